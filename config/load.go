@@ -1,0 +1,128 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"runtime"
+	"strings"
+
+	"github.com/caarlos0/env/v11"
+)
+
+const fileSuffix = "_FILE"
+
+// Variable describes one setting.
+type Variable struct {
+	Name    string // without Prefix
+	Default string
+	Secret  bool // it may also come from the file that Name_FILE names
+}
+
+// Variables lists every setting.
+func Variables() []Variable {
+	var all []Variable
+	for field := range reflect.TypeFor[Config]().Fields() {
+		if name := field.Tag.Get("env"); name != "" {
+			all = append(all, Variable{name, field.Tag.Get("envDefault"), field.Type == reflect.TypeFor[Secret]()})
+		}
+	}
+	return all
+}
+
+// Error lists every wrong value, each with the name of its variable.
+type Error struct{ Problems []string }
+
+func (e *Error) Error() string { return "wrong settings:\n  " + strings.Join(e.Problems, "\n  ") }
+
+// Environ returns the environment of the process in the form that [Load] takes.
+func Environ() map[string]string { return env.ToMap(os.Environ()) }
+
+// Default returns the settings of an empty environment.
+func Default() *Config { return env.Must(Load(nil)) }
+
+// Load reads the settings from variables under their full names, such as TREELINE_DIM. An empty variable
+// counts as unset. The error is an [*Error].
+func Load(environ map[string]string) (*Config, error) {
+	c := &Config{given: map[string]string{}}
+	found := problems{config: c, causes: map[string]string{}}
+	variables := Variables()
+	values := map[string]string{}
+	for _, v := range variables {
+		value, err := v.lookUp(environ)
+		if err != nil {
+			found.add(v.Name, err.Error())
+		}
+		values[v.Name], c.given[v.Name] = value, value
+		if v.Secret && value != "" {
+			c.given[v.Name] = hidden
+		}
+	}
+	name := cmp.Or(values["NAME"], "treeline")
+	for _, v := range variables {
+		values[v.Name] = cmp.Or(values[v.Name], strings.ReplaceAll(v.Default, "<name>", name))
+	}
+
+	var failed env.AggregateError
+	errors.As(env.ParseWithOptions(c, env.Options{Environment: values, FuncMap: parsers()}), &failed)
+	for _, err := range failed.Errors {
+		var wrong env.ParseError
+		if !errors.As(err, &wrong) {
+			return nil, err
+		}
+		field, _ := reflect.TypeFor[Config]().FieldByName(wrong.Name)
+		found.add(field.Tag.Get("env"), wrong.Err.Error())
+	}
+	c.derive()
+	c.validate(&found)
+	if err := found.report(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// lookUp returns the variable's text. Spaces around it are a slip, except in a secret or an id's prefix.
+func (v Variable) lookUp(environ map[string]string) (string, error) {
+	value := environ[Prefix+v.Name]
+	if !v.Secret {
+		if v.Name == "SRC_PREFIX" || v.Name == "DST_PREFIX" {
+			return value, nil
+		}
+		return strings.TrimSpace(value), nil
+	}
+	path := environ[Prefix+v.Name+fileSuffix]
+	if path == "" {
+		return value, nil
+	}
+	if value != "" {
+		return "", fmt.Errorf("is set, and so is %s: keep one", Prefix+v.Name+fileSuffix)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return "", fmt.Errorf("cannot be read from %s: %w", Prefix+v.Name+fileSuffix, err)
+	}
+	if value = strings.TrimRight(string(content), "\r\n"); value == "" {
+		return "", fmt.Errorf("is missing: the file in %s is empty", Prefix+v.Name+fileSuffix)
+	}
+	return value, nil
+}
+
+// derive fills in what depends on other settings or on the machine.
+func (c *Config) derive() {
+	for _, topic := range []*string{&c.OutputTopic, &c.ControlTopic, &c.DeadLetterTopic} {
+		if strings.EqualFold(*topic, "none") {
+			*topic = ""
+		}
+	}
+	if c.Method == MethodNRP && !c.IsSet("ALPHA") {
+		c.Alpha = NRPAlpha
+	}
+	if !c.IsSet("WORKERS") {
+		c.Workers = runtime.GOMAXPROCS(0)
+	}
+	if !c.IsSet("KAFKA_TLS") {
+		c.KafkaTLS = c.KafkaTLSCAFile+c.KafkaTLSCertFile+c.KafkaTLSKeyFile != ""
+	}
+}
