@@ -1,0 +1,158 @@
+package event
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"example.com/treeline/config"
+)
+
+// Input past these limits is refused.
+const (
+	MaxRecordBytes = 4 << 20 // a record's key or value
+	MaxDepth       = 100     // objects and arrays inside each other
+	MaxIDBytes     = 4096    // an id, with its prefix
+)
+
+// CheckID refuses an id that is empty, too long or not UTF-8.
+func CheckID(id string) error {
+	switch {
+	case id == "":
+		return errors.New("the id is empty")
+	case len(id) > MaxIDBytes:
+		return fmt.Errorf("the id has %d bytes, and the limit is %d", len(id), MaxIDBytes)
+	case !utf8.ValidString(id):
+		return fmt.Errorf("the id %s is not valid UTF-8", Quote(id))
+	}
+	return nil
+}
+
+// Quote makes a user's text fit for a message: quoted, escaped and short.
+func Quote(text string) string {
+	const most = 60
+	if utf8.RuneCountInString(text) > most {
+		return fmt.Sprintf("%.*q...", most, text)
+	}
+	return strconv.Quote(text)
+}
+
+// ParseWeight reads a weight, which is finite and above 0.
+func ParseWeight(text string) (float64, error) {
+	weight, err := strconv.ParseFloat(text, 64)
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
+		return 0, fmt.Errorf("the weight %s is not a number", Quote(text))
+	}
+	if !(weight > 0) || math.IsInf(weight, 0) {
+		return 0, fmt.Errorf("the weight %s must be finite and above 0", Quote(text))
+	}
+	return weight, nil
+}
+
+// The times that RFC 3339 can write, in Unix milliseconds: the years 1 to 9999.
+const minTime, maxTime = -62135596800000, 253402300799999
+
+// ParseTime reads a time into Unix milliseconds. It takes ISO 8601, as UTC where no zone is given, and
+// Unix time. The unit of a number follows from its size: seconds below 1e11, and then milliseconds,
+// microseconds and nanoseconds, which is right for every time from 1974 to the year 5000.
+func ParseTime(text string) (int64, error) {
+	ms, ok := parseUnixTime(text)
+	if !ok {
+		ms, ok = parseISOTime(text)
+	}
+	if !ok || ms < minTime || ms > maxTime {
+		return 0, fmt.Errorf("the time %s is neither ISO 8601, such as 2026-03-01T12:00:00Z, nor Unix time", Quote(text))
+	}
+	return ms, nil
+}
+
+func parseUnixTime(text string) (int64, bool) {
+	if len(text) > 4 && (text[4] == '-' || text[4] == '/') {
+		return 0, false
+	}
+	x, err := strconv.ParseFloat(text, 64)
+	size := math.Abs(x)
+	switch {
+	case err != nil || !(size < 1e20):
+		return 0, false
+	case size < 1e11:
+		x = math.Round(x * 1e3)
+	case size >= 1e17:
+		x /= 1e6
+	case size >= 1e14:
+		x /= 1e3
+	}
+	return int64(x), true
+}
+
+var timeLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05", time.DateOnly, "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700",
+	"2006-01-02T15:04:05 Z07:00", "2006-01-02T15:04:05 Z0700", "2006-01-02T15:04:05 UTC", "2006-01-02T15:04Z07:00", "2006-01-02T15:04",
+}
+
+func parseISOTime(text string) (int64, bool) {
+	if len(text) > 10 && text[10] == ' ' {
+		text = text[:10] + "T" + text[11:]
+	}
+	text = strings.ReplaceAll(text, "/", "-")
+	for _, layout := range timeLayouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.UnixMilli(), true
+		}
+	}
+	return 0, false
+}
+
+// FormatTime writes Unix milliseconds as RFC 3339, in UTC.
+func FormatTime(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339Nano) }
+
+// ParseOp reads one of the user's words for insert and delete, in any letter case. Empty text is an insert.
+func ParseOp(cfg *config.Config, word string) (Op, error) {
+	among := func(words ...string) bool {
+		for _, w := range words {
+			if strings.EqualFold(w, word) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case among(cfg.DeleteWords...):
+		return Delete, nil
+	case word == "" || among(cfg.InsertWords...) || among("insert"):
+		return Insert, nil
+	case among("delete"):
+		return Delete, nil
+	case among("track", "untrack"):
+		return 0, fmt.Errorf("the op %s belongs on the control topic", Quote(word))
+	}
+	return 0, fmt.Errorf("unknown op %s: add it to %[2]sINSERT_WORDS or %[2]sDELETE_WORDS", Quote(word), config.Prefix)
+}
+
+// IsSet reports whether the text of a soft-delete column marks its row as deleted. Databases and their
+// exports write false and null in several ways.
+func IsSet(text string) bool {
+	switch strings.ToLower(text) {
+	case "", "false", "f", "0", "no", "n", "null", `\n`:
+		return false
+	}
+	return true
+}
+
+// BoundTime keeps one wrong clock from expiring the whole graph. It judges an event's time by a reference
+// that a replay sees again, such as the timestamp of its record. A time that lies too far past it is
+// refused where edges expire, and is replaced by the reference elsewhere. A reference of 0 allows any time.
+func BoundTime(cfg *config.Config, ms, reference int64) (int64, error) {
+	switch {
+	case reference <= 0 || ms-reference <= cfg.MaxTimeAhead.Milliseconds():
+		return ms, nil
+	case cfg.EdgeTTL == 0:
+		return reference, nil
+	}
+	return 0, fmt.Errorf("the time %s is more than %s (%sMAX_TIME_AHEAD) after %s, and would expire edges early",
+		FormatTime(ms), cfg.MaxTimeAhead, config.Prefix, FormatTime(reference))
+}
