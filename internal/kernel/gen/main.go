@@ -1,0 +1,218 @@
+// Command gen writes the amd64 assembly of package kernel.
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// block is the number of floats that every width is a multiple of.
+const block = 16
+
+// target is an instruction set, with the shapes that fill its registers.
+type target struct {
+	name       string
+	lanes      int
+	tileRows   int
+	tileBlocks int
+	rowBlocks  int
+	register   func() reg.VecVirtual
+}
+
+func main() {
+	for _, t := range []target{
+		{"AVX512", 16, 8, 3, 9, build.ZMM},
+		{"AVX2", 8, 6, 1, 6, build.YMM},
+	} {
+		for blocks := 1; blocks <= t.tileBlocks; blocks++ {
+			t.tile(t.tileRows, blocks)
+			t.tile(1, blocks)
+		}
+		for blocks := 1; blocks <= t.rowBlocks; blocks++ {
+			t.gather(blocks)
+			t.scatter(blocks)
+		}
+		t.dots()
+	}
+	build.Generate()
+}
+
+func (t target) begin(name, signature string) {
+	build.TEXT(name+t.name, build.NOSPLIT, strings.ReplaceAll(signature, "floats", "*float32"))
+	build.Pragma("noescape")
+}
+
+func end() {
+	build.VZEROUPPER()
+	build.RET()
+}
+
+func param(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
+
+// stride loads a distance in floats as one in bytes.
+func stride(name string) reg.Register {
+	r := param(name)
+	build.SHLQ(operand.U8(2), r)
+	return r
+}
+
+// repeat emits a loop that runs body count times, at least once.
+func repeat(label string, count reg.Register, body func()) {
+	build.Label(label)
+	body()
+	build.DECQ(count)
+	build.JNZ(operand.LabelRef(label))
+}
+
+func (t target) vector(base reg.Register, i int) operand.Mem {
+	return operand.Mem{Base: base, Disp: 4 * t.lanes * i}
+}
+
+func (t target) load(base reg.Register, blocks int) []reg.VecVirtual {
+	row := make([]reg.VecVirtual, blocks*block/t.lanes)
+	for i := range row {
+		row[i] = t.register()
+		build.VMOVUPS(t.vector(base, i), row[i])
+	}
+	return row
+}
+
+func (t target) broadcast(from operand.Mem) reg.VecVirtual {
+	r := t.register()
+	build.VBROADCASTSS(from, r)
+	return r
+}
+
+func (t target) zero() reg.VecVirtual {
+	r := t.register()
+	build.VXORPS(r, r, r)
+	return r
+}
+
+// tile emits c += a·b for a tile of c that stays in registers.
+func (t target) tile(rows, blocks int) {
+	t.begin(fmt.Sprintf("tile%dx%d", rows, blocks*block), "func(c, a, b floats, depth, cStride, aDown, aAcross, bStride int)")
+	c, a, b, depth := param("c"), param("a"), param("b"), param("depth")
+	cStride, down, across, bStride := stride("cStride"), stride("aDown"), stride("aAcross"), stride("bStride")
+	down3, lower := build.GP64(), build.GP64()
+	build.LEAQ(operand.Mem{Base: down, Index: down, Scale: 2}, down3)
+	build.LEAQ(operand.Mem{Base: a, Index: down, Scale: 4}, lower)
+	element := func(row int) operand.Mem {
+		base := []reg.Register{a, lower}[row/4]
+		return []operand.Mem{
+			{Base: base}, {Base: base, Index: down, Scale: 1}, {Base: base, Index: down, Scale: 2}, {Base: base, Index: down3, Scale: 1},
+		}[row%4]
+	}
+
+	sums := make([][]reg.VecVirtual, rows)
+	for row := range sums {
+		for range blocks * block / t.lanes {
+			sums[row] = append(sums[row], t.zero())
+		}
+	}
+	repeat("step", depth, func() {
+		right := t.load(b, blocks)
+		for i := range blocks {
+			build.PREFETCHT0(operand.Mem{Base: b, Index: bStride, Scale: 8, Disp: 4 * block * i})
+		}
+		for row := range sums {
+			left := t.broadcast(element(row))
+			for i, sum := range sums[row] {
+				build.VFMADD231PS(right[i], left, sum)
+			}
+		}
+		build.ADDQ(across, a)
+		build.ADDQ(across, lower)
+		build.ADDQ(bStride, b)
+	})
+	for row := range sums {
+		for i, sum := range sums[row] {
+			build.VADDPS(t.vector(c, i), sum, sum)
+			build.VMOVUPS(sum, t.vector(c, i))
+		}
+		build.ADDQ(cStride, c)
+	}
+	end()
+}
+
+const sparseSignature = "func(x, table floats, index *int32, values floats, count, width, tableStride int)"
+
+// entries emits a loop over a sparse vector. Its body gets the addresses of the entry's table row and value.
+func entries(body func(row, value reg.Register)) {
+	table, index, values, tableStride := param("table"), param("index"), param("values"), stride("tableStride")
+	repeat("entry", param("count"), func() {
+		row := build.GP64()
+		build.MOVLQSX(operand.Mem{Base: index}, row)
+		build.IMULQ(tableStride, row)
+		build.ADDQ(table, row)
+		body(row, values)
+		build.ADDQ(operand.U8(4), index)
+		build.ADDQ(operand.U8(4), values)
+	})
+}
+
+// gather emits x += Σ values[i]·table[index[i]].
+func (t target) gather(blocks int) {
+	t.begin(fmt.Sprintf("gather%d", blocks*block), sparseSignature)
+	x := param("x")
+	sums := t.load(x, blocks)
+	entries(func(row, value reg.Register) {
+		scale := t.broadcast(operand.Mem{Base: value})
+		for i, sum := range sums {
+			build.VFMADD231PS(t.vector(row, i), scale, sum)
+		}
+	})
+	for i, sum := range sums {
+		build.VMOVUPS(sum, t.vector(x, i))
+	}
+	end()
+}
+
+// scatter emits table[index[i]] += values[i]·x.
+func (t target) scatter(blocks int) {
+	t.begin(fmt.Sprintf("scatter%d", blocks*block), sparseSignature)
+	x := t.load(param("x"), blocks)
+	entries(func(row, value reg.Register) {
+		scale := t.broadcast(operand.Mem{Base: value})
+		for i := range x {
+			sum := t.register()
+			build.VMOVUPS(t.vector(row, i), sum)
+			build.VFMADD231PS(x[i], scale, sum)
+			build.VMOVUPS(sum, t.vector(row, i))
+		}
+	})
+	end()
+}
+
+// dots emits values[i] = x·table[index[i]].
+func (t target) dots() {
+	t.begin("dots", sparseSignature)
+	x, width := param("x"), stride("width")
+	entries(func(row, value reg.Register) {
+		sum, at := t.zero(), build.GP64()
+		build.XORQ(at, at)
+		build.Label("lanes")
+		left := t.register()
+		build.VMOVUPS(operand.Mem{Base: x, Index: at, Scale: 1}, left)
+		build.VFMADD231PS(operand.Mem{Base: row, Index: at, Scale: 1}, left, sum)
+		build.ADDQ(operand.U8(4*t.lanes), at)
+		build.CMPQ(at, width)
+		build.JLT(operand.LabelRef("lanes"))
+
+		high := t.register()
+		if t.lanes == 16 {
+			build.VEXTRACTF64X4(operand.U8(1), sum, high.AsY())
+			build.VADDPS(high.AsY(), sum.AsY(), sum.AsY())
+		}
+		build.VEXTRACTF128(operand.U8(1), sum.AsY(), high.AsX())
+		build.VADDPS(high.AsX(), sum.AsX(), sum.AsX())
+		build.VHADDPS(sum.AsX(), sum.AsX(), sum.AsX())
+		build.VHADDPS(sum.AsX(), sum.AsX(), sum.AsX())
+		build.VMOVSS(sum.AsX(), operand.Mem{Base: value})
+	})
+	end()
+}
