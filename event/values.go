@@ -47,10 +47,15 @@ func ParseWeight(text string) (float64, error) {
 	if err != nil && !errors.Is(err, strconv.ErrRange) {
 		return 0, fmt.Errorf("the weight %s is not a number", Quote(text))
 	}
+	return weight, CheckWeight(weight)
+}
+
+// CheckWeight refuses a weight that is not finite and above 0.
+func CheckWeight(weight float64) error {
 	if !(weight > 0) || math.IsInf(weight, 0) {
-		return 0, fmt.Errorf("the weight %s must be finite and above 0", Quote(text))
+		return fmt.Errorf("the weight is %v, but must be finite and above 0", weight)
 	}
-	return weight, nil
+	return nil
 }
 
 // The times that RFC 3339 can write, in Unix milliseconds: the years 1 to 9999.

@@ -1,0 +1,138 @@
+package edgefile
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/treeline/event"
+)
+
+// This file holds the signs that a row is no edge, or a column no id. A sign never changes how a file is
+// read: it stops the reading, with the flag that settles the matter.
+
+// doubtFirstRow says why the first row of a file with no known header may not be an edge, or returns "".
+func doubtFirstRow(rows []row) string {
+	first, rest := rows[0], rows[1:]
+	if len(rest) == 0 {
+		if soundsLikeColumn(first.field(0)) && soundsLikeColumn(first.field(1)) && !hasDigit(first.field(0)) {
+			return "it sounds like one"
+		}
+		return ""
+	}
+	uses := map[string]int{}
+	for _, r := range rows {
+		uses[r.field(0)]++
+		uses[r.field(1)]++
+	}
+	alone := func(r row) bool { return uses[r.field(0)] == 1 && uses[r.field(1)] == 1 }
+	src, dst := first.field(0), first.field(1)
+	switch {
+	case len(first.fields) == 1 && len(rest[0].fields) > 1 && !isNumber(src):
+		return "it has one field"
+	case !alone(first) || len(first.fields) == 1:
+		return ""
+	case src == "0" && dst == "1" && !slices.ContainsFunc(rest, func(r row) bool { return isNumber(r.field(0)) || isNumber(r.field(1)) }):
+		return "it counts the columns, and no other id is a number"
+	case isNumber(src) || isNumber(dst):
+		return ""
+	}
+	for column, text := range first.fields[:min(len(first.fields), 100)] {
+		if !isQuantity(text) && text != "" && every(rest, column, isQuantity) {
+			return "it has a word where every other row has a number or a time"
+		}
+	}
+	lonely := 0
+	for _, r := range rest {
+		if alone(r) {
+			lonely++
+		}
+	}
+	sameWidth := !slices.ContainsFunc(rest, func(r row) bool { return len(r.fields) != len(rest[0].fields) })
+	switch {
+	case len(first.fields) != len(rest[0].fields) && sameWidth, rest[0].afterGap && (len(rest) == 1 || !rest[1].afterGap):
+		return "it is set apart from the rows below"
+	case hasDigit(src) && hasDigit(dst) && resemblesIDs(first, [2]int{0, 1}, rows):
+		return ""
+	case soundsLikeColumn(src) || soundsLikeColumn(dst):
+		return "it sounds like one"
+	case hasDigit(src) || hasDigit(dst):
+		return ""
+	case len(rest) >= 3 && (every(rest, 0, hasDigit) || every(rest, 1, hasDigit)):
+		return "it has no digit where every other row has one"
+	case len(rest) >= 5 && lonely*20 < len(rest):
+		return "no other edge touches it, unlike the rest"
+	}
+	return ""
+}
+
+// resemblesIDs reports whether other rows hold ids like the words in these columns of header: node7 for node1.
+func resemblesIDs(header row, columns [2]int, rows []row) bool {
+	shape := func(text string) string {
+		if len(text) == 1 && !hasDigit(text) {
+			return "one letter"
+		}
+		return strings.TrimRight(text, "0123456789")
+	}
+	return slices.ContainsFunc(rows, func(r row) bool {
+		return !slices.Equal(r.fields, header.fields) &&
+			(shape(r.field(columns[0])) == shape(header.field(columns[0])) || shape(r.field(columns[1])) == shape(header.field(columns[1])))
+	})
+}
+
+// doubtEnds says why the columns that were taken for the ends may be something else, or returns "".
+func doubtEnds(rows []row, src, dst int, hasHeader bool) string {
+	if len(rows) == 0 || len(rows[0].fields) < 3 {
+		return ""
+	}
+	for _, pair := range [][2]int{{src, dst}, {dst, src}} {
+		column, other := pair[0], pair[1]
+		which := "column " + strconv.Itoa(column+1)
+		switch {
+		case every(rows, column, isDate):
+			return which + " holds times"
+		case hasHeader:
+		case every(rows, column, isEpoch) && !every(rows, other, isEpoch):
+			return which + " may hold Unix times"
+		case every(rows, column, isFraction) && !every(rows, other, isFraction):
+			return which + " may hold weights"
+		}
+	}
+	thirdMayBeID := !every(rows, 2, func(s string) bool { return isFraction(s) || isEpoch(s) || isDate(s) || s == "" || s[0] == '{' })
+	isChain := countsUp(rows, dst) && rows[0].field(dst) == rows[min(1, len(rows)-1)].field(src)
+	if !hasHeader && len(rows) >= 3 && countsUp(rows, src) && thirdMayBeID && !isChain {
+		return "column 1 counts the rows, like an index"
+	}
+	return ""
+}
+
+func countsUp(rows []row, column int) bool {
+	start, err := strconv.Atoi(rows[0].field(column))
+	for i, r := range rows {
+		if err != nil || r.field(column) != strconv.Itoa(start+i) {
+			return false
+		}
+	}
+	return true
+}
+
+func isQuantity(text string) bool { return isNumber(text) || isDate(text) }
+
+func isFraction(text string) bool { return strings.Contains(text, ".") && isNumber(text) }
+
+func isDate(text string) bool {
+	if len(text) < len("2006-01-02") || text[4] != '-' && text[4] != '/' {
+		return false
+	}
+	_, err := event.ParseTime(text)
+	return err == nil
+}
+
+// isEpoch reports whether text is a number that, as Unix time, falls between 1990 and 2040.
+func isEpoch(text string) bool {
+	if len(text) < 9 || !isNumber(text) {
+		return false
+	}
+	ms, err := event.ParseTime(text)
+	return err == nil && ms > 631e9 && ms < 2209e9
+}

@@ -1,0 +1,168 @@
+package edgefile
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+)
+
+// An export is JSON Lines: a header, then edges, tracked nodes and table rows, and a closing line that shows
+// the file to be whole. Its names are fixed, whatever the field settings, and its ids have their prefixes.
+const exportVersion = 1
+
+// Export is where the service stood when its graph was written out.
+type Export struct {
+	Offsets   map[string]map[int]int64 `json:"offsets"`           // the next offset of each topic's partitions
+	EventTime int64                    `json:"event_time"`        // Unix milliseconds
+	Service   json.RawMessage          `json:"service,omitempty"` // whatever else the service must know again
+}
+
+type exportHeader struct {
+	Version   int    `json:"treeline_export"`
+	Directed  bool   `json:"directed"`
+	SrcPrefix string `json:"src_prefix"`
+	DstPrefix string `json:"dst_prefix"`
+	Export
+}
+
+// WriteExport writes what [Open] reads back exactly. The events are inserts, tracks and untracks. rows may be nil.
+func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq[event.Event], rows iter.Seq[event.Row]) error {
+	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error for Flush
+	if err := json.NewEncoder(out).Encode(exportHeader{exportVersion, cfg.Directed, cfg.SrcPrefix, cfg.DstPrefix, export}); err != nil {
+		return err
+	}
+	count := 0
+	write := func(line []byte) {
+		_, _ = out.Write(append(line, '\n'))
+		count++
+	}
+	for e := range events {
+		if e.Op == event.Insert {
+			write(appendEdge(append(out.AvailableBuffer(), '{'), e.Src, e.Dst, e.Weight, e.Time))
+		} else {
+			write(event.EncodeControl(e.Op, e.Src))
+		}
+	}
+	if rows != nil {
+		for row := range rows {
+			line := gjson.AppendJSONString(append(out.AvailableBuffer(), `{"op":"row","key":`...), row.Key)
+			write(appendEdge(append(line, ','), row.Src, row.Dst, row.Weight, row.Time))
+		}
+	}
+	write(fmt.Appendf(nil, `{"op":"end","lines":%d}`, count))
+	return out.Flush()
+}
+
+func appendEdge(line []byte, src, dst string, weight float64, ms int64) []byte {
+	line = gjson.AppendJSONString(append(line, `"src":`...), src)
+	line = gjson.AppendJSONString(append(line, `,"dst":`...), dst)
+	line = strconv.AppendFloat(append(line, `,"weight":`...), weight, 'g', -1, 64)
+	if ms != 0 {
+		line = append(append(append(line, `,"ts":"`...), event.FormatTime(ms)...), '"')
+	}
+	return append(line, '}')
+}
+
+func isExport(first string) bool {
+	return strings.Contains(first, `"treeline_export"`) && gjson.Get(first, "treeline_export").Exists()
+}
+
+func (r *Reader) openExport() error {
+	first, _ := r.lines.next()
+	var header exportHeader
+	err := json.Unmarshal([]byte(first), &header)
+	switch {
+	case header.Version > exportVersion:
+		err = fmt.Errorf("the export has format version %d, and this release reads up to %d: upgrade Treeline", header.Version, exportVersion)
+	case err != nil:
+	case header.Directed != r.cfg.Directed && r.cfg.IsSet("DIRECTED"):
+		err = fmt.Errorf("the graph was exported under %sDIRECTED=%t: set the same", config.Prefix, header.Directed)
+	case header.SrcPrefix != r.cfg.SrcPrefix || header.DstPrefix != r.cfg.DstPrefix:
+		err = fmt.Errorf("the graph was exported under %[1]sSRC_PREFIX=%[2]q and %[1]sDST_PREFIX=%[3]q: set the same", config.Prefix, header.SrcPrefix, header.DstPrefix)
+	}
+	if err != nil {
+		return r.lines.at(r.lines.number, err)
+	}
+	r.export, r.undirected, r.description, r.read = &header.Export, !header.Directed, "an export of Treeline", r.readExport
+	return nil
+}
+
+func (r *Reader) readExport(out *batcher) error {
+	ended := false
+	for count := int64(0); ; count++ {
+		line, ok := r.lines.next()
+		for ok && strings.TrimSpace(line) == "" {
+			line, ok = r.lines.next()
+		}
+		var err error
+		switch {
+		case !ok && (ended || r.lines.failure() != nil):
+			return r.lines.failure()
+		case !ok:
+			err = errors.New("the export is cut short: its closing line is missing")
+		case ended:
+			err = errors.New("there is more after the export's closing line")
+		case strings.Count(line, "{")+strings.Count(line, "[") > 4*event.MaxIDBytes || !gjson.Valid(line):
+			err = fmt.Errorf("malformed JSON: %s", event.Quote(line))
+		default:
+			ended, err = r.readExportLine(out, line, count)
+		}
+		if err != nil {
+			return r.lines.at(r.lines.number, err)
+		}
+	}
+}
+
+func (r *Reader) readExportLine(out *batcher, line string, count int64) (ended bool, err error) {
+	var op string
+	var row event.Row
+	gjson.Parse(line).ForEach(func(name, value gjson.Result) bool {
+		switch name.Str {
+		case "op":
+			op = value.Str
+		case "key":
+			row.Key = value.Str
+		case "src":
+			row.Src = value.Str
+		case "dst":
+			row.Dst = value.Str
+		case "weight":
+			row.Weight = value.Num
+		case "ts":
+			row.Time, err = event.ParseTime(value.Str)
+		}
+		return err == nil
+	})
+	switch {
+	case err != nil:
+		return false, err
+	case op == "end":
+		if stated := gjson.Get(line, "lines").Int(); stated != count {
+			return true, fmt.Errorf("the export has %d lines between its first and last, but says %d: correct the number if it was edited", count, stated)
+		}
+		return true, nil
+	case op == "row":
+		r.rows = append(r.rows, row)
+		return false, nil
+	case op != "":
+		events, err := event.DecodeControl(nil, []byte(line))
+		if err != nil {
+			return false, err
+		}
+		return false, out.add(events[0])
+	}
+	if err := errors.Join(event.CheckID(row.Src), event.CheckID(row.Dst), event.CheckWeight(row.Weight)); err != nil {
+		return false, err
+	}
+	return false, out.add(event.Event{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time})
+}

@@ -1,0 +1,76 @@
+package edgefile
+
+import (
+	"errors"
+	"strings"
+
+	"example.com/treeline/config"
+)
+
+// preamble is what the comment lines at the top of a file declare.
+type preamble struct {
+	last       string // may name the columns
+	undirected bool
+	bipartite  bool // the two ends are numbered apart
+	signedOps  bool // the third column is +1 or -1, for insert and delete
+	sizeLine   bool // the first row is a matrix's size
+}
+
+// isComment knows # and % before a space, or doubled. "#go" may be an id, so table.isRemark judges that.
+func (o *Options) isComment(line string) bool {
+	if line == "" || line[0] != '#' && line[0] != '%' && line[0] != ' ' && line[0] != '/' {
+		return false
+	}
+	line = strings.TrimLeft(line, " ")
+	switch {
+	case o.Comments == "none" || line == "":
+		return false
+	case o.Comments != "":
+		return strings.IndexByte(o.Comments, line[0]) >= 0
+	case line[0] != '#' && line[0] != '%':
+		return strings.HasPrefix(line, "// ")
+	}
+	return len(line) == 1 || strings.IndexByte(" \t#%", line[1]) >= 0
+}
+
+// readPreamble passes over empty lines and comments, and reads SNAP's, KONECT's and Matrix Market's.
+func readPreamble(l *lines, opts *Options) preamble {
+	var p preamble
+	for {
+		line, ok := l.peek()
+		text := strings.TrimLeft(line, "#%/ \t")
+		words := strings.Fields(strings.ToLower(text))
+		// With no space after the sign, only a sentence is surely a comment.
+		sentence := opts.Comments == "" && len(words) > 3 && strings.ContainsAny(line[:1], "#%") && !strings.ContainsAny(line, ",;\t{")
+		if !ok || strings.TrimSpace(line) != "" && !opts.isComment(line) && !sentence {
+			return p
+		}
+		l.next()
+		if len(words) == 0 {
+			continue
+		}
+		p.last = text
+		switch konect := line[0] == '%'; {
+		case strings.Trim(words[0], ":,.") == "undirected", konect && words[0] == "sym":
+			p.undirected = true
+		case konect && words[0] == "bip":
+			p.undirected, p.bipartite = true, true
+		case words[0] == "matrixmarket":
+			p.sizeLine, p.undirected = true, words[len(words)-1] == "symmetric"
+		}
+		p.signedOps = p.signedOps || line[0] == '%' && len(words) == 2 && words[1] == "dynamic"
+	}
+}
+
+// check refuses a file that the present settings would misread.
+func (p preamble) check(cfg *config.Config, opts *Options) error {
+	switch {
+	case p.bipartite && cfg.SrcPrefix == cfg.DstPrefix:
+		return errors.New("the graph is bipartite, so one number is two nodes: keep them apart with " +
+			config.Prefix + "SRC_PREFIX and " + config.Prefix + "DST_PREFIX")
+	case p.signedOps && opts.Op == "":
+		return errors.New("the third column says whether an edge comes or goes: pass --op 3, with " +
+			config.Prefix + "INSERT_WORDS=1,+1 and " + config.Prefix + "DELETE_WORDS=-1")
+	}
+	return nil
+}
