@@ -1,0 +1,97 @@
+package connect
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/segmentio/kafka-go"
+
+	"example.com/treeline/config"
+)
+
+// Unauthenticated reports that a server and this client did not accept each other's credentials or certificates.
+// kafka-go says the same of a connection cut during SASL, so it is final only for a client that never got through.
+func Unauthenticated(err error) bool {
+	var alert *net.OpError
+	return err != nil && (redis.IsAuthError(err) || strings.Contains(err.Error(), "WRONGPASS") ||
+		isAny(err, kafka.SASLAuthenticationFailed, kafka.UnsupportedSASLMechanism, kafka.IllegalSASLState) ||
+		errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(tls.RecordHeaderError)) ||
+		errors.As(err, &alert) && alert.Op == "remote error")
+}
+
+// Refused reports that a server denies a right or a setting, which no retry will change.
+func Refused(err error) bool {
+	return err != nil && (redis.IsPermissionError(err) || redis.HasErrorPrefix(err, "The user executing the script") ||
+		redis.HasErrorPrefix(err, "ACL failure in script") || redis.HasErrorPrefix(err, "DB index is out of range") ||
+		isAny(err, kafka.TopicAuthorizationFailed, kafka.GroupAuthorizationFailed, kafka.ClusterAuthorizationFailed,
+			kafka.InvalidSessionTimeout, kafka.InconsistentGroupProtocol, kafka.PolicyViolation, kafka.InvalidTopic))
+}
+
+// KafkaError names the brokers and, where it can tell, the settings to look at.
+func KafkaError(cfg *config.Config, err error) error {
+	hint := ""
+	switch {
+	case err == nil:
+		return nil
+	case Unauthenticated(err):
+		hint = "check the " + config.Prefix + "KAFKA_SASL_ and " + config.Prefix + "KAFKA_TLS settings"
+	case errors.Is(err, kafka.InvalidSessionTimeout):
+		hint = "the broker does not allow this " + config.Prefix + "KAFKA_SESSION_TIMEOUT"
+	case errors.Is(err, kafka.InconsistentGroupProtocol):
+		hint = "another program uses this " + config.Prefix + "KAFKA_GROUP"
+	case isAny(err, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET):
+		hint = "the broker hung up: it is going down, or it wants other TLS or SASL settings"
+	}
+	return explain("Kafka at "+strings.Join(cfg.KafkaBrokers, ","), err, hint)
+}
+
+// RedisError names the server and, where it can tell, the settings to look at.
+func RedisError(cfg *config.Config, err error) error {
+	hint := ""
+	switch {
+	case err == nil:
+		return nil
+	case Unauthenticated(err):
+		hint = "check the user, the password and the " + config.Prefix + "REDIS_TLS_ settings"
+	case !cfg.RedisCluster && (redis.HasErrorPrefix(err, "MOVED") || redis.HasErrorPrefix(err, "CROSSSLOT")):
+		hint = "this is a cluster: set " + config.Prefix + "REDIS_CLUSTER=true"
+	}
+	return explain("Redis at "+cfg.RedisAddress(), err, hint)
+}
+
+func explain(server string, err error, hint string) error {
+	if hint == "" {
+		return fmt.Errorf("%s: %w", server, err)
+	}
+	return fmt.Errorf("%s: %w (%s)", server, err, hint)
+}
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}
+
+// Backoff is how long to wait after so many failures in a row: from 50 ms up to 2 s, less some jitter.
+func Backoff(failures int) time.Duration {
+	delay := min(25*time.Millisecond<<min(failures, 8), 2*time.Second)
+	return delay - rand.N(delay/4)
+}
+
+// Sleep waits for d, and reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

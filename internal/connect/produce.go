@@ -1,0 +1,65 @@
+package connect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/segmentio/kafka-go"
+)
+
+// batchBytes stays below the megabyte that a broker takes by default.
+const batchBytes = 900 << 10
+
+// ErrRejected marks a record that the broker will never take as it is.
+var ErrRejected = errors.New("the broker rejects the record")
+
+// Span is the offsets from First up to, and without, Next.
+type Span struct{ First, Next int64 }
+
+// Produce appends messages to one partition in order, waits for all replicas, and does not retry. It returns where
+// they went. After an error the spans cover those that are known to be written; ErrRejected is about the next one.
+func (k *Kafka) Produce(ctx context.Context, topic string, partition int, messages []kafka.Message) ([]Span, error) {
+	var spans []Span
+	for limit := batchBytes; len(messages) > 0; {
+		records, size := batch(messages, limit)
+		response, err := k.Client.Produce(ctx, &kafka.ProduceRequest{
+			Topic: topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(records...),
+		})
+		if err == nil {
+			err = response.Error
+		}
+		rejected := isAny(err, kafka.MessageSizeTooLarge, kafka.RecordListTooLarge, kafka.InvalidRecord)
+		switch {
+		case rejected && len(records) > 1:
+			limit = size / 2
+		case rejected:
+			return spans, fmt.Errorf("write to topic %s: %w: %w", topic, ErrRejected, err)
+		case err != nil:
+			return spans, fmt.Errorf("write to topic %s: %w", topic, err)
+		default:
+			spans = append(spans, Span{response.BaseOffset, response.BaseOffset + int64(len(records))})
+			messages = messages[len(records):]
+		}
+	}
+	return spans, nil
+}
+
+// batch takes the first message, and as many more as fit in limit bytes.
+func batch(messages []kafka.Message, limit int) (records []kafka.Record, size int) {
+	const framing = 24
+	for _, message := range messages {
+		next := size + framing + len(message.Key) + len(message.Value)
+		for _, header := range message.Headers {
+			next += framing + len(header.Key) + len(header.Value)
+		}
+		if next > limit && len(records) > 0 {
+			break
+		}
+		size = next
+		records = append(records, kafka.Record{
+			Key: kafka.NewBytes(message.Key), Value: kafka.NewBytes(message.Value), Headers: message.Headers,
+		})
+	}
+	return records, size
+}
