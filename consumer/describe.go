@@ -1,0 +1,89 @@
+package consumer
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"example.com/treeline/internal/connect"
+)
+
+// describe asks for the partitions of the sources and for their leaders.
+func (s *Stream) describe(ctx context.Context) {
+	names := make([]string, len(s.sources))
+	for i, source := range s.sources {
+		names[i] = source.Topic
+	}
+	s.ask(ctx, connect.AnyBroker, func() func() error {
+		topics, err := s.client.Describe(ctx, names...)
+		return func() error {
+			if err != nil {
+				return err
+			}
+			s.peer(connect.AnyBroker).notBefore = time.Now().Add(describeEvery)
+			return s.adopt(topics)
+		}
+	})
+}
+
+func (s *Stream) adopt(topics map[string]connect.Topic) error {
+	for _, source := range s.sources {
+		if _, ok := topics[source.Topic]; !ok {
+			return &MissingError{source.Topic}
+		}
+	}
+	var trouble error
+	for i := range s.sources {
+		source, topic := &s.sources[i], topics[s.sources[i].Topic]
+		if err := s.identify(source, topic.ID); err != nil {
+			return err
+		}
+		for index, leader := range topic.Leaders {
+			if index == len(s.partitions[source.Topic]) {
+				start := source.Offsets[index]
+				s.partitions[source.Topic] = append(s.partitions[source.Topic],
+					&partition{next: start, fetchFrom: start, end: -1, head: Record{Topic: source.Topic, Partition: index}})
+				s.count++
+			}
+			p := s.partitions[source.Topic][index]
+			if p.leader, p.topicID = leader, topic.ID; leader < 0 {
+				trouble = fmt.Errorf("topic %s, partition %d: %w", source.Topic, index, kafka.LeaderNotAvailable)
+			}
+		}
+		for index, offset := range source.Offsets {
+			if index >= len(topic.Leaders) && offset > 0 && source.ID == "" && !source.BestEffort {
+				return &GapError{Topic: source.Topic, Recreated: true} // a topic never loses partitions
+			}
+		}
+	}
+	s.described = true
+	return trouble
+}
+
+// identify makes sure that the topic is still the one that the source's offsets belong to.
+func (s *Stream) identify(source *Source, id connect.TopicID) error {
+	if id.String() == "" {
+		return nil
+	}
+	if source.ID != "" && source.ID != id.String() {
+		if !source.BestEffort {
+			return &GapError{Topic: source.Topic, Recreated: true}
+		}
+		for _, p := range s.partitions[source.Topic] {
+			if p.hasHead {
+				return &MissingError{source.Topic} // until what was fetched from the old one has been delivered
+			}
+		}
+		s.count -= len(s.partitions[source.Topic])
+		s.partitions[source.Topic], source.Offsets = nil, nil
+	}
+	source.ID = id.String()
+	return nil
+}
+
+// MissingError says that a topic does not exist.
+type MissingError struct{ Topic string }
+
+func (e *MissingError) Error() string { return "topic " + e.Topic + " does not exist" }
