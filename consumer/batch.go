@@ -11,7 +11,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -32,14 +31,35 @@ type Record struct {
 	headers []byte
 }
 
-// Headers returns a copy of the record's headers.
-func (r *Record) Headers() []kafka.Header {
-	var headers []kafka.Header
+// DeadLetter is a copy of a record that could not be used, with the cause.
+type DeadLetter struct {
+	Topic     string   `json:"topic"`
+	Partition int      `json:"partition"`
+	Offset    int64    `json:"offset"`
+	Key       []byte   `json:"key"`
+	Value     []byte   `json:"value"`
+	Headers   []Header `json:"headers,omitempty"`
+	Oversize  bool     `json:"oversize,omitempty"`
+	Cause     string   `json:"cause"`
+}
+
+// Header is a header of a record.
+type Header struct {
+	Key   string `json:"key"`
+	Value []byte `json:"value"`
+}
+
+// Reject copies the record.
+func (r *Record) Reject(cause error) DeadLetter {
+	letter := DeadLetter{
+		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
+		Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Oversize: r.Oversize, Cause: cause.Error(),
+	}
 	reader := kbin.Reader{Src: r.headers}
 	for n := reader.Varint(); n > 0 && reader.Ok(); n-- {
-		headers = append(headers, kafka.Header{Key: reader.VarintString(), Value: bytes.Clone(reader.VarintBytes())})
+		letter.Headers = append(letter.Headers, Header{Key: reader.VarintString(), Value: bytes.Clone(reader.VarintBytes())})
 	}
-	return headers
+	return letter
 }
 
 // The attributes of a record batch.

@@ -12,8 +12,10 @@ import (
 	"example.com/treeline/internal/connect"
 )
 
-// describeEvery bounds how long a new partition goes unnoticed.
-const describeEvery = 2 * time.Second
+const (
+	describeEvery = 2 * time.Second // bounds how long a new partition goes unnoticed
+	pollBytes     = 4 << 20         // ends a Poll of large records early
+)
 
 // Source is a topic to read, and the place to go on from.
 type Source struct {
@@ -101,8 +103,12 @@ func (s *Stream) deliver(limit int, visit func(*Record)) (delivered int) {
 			horizon = earlier(horizon, p.horizon())
 		}
 	}
-	for ; delivered < limit && len(s.heads) > 0 && !s.heads[0].queue[0].at.After(horizon); delivered++ {
+	for room := pollBytes; delivered < limit && room > 0 && len(s.heads) > 0; delivered++ {
 		p := s.heads[0]
+		if p.queue[0].at.After(horizon) {
+			break
+		}
+		room -= len(p.head.Key) + len(p.head.Value) + len(p.head.headers)
 		visit(&p.head)
 		p.next++
 		s.advance(p)
