@@ -44,6 +44,10 @@ const (
 
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.sendCommand(),
+		a.getCommand(),
+		a.similarCommand(),
+		a.recommendCommand(),
 		a.versionCommand(),
 	}
 }

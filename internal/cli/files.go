@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"example.com/treeline/config"
+	"example.com/treeline/internal/edgefile"
+)
+
+const fileHelp = `FILE is an edge list, CSV, TSV or JSON Lines, plain or gzipped; - is standard input.
+With no header, the first two columns are the ends and the rest are ignored. A header
+may name src and dst (or source and target, from and to, and their like), op, weight
+and ts. The log says how the file was read.`
+
+// fileFlags adds the flags that say how to read a file of edges.
+func fileFlags(cmd *cobra.Command) *edgefile.Options {
+	var opts edgefile.Options
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&opts.Src, "src", "", "the `column` where an edge starts, by name or by number from 1")
+	flags.StringVar(&opts.Dst, "dst", "", "the `column` where an edge ends")
+	flags.StringVar(&opts.Weight, "weight", "", "the `column` of weights, or none")
+	flags.StringVar(&opts.Time, "time", "", "the `column` of times, or none")
+	flags.StringVar(&opts.Op, "op", "", "the `column` that says insert or delete, or none")
+	flags.BoolVar(&opts.Header, "header", false, "the first row names the columns")
+	flags.BoolVar(&opts.NoHeader, "no-header", false, "the first row is an edge")
+	flags.IntVar(&opts.Skip, "skip", 0, "pass over `N` lines at the top")
+	flags.StringVar(&opts.Separator, "separator", "", "the `character` between fields, or tab, or space")
+	flags.StringVar(&opts.Comments, "comments", "", "the `sign` that starts a comment line: #, % or none")
+	flags.BoolVar(&opts.DecimalComma, "decimal-comma", false, "a weight of 1,234 is a little above 1")
+	cmd.MarkFlagsMutuallyExclusive("header", "no-header")
+	return &opts
+}
+
+// edgeFile is an open file of edges, with the settings under which it is read.
+type edgeFile struct {
+	*edgefile.Reader
+	cfg      *config.Config // a.cfg, but undirected if the file says so
+	progress *progress
+}
+
+// openEdges opens a file, logs how it is read, and shows the reading's progress until Close.
+func (a *app) openEdges(ctx context.Context, path string, opts edgefile.Options) (*edgeFile, error) {
+	bar := a.newProgress("reading", true)
+	opts.Stdin, opts.Progress = a.stdin, bar.show
+	reader, err := edgefile.Open(ctx, path, a.cfg, opts)
+	if err != nil {
+		bar.end()
+		if errors.As(err, new(edgefile.UsageError)) {
+			err = usageError{err}
+		}
+		return nil, err
+	}
+	a.log.Info("reading", "file", reader.Name(), "as", reader.Description())
+	cfg := *a.cfg
+	cfg.Directed = reader.Directed()
+	return &edgeFile{reader, &cfg, bar}, nil
+}
+
+func (f *edgeFile) Close() {
+	f.Reader.Close()
+	f.progress.end()
+}
+
+// progress is a bar that appears once work has taken a moment, if standard error is a terminal.
+type progress struct {
+	lock  sync.Mutex
+	from  time.Time
+	make  func(total int64) *progressbar.ProgressBar // nil where no bar is wanted, or no longer
+	drawn *progressbar.ProgressBar
+}
+
+func (a *app) newProgress(what string, inBytes bool) *progress {
+	p := &progress{from: time.Now().Add(300 * time.Millisecond)}
+	if file, ok := a.stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && a.cfg.LogFormat == config.LogText {
+		p.make = func(total int64) *progressbar.ProgressBar {
+			return progressbar.NewOptions64(total, progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(what),
+				progressbar.OptionShowBytes(inBytes), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20),
+				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
+		}
+	}
+	return p
+}
+
+// show takes a total of -1 for one that is not known.
+func (p *progress) show(done, total int64) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if p.make == nil || total == 0 || time.Now().Before(p.from) {
+		return
+	}
+	if p.drawn == nil {
+		p.drawn = p.make(total)
+	}
+	_ = p.drawn.Set64(done)
+}
+
+// end takes the bar off the screen.
+func (p *progress) end() {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if p.drawn != nil {
+		_ = p.drawn.Clear()
+	}
+	p.make, p.drawn = nil, nil
+}
+
+// tempFile is a scratch file with no name, so that nothing is left of it however the process ends.
+func tempFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "treeline-")
+	if err != nil {
+		return nil, fmt.Errorf("no room for a scratch file (set TMPDIR): %w", err)
+	}
+	_ = os.Remove(file.Name())
+	return file, nil
+}

@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/treeline/config"
+	"example.com/treeline/internal/connect"
+	"example.com/treeline/vectors"
+)
+
+// lookup is a node whose vector was found.
+type lookup struct {
+	reader *vectors.Reader
+	meta   vectors.Meta
+	vector vectors.Vector
+}
+
+// readCommand completes a command that looks up one node in Redis and shows something about it.
+func (a *app) readCommand(cmd *cobra.Command, show func(ctx context.Context, node lookup, asJSON bool) error) *cobra.Command {
+	cmd.GroupID, cmd.Args, cmd.ValidArgsFunction = groupRead, cobra.ExactArgs(1), cobra.NoFileCompletions
+	cmd.Long += "\n\nIt reads Redis, at TREELINE_REDIS_URL. An ID includes any prefix that the service adds."
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		client, err := connect.NewRedis(a.cfg)
+		if err != nil {
+			return usageError{err}
+		}
+		defer client.Close()
+		node, err := a.lookUp(ctx, vectors.NewReader(client, a.cfg.RedisPrefix), args[0])
+		if err != nil {
+			return err
+		}
+		return show(ctx, node, *asJSON)
+	})
+	return cmd
+}
+
+func (a *app) lookUp(ctx context.Context, reader *vectors.Reader, id string) (lookup, error) {
+	meta, err := reader.Meta(ctx)
+	if errors.Is(err, vectors.ErrNotPublished) {
+		err = fmt.Errorf("%w: is the service running, with this %sNAME?", err, config.Prefix)
+	}
+	if err != nil {
+		return lookup{}, connect.RedisError(a.cfg, err)
+	}
+	found, err := reader.Get(ctx, id)
+	if vector, ok := found[id]; ok || err != nil {
+		return lookup{reader, meta, vector}, connect.RedisError(a.cfg, err)
+	}
+	listed, err := reader.Listed(ctx, id)
+	switch {
+	case err != nil:
+		err = connect.RedisError(a.cfg, err)
+	case listed:
+		err = fmt.Errorf("%q is tracked, but has no edge and so no vector", id)
+	case !config.Matches(meta.TrackMatch, id):
+		err = fmt.Errorf("%q is not tracked: 'treeline track' adds a node", id)
+	case meta.OverLimit > 0:
+		err = fmt.Errorf("%q fits the pattern %q, but has no edge or is one of %d nodes past %sMAX_TRACKED", id, meta.TrackMatch, meta.OverLimit, config.Prefix)
+	default:
+		err = fmt.Errorf("%q fits the pattern %q, but has no edge and so no vector (unless 'treeline untrack' removed it)", id, meta.TrackMatch)
+	}
+	return lookup{}, err
+}
+
+func (a *app) getCommand() *cobra.Command {
+	return a.readCommand(&cobra.Command{
+		Use:     "get ID",
+		Short:   "Show a node's vector",
+		Long:    "Get shows a node's vector, with its version and its space.",
+		Example: "  treeline get alice\n  treeline get alice --json",
+	}, func(_ context.Context, node lookup, asJSON bool) error {
+		v := node.vector
+		if asJSON {
+			return a.printJSON(v)
+		}
+		out := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+		fmt.Fprintf(out, "id\t%s\nversion\t%d\nspace\t%s\n", printable(v.ID), v.Version, printable(v.Space))
+		if !v.EventTime.IsZero() {
+			fmt.Fprintf(out, "event time\t%s\n", v.EventTime.Format(time.RFC3339Nano))
+		}
+		fmt.Fprintf(out, "dimensions\t%d\nnorm\t%.4g\nvector", len(v.Values), math.Sqrt(vectors.Dot(v.Values, v.Values)))
+		for row := range slices.Chunk(v.Values, 8) {
+			fmt.Fprintf(out, "\t%s\n", strings.Trim(fmt.Sprintf("% .4f", row), "[]"))
+		}
+		return out.Flush()
+	})
+}
+
+func (a *app) similarCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "similar ID",
+		Short:   "List the tracked nodes that are most like a node",
+		Long:    "Similar lists the tracked nodes whose vectors are nearest to a node's, by cosine.",
+		Example: "  treeline similar alice\n  treeline similar alice -k 50 --json",
+	}
+	k := topFlag(cmd, 10, "list `N` nodes")
+	return a.readCommand(cmd, func(ctx context.Context, node lookup, asJSON bool) error {
+		list, err := node.reader.Similar(ctx, node.vector, *k)
+		if err != nil {
+			return connect.RedisError(a.cfg, err)
+		}
+		return a.printList(list, "cosine", asJSON)
+	})
+}
+
+func (a *app) recommendCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "recommend ID",
+		Short:   "List the best nodes for a node to link to next",
+		Long:    "Recommend lists the best nodes for a node to link to next, without its present neighbours.",
+		Example: "  treeline recommend alice\n  treeline recommend alice -k 5 --json",
+	}
+	k := topFlag(cmd, 0, "list at most `N` nodes (default: the whole list)")
+	return a.readCommand(cmd, func(ctx context.Context, node lookup, asJSON bool) error {
+		if node.meta.RecommendK == 0 {
+			return errors.New("the service keeps no lists: it runs with " + config.Prefix + "RECOMMEND_K=0")
+		}
+		list, err := node.reader.Recommendations(ctx, node.vector.ID, cmp.Or(*k, node.meta.RecommendK))
+		if err != nil {
+			return connect.RedisError(a.cfg, err)
+		}
+		if len(list) == 0 {
+			a.log.Info("the list is empty: it is not made yet, or the node links to every candidate", "id", node.vector.ID)
+		}
+		return a.printList(list, "score", asJSON)
+	})
+}
+
+func topFlag(cmd *cobra.Command, usual int, usage string) *int {
+	k := cmd.Flags().IntP("top", "k", usual, usage)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if cmd.Flags().Changed("top") && *k < 1 {
+			return errors.New("--top must be at least 1")
+		}
+		return nil
+	}
+	return k
+}
+
+func (a *app) printList(list []vectors.Scored, measure string, asJSON bool) error {
+	if asJSON {
+		return a.printJSON(list)
+	}
+	out := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(out, "rank\t%s\tid\n", measure)
+	for i, item := range list {
+		fmt.Fprintf(out, "%d\t%.4f\t%s\n", i+1, item.Score, printable(item.ID))
+	}
+	return out.Flush()
+}
+
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// printable quotes an id that would otherwise break a table or steer the terminal.
+func printable(id string) string {
+	if quoted := strconv.Quote(id); len(quoted) != len(id)+2 || strings.TrimSpace(id) != id {
+		return quoted
+	}
+	return id
+}

@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/edgefile"
+)
+
+func (a *app) sendCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "send FILE...",
+		GroupID: groupFiles,
+		Short:   "Produce the edges of files to the input topic",
+		Long: `Send produces the edges of each FILE to the first topic of TREELINE_KAFKA_TOPICS, which
+it creates if need be. All events of one edge go to one partition. It reads every file
+to its end first, so a malformed line leaves nothing sent.
+
+Give it the settings of the service: it writes the field names that the service reads.
+
+` + fileHelp,
+		Example: `  treeline send edges.csv
+  treeline send payments.txt.gz --weight 3 --time 4
+  echo "alice bob" | treeline send -`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	opts := fileFlags(cmd)
+	cmd.RunE = a.action(func(ctx context.Context, paths []string) error { return a.send(ctx, paths, *opts) })
+	return cmd
+}
+
+func (a *app) send(ctx context.Context, paths []string, opts edgefile.Options) error {
+	client, err := connect.NewKafka(a.cfg)
+	if err != nil {
+		return usageError{err}
+	}
+	defer client.Close()
+	file, err := tempFile()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	records := &spool{ReadWriter: bufio.NewReadWriter(bufio.NewReaderSize(file, 1<<20), bufio.NewWriterSize(file, 1<<20))}
+	for _, path := range paths {
+		if err := a.spoolFile(ctx, path, opts, records); err != nil {
+			return fmt.Errorf("%w; nothing was sent", err)
+		}
+	}
+	if err := records.Flush(); err != nil {
+		return err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+
+	sent, err := a.produce(ctx, client, records)
+	if err != nil {
+		if sent > 0 {
+			a.log.Error("only some events were sent", "at_least", sent, "of", records.count)
+		}
+		return connect.KafkaError(a.cfg, err)
+	}
+	_, err = fmt.Fprintf(a.stdout, "sent %d events to %s\n", sent, a.cfg.KafkaTopics[0])
+	return err
+}
+
+func (a *app) spoolFile(ctx context.Context, path string, opts edgefile.Options, records *spool) error {
+	file, err := a.openEdges(ctx, path, opts)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if file.cfg.Directed != a.cfg.Directed {
+		a.log.Warn("the file is undirected, so the service needs " + config.Prefix + "DIRECTED=false")
+	}
+	if file.Export() != nil {
+		a.log.Warn("of an export only the edges are sent; " + config.Prefix + "BOOTSTRAP_FILE restores its subset too")
+	}
+	encoder := event.NewEncoder(file.cfg)
+	return file.Each(func(batch []event.Event) error {
+		for _, e := range batch {
+			if e.Op == event.Track || e.Op == event.Untrack {
+				continue
+			}
+			key, value, err := encoder.Encode(e)
+			if err == nil {
+				err = records.add(key, value)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", file.Name(), err)
+			}
+		}
+		return nil
+	})
+}
+
+// produce sends the records in rounds, each to all partitions at once, and returns how many surely arrived.
+func (a *app) produce(ctx context.Context, client *connect.Kafka, records *spool) (sent int64, err error) {
+	name := a.cfg.KafkaTopics[0]
+	topic, err := client.Ensure(ctx, name, connect.BrokerCleanup)
+	if err != nil {
+		return 0, err
+	}
+	partitions := make([]int, len(topic.Leaders))
+	for i := range partitions {
+		partitions[i] = i
+	}
+	bar := a.newProgress("sending", false)
+	defer bar.end()
+	for sent < records.count {
+		const roundBytes = 512 << 10 // under a broker's limit for one batch
+		round, count := make([][]kafka.Message, len(partitions)), int64(0)
+		for size := 0; size < roundBytes && sent+count < records.count; count++ {
+			message, err := records.next()
+			if err != nil {
+				return sent, err
+			}
+			partition := kafka.Murmur2Balancer{}.Balance(message, partitions...)
+			round[partition], size = append(round[partition], message), size+len(message.Key)+len(message.Value)
+		}
+		var group errgroup.Group
+		for partition, messages := range round {
+			group.Go(func() error { return a.producePartition(ctx, client, name, partition, messages) })
+		}
+		if err := group.Wait(); err != nil {
+			return sent, err
+		}
+		sent += count
+		bar.show(sent, records.count)
+	}
+	return sent, nil
+}
+
+// producePartition retries for a while. Under REPEATS=sum a second copy of a record would add its weight
+// again, so there it retries only when the first surely was not written.
+func (a *app) producePartition(ctx context.Context, client *connect.Kafka, topic string, partition int, messages []kafka.Message) error {
+	const patience = 30 * time.Second
+	unwritten := []error{kafka.NotLeaderForPartition, kafka.LeaderNotAvailable, kafka.UnknownTopicOrPartition, kafka.NotEnoughReplicas,
+		protocol.ErrNoTopic, protocol.ErrNoPartition, protocol.ErrNoLeader, syscall.ECONNREFUSED}
+	for start, failures := time.Now(), 1; ; failures++ {
+		spans, err := client.Produce(ctx, topic, partition, messages)
+		for _, span := range spans {
+			messages = messages[span.Next-span.First:]
+		}
+		switch {
+		case err == nil || connect.Refused(err) || errors.Is(err, connect.ErrRejected) || time.Since(start) > patience:
+			return err
+		case a.cfg.Repeats == config.RepeatsSum && !slices.ContainsFunc(unwritten, func(sure error) bool { return errors.Is(err, sure) }):
+			return fmt.Errorf("%w; not sending again, since a second copy would be added to the first", err)
+		case !connect.Sleep(ctx, connect.Backoff(failures)):
+			return ctx.Err()
+		}
+	}
+}
+
+// spool holds records in a file until all the input has proved sound.
+type spool struct {
+	*bufio.ReadWriter
+	count int64
+}
+
+func (s *spool) add(key, value []byte) error {
+	sizes := binary.LittleEndian.AppendUint32(s.AvailableBuffer(), uint32(len(key)))
+	sizes = binary.LittleEndian.AppendUint32(sizes, uint32(len(value)))
+	_, err := s.Write(append(append(sizes, key...), value...))
+	s.count++
+	return err
+}
+
+func (s *spool) next() (kafka.Message, error) {
+	var sizes [8]byte
+	if _, err := io.ReadFull(s, sizes[:]); err != nil {
+		return kafka.Message{}, err
+	}
+	keySize := binary.LittleEndian.Uint32(sizes[:])
+	record := make([]byte, keySize+binary.LittleEndian.Uint32(sizes[4:]))
+	_, err := io.ReadFull(s, record)
+	return kafka.Message{Key: record[:keySize], Value: record[keySize:]}, err
+}

@@ -1,0 +1,143 @@
+// Package vectors reads what Treeline publishes to Redis. It is for the services downstream, and depends on
+// nothing but go-redis. It works with one server, a Sentinel group or a cluster.
+package vectors
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// ErrMixedSpaces means that some of the vectors are from before a change that makes them incomparable with the
+// others. The service is replacing them all, so try again shortly.
+var ErrMixedSpaces = errors.New("the vectors are of different spaces: the service is replacing them")
+
+// Vector is a node's embedding. Only vectors of one Space can be compared.
+type Vector struct {
+	ID        string    `json:"id"`
+	Version   int64     `json:"version"`
+	Space     string    `json:"space"`
+	EventTime time.Time `json:"event_time,omitzero"`
+	Values    []float32 `json:"vector"`
+}
+
+// Scored is an entry of a ranked list.
+type Scored struct {
+	ID    string  `json:"id"`
+	Score float64 `json:"score"`
+}
+
+// Reader reads one deployment's keys. It is safe for concurrent use.
+type Reader struct {
+	client redis.UniversalClient
+	prefix string
+}
+
+// NewReader reads under prefix, which is the service's TREELINE_REDIS_PREFIX: "treeline" by default.
+func NewReader(client redis.UniversalClient, prefix string) *Reader {
+	return &Reader{client, prefix + ":"}
+}
+
+// Get returns the vectors of the ids, with one round trip for each thousand. A node that is not tracked, or has
+// no edge, is left out.
+func (r *Reader) Get(ctx context.Context, ids ...string) (map[string]Vector, error) {
+	return r.get(ctx, "vec:", ids)
+}
+
+// Targets is Get for the target-side vectors, which the service publishes under TREELINE_PUBLISH_TARGETS.
+// The [Dot] of a node's vector and another's target vector is the score of a link between them.
+func (r *Reader) Targets(ctx context.Context, ids ...string) (map[string]Vector, error) {
+	return r.get(ctx, "tgt:", ids)
+}
+
+const batchSize = 1000
+
+func (r *Reader) get(ctx context.Context, kind string, ids []string) (map[string]Vector, error) {
+	found := make(map[string]Vector, len(ids))
+	var space string
+	for batch := range slices.Chunk(ids, batchSize) {
+		replies, err := r.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+			for _, id := range batch {
+				pipe.HGetAll(ctx, r.prefix+kind+id)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		for i, reply := range replies {
+			fields := reply.(*redis.MapStringStringCmd).Val()
+			if len(fields) == 0 {
+				continue
+			}
+			v, err := decode(batch[i], fields)
+			if err != nil {
+				return nil, fmt.Errorf("the key %q holds no vector: %w", r.prefix+kind+batch[i], err)
+			}
+			if len(found) > 0 && v.Space != space {
+				return nil, ErrMixedSpaces
+			}
+			found[v.ID], space = v, v.Space
+		}
+	}
+	return found, nil
+}
+
+func decode(id string, fields map[string]string) (Vector, error) {
+	data := []byte(fields["vector"])
+	if len(data) == 0 || len(data)%4 != 0 {
+		return Vector{}, fmt.Errorf("its field vector has %d bytes", len(data))
+	}
+	v := Vector{ID: id, Space: fields["space"], Values: make([]float32, len(data)/4)}
+	for i := range v.Values {
+		v.Values[i] = math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:]))
+	}
+	var versionErr, timeErr error
+	v.Version, versionErr = strconv.ParseInt(fields["version"], 10, 64)
+	v.EventTime, timeErr = parseTime(fields["event_time"])
+	return v, errors.Join(versionErr, timeErr)
+}
+
+func parseTime(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	return time.Parse(time.RFC3339, text)
+}
+
+// Recommendations returns at most k of the best nodes for id to link to next, the best first.
+func (r *Reader) Recommendations(ctx context.Context, id string, k int) ([]Scored, error) {
+	if k <= 0 {
+		return nil, nil
+	}
+	members, err := r.client.ZRevRangeWithScores(ctx, r.prefix+"rec:"+id, 0, int64(k)-1).Result()
+	list := make([]Scored, len(members))
+	for i, m := range members {
+		list[i] = Scored{m.Member.(string), m.Score}
+	}
+	return list, err
+}
+
+// Dot is the inner product of two vectors of one space.
+func Dot(a, b []float32) float64 {
+	var sum float64
+	for i, x := range a {
+		sum += float64(x) * float64(b[i])
+	}
+	return sum
+}
+
+// Cosine says how alike two nodes are, from -1 to 1.
+func Cosine(a, b []float32) float64 {
+	if norms := math.Sqrt(Dot(a, a) * Dot(b, b)); norms > 0 {
+		return Dot(a, b) / norms
+	}
+	return 0
+}
