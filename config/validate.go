@@ -96,7 +96,7 @@ func (c *Config) validateRedis(p *problems) {
 	// The parser's own message would quote the URL, password and all.
 	u, err := url.Parse(c.RedisURL.Reveal())
 	valid := err == nil && slices.Contains([]string{"redis", "rediss", "unix"}, u.Scheme) && u.Opaque == "" &&
-		!strings.Contains(u.Path+u.Fragment, "@") && u.Fragment == ""
+		!strings.Contains(u.Path+u.RawQuery, "@") && u.Fragment == ""
 	p.need(valid, "REDIS_URL", "must be like redis://user:password@host:6379/0, or rediss:// for TLS, with signs in the password percent-encoded")
 	p.need(!valid || u.Scheme == "rediss" || c.RedisTLSCAFile+c.RedisTLSCertFile == "", "REDIS_URL", "must start with rediss://, because a Redis TLS file is set")
 	p.together("REDIS_TLS_CERT_FILE", "REDIS_TLS_KEY_FILE")

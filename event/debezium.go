@@ -16,6 +16,8 @@ import (
 var ErrTruncate = errors.New("the table was truncated, and its edges are still in the graph: " +
 	"delete rows instead, or start again from an empty state folder with " + config.Prefix + "START_FROM after this record")
 
+var errNoKey = errors.New("a change to a row with no key cannot be told from the edge's other rows under " + config.Prefix + "REPEATS=sum")
+
 // isEnvelope reports whether d.value is a Debezium change event.
 func (d *Decoder) isEnvelope() bool {
 	switch d.value.get("op") {
@@ -110,22 +112,22 @@ func (d *Decoder) putRow(events []Event, c change) ([]Event, error) {
 	if d.value.find(&d.columns.op) != "" {
 		return append(events, edge), nil // the table is a log of events
 	}
+	if c.op == "u" && c.key == "" && d.cfg.Repeats == config.RepeatsSum {
+		return events, errNoKey
+	}
+	_, known := d.rows.find(c.key)
+	if src, dst, told := d.oldEnds(); !known && told && (src != edge.Src || dst != edge.Dst) {
+		events = d.rows.deleteUnheld(events, src, dst, edge.Time)
+	}
 	if d.keyIsEdge() {
+		// The row holds the edge's whole weight, unless it is the second direction of an undirected one.
 		if edge.Op == Insert && d.cfg.Repeats == config.RepeatsSum && (c.op != "c" || d.cfg.Directed) {
-			events = append(events, Event{Src: edge.Src, Dst: edge.Dst, Time: edge.Time, Op: Delete}) // the row holds the whole weight
+			events = append(events, Event{Src: edge.Src, Dst: edge.Dst, Time: edge.Time, Op: Delete})
 		}
 		return append(events, edge), nil
 	}
-	if c.op == "u" && c.key == "" && d.cfg.Repeats == config.RepeatsSum {
-		return events, errors.New("an update with no key cannot be told from another row under " + config.Prefix + "REPEATS=sum")
-	}
-	if _, known := d.rows.find(c.key); !known {
-		if src, dst, told := d.oldEnds(); told && (src != edge.Src || dst != edge.Dst) {
-			events = d.rows.deleteUnheld(events, src, dst, edge.Time)
-		}
-		if edge.Op == Delete {
-			events = d.rows.deleteUnheld(events, edge.Src, edge.Dst, edge.Time)
-		}
+	if !known && edge.Op == Delete {
+		events = d.rows.deleteUnheld(events, edge.Src, edge.Dst, edge.Time)
 	}
 	switch {
 	case c.key == "" && edge.Op == Delete:
@@ -161,7 +163,12 @@ func (d *Decoder) deleteRow(events []Event, c change) ([]Event, error) {
 		return d.rows.remove(events, c.key, at), nil
 	}
 	src, dst, told := d.oldEnds()
-	if !told {
+	switch {
+	case c.key == "" && d.cfg.Repeats == config.RepeatsSum:
+		return events, errNoKey
+	case !told && c.key != "" && d.cfg.EdgeTTL > 0 && d.cfg.BootstrapFile == "":
+		return events, nil // every edge came through here, so the row's has expired
+	case !told:
 		return events, fmt.Errorf("cannot resolve the delete: its key does not hold %q and %q, its old row has only placeholders, "+
 			"and no edge is known for the key (REPLICA IDENTITY FULL makes Postgres send the old row)", d.columns.src.whole, d.columns.dst.whole)
 	}
@@ -213,13 +220,17 @@ func (d *Decoder) keyIsEdge() bool {
 // default replica identity only the key's columns are real, and the others are null, 0 or "". One real
 // column outside the key shows that the old row is whole, and so that a 0 beside it is a node.
 func (d *Decoder) oldEnds() (src, dst string, told bool) {
-	if src, dst, err := d.ends(d.key, &d.columns); err == nil {
-		return src, dst, true
-	}
 	for _, end := range []*path{&d.columns.src, &d.columns.dst} {
 		placeholder := strings.Trim(d.before.find(end).text(), "0-") == ""
-		told = told || !placeholder && d.key.find(end) == ""
+		told = told || !placeholder && (d.key.find(end) == "" || d.keyIsEdge())
 	}
-	src, dst, err := d.ends(d.before, &d.columns)
-	return src, dst, told && err == nil
+	hasEnds := func(o object) bool { return !o.find(&d.columns.src).isNull() && !o.find(&d.columns.dst).isNull() }
+	old := d.key
+	if told && hasEnds(d.before) {
+		old = d.before
+	} else if !hasEnds(old) {
+		return "", "", false
+	}
+	src, dst, err := d.ends(old, &d.columns)
+	return src, dst, err == nil
 }

@@ -78,13 +78,13 @@ func (d *Decoder) Decode(events []Event, record Record) ([]Event, error) {
 
 // decodeEdge reads d.value. The event happened at the time implied, unless it has its own.
 func (d *Decoder) decodeEdge(names *fields, schema raw, implied, reference int64) (event Event, err error) {
-	if event.Src, event.Dst, err = d.ends(d.value, names); err != nil {
-		return event, err
-	}
 	if word := d.value.find(&names.op); !word.isNull() {
 		if event.Op, err = ParseOp(d.cfg, word.text()); err != nil {
 			return event, err
 		}
+	}
+	if event.Src, event.Dst, err = d.ends(d.value, names); err != nil {
+		return event, err
 	}
 	if deleted := d.value.find(&names.deleted); deleted != "" && IsSet(deleted.text()) {
 		event.Op = Delete

@@ -2,6 +2,7 @@ package edgefile
 
 import (
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -27,6 +28,9 @@ func (t *table) findLayout(p preamble) error {
 	if err != nil {
 		return UsageError{err}
 	}
+	if p.konect && t.opts.Separator == "" {
+		candidates = []separator{blanks}
+	}
 	if !t.opts.NoHeader {
 		for _, sep := range candidates {
 			top := sample(t.lines, sep, t.opts.isComment, titleRows)
@@ -45,7 +49,7 @@ func (t *table) findLayout(p preamble) error {
 		return nil
 	}
 	first := t.rows[0]
-	names, _ := (&splitter{sep: t.sep}).split(p.last, &lines{chunk: chunk{err: errLongLine}})
+	names, _ := (&splitter{sep: t.sep}).split(p.last, &lines{chunk: chunk{err: io.EOF}})
 	switch {
 	case t.opts.NoHeader:
 	case t.opts.Header || hasIndexHeader(t.rows) || isPlainHeader(t.rows):

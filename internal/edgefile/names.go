@@ -59,7 +59,7 @@ func indexes(names []string, match func(string) bool) []int {
 // named finds the columns with the first of the wanted names that any has. An exact match comes first.
 func named(names []string, wanted ...string) []int {
 	for _, want := range wanted {
-		found := indexes(names, func(name string) bool { return name == want })
+		found := indexes(names, func(name string) bool { return name == want && want != "" })
 		if len(found) == 0 && normal(want) != "" {
 			found = indexes(names, func(name string) bool { return normal(name) == normal(want) })
 		}

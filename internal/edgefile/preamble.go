@@ -2,6 +2,7 @@ package edgefile
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"example.com/treeline/config"
@@ -10,6 +11,7 @@ import (
 // preamble is what the comment lines at the top of a file declare.
 type preamble struct {
 	last       string // may name the columns
+	konect     bool   // spaces and tabs may be mixed
 	undirected bool
 	bipartite  bool // the two ends are numbered apart
 	signedOps  bool // the third column is +1 or -1, for insert and delete
@@ -50,15 +52,15 @@ func readPreamble(l *lines, opts *Options) preamble {
 			continue
 		}
 		p.last = text
-		switch konect := line[0] == '%'; {
-		case strings.Trim(words[0], ":,.") == "undirected", konect && words[0] == "sym":
+		switch {
+		case strings.Trim(words[0], ":,.") == "undirected":
 			p.undirected = true
-		case konect && words[0] == "bip":
-			p.undirected, p.bipartite = true, true
+		case line[0] == '%' && slices.Contains([]string{"asym", "sym", "bip"}, words[0]):
+			p.konect, p.undirected, p.bipartite = true, words[0] != "asym", words[0] == "bip"
+			p.signedOps = field(words, 1) == "dynamic"
 		case words[0] == "matrixmarket":
 			p.sizeLine, p.undirected = true, words[len(words)-1] == "symmetric"
 		}
-		p.signedOps = p.signedOps || line[0] == '%' && len(words) == 2 && words[1] == "dynamic"
 	}
 }
 

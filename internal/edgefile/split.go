@@ -39,6 +39,8 @@ func parseSeparator(text string) ([]separator, error) {
 	return []separator{separator(text[0])}, nil
 }
 
+var errOpenQuote = errors.New("a quote is opened and never closed")
+
 // splitter cuts rows into fields. Only a row with quotes needs the CSV parser.
 type splitter struct {
 	sep    separator
@@ -57,7 +59,7 @@ func (s *splitter) split(line string, more *lines) ([]string, error) {
 		for ; quotes%2 == 1; quotes += strings.Count(line, `"`) {
 			var ok bool
 			if line, ok = more.next(); !ok || len(joined) > MaxLineBytes {
-				return nil, errors.New("a quote is opened and never closed")
+				return nil, errOpenQuote
 			}
 			joined = append(append(joined, '\n'), line...)
 		}

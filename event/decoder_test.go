@@ -1,0 +1,190 @@
+package event
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/treeline/config"
+)
+
+// stamp is the timestamp of the tests' records: 2026-03-01T12:00:00Z.
+const stamp = 1772366400000
+
+// settings takes NAME=value pairs.
+func settings(t testing.TB, pairs ...string) *config.Config {
+	t.Helper()
+	environ := map[string]string{}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		environ[config.Prefix+name] = value
+	}
+	cfg, err := config.Load(environ)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+func decode(cfg *config.Config, value string) ([]Event, error) {
+	return NewDecoder(cfg).Decode(nil, Record{Value: []byte(value), Time: stamp})
+}
+
+func TestDecode(t *testing.T) {
+	mapped := []string{
+		"SRC_FIELD=actor.id", "DST_FIELD=object.user.id", "OP_FIELD=verb", "WEIGHT_FIELD=m.amount", "TIME_FIELD=at",
+		"INSERT_WORDS=follow,like", "DELETE_WORDS=unfollow", "SRC_PREFIX=user:", "DST_PREFIX=item:", "DELETED_FIELD=gone",
+	}
+	const ends = `"actor":{"id":42},"object":{"user":{"id":"42"}}`
+	for _, c := range []struct {
+		settings []string
+		value    string
+		want     Event
+	}{
+		{nil, `{"src":"a","dst":42}`, Event{"a", "42", 1, stamp, Insert}},
+		{nil, ` {"dst":"042", "src":123456789012345678901234567890, "x":[{"src":1}]} `, Event{"123456789012345678901234567890", "042", 1, stamp, Insert}},
+		{nil, `{"src":"a b\n{c}","dst":"\u5317\ud83d\ude00\ufffd","weight":"2.5","op":null}`, Event{"a b\n{c}", "北😀\uFFFD", 2.5, stamp, Insert}},
+		{nil, `{"src":-1,"dst":"b","op":"DELETE","weight":0,"ts":"2020-01-01T01:00:00.250+01:00"}`, Event{"-1", "b", 0, 1577836800250, Delete}},
+		{nil, `{"schema":{"type":"struct"},"payload":{"src":"a","dst":"b","ts":1577836800}}`, Event{"a", "b", 1, 1577836800000, Insert}},
+		{nil, `{"src":"a","dst":"b","ts":"2999-01-01"}`, Event{"a", "b", 1, stamp, Insert}},
+		{[]string{"EDGE_TTL=1h"}, `{"src":"a","dst":"b","ts":"2026-03-02T12:00:00Z"}`, Event{"a", "b", 1, stamp + 86400e3, Insert}},
+		{[]string{"DELETE_WORDS=d"}, `{"src":"a","dst":"b","op":"d","source":{"app":"web"}}`, Event{"a", "b", 0, stamp, Delete}},
+		{mapped, `{` + ends + `,"verb":"Follow","m":{"amount":3},"at":1577836800123,"gone":false}`, Event{"user:42", "item:42", 3, 1577836800123, Insert}},
+		{mapped, `{` + ends + `,"verb":"unfollow"}`, Event{"user:42", "item:42", 0, stamp, Delete}},
+		{mapped, `{` + ends + `,"gone":"2026-01-01"}`, Event{"user:42", "item:42", 0, stamp, Delete}},
+		{mapped, `{"actor.id":1,"object.user.id":2,"gone":null}`, Event{"user:1", "item:2", 1, stamp, Insert}},
+	} {
+		if got, err := decode(settings(t, c.settings...), c.value); err != nil || !slices.Equal(got, []Event{c.want}) {
+			t.Errorf("%s gave %v, %v; want %v", c.value, got, err, c.want)
+		}
+	}
+}
+
+func TestBadRecordsNameTheirCause(t *testing.T) {
+	cfg := settings(t, "EDGE_TTL=1h")
+	for value, cause := range map[string]string{
+		`{"src":"a","dst":`:                                           "malformed JSON",
+		`{"src":"a","dst":"b"} {"src":"c","dst":"d"}`:                 "malformed JSON",
+		`{"src":007,"dst":"b"}`:                                       "malformed JSON",
+		`{"src":"a","dst":"b","weight":NaN}`:                          "malformed JSON",
+		"{\"src\":\"a\xff\",\"dst\":\"b\"}":                           "UTF-8",
+		`{"src":"a\ud800","dst":"b"}`:                                 "Unicode",
+		`["a","b"]`:                                                   "not a JSON object",
+		`{"src":"a"}`:                                                 `"dst" (TREELINE_DST_FIELD): the id is missing`,
+		`{"src":"","dst":"b"}`:                                        "empty",
+		`{"src":1.0,"dst":"b"}`:                                       "a string or an integer",
+		`{"src":{"id":1},"dst":"b"}`:                                  "a string or an integer",
+		`{"src":"a","dst":"b","op":"upsert"}`:                         `unknown op "upsert"`,
+		`{"src":"a","dst":"b","weight":-1}`:                           "above 0",
+		`{"src":"a","dst":"b","weight":0}`:                            "above 0",
+		`{"src":"a","dst":"b","weight":1e999}`:                        "finite",
+		`{"src":"a","dst":"b","weight":"NaN"}`:                        "finite",
+		`{"src":"a","dst":"b","weight":true}`:                         "not a number",
+		`{"src":"a","dst":"b","ts":"01/02/2026"}`:                     "ISO 8601",
+		`{"src":"a","dst":"b","ts":"2026-03-02T12:00:01Z"}`:           "MAX_TIME_AHEAD",
+		`{"op":"track","node":"a"}`:                                   "control topic",
+		"\x00\x00\x00\x00\x07\x02a\x02b":                              "Avro, Protobuf",
+		"":                                                            "tombstone",
+		strings.Repeat("[", 200_000):                                  "nested",
+		strings.Repeat(" ", MaxRecordBytes) + `{"src":1,"dst":2}`:     "limit",
+		`{"src":"` + strings.Repeat("x", MaxIDBytes+1) + `","dst":1}`: "limit",
+	} {
+		if got, err := decode(cfg, value); len(got) > 0 || err == nil || !strings.Contains(err.Error(), cause) || len(err.Error()) > 300 {
+			t.Errorf("%s gave %v, %.300v; want a short error with %q", Quote(value), got, err, cause)
+		}
+	}
+}
+
+func TestBracketsInStringsAreNotNesting(t *testing.T) {
+	id := `\"` + strings.Repeat("[{", MaxDepth)
+	if got, err := decode(config.Default(), `{"src":"`+id+`","dst":1}`); err != nil || got[0].Src != id[1:] {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestParseTime(t *testing.T) {
+	want := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC).UnixMilli()
+	for _, text := range []string{
+		"2026-03-01T12:00:00Z", "2026-03-01 12:00:00", "2026-03-01 13:00:00+01", "2026-03-01T17:30:00+0530", "2026/03/01 12:00",
+		"2026-03-01 12:00:00.000000 UTC", "1772366400", "1772366400.0", "1772366400000", "1772366400000000", "1772366400000000000", "1.7723664e9",
+	} {
+		if got, err := ParseTime(text); got != want || err != nil {
+			t.Errorf("%s gave %d, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "NaN", "1e30", "03/01/2026", "2026-13-01", "noon"} {
+		if got, err := ParseTime(text); err == nil {
+			t.Errorf("%q gave %d", text, got)
+		}
+	}
+}
+
+func TestControlRecords(t *testing.T) {
+	for _, want := range []Event{{Src: "user:a \"b\"\n", Op: Track}, {Src: "007", Op: Untrack}} {
+		if got, err := DecodeControl(nil, EncodeControl(want.Op, want.Src)); err != nil || !slices.Equal(got, []Event{want}) {
+			t.Errorf("%v came back as %v, %v", want, got, err)
+		}
+	}
+	for _, value := range []string{`{"op":"track"}`, `{"op":"insert","node":"a"}`, `{"op":"track","node":""}`, `track a`} {
+		if got, err := DecodeControl(nil, []byte(value)); err == nil {
+			t.Errorf("%s gave %v", value, got)
+		}
+	}
+}
+
+func TestADecoderUndoesAnEncoder(t *testing.T) {
+	ids := []string{"a", "007", "1e3", "x y", "\"\\\n\x00<", "北京", "user:a"}
+	random := rand.New(rand.NewPCG(5, 6))
+	for _, cfg := range []*config.Config{
+		config.Default(),
+		settings(t, "DIRECTED=false", "SRC_FIELD=e.from.id", "DST_FIELD=e.to", "OP_FIELD=meta.verb", "TIME_FIELD=e.from.at", "DELETE_WORDS=d"),
+		settings(t, "SRC_PREFIX=user:", "DST_PREFIX=item:", "INSERT_WORDS=delete", "DELETE_WORDS=undo", "REPEATS=sum"),
+	} {
+		encoder, decoder := NewEncoder(cfg), NewDecoder(cfg)
+		for range 500 {
+			want := Event{cfg.SrcPrefix + ids[random.IntN(len(ids))], cfg.DstPrefix + ids[random.IntN(len(ids))], random.ExpFloat64(), 1 + random.Int64N(stamp), Insert}
+			if random.IntN(3) == 0 {
+				want.Op, want.Weight = Delete, 0
+			}
+			key, value, err := encoder.Encode(want)
+			if err != nil || !json.Valid(value) {
+				t.Fatalf("%v gave %s, %v", want, value, err)
+			}
+			if got, err := decoder.Decode(nil, Record{Key: key, Value: value, Time: stamp}); err != nil || !slices.Equal(got, []Event{want}) {
+				t.Fatalf("%v came back from %s as %v, %v", want, value, got, err)
+			}
+			if back, _, _ := encoder.Encode(Event{Src: want.Dst, Dst: want.Src, Weight: 1}); !cfg.Directed && string(back) != string(key) {
+				t.Fatalf("one edge has the keys %s and %s", key, back)
+			}
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte(nil), []byte(`{"src":"a","dst":42,"op":"insert","weight":2.5,"ts":"2026-03-01T12:00:00Z"}`))
+	f.Add([]byte(`{"id":1}`), []byte(`{"before":null,"after":{"id":1,"src":1,"dst":2,"weight":{"scale":2,"value":"BNI="}},"op":"c"}`))
+	f.Add([]byte(`{"schema":{},"payload":{"src":1,"dst":2}}`), []byte(nil))
+	f.Add([]byte(`{"id":1}`), []byte(`{"id":1,"src":0,"dst":0,"__deleted":"true"}`))
+	f.Add([]byte("a"), []byte(`{"op":"track","node":"a"}`))
+	cfg := settings(f, "REPEATS=sum", "EDGE_TTL=1h", "DELETED_FIELD=row.gone")
+	f.Fuzz(func(t *testing.T, key, value []byte) {
+		decoder := NewDecoder(cfg)
+		for _, record := range []Record{{"t", key, value, stamp}, {"t", key, value, stamp}, {"t", key, nil, stamp}} {
+			events, err := decoder.Decode(nil, record)
+			if err != nil && (len(events) > 0 || strings.Contains(err.Error(), "%!w")) {
+				t.Fatalf("the events %v came with the error %v", events, err)
+			}
+			for _, e := range events {
+				if CheckID(e.Src) != nil || CheckID(e.Dst) != nil || e.Op == Insert && CheckWeight(e.Weight) != nil || e.Time > stamp+86400e3 {
+					t.Fatalf("invalid event %v", e)
+				}
+			}
+		}
+		if events, _ := DecodeControl(nil, value); len(events) > 0 && CheckID(events[0].Src) != nil {
+			t.Fatalf("invalid event %v", events[0])
+		}
+	})
+}

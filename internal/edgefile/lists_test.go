@@ -1,0 +1,59 @@
+package edgefile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+func fileWith(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "list")
+	must(0, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func TestReadIDs(t *testing.T) {
+	want := []string{"007", "New York", "#go", "Smith, J"}
+	for _, content := range []string{
+		"007\nNew York\n#go\nSmith, J\n007",
+		"\uFEFF# tracked\r\n 007 \r\n\r\nNew York\r\n\"#go\"\r\n\"Smith, J\"\r\n",
+		"Node ID\n007\nNew York\n#go\nSmith, J\n",
+		"Our accounts\n\nid\n007\nNew York\n#go\nSmith, J\n",
+		"id;\n007;\nNew York;\n#go;\nSmith, J;\n;\n",
+		",0\n0,007\n1,New York\n2,#go\n3,\"Smith, J\"\n",
+		gzipped(utf16(unicode.LittleEndian, "Label\tId\na\t007\nb\tNew York\n\t#go\nd\tSmith, J\n")),
+	} {
+		if got, err := ReadIDs(t.Context(), fileWith(t, content)); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q gave %q, %v", content, got, err)
+		}
+	}
+	for content, cause := range map[string]string{"1,2,3\n": "one id a line", "1\ta\n2\tb\n": "tabs", "a\nZo\xeb\n": "line 2", "id,n\n,1\n": "empty"} {
+		if got, err := ReadIDs(t.Context(), fileWith(t, content)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q gave %q, %v", content, got, err)
+		}
+	}
+}
+
+func TestReadLabels(t *testing.T) {
+	for _, content := range []string{
+		"1 a\n2 b c\n",
+		"# classes\n2,c\n1,a\n2,b\n2,b\n",
+		"id label\n1 a\n2 b\n2 c\n",
+		"Pages\r\n\r\npage_type;ID\r\na;1\r\nb;2\r\nc;2\r\n",
+		",node,name,Class\n0,1,x,a\n1,2,y,b\n2,2,y,c\n",
+	} {
+		if got, err := ReadLabels(t.Context(), fileWith(t, content)); err != nil || fmt.Sprint(got) != "map[1:[a] 2:[b c]]" {
+			t.Errorf("%q gave %v, %v", content, got, err)
+		}
+	}
+	for content, cause := range map[string]string{"1 a\n2\n3 b\n": "line 2: the node \"2\" has no label", "id,x,y\n1,a,b\n": "name it label", "page,kind\n1,a\n": "header"} {
+		if got, err := ReadLabels(t.Context(), fileWith(t, content)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q gave %v, %v", content, got, err)
+		}
+	}
+}
