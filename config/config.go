@@ -73,14 +73,15 @@ type Config struct {
 	// KeyedRows says that a record's key names a table row, where the record's shape does not show it.
 	KeyedRows bool `env:"KEYED_ROWS" envDefault:"false"`
 
-	Method Method  `env:"METHOD" envDefault:"tree"`
-	Dim    int     `env:"DIM" envDefault:"128"`
-	Alpha  float64 `env:"ALPHA" envDefault:"0.5"` // NRPAlpha by default under MethodNRP
-	RMax   float64 `env:"RMAX" envDefault:"1e-5"`
-	Leaves int     `env:"LEAVES" envDefault:"64"`
-	Fanout int     `env:"FANOUT" envDefault:"8"`
-	Drift  float64 `env:"DRIFT" envDefault:"0.3"`
-	Delta  float64 `env:"DELTA"` // 0: Drift decides
+	Method    Method  `env:"METHOD" envDefault:"tree"`
+	Dim       int     `env:"DIM" envDefault:"128"`
+	Alpha     float64 `env:"ALPHA" envDefault:"0.5"` // NRPAlpha by default under MethodNRP
+	RMax      float64 `env:"RMAX" envDefault:"1e-5"`
+	Leaves    int     `env:"LEAVES" envDefault:"64"`
+	Fanout    int     `env:"FANOUT" envDefault:"8"`
+	Drift     float64 `env:"DRIFT" envDefault:"0.3"`
+	Delta     float64 `env:"DELTA"` // 0: Drift decides
+	NRPEpochs int     `env:"NRP_EPOCHS" envDefault:"0"`
 
 	WindowEvents   int           `env:"WINDOW_EVENTS" envDefault:"10000"`
 	WindowTime     time.Duration `env:"WINDOW_TIME" envDefault:"1s"`

@@ -59,6 +59,7 @@ func (c *Config) validate(p *problems) {
 	p.need(c.RMax > 0 && c.RMax < 1, "RMAX", share)
 	p.need(c.Leaves >= 1 && c.Leaves <= 4096, "LEAVES", "must be from 1 to 4096")
 	p.need(c.Fanout >= 2, "FANOUT", "must be at least 2")
+	p.need(c.NRPEpochs >= 0 && c.NRPEpochs <= 100, "NRP_EPOCHS", "must be from 0 to 100")
 	p.need(c.Drift >= 0, "DRIFT", "must not be negative")
 	p.need(c.Delta > 0 || !c.IsSet("DELTA"), "DELTA", "must be above 0")
 	p.need(c.WindowEvents >= 1, "WINDOW_EVENTS", positive)

@@ -1,0 +1,49 @@
+package factor
+
+import (
+	"example.com/treeline/internal/dense"
+	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/pool"
+)
+
+// basis turns rows and columns of the matrix into vectors. V is kept as right times a small matrix,
+// since multiplying it out would cost more than all the windows that use it.
+type basis struct {
+	columns []column
+	left    kernel.Matrix // the root's U, rows × rank
+	right   kernel.Matrix // MᵀU, slots × rank
+	// X = M·right·toSource and Y = Mᵀ·left·toTarget.
+	toSource, toTarget kernel.Matrix
+	norm               float64 // ‖M‖
+	newestLeaf         int32   // where columns that came later count
+}
+
+// takeBasis derives V and Σ from the whole present matrix and the root's U, and projects every row.
+func (t *Tree) takeBasis(b *blocks, u kernel.Matrix) {
+	right := t.basis.right
+	right.Reset(b.slots, u.Cols)
+	b.transposedMulAdd(t.pool, right, u)
+	product := b.mul(t.pool, right)
+
+	// The Gram matrix of MᵀU is Uᵀ·(M·MᵀU), which costs rows and not columns.
+	whitener := dense.Whitener(dense.Cross(t.pool, u, product))
+	projected := dense.Mul(t.pool, product, whitener) // M·V, for an orthonormal V of full rank
+	spectrum := dense.NewSpectrum(dense.Cross(t.pool, projected, projected))
+	toSource := spectrum.Scaled(t.options.Dim, -0.5)
+	t.x = dense.Mul(t.pool, projected, toSource)
+	t.basis = basis{
+		columns:  b.columns,
+		left:     u,
+		right:    right,
+		toSource: dense.Mul(t.pool, whitener, toSource),
+		toTarget: dense.Mul(t.pool, whitener, spectrum.Scaled(t.options.Dim, 0.5)),
+		norm:     b.norm(),
+	}
+	if len(b.columns) > 0 {
+		t.basis.newestLeaf = b.columns[len(b.columns)-1].leaf
+	}
+}
+
+func (b *basis) rotate(workers pool.Pool, rotation kernel.Matrix) {
+	b.toSource, b.toTarget = dense.Mul(workers, b.toSource, rotation), dense.Mul(workers, b.toTarget, rotation)
+}

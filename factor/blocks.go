@@ -1,0 +1,190 @@
+package factor
+
+import (
+	"math"
+
+	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/pool"
+)
+
+// bandRows rows are stored together, so that one leaf's part of them is contiguous.
+const bandRows = 32
+
+// blocks is a copy of the matrix cut by leaf. It lives for one refresh.
+type blocks struct {
+	rows   int
+	counts []int32 // entries in each column
+	bands  []band
+
+	// The rest is set by arrange.
+	columns []column
+	slots   int       // columns that have an entry
+	slotsOf []run     // by leaf
+	norms   []float64 // by leaf
+}
+
+type band struct {
+	// index holds columns, and after arrange their slots within the leaf.
+	index  []int32
+	values []float32
+	// starts is by row, and after arrange by leaf and then row.
+	starts []int32
+}
+
+// column is where a column of the matrix lies in the tree.
+type column struct {
+	slot int32 // its row of the basis, or noSlot if it had no entry
+	leaf int32
+}
+
+const noSlot = -1
+
+// readBlocks copies the matrix and counts the entries of each column.
+func readBlocks(matrix Matrix, workers pool.Pool) *blocks {
+	rows, cols := matrix.Dims()
+	b := &blocks{rows: rows, counts: make([]int32, cols), bands: make([]band, (rows+bandRows-1)/bandRows)}
+	scratch, counts := make([]band, workers), make([][]int32, workers)
+	workers.Ranges(rows, bandRows, func(worker, from, to int) {
+		s, out := &scratch[worker], &b.bands[from/bandRows]
+		s.index, s.values, out.starts = s.index[:0], s.values[:0], make([]int32, bandRows+1)
+		for i := range bandRows {
+			if from+i < to {
+				s.index, s.values = matrix.AppendRow(from+i, s.index, s.values)
+			}
+			out.starts[i+1] = int32(len(s.index))
+		}
+		out.index, out.values = kernel.Large[int32](len(s.index)), kernel.Large[float32](len(s.index))
+		copy(out.index, s.index)
+		copy(out.values, s.values)
+		if counts[worker] == nil {
+			counts[worker] = make([]int32, cols)
+		}
+		count := counts[worker]
+		for _, col := range s.index {
+			count[col]++
+		}
+	})
+	for _, count := range counts {
+		for col, n := range count {
+			b.counts[col] += n
+		}
+	}
+	return b
+}
+
+// columnCost is what a column's row of a table costs, in entries.
+const columnCost = 8
+
+// work returns, for each column and for the end, the work in the columns before it.
+func (b *blocks) work() []int {
+	before := make([]int, len(b.counts)+1)
+	for col, count := range b.counts {
+		before[col+1] = before[col] + int(count) + columnCost*min(1, int(count))
+	}
+	return before
+}
+
+// arrange makes each run a leaf: it gives the columns with entries a slot, and sorts every band by leaf.
+func (b *blocks) arrange(leaves []run, workers pool.Pool) {
+	b.columns, b.slotsOf = make([]column, len(b.counts)), make([]run, len(leaves))
+	within := make([]column, len(b.counts))
+	for i, l := range leaves {
+		first := b.slots
+		for col := l.from; col < l.to; col++ {
+			b.columns[col], within[col] = column{noSlot, int32(i)}, column{int32(b.slots - first), int32(i)}
+			if b.counts[col] > 0 {
+				b.columns[col].slot = int32(b.slots)
+				b.slots++
+			}
+		}
+		b.slotsOf[i] = run{first, b.slots}
+	}
+
+	scratch, squares := make([]band, workers), make([][]float32, len(b.bands))
+	workers.For(len(b.bands), func(worker, i int) {
+		squares[i] = b.bands[i].sortByLeaf(within, len(leaves), &scratch[worker])
+	})
+	b.norms = make([]float64, len(leaves))
+	for i := range b.norms {
+		for _, ofBand := range squares {
+			b.norms[i] += float64(ofBand[i])
+		}
+		b.norms[i] = math.Sqrt(b.norms[i])
+	}
+}
+
+// sortByLeaf is a counting sort. It returns the sum of squares in each leaf.
+func (b *band) sortByLeaf(columns []column, leaves int, old *band) []float32 {
+	old.index, old.values, old.starts = append(old.index[:0], b.index...), append(old.values[:0], b.values...), b.starts
+	b.starts = make([]int32, leaves*bandRows+1)
+	for row := range bandRows {
+		count := b.starts[row+1:]
+		for _, col := range old.index[old.starts[row]:old.starts[row+1]] {
+			count[columns[col].leaf*bandRows]++
+		}
+	}
+	for i := range leaves * bandRows {
+		b.starts[i+1] += b.starts[i]
+	}
+	next, squares := make([]int32, leaves), make([]float32, leaves)
+	index, values := b.index, b.values[:len(b.index)]
+	for row := range bandRows {
+		for leaf := range next {
+			next[leaf] = b.starts[leaf*bandRows+row]
+		}
+		from, to := old.starts[row], old.starts[row+1]
+		rowValues := old.values[from:to]
+		for i, col := range old.index[from:to] {
+			c, value := columns[col], rowValues[i]
+			at := next[c.leaf]
+			index[at], values[at], next[c.leaf] = c.slot, value, at+1
+			squares[c.leaf] += value * value
+		}
+	}
+	return squares
+}
+
+// entries returns one row of one leaf.
+func (b *blocks) entries(leaf, row int) (slots []int32, values []float32) {
+	band := &b.bands[row/bandRows]
+	starts := band.starts[leaf*bandRows+row%bandRows:]
+	return band.index[starts[0]:starts[1]], band.values[starts[0]:starts[1]]
+}
+
+func (b *blocks) norm() (norm float64) {
+	for _, ofLeaf := range b.norms {
+		norm = math.Hypot(norm, ofLeaf)
+	}
+	return norm
+}
+
+// transposedMulAdd computes table += Mᵀ·left, where table has a row for each slot.
+func (b *blocks) transposedMulAdd(workers pool.Pool, table, left kernel.Matrix) {
+	workers.For(len(b.slotsOf), func(_, leaf int) {
+		part := table.Slice(b.slotsOf[leaf].from, b.slotsOf[leaf].to)
+		for row := range b.rows {
+			slots, values := b.entries(leaf, row)
+			kernel.Scatter(part, left.Row(row), slots, values)
+		}
+	})
+}
+
+// mul returns M·table.
+func (b *blocks) mul(workers pool.Pool, table kernel.Matrix) kernel.Matrix {
+	product := kernel.NewMatrix(b.rows, table.Cols)
+	// Long runs of rows use a leaf's part of the table many times while it is in cache.
+	workers.Ranges(b.rows, b.rows/int(2*workers)+1, func(_, from, to int) {
+		for leaf, slots := range b.slotsOf {
+			b.leafMulAdd(product, leaf, table.Slice(slots.from, slots.to), from, to)
+		}
+	})
+	return product
+}
+
+// leafMulAdd computes product += B·table for one leaf, on a run of rows.
+func (b *blocks) leafMulAdd(product kernel.Matrix, leaf int, table kernel.Matrix, from, to int) {
+	for row := from; row < to; row++ {
+		slots, values := b.entries(leaf, row)
+		kernel.Gather(product.Row(row), table, slots, values)
+	}
+}

@@ -1,0 +1,76 @@
+package nrp
+
+import (
+	"example.com/treeline/graph"
+	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/pool"
+)
+
+// adjacency is the weighted adjacency matrix A and its transpose. Weights are scaled to a mean of 1,
+// so that the unit that they come in does not matter.
+type adjacency struct {
+	nodes   int
+	out, in *sparse
+	pool    pool.Pool
+}
+
+// sparse is a matrix in compressed rows.
+type sparse struct {
+	starts []int
+	cols   []int32
+	values []float32
+	sums   []float64 // of each row: the weighted degree
+}
+
+// lightest is the least scaled weight. It keeps degrees and their inverses within float32.
+const lightest = 1e-12
+
+func newAdjacency(g *graph.Snapshot, workers pool.Pool) *adjacency {
+	var largest, total, count float64
+	for e := range g.Edges() {
+		largest = max(largest, e.Weight)
+	}
+	for e := range g.Edges() {
+		total, count = total+e.Weight/largest, count+1
+	}
+	compress := func(direction graph.Direction) *sparse {
+		s := &sparse{starts: make([]int, 1, len(g.Names)+1), sums: make([]float64, len(g.Names))}
+		for node := range g.Names {
+			arcs := g.Arcs(direction, graph.Node(node))
+			for i := range arcs.Heads {
+				value := max(lightest, arcs.Weight(i)/largest*count/total)
+				s.values, s.sums[node] = append(s.values, float32(value)), s.sums[node]+value
+			}
+			s.cols = append(s.cols, arcs.Heads...)
+			s.starts = append(s.starts, len(s.cols))
+		}
+		return s
+	}
+	a := &adjacency{nodes: len(g.Names), out: compress(graph.Out), pool: workers}
+	if a.in = a.out; g.Directed {
+		a.in = compress(graph.In)
+	}
+	return a
+}
+
+// gather computes x += row·table.
+func (s *sparse) gather(x []float32, row int, table kernel.Matrix) {
+	from, to := s.starts[row], s.starts[row+1]
+	kernel.Gather(x, table, s.cols[from:to], s.values[from:to])
+}
+
+func (a *adjacency) eachRow(task func(row int)) {
+	a.pool.Ranges(a.nodes, 256, func(_, from, to int) {
+		for row := from; row < to; row++ {
+			task(row)
+		}
+	})
+}
+
+// mul sets product = s·table.
+func (a *adjacency) mul(product kernel.Matrix, s *sparse, table kernel.Matrix) {
+	a.eachRow(func(row int) {
+		clear(product.Row(row))
+		s.gather(product.Row(row), row, table)
+	})
+}

@@ -1,0 +1,110 @@
+package nrp
+
+import (
+	"math/rand/v2"
+
+	"example.com/treeline/internal/dense"
+	"example.com/treeline/internal/kernel"
+)
+
+// seriesTerms steps of a walk are summed.
+const seriesTerms = 20
+
+// approxPPR returns X and Y with X·Yᵀ ≈ Σ α·(1 − α)^t·Pᵗ for t from 1 to seriesTerms, where P = D⁻¹·A.
+// It factors A alone, and carries the left factor through the series.
+func (a *adjacency) approxPPR(dim int, alpha float64) (x, y kernel.Matrix) {
+	first, y := a.blockKrylovSVD(dim)
+	step := *a.out
+	step.values = make([]float32, len(a.out.values))
+	a.eachRow(func(row int) {
+		if degree := a.out.sums[row]; degree > 0 {
+			dense.Scale(first.Row(row), float32(alpha*(1-alpha)/degree))
+			for i := step.starts[row]; i < step.starts[row+1]; i++ {
+				step.values[i] = float32((1 - alpha) * float64(a.out.values[i]) / degree)
+			}
+		}
+	})
+	x, next := kernel.NewMatrix(a.nodes, dim), kernel.NewMatrix(a.nodes, dim)
+	copy(x.Data, first.Data)
+	for range seriesTerms - 1 {
+		a.eachRow(func(row int) {
+			copy(next.Row(row), first.Row(row))
+			step.gather(next.Row(row), row, x)
+		})
+		x, next = next, x
+	}
+	return x, y
+}
+
+// krylovBlocks is the depth of the Krylov space.
+var krylovBlocks = 3
+
+// blockKrylovSVD returns U·√Σ and V·√Σ for the leading dim singular triplets of A (Musco and Musco, 2015).
+func (a *adjacency) blockKrylovSVD(dim int) (left, right kernel.Matrix) {
+	// Each block is AᵀA times the one before, made orthogonal to all before it.
+	blocks := make([]kernel.Matrix, krylovBlocks)
+	image := kernel.NewMatrix(a.nodes, dim)
+	rng := rand.New(rand.NewPCG(1, 1))
+	for row := range a.nodes {
+		for j := range dim {
+			image.Row(row)[j] = float32(rng.Int32())/(1<<30) - 1
+		}
+	}
+	// gram is Qᵀ·AᵀA·Q for Q the blocks side by side. Its upper triangle is enough.
+	gram := kernel.NewMatrix(len(blocks)*dim, len(blocks)*dim)
+	next := kernel.NewMatrix(a.nodes, dim)
+	a.mul(next, a.in, image)
+	for i := range blocks {
+		blocks[i] = a.orthogonalise(next, blocks[:i])
+		a.mul(image, a.out, blocks[i])
+		a.mul(next, a.in, image)
+		for j := range i + 1 {
+			part := dense.Cross(a.pool, blocks[j], next)
+			for row := range dim {
+				copy(gram.Row(j*dim + row)[i*dim:], part.Row(row))
+			}
+		}
+	}
+
+	spectrum := dense.NewSpectrum(gram)
+	combine := func(sum kernel.Matrix, power float64) {
+		clear(sum.Data)
+		weights := spectrum.Scaled(dim, power)
+		for i, block := range blocks {
+			dense.MulAdd(a.pool, sum, block, weights.Slice(i*dim, (i+1)*dim))
+		}
+	}
+	combine(next, -0.5)
+	a.mul(image, a.out, next)
+	combine(next, 0.5)
+	return image, next
+}
+
+// orthogonalise returns an orthonormal basis of what the blocks leave of fresh, which it overwrites.
+// Once the Krylov space is exhausted only round-off is left, and the columns are close to zero.
+func (a *adjacency) orthogonalise(fresh kernel.Matrix, blocks []kernel.Matrix) kernel.Matrix {
+	basis := kernel.NewMatrix(fresh.Rows, fresh.Cols)
+	copy(basis.Data, fresh.Data)
+	// One round loses orthogonality in float32; the second restores it.
+	for range 2 {
+		removed := make([]float32, basis.Cols) // each column's squared length within the blocks
+		for _, block := range blocks {
+			overlap := dense.Cross(a.pool, block, basis)
+			dense.Scale(overlap.Data, -1)
+			dense.MulAdd(a.pool, basis, block, overlap)
+			for i, value := range overlap.Data {
+				if col := i % overlap.Stride; col < len(removed) {
+					removed[col] += value * value
+				}
+			}
+		}
+		gram := dense.Cross(a.pool, basis, basis)
+		for col, squared := range removed {
+			gram.Row(col)[col] += 1e-9 * squared
+		}
+		clear(fresh.Data)
+		dense.MulAdd(a.pool, fresh, basis, dense.Whitener(gram))
+		basis, fresh = fresh, basis
+	}
+	return basis
+}

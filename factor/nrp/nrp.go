@@ -1,0 +1,84 @@
+// Package nrp embeds every node of a graph by NRP (Yang, Shi, Xiao, Yang and Bhowmick, 2020).
+//
+// Each node gets a forward and a backward vector. Forward(u)·Backward(v) approximates the personalized
+// PageRank of v from u, times a weight for each end that makes a node's scores add up to its degree.
+// Time and memory are linear in the edges. Results do not depend on the number of workers.
+package nrp
+
+import (
+	"example.com/treeline/graph"
+	"example.com/treeline/internal/dense"
+	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/pool"
+)
+
+// Options are the parameters of the method.
+type Options struct {
+	Dim     int     // the length of each of a node's two vectors
+	Alpha   float64 // the chance that a walk stops at each step
+	Epochs  int     // of reweighting; with 0, the weights are the out-degree and 1
+	Workers int     // 0 for one on each core
+}
+
+// Embedding is the vectors of the nodes of one snapshot. Those of a node with no edge are zero.
+type Embedding struct {
+	forward, backward kernel.Matrix
+	pool              pool.Pool
+}
+
+// Embed computes the vectors.
+func Embed(g *graph.Snapshot, options Options) *Embedding {
+	workers := pool.New(options.Workers)
+	a := newAdjacency(g, workers)
+	x, y := a.approxPPR(options.Dim, options.Alpha)
+	w := newWeights(a, x, y)
+	for range options.Epochs {
+		w.epoch()
+	}
+	for node := range x.Rows {
+		dense.Scale(x.Row(node), float32(w.forward.weights[node]))
+		dense.Scale(y.Row(node), float32(w.backward.weights[node]))
+	}
+	return &Embedding{x, y, workers}
+}
+
+// Len returns the number of nodes.
+func (e *Embedding) Len() int { return e.forward.Rows }
+
+// Forward returns a node's vector as the source of a link. It is read-only.
+func (e *Embedding) Forward(node graph.Node) []float32 { return e.forward.Row(int(node)) }
+
+// Backward returns a node's vector as the target of a link. It is read-only.
+func (e *Embedding) Backward(node graph.Node) []float32 { return e.backward.Row(int(node)) }
+
+// Scores sets scores[i] to the score of a link from source to targets[i].
+func (e *Embedding) Scores(scores []float32, source graph.Node, targets []graph.Node) {
+	kernel.Dots(scores, e.Forward(source), e.backward, targets)
+}
+
+// AlignTo rotates all vectors, which keeps every score, so that the forward ones come closest to the given ones.
+// wanted returns nil for a node that has none. AlignTo reports whether any node had one.
+func (e *Embedding) AlignTo(wanted func(graph.Node) []float32) bool {
+	onto := kernel.NewMatrix(e.forward.Rows, e.forward.Cols)
+	for node := range onto.Rows {
+		copy(onto.Row(node), wanted(graph.Node(node)))
+	}
+	rotation, ok := dense.Procrustes(e.pool, e.forward, onto)
+	if ok {
+		e.forward, e.backward = dense.Mul(e.pool, e.forward, rotation), dense.Mul(e.pool, e.backward, rotation)
+	}
+	return ok
+}
+
+// Renumber follows graph.Compact.
+func (e *Embedding) Renumber(renumbered []graph.Node) {
+	kept := 0
+	for node := range graph.Node(e.Len()) {
+		if renumbered[node] >= 0 {
+			copy(e.forward.Row(kept), e.Forward(node))
+			copy(e.backward.Row(kept), e.Backward(node))
+			kept++
+		}
+	}
+	e.forward, e.backward = e.forward.Slice(0, kept), e.backward.Slice(0, kept)
+}

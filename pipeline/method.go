@@ -1,0 +1,40 @@
+package pipeline
+
+import (
+	"example.com/treeline/factor"
+	"example.com/treeline/graph"
+)
+
+// method is a way of making vectors. Rows are those of the engine's subset.
+type method interface {
+	// follow hears of each commit of the graph, and of the rows that got another node or lost theirs.
+	follow(w *window, delta *graph.Delta, reassigned []int)
+	// settle finishes a window.
+	settle(w *window) movement
+
+	// vector returns a row's vector, or nil while it has none.
+	vector(row int) []float32
+	// profile returns the nodes around a row's node, with weights that describe it.
+	profile(row int) ([]graph.Node, []float32)
+	// targets returns a function that gives a node's target vector, or nil.
+	targets() func(graph.Node) []float32
+	// scorer returns a function, safe for concurrent use, that proposes and scores new links for a row.
+	scorer() func(row int, c *candidates)
+
+	alignTo(wanted func(graph.Node) []float32) bool
+	// busy reports whether background work relies on the numbers of the nodes.
+	busy() bool
+	renumber(renumbered []graph.Node)
+	leaves() []factor.LeafStatus
+}
+
+// movement is what a window did to the vectors.
+type movement struct {
+	all     bool // every vector moved; rows and targets then say nothing
+	rows    []int
+	targets []graph.Node
+	covers  uint64 // the newest step that the vectors reflect
+}
+
+// Leaves describes the leaves of the tree, branch by branch. NRP has none.
+func (e *Engine) Leaves() []factor.LeafStatus { return e.method.leaves() }

@@ -1,0 +1,52 @@
+package pipeline
+
+import (
+	"iter"
+	"maps"
+
+	"example.com/treeline/config"
+	"example.com/treeline/graph"
+)
+
+// State is what an engine cannot compute again. It never changes, so any goroutine may read it.
+type State struct {
+	Names []string
+	// Edges is sorted by Src and then Dst, which index Names. An undirected edge comes once.
+	Edges     iter.Seq[graph.Edge]
+	EdgeCount int
+	EventTime int64
+	Overrides map[string]bool // what track and untrack said last of each id
+	Matched   []string        // the ids that TRACK_MATCH took
+}
+
+// Snapshot returns the state after every event applied so far. It copies no edge.
+// Events that were still staged reach the vectors with the next Step.
+func (e *Engine) Snapshot() *State {
+	if e.graph.Staged() > 0 {
+		e.absorb()
+	}
+	snapshot := e.graph.Snapshot()
+	state := &State{
+		Names: snapshot.Names, Edges: snapshot.Edges(), EdgeCount: e.graph.Edges(),
+		EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
+	}
+	for row := range e.subset.rows() {
+		if node := e.subset.nodes[row]; e.cfg.TrackMatch != "" && !e.subset.members[node].named {
+			state.Matched = append(state.Matched, e.graph.Name(node))
+		}
+	}
+	return state
+}
+
+// Restore returns an engine that goes on from a state. Its first Step builds the vectors.
+func Restore(cfg *config.Config, options Options, state *State) *Engine {
+	e := newEngine(cfg, options, graph.Restore(graphOptions(cfg, options), state.Names, state.Edges, state.EventTime))
+	for id, track := range state.Overrides {
+		e.subset.override(id, track)
+	}
+	e.subset.preferred = make(map[string]bool, len(state.Matched))
+	for _, id := range state.Matched {
+		e.subset.preferred[id] = true
+	}
+	return e
+}

@@ -1,0 +1,47 @@
+package pipeline
+
+import (
+	"slices"
+	"time"
+
+	"example.com/treeline/graph"
+)
+
+// window gathers what happens between two Steps.
+type window struct {
+	open       bool         // the graph or the subset has changed
+	touched    []graph.Node // the ends of changed edges, some more than once
+	departed   bool         // a node lost its last edge
+	reassigned []int        // rows that got another node, or lost theirs
+	removed    []string     // ids that lost their row
+	// removedTargets are the ids whose reported target vector is gone.
+	removedTargets []string
+	stats          Stats
+}
+
+func (w *window) note(g *graph.Graph, delta *graph.Delta) {
+	for _, tails := range delta.Tails {
+		for i := range tails {
+			w.touched = append(w.touched, tails[i].Node)
+			w.open, w.departed = true, w.departed || !g.Has(tails[i].Node)
+		}
+	}
+	if len(w.touched) > 4*g.Len() {
+		slices.Sort(w.touched)
+		w.touched = slices.Compact(w.touched)
+	}
+}
+
+func (w *window) renumber(renumbered []graph.Node) { w.touched = renumberNodes(w.touched, renumbered) }
+
+// time starts the clock of a stage, and returns the function that stops it.
+func (w *window) time(stage string) (stop func()) {
+	start := time.Now()
+	return func() {
+		i := slices.IndexFunc(w.stats.Stages, func(s StageTime) bool { return s.Name == stage })
+		if i < 0 {
+			i, w.stats.Stages = len(w.stats.Stages), append(w.stats.Stages, StageTime{Name: stage})
+		}
+		w.stats.Stages[i].Took += time.Since(start)
+	}
+}
