@@ -44,6 +44,7 @@ const (
 
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.embedCommand(),
 		a.sendCommand(),
 		a.getCommand(),
 		a.similarCommand(),

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/treeline/internal/edgefile"
+	"example.com/treeline/internal/vectorfile"
+)
+
+type embedFlags struct {
+	out, targets    string
+	initial, window int
+	file            *edgefile.Options
+}
+
+func (a *app) embedCommand() *cobra.Command {
+	var f embedFlags
+	cmd := &cobra.Command{
+		Use:     "embed FILE --out F",
+		GroupID: groupFiles,
+		Short:   "Embed the graph in a file, with no servers",
+		Long: `Embed runs the service's engine on a file of edges and writes the vectors.
+
+It embeds the nodes in TREELINE_SUBSET_FILE and those that fit TREELINE_TRACK_MATCH. With
+neither, it takes the 3,000 nodes of highest degree, or under TREELINE_METHOD=nrp every node.
+Edges are directed unless TREELINE_DIRECTED=false, or the file says otherwise.
+
+The output is word2vec text, unless its name ends in .npy (the ids go beside it, in
+NAME.ids.txt) or .jsonl. Add .gz to compress it. On any failure nothing is written.
+
+` + fileHelp,
+		Example: `  treeline embed edges.csv --out vectors.txt
+  TREELINE_SUBSET_FILE=ids.txt treeline embed edges.txt.gz --out x.npy --targets y.npy
+  treeline embed events.csv --out vectors.jsonl --initial 100000 --window 1000`,
+		Args: cobra.ExactArgs(1),
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&f.out, "out", "o", "", "write the vectors to `F`; - is standard output")
+	flags.StringVar(&f.targets, "targets", "", "write the target-side vectors to `F`: vector · target is the link score")
+	flags.IntVar(&f.initial, "initial", 0, "make the first `N` events one window (default: the whole file)")
+	flags.IntVar(&f.window, "window", 0, "then close a window every `N` events")
+	f.file = fileFlags(cmd)
+	_ = cmd.MarkFlagRequired("out")
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.embed(ctx, args[0], f) })
+	return cmd
+}
+
+// outputs lists the paths to write to: the vectors', and perhaps the targets'.
+func (f embedFlags) outputs() []string {
+	if f.targets == "" {
+		return []string{f.out}
+	}
+	return []string{f.out, f.targets}
+}
+
+func (f embedFlags) check(inputs ...string) error {
+	if f.initial < 0 || f.window < 0 || f.out == "" {
+		return usagef("--initial and --window must not be negative, and --out must name a file")
+	}
+	taken := slices.DeleteFunc(inputs, func(path string) bool { return path == "-" || path == "" })
+	for _, output := range f.outputs() {
+		for _, path := range vectorfile.Paths(output) {
+			if slices.ContainsFunc(taken, func(other string) bool { return sameFile(path, other) }) {
+				return usagef("%s is an input or another output: choose another name", path)
+			}
+			taken = append(taken, path)
+		}
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	a, _ = filepath.Abs(a)
+	b, _ = filepath.Abs(b)
+	return a == b
+}
+
+func (a *app) embed(ctx context.Context, path string, f embedFlags) error {
+	start := time.Now()
+	if err := f.check(path, a.cfg.SubsetFile); err != nil {
+		return err
+	}
+	var writers []*vectorfile.Writer
+	for _, output := range f.outputs() { // first, so that a wrong path costs no work
+		w, err := vectorfile.Create(output, a.stdout)
+		if err != nil {
+			return err
+		}
+		defer w.Discard()
+		writers = append(writers, w)
+	}
+	engine, err := a.embedFile(ctx, path, f)
+	if err != nil {
+		return err
+	}
+	counts := make([]int, len(writers))
+	for i, rows := range []func() iter.Seq2[string, []float32]{engine.Vectors, engine.Targets}[:len(writers)] {
+		if counts[i], err = writers[i].Write(ctx, rows(), a.cfg.Dim, a.cfg.Workers); err != nil {
+			return err
+		}
+	}
+	if err := vectorfile.Commit(writers...); err != nil {
+		return err
+	}
+	for i, output := range f.outputs() {
+		a.log.Info("wrote", "file", output, "vectors", counts[i], "dim", a.cfg.Dim, "elapsed", time.Since(start).Round(time.Millisecond))
+	}
+	return nil
+}
