@@ -3,9 +3,7 @@
 package oracle
 
 import (
-	"maps"
 	"math"
-	"slices"
 
 	"example.com/treeline/internal/pool"
 )
@@ -72,42 +70,58 @@ func Proximity(edges []Edge, subset []string, options Options) *Matrix {
 		}
 	}
 	m.Cols, m.Values = make([][]int32, len(m.RowIDs)), make([][]float32, len(m.RowIDs))
-	pool.New(0).For(len(m.RowIDs), func(_, row int) {
-		source, estimates := number[m.RowIDs[row]], map[int32]float64{}
-		if options.Directed {
-			push(estimates, 1, out, source, options)
-			push(estimates, 1, in, source, options)
-		} else {
-			push(estimates, 2, out, source, options)
-		}
-		m.Cols[row] = slices.Sorted(maps.Keys(estimates))
-		for _, col := range m.Cols[row] {
-			m.Values[row] = append(m.Values[row], float32(math.Log1p(estimates[col]/options.RMax)))
+	pool.New(0).Ranges(len(m.RowIDs), 128, func(_, from, to int) {
+		w := &walk{Options: options, estimate: make([]float64, len(out)), residue: make([]float64, len(out)), seen: make([]bool, len(out))}
+		for row := from; row < to; row++ {
+			if source := number[m.RowIDs[row]]; options.Directed {
+				w.push(out, source, 1)
+				w.push(in, source, 1)
+			} else {
+				w.push(out, source, 2)
+			}
+			m.Cols[row], w.reached = w.reached, nil
+			for _, col := range m.Cols[row] {
+				m.Values[row] = append(m.Values[row], float32(math.Log1p(w.estimate[col]/options.RMax)))
+				w.estimate[col], w.seen[col] = 0, false
+			}
 		}
 	})
 	return m
 }
 
+type walk struct {
+	Options
+	estimate, residue []float64
+	seen              []bool
+	reached           []int32
+}
+
+func (w *walk) add(node int32, mass float64) {
+	if w.residue[node] += mass; !w.seen[node] {
+		w.seen[node], w.reached = true, append(w.reached, node)
+	}
+}
+
 // push adds times·(p + α·r) to the estimates.
-func push(estimates map[int32]float64, times float64, arcs [][]arc, source int32, options Options) {
-	residue := map[int32]float64{source: 1}
+func (w *walk) push(arcs [][]arc, source int32, times float64) {
+	w.add(source, 1)
 	for queue := []int32{source}; len(queue) > 0; queue = queue[1:] {
 		u := queue[0]
-		mass, total := residue[u], 0.0
-		residue[u] = 0
-		estimates[u] += times * options.Alpha * mass
+		mass, total := w.residue[u], 0.0
+		w.residue[u] = 0
+		w.estimate[u] += times * w.Alpha * mass
 		for _, a := range arcs[u] {
 			total += a.weight
 		}
 		for _, a := range arcs[u] {
-			before, limit := residue[a.head], options.RMax*float64(max(1, len(arcs[a.head])))
-			after := before + (1-options.Alpha)*mass*a.weight/total
-			if residue[a.head] = after; before <= limit && after > limit {
+			before, limit := w.residue[a.head], w.RMax*float64(max(1, len(arcs[a.head])))
+			if w.add(a.head, (1-w.Alpha)*mass*a.weight/total); before <= limit && w.residue[a.head] > limit {
 				queue = append(queue, a.head)
 			}
 		}
 	}
-	for u, r := range residue {
-		estimates[u] += times * options.Alpha * r
+	for _, u := range w.reached {
+		w.estimate[u] += times * w.Alpha * w.residue[u]
+		w.residue[u] = 0
 	}
 }

@@ -1,0 +1,36 @@
+package pipeline_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"example.com/treeline/config"
+	"example.com/treeline/pipeline"
+)
+
+// settings takes names and values in turn.
+func settings(t testing.TB, pairs ...any) *config.Config {
+	t.Helper()
+	variables := map[string]string{}
+	for pair := range slices.Chunk(pairs, 2) {
+		variables[fmt.Sprint(config.Prefix, pair[0])] = fmt.Sprint(pair[1])
+	}
+	cfg, err := config.Load(variables)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+func newEngine(t testing.TB, subset []string, pairs ...any) *pipeline.Engine {
+	return pipeline.New(settings(t, pairs...), pipeline.Options{Subset: subset})
+}
+
+func vectorsOf(e *pipeline.Engine) map[string][]float32 {
+	vectors := map[string][]float32{}
+	for id, vector := range e.Vectors() {
+		vectors[id] = slices.Clone(vector)
+	}
+	return vectors
+}

@@ -1,0 +1,152 @@
+package pipeline_test
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+	"example.com/treeline/internal/edgefile"
+	"example.com/treeline/internal/oracle"
+	"example.com/treeline/pipeline"
+)
+
+func dataPath(t testing.TB, name string) string {
+	t.Helper()
+	root := os.Getenv("TREELINE_TEST_DATA")
+	if root == "" {
+		t.Skip("TREELINE_TEST_DATA is not set")
+	}
+	if raceDetector {
+		t.Skip("real graphs are too slow under the race detector")
+	}
+	return filepath.Join(root, name)
+}
+
+func readEvents(t testing.TB, name string) (events []event.Event) {
+	t.Helper()
+	reader, err := edgefile.Open(context.Background(), dataPath(t, name), config.Default(), edgefile.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	if err := reader.Each(func(batch []event.Event) error {
+		events = append(events, batch...)
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return events
+}
+
+func readCase(t testing.TB, name string) (events []event.Event, subset []string) {
+	t.Helper()
+	subset, err := edgefile.ReadIDs(context.Background(), dataPath(t, "cases/"+name+"/subset.txt"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return readEvents(t, "cases/"+name+"/edges.txt.gz"), subset
+}
+
+// surviving returns the edges that events leave, and each node's degree.
+func surviving(events []event.Event, directed bool) (edges []oracle.Edge, degrees map[string]int) {
+	last := map[[2]string]int{}
+	for i, e := range events {
+		if key := [2]string{e.Src, e.Dst}; directed || e.Src < e.Dst {
+			last[key] = i
+		} else {
+			last[[2]string{e.Dst, e.Src}] = i
+		}
+	}
+	degrees = map[string]int{}
+	for _, i := range slices.Sorted(maps.Values(last)) {
+		if e := events[i]; e.Op == event.Insert && e.Src != e.Dst {
+			edges = append(edges, oracle.Edge{Src: e.Src, Dst: e.Dst, Weight: e.Weight})
+			degrees[e.Src]++
+			degrees[e.Dst]++
+		}
+	}
+	return edges, degrees
+}
+
+// stream applies events in windows, and returns the lowest mean cosine between one window's vectors and the next's.
+func stream(t *testing.T, e *pipeline.Engine, events []event.Event, size int) (steadiness float64) {
+	steadiness, before := 1.0, vectorsOf(e)
+	var refreshes, leaves int
+	for window := range slices.Chunk(events, size) {
+		e.Apply(window)
+		if stats := e.Step().Stats; stats.Drift == 0 {
+			refreshes, leaves = refreshes+1, leaves+stats.LeavesRefactored
+		}
+		after := vectorsOf(e)
+		var sum, count float64
+		for id, vector := range before {
+			if after[id] != nil {
+				sum, count = sum+oracle.Cosine(vector, after[id]), count+1
+			}
+		}
+		if before = after; count > 0 {
+			steadiness = min(steadiness, sum/count)
+		}
+	}
+	t.Logf("%d new bases, %d leaves refactored, lowest mean cosine %.3f", refreshes, leaves, steadiness)
+	return steadiness
+}
+
+func atLeast(t *testing.T, what string, got, want float64) {
+	t.Helper()
+	if t.Logf("%s: %.3f", what, got); !(got >= want) {
+		t.Errorf("%s is below %.3f", what, want)
+	}
+}
+
+func TestAColdBuildAgreesWithAnExactSVD(t *testing.T) {
+	for name, directed := range map[string]bool{"mathoverflow": false, "facebook": false, "wiki": true} {
+		events, subset := readCase(t, name)
+		e := newEngine(t, subset, "DIRECTED", directed)
+		e.Apply(events)
+		e.Step()
+		edges, _ := surviving(events, directed)
+		atLeast(t, name+" agreement", oracle.Agreement(vectorsOf(e), oracle.Rebuild(edges, subset, oracle.Defaults(directed))), 0.75)
+	}
+}
+
+func TestAGrowingGraphStaysCloseToARebuild(t *testing.T) {
+	events, subset := readCase(t, "mathoverflow")
+	initial := len(events) - 40000
+	e := newEngine(t, subset, "DIRECTED", false)
+	e.Apply(events[:initial])
+	e.Step()
+	atLeast(t, "steadiness", stream(t, e, events[initial:], 1000), 0.95)
+
+	_, before := surviving(events[:initial], false)
+	edges, after := surviving(events, false)
+	var all, grown, grownCount float64
+	for id, overlap := range oracle.Overlaps(vectorsOf(e), oracle.Rebuild(edges, subset, oracle.Defaults(false))) {
+		if all += overlap; 2*after[id] >= 3*before[id] {
+			grown, grownCount = grown+overlap, grownCount+1
+		}
+	}
+	atLeast(t, "agreement", all/float64(len(subset)), 0.78)
+	atLeast(t, "agreement where the degree grew by half", grown/grownCount, 0.74)
+}
+
+func TestAChurningGraphStaysCloseToARebuild(t *testing.T) {
+	events := readEvents(t, "files/as733-events.csv.gz")
+	edges, degrees := surviving(events, false)
+	survivors := slices.Sorted(maps.Keys(degrees))
+	var subset []string
+	for i := range 1000 {
+		subset = append(subset, survivors[i*len(survivors)/1000])
+	}
+	e := newEngine(t, subset, "DIRECTED", false)
+	stream(t, e, events, 2000)
+	if stats := e.Step().Stats; stats.Edges != 12572 || stats.Tracked != 1000 {
+		t.Errorf("%d edges and %d tracked nodes", stats.Edges, stats.Tracked)
+	}
+	atLeast(t, "agreement", oracle.Agreement(vectorsOf(e), oracle.Rebuild(edges, subset, oracle.Defaults(false))), 0.77)
+}
