@@ -82,13 +82,16 @@ func resemblesIDs(header row, columns [2]int, rows []row) bool {
 
 // doubtEnds says why the columns that were taken for the ends may be something else, or returns "".
 func doubtEnds(rows []row, src, dst int, hasHeader bool) string {
-	if len(rows) == 0 || len(rows[0].fields) < 3 {
-		return ""
-	}
+	spare := len(rows[0].fields) > 2 // another column could be the end
 	for _, pair := range [][2]int{{src, dst}, {dst, src}} {
 		column, other := pair[0], pair[1]
 		which := "column " + strconv.Itoa(column+1)
 		switch {
+		case every(rows, column, isWholeFraction) && every(rows, other, isInteger):
+			return which + " writes ids like 12.0, which is another node than 12"
+		case slices.ContainsFunc(rows, func(r row) bool { return isRounded(r.field(column)) }):
+			return which + " has ids like 1.23E+17, which is how a spreadsheet rounds long numbers"
+		case !spare:
 		case every(rows, column, isDate):
 			return which + " holds times"
 		case hasHeader:
@@ -100,7 +103,7 @@ func doubtEnds(rows []row, src, dst int, hasHeader bool) string {
 	}
 	thirdMayBeID := !every(rows, 2, func(s string) bool { return isFraction(s) || isEpoch(s) || isDate(s) || s == "" || s[0] == '{' })
 	isChain := countsUp(rows, dst) && rows[0].field(dst) == rows[min(1, len(rows)-1)].field(src)
-	if !hasHeader && len(rows) >= 3 && countsUp(rows, src) && thirdMayBeID && !isChain {
+	if spare && !hasHeader && len(rows) >= 3 && countsUp(rows, src) && thirdMayBeID && !isChain {
 		return "column 1 counts the rows, like an index"
 	}
 	return ""
@@ -119,6 +122,15 @@ func countsUp(rows []row, column int) bool {
 func isQuantity(text string) bool { return isNumber(text) || isDate(text) }
 
 func isFraction(text string) bool { return strings.Contains(text, ".") && isNumber(text) }
+
+func isWholeFraction(text string) bool {
+	whole, ok := strings.CutSuffix(text, ".0")
+	return ok && isInteger(whole)
+}
+
+func isRounded(text string) bool {
+	return strings.Contains(text, "E+") && strings.IndexAny(text, ".,") == 1 && isNumber(strings.Replace(text, ",", ".", 1))
+}
 
 func isDate(text string) bool {
 	if len(text) < len("2006-01-02") || text[4] != '-' && text[4] != '/' {

@@ -104,12 +104,12 @@ func findListLayout(l *lines, labelled bool) (nodeList, error) {
 	for _, sep := range separators {
 		rows := sample(l, sep, isComment, titleRows)
 		i := slices.IndexFunc(rows, func(r row) bool { return idColumn(r.fields) != absent })
-		// A header stands first, or under a title and an empty row.
-		if i < 0 || i > 0 && !rows[i].afterGap || len(rows[i].fields) == 1 {
+		if i < 0 || len(rows[i].fields) == 1 || sep == blanks && !labelled {
 			continue
 		}
-		if header := rows[i]; sep != blanks || labelled {
-			return withHeader(l, layout{sep: sep, header: header}, labelled)
+		// A header stands first, or under a title that is set apart or does not fill its row.
+		if i == 0 || rows[i].afterGap || len(rows[i-1].fields) < len(rows[i].fields) {
+			return withHeader(l, layout{sep: sep, header: rows[i]}, labelled)
 		}
 	}
 	if labelled {

@@ -25,6 +25,7 @@ func TestReadIDs(t *testing.T) {
 		"Node ID\n007\nNew York\n#go\nSmith, J\n",
 		"Our accounts\n\nid\n007\nNew York\n#go\nSmith, J\n",
 		"id;\n007;\nNew York;\n#go;\nSmith, J;\n;\n",
+		"sep=;\nid;n\n007;1\nNew York;2\n#go;3\nSmith, J;4\n",
 		",0\n0,007\n1,New York\n2,#go\n3,\"Smith, J\"\n",
 		gzipped(utf16(unicode.LittleEndian, "Label\tId\na\t007\nb\tNew York\n\t#go\nd\tSmith, J\n")),
 	} {

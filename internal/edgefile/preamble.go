@@ -43,7 +43,7 @@ func readPreamble(l *lines, opts *Options) preamble {
 		text := strings.TrimLeft(line, "#%/ \t")
 		words := strings.Fields(strings.ToLower(text))
 		// With no space after the sign, only a sentence is surely a comment.
-		sentence := opts.Comments == "" && len(words) > 3 && strings.ContainsAny(line[:1], "#%") && !strings.ContainsAny(line, ",;\t{")
+		sentence := opts.Comments == "" && len(words) > 3 && strings.ContainsAny(line[:1], "#%") && !strings.ContainsAny(line, ",;\t{") && !onlyQuantities(words[2:])
 		if !ok || strings.TrimSpace(line) != "" && !opts.isComment(line) && !sentence {
 			return p
 		}

@@ -3,10 +3,8 @@ package edgefile
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
@@ -21,10 +19,11 @@ type table struct {
 	at       columns
 	splitter splitter
 
-	width      int    // of the header, or else of the first row
-	direction  string // what the first row's Type says
-	numericIDs bool
-	endsOnly   bool // no other column is read
+	width        int    // of the header, or else of the first row
+	direction    string // what the first row's Type says
+	numericIDs   bool
+	decimalComma bool
+	endsOnly     bool // no other column is read
 }
 
 func (r *Reader) openTable(p preamble) error {
@@ -72,8 +71,12 @@ func (t *table) findColumns() (err error) {
 		return nil
 	}
 	if doubt := doubtEnds(t.rows, t.at.src, t.at.dst, t.header.fields != nil); doubt != "" && t.opts.Src == "" {
-		return t.lines.at(top.line, fmt.Errorf("%s: pass --src and --dst with the numbers of the two ends' columns", doubt))
+		return t.lines.at(top.line, fmt.Errorf("%s: correct the file, or say which columns are the ends with --src and --dst", doubt))
 	}
+	t.decimalComma = t.opts.DecimalComma || slices.ContainsFunc(t.rows, func(r row) bool {
+		weight := r.field(t.at.weight)
+		return hasDecimalComma(weight) && !mayGroupThousands(weight)
+	})
 	t.direction = t.rows[0].field(t.at.direction)
 	if inner := t.rows[1:max(len(t.rows)-1, 1)]; len(inner) >= 2 && every(inner, t.at.src, isInteger) && every(inner, t.at.dst, isInteger) {
 		t.numericIDs = true
@@ -166,55 +169,4 @@ func (t *table) checkRow(fields []string, e *event.Event) (skip bool, err error)
 // onlyQuantities reports whether fields can be a weight and a time, and not the pieces of an id or more neighbours.
 func onlyQuantities(fields []string) bool {
 	return len(fields) <= 2 && !slices.ContainsFunc(fields, func(s string) bool { return s != "" && s[0] != '{' && !isQuantity(s) })
-}
-
-// attributeWeight finds the weight in networkx's {'weight': 2.5} or {'weight': np.float64(2.5)}.
-var attributeWeight = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`['"]weight['"]: *(?:[\w.]+\()?([^,})]*)`)
-})
-
-func (t *table) readDetails(fields []string, e *event.Event) (err error) {
-	if text := field(fields, t.at.op); text != "" {
-		if e.Op, err = event.ParseOp(t.cfg, text); err != nil {
-			return fmt.Errorf("%w, or pass --op none", err)
-		}
-	}
-	if t.at.deleted != absent && event.IsSet(field(fields, t.at.deleted)) {
-		e.Op = event.Delete
-	}
-	weight := field(fields, t.at.weight)
-	if last := fields[len(fields)-1]; len(fields) == 3 && len(last) > 2 && last[0] == '{' && t.at.weight == absent && t.opts.Weight != none {
-		weight = field(attributeWeight().FindStringSubmatch(last), 1)
-	}
-	if e.Op == event.Delete {
-		e.Weight = 0
-	} else if weight != "" {
-		if e.Weight, err = t.parseWeight(weight); err != nil {
-			return fmt.Errorf("%w (--weight none ignores weights)", err)
-		}
-	}
-	if text := field(fields, t.at.time); text != "" {
-		if e.Time, err = event.ParseTime(text); err != nil {
-			return fmt.Errorf("%w (--time none ignores times)", err)
-		}
-	}
-	if text := field(fields, t.at.direction); text != "" && !strings.EqualFold(text, t.direction) && !t.cfg.IsSet("DIRECTED") {
-		return fmt.Errorf("this edge is %s, and the first is %s: set %sDIRECTED to read all one way", event.Quote(text), event.Quote(t.direction), config.Prefix)
-	}
-	return nil
-}
-
-// parseWeight takes a decimal comma where it cannot be a mark between thousands.
-func (t *table) parseWeight(text string) (float64, error) {
-	whole, fraction, hasComma := strings.Cut(text, ",")
-	switch {
-	case t.opts.DecimalComma && strings.Contains(text, "."):
-		return 0, fmt.Errorf("the weight %s has a point, but --decimal-comma is set", event.Quote(text))
-	case !hasComma || !isInteger(whole) || !isNumber(fraction) || strings.Contains(fraction, "."):
-	case len(fraction) == 3 && len(whole) <= 3 && whole != "0" && !t.opts.DecimalComma:
-		return 0, fmt.Errorf("the comma in the weight %s may mark thousands or decimals: remove it, or pass --decimal-comma", event.Quote(text))
-	default:
-		text = whole + "." + fraction
-	}
-	return event.ParseWeight(text)
 }

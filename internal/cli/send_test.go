@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+)
+
+func brokerWithEdges(t *testing.T) (cluster *kfake.Cluster, setting string) {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(5, "edges"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Close)
+	return cluster, "KAFKA_BROKERS=" + cluster.ListenAddrs()[0]
+}
+
+func recordsIn(cluster *kfake.Cluster) (count int) {
+	for _, partition := range cluster.PartitionInfos("edges") {
+		count += int(partition.HighWatermark)
+	}
+	return count
+}
+
+func TestTheServiceUnderstandsWhatSendSends(t *testing.T) {
+	cluster, brokers := brokerWithEdges(t)
+	settings := []string{brokers, "DIRECTED=false", "REPEATS=sum", "SRC_FIELD=by.id", "DELETE_WORDS=unfollow", "SRC_PREFIX=u:", "DST_PREFIX=u:"}
+	content, want := "", map[[2]string]float64{}
+	edgeOf := func(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }
+	for i := range 30_000 { // several rounds
+		src, dst, op := fmt.Sprint(i%17), fmt.Sprint(i%13), "insert"
+		if want[edgeOf("u:"+src, "u:"+dst)] += float64(1 + i%3); i%7 == 0 {
+			op, want[edgeOf("u:"+src, "u:"+dst)] = "unfollow", 0
+		}
+		content += fmt.Sprintf("%s,%s,%s,%d\n", src, dst, op, 1+i%3)
+	}
+	invoke(t, "src,dst,op,weight\n"+content, append(settings, "send", "-")...).expect(t, exitOK, "sent 30000 events to edges")
+
+	environ := map[string]string{}
+	for _, pair := range settings {
+		name, value, _ := strings.Cut(pair, "=")
+		environ[config.Prefix+name] = value
+	}
+	cfg, cfgErr := config.Load(environ)
+	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.ConsumeTopics("edges"))
+	if err := errors.Join(cfgErr, err); err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	decoder, java := event.NewDecoder(cfg), kgo.StickyKeyPartitioner(nil).ForTopic("edges")
+	got, keys := map[[2]string]float64{}, map[[2]string]string{}
+	for left := recordsIn(cluster); left > 0; {
+		for _, record := range client.PollFetches(t.Context()).Records() {
+			events, err := decoder.Decode(nil, event.Record{Key: record.Key, Value: record.Value})
+			if left--; err != nil || int(record.Partition) != java.Partition(record, 5) {
+				t.Fatalf("%s in partition %d: %v", record.Value, record.Partition, err)
+			}
+			edge := edgeOf(events[0].Src, events[0].Dst)
+			if got[edge] += events[0].Weight; events[0].Op == event.Delete {
+				got[edge] = 0
+			}
+			if key, seen := keys[edge]; seen && key != string(record.Key) {
+				t.Fatalf("%v has the keys %s and %s", edge, key, record.Key)
+			}
+			keys[edge] = string(record.Key)
+		}
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("the topic describes %v, want %v", got, want)
+	}
+}
+
+func TestAMalformedLineLeavesNothingSent(t *testing.T) {
+	cluster, brokers := brokerWithEdges(t)
+	good := strings.Repeat("1 2\n", 100_000)
+	invoke(t, good+"3\n", brokers, "send", fileHolding(t, good), "-").expect(t, exitFailure, "standard input, line 100001", "nothing was sent")
+	if count := recordsIn(cluster); count != 0 {
+		t.Errorf("%d records were sent", count)
+	}
+}
+
+func TestSendRetriesOnlyWhereACopyIsHarmless(t *testing.T) {
+	for repeats, status := range map[string]int{"last": exitOK, "sum": exitFailure} {
+		cluster, brokers := brokerWithEdges(t)
+		cluster.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
+			return nil, errors.New("hang up, once"), true
+		})
+		invoke(t, "a b\n", brokers, "REPEATS="+repeats, "send", "-").expect(t, status)
+		if count := recordsIn(cluster); count != 1-status {
+			t.Errorf("REPEATS=%s left %d records", repeats, count)
+		}
+	}
+}
