@@ -110,7 +110,9 @@ func splitBatches(raw []byte, aborted []kmsg.FetchResponseTopicPartitionAbortedT
 	return batches, nil
 }
 
-func endOf(batch *kmsg.RecordBatch) int64 { return batch.FirstOffset + int64(batch.LastOffsetDelta) + 1 }
+func endOf(batch *kmsg.RecordBatch) int64 {
+	return batch.FirstOffset + int64(batch.LastOffsetDelta) + 1
+}
 
 // batchReader takes the records out of a batch one at a time, so that a small batch that expands greatly needs
 // no more memory than its largest record.

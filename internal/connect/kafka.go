@@ -78,19 +78,3 @@ func saslMechanism(cfg *config.Config) (sasl.Mechanism, error) {
 
 // Close drops the connections.
 func (k *Kafka) Close() { k.transport.CloseIdleConnections() }
-
-// Writer returns a writer that waits for all replicas, partitions by key as the Java client does, and retries
-// for long enough to outlast a change of leader. The caller closes it.
-func (k *Kafka) Writer(topic string) *kafka.Writer {
-	return &kafka.Writer{
-		Addr:         k.Client.Addr,
-		Transport:    k.transport,
-		Topic:        topic,
-		Balancer:     kafka.Murmur2Balancer{},
-		RequiredAcks: kafka.RequireAll,
-		BatchSize:    10000,
-		BatchBytes:   batchBytes,
-		BatchTimeout: 2 * time.Millisecond,
-		MaxAttempts:  15,
-	}
-}

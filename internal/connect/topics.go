@@ -15,6 +15,27 @@ import (
 type Topic struct {
 	ID      TopicID
 	Leaders []int32 // a broker's id for each partition, negative while it has no leader
+
+	rights int32 // a bit for each operation that this client may do, where the broker tells
+}
+
+// Partitioner returns the function that gives a key the partition that the Java client would.
+func (t Topic) Partitioner() func(key []byte) int {
+	partitions := make([]int, len(t.Leaders))
+	for i := range partitions {
+		partitions[i] = i
+	}
+	return func(key []byte) int {
+		return kafka.Murmur2Balancer{Consistent: true}.Balance(kafka.Message{Key: key}, partitions...)
+	}
+}
+
+// CheckWritable fails if the broker has said that this client may not write to the topic.
+func (t Topic) CheckWritable(name string) error {
+	if t.rights&(1<<kmsg.ACLOperationDescribe) != 0 && t.rights&(1<<kmsg.ACLOperationWrite) == 0 {
+		return fmt.Errorf("write to topic %s: %w", name, kafka.TopicAuthorizationFailed)
+	}
+	return nil
 }
 
 // TopicID tells a topic from an earlier one of the same name. It is zero before Kafka 2.8.
@@ -31,7 +52,7 @@ func (id TopicID) String() string {
 // Describe asks the cluster about topics. Those that do not exist are left out, and are not created.
 func (k *Kafka) Describe(ctx context.Context, names ...string) (map[string]Topic, error) {
 	request := kmsg.NewPtrMetadataRequest()
-	request.AllowAutoTopicCreation = false
+	request.AllowAutoTopicCreation, request.IncludeTopicAuthorizedOperations = false, true
 	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
 	for _, name := range names {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
@@ -52,7 +73,7 @@ func (k *Kafka) Describe(ctx context.Context, names ...string) (map[string]Topic
 		if code != 0 {
 			return nil, fmt.Errorf("describe topic %s: %w", *answer.Topic, code)
 		}
-		topic := Topic{ID: answer.TopicID, Leaders: make([]int32, len(answer.Partitions))}
+		topic := Topic{ID: answer.TopicID, Leaders: make([]int32, len(answer.Partitions)), rights: answer.AuthorizedOperations}
 		for _, partition := range answer.Partitions {
 			if partition.Partition < 0 || int(partition.Partition) >= len(topic.Leaders) {
 				return nil, fmt.Errorf("describe topic %s: %w", *answer.Topic, kafka.LeaderNotAvailable)
