@@ -45,6 +45,10 @@ const (
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.embedCommand(),
+		a.runCommand(),
+		a.trackCommand(),
+		a.untrackCommand(),
+		a.exportCommand(),
 		a.sendCommand(),
 		a.getCommand(),
 		a.similarCommand(),

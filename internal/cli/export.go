@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"example.com/treeline/checkpoint"
+	"example.com/treeline/config"
+	"example.com/treeline/internal/outfile"
+	"example.com/treeline/internal/service"
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "export [CHECKPOINT]",
+		GroupID: groupServe,
+		Short:   "Write a checkpoint's edges, subset and offsets as JSON Lines",
+		Long: `Export writes the newest whole checkpoint in TREELINE_STATE_DIR, or the one named, in a form
+that TREELINE_BOOTSTRAP_FILE and embed read. It needs no server, and the service may be running.`,
+		Example: "  treeline export --out graph.jsonl.gz\n  treeline export | grep alice",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	out := cmd.Flags().StringP("out", "o", "-", "write to `FILE`, compressed if the name ends in .gz; - is standard output")
+	cmd.RunE = a.action(func(_ context.Context, args []string) error {
+		saved, path, err := a.openCheckpoint(args)
+		if err != nil {
+			return err
+		}
+		file, err := outfile.Create(*out, a.stdout)
+		if err != nil {
+			return err
+		}
+		defer file.Discard()
+		if err := service.Export(file, saved); err != nil {
+			return err
+		}
+		if err := outfile.Commit(file); err != nil {
+			return err
+		}
+		a.log.Info("exported a checkpoint", "path", path, "written_at", saved.WrittenAt, "edges", saved.Graph.EdgeCount)
+		return nil
+	})
+	return cmd
+}
+
+func (a *app) openCheckpoint(args []string) (*checkpoint.Checkpoint, string, error) {
+	if len(args) == 1 {
+		saved, err := checkpoint.Read(args[0])
+		return saved, args[0], err
+	}
+	saved, path, err := checkpoint.Store(a.cfg.StateDir).Load(func(_ string, err error) {
+		a.log.Warn("passing over a damaged checkpoint", "error", err)
+	})
+	if err == nil && saved == nil {
+		err = fmt.Errorf("there is no checkpoint in %s: set %sSTATE_DIR as the service has it", a.cfg.StateDir, config.Prefix)
+	}
+	return saved, path, err
+}

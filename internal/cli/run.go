@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/service"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "run",
+		GroupID: groupServe,
+		Short:   "Run the service: edge events in from Kafka, vectors out to Redis and a topic",
+		Long: `Run reads edge events from Kafka and keeps the vectors of the tracked nodes fresh, in Redis
+and in a compacted topic. Start it twice, with different TREELINE_STATE_DIR and TREELINE_HTTP_ADDR,
+and the second is a hot standby.
+
+It needs to know which nodes to track: TREELINE_SUBSET_FILE lists their ids, TREELINE_TRACK_MATCH
+takes all that fit a pattern, and TREELINE_METHOD=nrp embeds every node.
+
+It waits out any outage of Kafka or Redis, and /readyz says what it is waiting for. On SIGTERM or
+Ctrl-C it finishes the window, writes a checkpoint and exits 0.`,
+		Example: `  TREELINE_SUBSET_FILE=users.txt treeline run
+  TREELINE_KAFKA_BROKERS=kafka:9092 TREELINE_REDIS_URL=redis://redis:6379 TREELINE_TRACK_MATCH='*' treeline run`,
+		Args: cobra.NoArgs,
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			a.log.Info("starting", "version", version(), "kernel", kernel.Name(), "settings", a.cfg)
+			member, err := service.New(a.cfg, a.log, service.Options{})
+			if err == nil {
+				err = member.Run(ctx)
+			}
+			if errors.As(err, new(service.SettingsError)) {
+				return usageError{err}
+			}
+			return err
+		}),
+	}
+}

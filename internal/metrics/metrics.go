@@ -1,0 +1,119 @@
+// Package metrics holds the service's Prometheus metrics. docs/operations.md describes each.
+package metrics
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+const namespace = "treeline"
+
+// Metrics is one service's registry.
+type Metrics struct {
+	Records, Rejected, DeadLetters, SelfLoops prometheus.Counter
+	Windows, VectorsWritten, LeavesRefactored prometheus.Counter
+	Terms, Repairs                            prometheus.Counter
+	Checkpoints, CheckpointFailures           prometheus.Counter
+	CheckpointBytes                           prometheus.Gauge
+	Failures                                  *prometheus.CounterVec   // by part
+	StageSeconds                              *prometheus.HistogramVec // by stage
+	PublishDelay                              prometheus.Histogram
+
+	registry *prometheus.Registry
+}
+
+// Gauges is the service's condition at the moment of a scrape.
+type Gauges struct {
+	Leader, Ready                            bool
+	Lag                                      int64
+	Nodes, Edges, Tracked, Unseen, OverLimit int
+	Entries                                  int
+	Drift                                    float64
+	Version                                  int64
+	EventTime, Heartbeat, Checkpoint         time.Time
+}
+
+// New registers all metrics, with those of the process and of the Go runtime. read must be quick.
+func New(read func() Gauges) *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	factory := promauto.With(registry)
+	counter := func(name, help string) prometheus.Counter {
+		return factory.NewCounter(prometheus.CounterOpts{Namespace: namespace, Name: name, Help: help})
+	}
+	for _, g := range gauges {
+		factory.NewGaugeFunc(prometheus.GaugeOpts{Namespace: namespace, Name: g.name, Help: g.help}, func() float64 { return g.value(read()) })
+	}
+	return &Metrics{
+		registry:           registry,
+		Records:            counter("records_total", "Records read from the input and control topics."),
+		Rejected:           counter("rejected_records_total", "Records that this member could not use, replays included."),
+		DeadLetters:        counter("dead_letters_total", "Bad records that this member parked, or logged where there is no dead-letter topic."),
+		SelfLoops:          counter("self_loops_total", "Events from a node to itself, which are skipped."),
+		Windows:            counter("windows_total", "Windows computed."),
+		VectorsWritten:     counter("vectors_written_total", "Vectors published or removed."),
+		LeavesRefactored:   counter("leaves_refactored_total", "Leaves of the tree that were factored again."),
+		Terms:              counter("takeovers_total", "Times that this member took over, or refilled a Redis that had lost its data."),
+		Repairs:            counter("repaired_keys_total", "Keys found missing in Redis or stale in the output topic."),
+		Checkpoints:        counter("checkpoints_total", "Checkpoints written."),
+		CheckpointFailures: counter("checkpoint_failures_total", "Checkpoints that could not be written."),
+		CheckpointBytes: factory.NewGauge(prometheus.GaugeOpts{
+			Namespace: namespace, Name: "checkpoint_bytes", Help: "Size of the last checkpoint written.",
+		}),
+		Failures: factory.NewCounterVec(prometheus.CounterOpts{
+			Namespace: namespace, Name: "failures_total", Help: "Failed attempts to reach Kafka or Redis, by the part that tried.",
+		}, []string{"part"}),
+		StageSeconds: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Namespace: namespace, Name: "stage_seconds", Help: "Time that each stage took.",
+			Buckets: prometheus.ExponentialBuckets(0.0005, 2, 18),
+		}, []string{"stage"}),
+		PublishDelay: factory.NewHistogram(prometheus.HistogramOpts{
+			Namespace: namespace, Name: "event_to_publish_seconds", Help: "Time from the timestamp of a window's first record to its meta hash.",
+			Buckets: prometheus.ExponentialBuckets(0.01, 2, 16),
+		}),
+	}
+}
+
+// Handler serves the metrics.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+var gauges = []struct {
+	name, help string
+	value      func(Gauges) float64
+}{
+	{"leader", "The member's role: 1 while it publishes, and otherwise 0.", func(g Gauges) float64 { return flag(g.Leader) }},
+	{"ready", "1 while /readyz succeeds.", func(g Gauges) float64 { return flag(g.Ready) }},
+	{"lag_records", "Offsets in the input and control topics that have not been read.", func(g Gauges) float64 { return float64(g.Lag) }},
+	{"nodes", "Nodes that have an edge.", func(g Gauges) float64 { return float64(g.Nodes) }},
+	{"edges", "Edges of the graph.", func(g Gauges) float64 { return float64(g.Edges) }},
+	{"tracked_nodes", "Nodes that are tracked.", func(g Gauges) float64 { return float64(g.Tracked) }},
+	{"unseen_nodes", "Tracked ids that have no edge.", func(g Gauges) float64 { return float64(g.Unseen) }},
+	{"over_limit_nodes", "Nodes that MAX_TRACKED keeps out.", func(g Gauges) float64 { return float64(g.OverLimit) }},
+	{"proximity_entries", "Entries of the proximity matrix, which most memory follows.", func(g Gauges) float64 { return float64(g.Entries) }},
+	{"drift", "How far the matrix has moved since the basis was taken, as a share of its norm.", func(g Gauges) float64 { return g.Drift }},
+	{"version", "The version in the meta hash.", func(g Gauges) float64 { return float64(g.Version) }},
+	{"event_timestamp_seconds", "The newest event time in the graph.", func(g Gauges) float64 { return seconds(g.EventTime) }},
+	{"heartbeat_timestamp_seconds", "When a leader was last known to write the meta hash.", func(g Gauges) float64 { return seconds(g.Heartbeat) }},
+	{"checkpoint_timestamp_seconds", "When the newest checkpoint was last known to be up to date.", func(g Gauges) float64 { return seconds(g.Checkpoint) }},
+}
+
+func flag(on bool) float64 {
+	if on {
+		return 1
+	}
+	return 0
+}
+
+func seconds(t time.Time) float64 {
+	if t.IsZero() {
+		return 0
+	}
+	return float64(t.UnixMilli()) / 1000
+}

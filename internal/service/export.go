@@ -1,0 +1,75 @@
+package service
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"slices"
+
+	"example.com/treeline/checkpoint"
+	"example.com/treeline/config"
+	"example.com/treeline/consumer"
+	"example.com/treeline/event"
+	"example.com/treeline/graph"
+	"example.com/treeline/internal/edgefile"
+	"example.com/treeline/pipeline"
+)
+
+// exported is what an export holds beyond its events and rows. It is zero for any other bootstrap file.
+type exported struct {
+	Origin   *checkpoint.Origin `json:"origin"`
+	TopicIDs map[string]string  `json:"topic_ids"`
+	Version  int64              `json:"version"`
+	Listed   []string           `json:"listed"` // tracked by SUBSET_FILE or TRACK_MATCH, and not by a command
+
+	offsets   consumer.Offsets
+	eventTime int64
+}
+
+// Export writes a checkpoint in the form that BOOTSTRAP_FILE reads.
+func Export(w io.Writer, c *checkpoint.Checkpoint) error {
+	listed := slices.Concat(c.Subset, c.Graph.Matched)
+	slices.Sort(listed)
+	listed = slices.DeleteFunc(slices.Compact(listed), func(id string) bool {
+		_, commanded := c.Graph.Overrides[id]
+		return commanded
+	})
+	service, err := json.Marshal(exported{Origin: &c.Origin, TopicIDs: c.TopicIDs, Version: c.Version, Listed: append([]string{}, listed...)})
+	if err != nil {
+		return err
+	}
+	events := func(yield func(event.Event) bool) {
+		for _, id := range append(listed, slices.Sorted(maps.Keys(c.Graph.Overrides))...) {
+			op := event.Track
+			if tracked, commanded := c.Graph.Overrides[id]; commanded && !tracked {
+				op = event.Untrack
+			}
+			if !yield(event.Event{Src: id, Op: op}) {
+				return
+			}
+		}
+		for e := range c.Graph.Edges {
+			if !yield(event.Event{Src: c.Graph.Names[e.Src], Dst: c.Graph.Names[e.Dst], Weight: e.Weight, Time: e.Time}) {
+				return
+			}
+		}
+	}
+	meaning := &config.Config{Directed: c.Origin.Directed, SrcPrefix: c.Origin.SrcPrefix, DstPrefix: c.Origin.DstPrefix}
+	return edgefile.WriteExport(w, meaning, edgefile.Export{Offsets: c.Offsets, EventTime: c.Graph.EventTime, Service: service}, events, c.Rows)
+}
+
+func readExported(export *edgefile.Export) (e exported, err error) {
+	if export == nil {
+		return e, nil
+	}
+	if export.Service != nil {
+		err = json.Unmarshal(export.Service, &e)
+	}
+	e.offsets, e.eventTime = export.Offsets, export.EventTime
+	return e, err
+}
+
+// emptyState carries the export's clock, which may be ahead of its newest edge.
+func (e *exported) emptyState() *pipeline.State {
+	return &pipeline.State{Edges: func(func(graph.Edge) bool) {}, EventTime: e.eventTime}
+}

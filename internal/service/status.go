@@ -1,0 +1,59 @@
+package service
+
+import (
+	"time"
+
+	"example.com/treeline/factor"
+	"example.com/treeline/internal/metrics"
+	"example.com/treeline/pipeline"
+)
+
+// State is a step in a member's life.
+type State string
+
+// A member goes through the first four in order, and then between the next three as the group decides.
+const (
+	Loading    State = "loading"     // reading the checkpoint or the bootstrap file
+	Connecting State = "connecting"  // waiting for Redis, Kafka and the input topics
+	CatchingUp State = "catching up" // reading the records that were waiting at its start
+	Joining    State = "joining"     // waiting for its first election
+	Standby    State = "standby"     // following the topics, and publishing nothing
+	TakingOver State = "taking over" // elected, and about to publish
+	Leader     State = "leader"      // publishing
+	Sidelined  State = "sidelined"   // its graph is not the one that a running leader publishes, so it will never lead
+	Stopping   State = "stopping"    // finishing the window and the checkpoint
+	Stopped    State = "stopped"
+)
+
+// Status is a member's condition at one moment. Its slices must not be changed.
+type Status struct {
+	State State
+	Ready bool
+	Cause string // why it is not ready
+
+	Lag              int64 // offsets not yet read
+	Records          int64 // read since the start
+	Rejected         int64 // those of them that could not be used
+	RecordsPerSecond float64
+
+	Stats         pipeline.Stats       // of the last window that this member computed
+	PublishStages []pipeline.StageTime // of the last that it published
+	Leaves        []factor.LeafStatus
+
+	Version    int64 // these three are what the meta hash last said, whoever wrote it
+	Space      string
+	Heartbeat  time.Time
+	Checkpoint time.Time // when the newest checkpoint was last known to be up to date
+}
+
+func (s Status) gauges() metrics.Gauges {
+	g := metrics.Gauges{
+		Leader: s.State == Leader, Ready: s.Ready, Lag: s.Lag, Version: s.Version, Heartbeat: s.Heartbeat, Checkpoint: s.Checkpoint,
+		Nodes: s.Stats.Nodes, Edges: s.Stats.Edges, Tracked: s.Stats.Tracked, Unseen: s.Stats.Unseen, OverLimit: s.Stats.OverLimit,
+		Entries: s.Stats.Entries, Drift: s.Stats.Drift,
+	}
+	if s.Stats.EventTime != 0 {
+		g.EventTime = time.UnixMilli(s.Stats.EventTime)
+	}
+	return g
+}

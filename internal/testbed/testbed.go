@@ -1,0 +1,78 @@
+// Package testbed starts servers for tests, all on loopback, and looks at what the service published through
+// clients and names of its own. Whatever it starts ends with the test.
+package testbed
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for something that should happen. It is generous, for busy machines.
+const Patience = 2 * time.Minute
+
+// Need returns the path of a program. Without it the test is skipped, but in CI it fails.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatalf("CI must run this test, and %s is missing", program)
+	} else if err != nil {
+		t.Skipf("%s is not installed", program)
+	}
+	return path
+}
+
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Eventually waits until check returns nil, and ends the test with its last error if that takes too long.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(Patience)
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("after %v: %v", Patience, err)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// Unless returns nil if ok, and otherwise an error for [Eventually].
+func Unless(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
+}
+
+// FreePort lies below the ports that the system hands out, so it stays free while a server restarts.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	var port int
+	Eventually(t, func() error {
+		port = 10000 + rand.N(20000)
+		listener, err := net.Listen("tcp", Loopback(port))
+		if err != nil {
+			return err
+		}
+		return listener.Close()
+	})
+	return port
+}
+
+// Loopback is the address of a port.
+func Loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
