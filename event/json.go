@@ -17,6 +17,15 @@ func (r raw) isNull() bool   { return r == "" || r == "null" }
 func (r raw) isObject() bool { return r != "" && r[0] == '{' }
 func (r raw) isString() bool { return r != "" && r[0] == '"' }
 
+func (r raw) isInteger() bool {
+	for i := range len(r) {
+		if r[i]-'0' > 9 && r[i] != '-' {
+			return false
+		}
+	}
+	return r != ""
+}
+
 // text is the content of a string, the source of any other value, and empty for null.
 func (r raw) text() string {
 	switch {
@@ -41,7 +50,7 @@ func (r raw) id() (string, error) {
 		if len(text) != len(r)-2 && strings.Count(text, "\uFFFD") > strings.Count(string(r), "\uFFFD")+strings.Count(strings.ToLower(string(r)), `\ufffd`) {
 			return "", fmt.Errorf("the id %s is not valid Unicode", Quote(string(r)))
 		}
-	case strings.IndexFunc(text, func(c rune) bool { return (c < '0' || c > '9') && c != '-' }) >= 0:
+	case !r.isInteger():
 		return "", fmt.Errorf("the id must be a string or an integer, not %s", Quote(text))
 	}
 	return text, nil
@@ -127,7 +136,10 @@ func parseObject(data []byte) (raw, error) {
 	case !utf8.Valid(data):
 		return "", errors.New("the record is not valid UTF-8")
 	}
-	text := strings.TrimLeft(strings.TrimPrefix(string(data), "\uFEFF"), " \t\r\n")
+	text := string(data)
+	if !raw(text).isObject() {
+		text = strings.TrimLeft(strings.TrimPrefix(text, "\uFEFF"), " \t\r\n")
+	}
 	switch {
 	case tooDeep(text):
 		return "", fmt.Errorf("the record is nested deeper than the limit of %d", MaxDepth)

@@ -1,7 +1,6 @@
 package vectorfile
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
 )
@@ -9,20 +8,30 @@ import (
 // A float32's decimal exponent is within ±maxExponent.
 const maxExponent = 46
 
-// scales[maxExponent+e] brings a number with decimal exponent e to nine digits before the point.
-var scales = func() (s [2*maxExponent + 1]float64) {
-	for i := range s {
-		s[i] = math.Pow10(8 - (i - maxExponent))
+// The pieces of a number's text. The last two are indexed by maxExponent plus a decimal exponent.
+var (
+	triples   [1000][4]byte // "123", and a byte that the next piece overwrites
+	exponents [2*maxExponent + 1][4]byte
+	scales    [2*maxExponent + 1]float64 // what brings such a number to nine digits before the point
+)
+
+func init() {
+	digit := func(n int) byte { return '0' + byte(n%10) }
+	for n := range triples {
+		triples[n] = [4]byte{digit(n / 100), digit(n / 10), digit(n)}
 	}
-	return s
-}()
+	for e := range maxExponent + 1 {
+		exponents[maxExponent-e], scales[maxExponent-e] = [4]byte{'e', '-', digit(e / 10), digit(e)}, math.Pow10(8+e)
+		exponents[maxExponent+e], scales[maxExponent+e] = [4]byte{'e', '+', digit(e / 10), digit(e)}, math.Pow10(8-e)
+	}
+}
 
 // appendFloats writes each finite value, after a separator, as -1.23456789e-02. Nine digits give any float32
 // back exactly, and a fixed form is several times faster than strconv's search for the shortest.
 func appendFloats(out []byte, values []float32, separator byte) []byte {
-	const widest = len(" -1.23456789e-02")
-	n := len(out)
-	out = slices.Grow(out, widest*len(values))[:n+widest*len(values)]
+	const unsigned = len("1.23456789e-02")
+	n, most := len(out), (unsigned+2)*len(values)
+	out = slices.Grow(out, most)[:n+most]
 	for _, v := range values {
 		if v == 0 {
 			out[n], out[n+1] = separator, '0'
@@ -33,26 +42,19 @@ func appendFloats(out []byte, values []float32, separator byte) []byte {
 		n += 1 + int(math.Float32bits(v)>>31)
 
 		size := math.Abs(float64(v))
-		exponent := (int(math.Float64bits(size)>>52) - 1023) * 78913 >> 18 // ⌊log₂ size⌋·log₁₀2: right, or one too low
-		exponent += int((999_999_999 - int64(size*scales[maxExponent+exponent]+0.5)) >> 63 & 1)
-		digits := uint32(size*scales[maxExponent+exponent] + 0.5)
+		e := maxExponent + (int(math.Float64bits(size)>>52)-1023)*78913>>18 // ⌊log₂ size⌋·log₁₀2: right, or one too low
+		digits, fewer := uint32(int64(size*scales[e+1]+0.5)), uint64(int64(size*scales[e]+0.5))
+		if e++; fewer < 1e9 {
+			digits, e = uint32(fewer), e-1
+		}
 
-		text := out[n : n+14]
-		text[0], text[1] = '0'+byte(digits/1e8), '.'
-		binary.LittleEndian.PutUint64(text[2:], eightDigits(digits%1e8))
-		negative := exponent >> 63
-		magnitude := byte(max(exponent, -exponent))
-		text[10], text[11], text[12], text[13] = 'e', '+'+byte(negative&2), '0'+magnitude/10, '0'+magnitude%10
-		n += len(text)
+		text := (*[unsigned]byte)(out[n:])
+		*(*[4]byte)(text[1:]) = triples[digits/1e6%1000]
+		text[0], text[1] = text[1], '.'
+		*(*[4]byte)(text[4:]) = triples[digits/1e3%1000]
+		*(*[4]byte)(text[7:]) = triples[digits%1000]
+		*(*[4]byte)(text[10:]) = exponents[e]
+		n += unsigned
 	}
 	return out[:n]
-}
-
-// eightDigits returns the ASCII digits of n < 1e8, the first in the lowest byte, by halving all lanes at once.
-func eightDigits(n uint32) uint64 {
-	fours := uint64(n/1e4) | uint64(n%1e4)<<32
-	hundreds := fours * 10486 >> 20 & 0x7f_0000_007f
-	twos := hundreds | (fours-100*hundreds)<<16
-	tens := twos * 103 >> 10 & 0x000f_000f_000f_000f
-	return tens | (twos-10*tens)<<8 | 0x3030_3030_3030_3030
 }

@@ -1,0 +1,32 @@
+package python_test
+
+import (
+	"encoding/binary"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/treeline/internal/testbed"
+)
+
+func TestReadVectors(t *testing.T) {
+	if exec.Command("python3", "-c", "import numpy, redis").Run() != nil {
+		t.Skip("this needs python3 with numpy and redis")
+	}
+	server := testbed.AnyRedis(t)
+	for id, values := range map[string][]float32{"ann": {3, 4}, "北京": {8, 6}} {
+		data, _ := binary.Append(nil, binary.LittleEndian, values)
+		testbed.Must(t, server.HSet(t.Context(), "shop:vec:"+id, "vector", data, "space", "s").Err())
+	}
+	testbed.Must(t, server.ZAdd(t.Context(), "shop:rec:ann", redis.Z{Score: 1, Member: "low"}, redis.Z{Score: 2, Member: "high"}).Err())
+
+	script := exec.Command("python3", "read_vectors.py", "nobody", "ann", "北京")
+	script.Env = append(os.Environ(), "TREELINE_REDIS_URL="+server.URL(), "TREELINE_REDIS_PREFIX=shop", "PYTHONUTF8=1")
+	got, err := script.CombinedOutput()
+	const want = "nobody: no vector\nann: cosine with ann 1.0000, recommended ['high', 'low']\n北京: cosine with ann 0.9600, recommended []\n"
+	if err != nil || string(got) != want {
+		t.Errorf("%v:\n%s", err, got)
+	}
+}
