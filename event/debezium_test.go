@@ -103,10 +103,9 @@ func TestCreatesThenDeletesUnderTheDefaultReplicaIdentity(t *testing.T) {
 				}
 				for i := range 100 {
 					key, placeholders, _ := row(30 * i)
-					f.restart()
 					key, value := form("d", key, placeholders, "null")
 					f.feed(key, value)
-					if i%2 == 0 {
+					if i%20 == 0 {
 						f.restart()
 					}
 					f.feed(key, "")

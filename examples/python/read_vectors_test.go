@@ -18,9 +18,9 @@ func TestReadVectors(t *testing.T) {
 	server := testbed.AnyRedis(t)
 	for id, values := range map[string][]float32{"ann": {3, 4}, "北京": {8, 6}} {
 		data, _ := binary.Append(nil, binary.LittleEndian, values)
-		testbed.Must(t, server.HSet(t.Context(), "shop:vec:"+id, "vector", data, "space", "s").Err())
+		testbed.Must(t, server.Client.HSet(t.Context(), "shop:vec:"+id, "vector", data, "space", "s").Err())
 	}
-	testbed.Must(t, server.ZAdd(t.Context(), "shop:rec:ann", redis.Z{Score: 1, Member: "low"}, redis.Z{Score: 2, Member: "high"}).Err())
+	testbed.Must(t, server.Client.ZAdd(t.Context(), "shop:rec:ann", redis.Z{Score: 1, Member: "low"}, redis.Z{Score: 2, Member: "high"}).Err())
 
 	script := exec.Command("python3", "read_vectors.py", "nobody", "ann", "北京")
 	script.Env = append(os.Environ(), "TREELINE_REDIS_URL="+server.URL(), "TREELINE_REDIS_PREFIX=shop", "PYTHONUTF8=1")

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"example.com/treeline/config"
@@ -106,7 +107,7 @@ type windower struct {
 
 func (w *windower) run(file *edgefile.Reader) error {
 	err := file.Each(func(batch []event.Event) error {
-		if file.Export() != nil && batch[0].Op == event.Track {
+		if file.Export() != nil && slices.ContainsFunc(batch, func(e event.Event) bool { return e.Op == event.Track }) {
 			w.top = 0 // an export has its own subset
 		}
 		w.timed = w.timed || batch[0].Time != 0

@@ -18,14 +18,19 @@ type outcome struct {
 // invoke runs a command line. Its leading NAME=value words are settings, without their prefix.
 func invoke(t *testing.T, stdin string, words ...string) outcome {
 	t.Helper()
-	environ := map[string]string{}
+	environ, words := splitSettings(words)
+	var stdout, stderr strings.Builder
+	a := &app{environ: environ, stdin: strings.NewReader(stdin), stdout: &stdout, stderr: &stderr}
+	return outcome{a.execute(t.Context(), append([]string{}, words...)), stdout.String(), stderr.String()}
+}
+
+func splitSettings(words []string) (environ map[string]string, rest []string) {
+	environ = map[string]string{}
 	for ; len(words) > 0 && strings.Contains(words[0], "="); words = words[1:] {
 		name, value, _ := strings.Cut(words[0], "=")
 		environ[config.Prefix+name] = value
 	}
-	var stdout, stderr strings.Builder
-	a := &app{environ: environ, stdin: strings.NewReader(stdin), stdout: &stdout, stderr: &stderr}
-	return outcome{a.execute(t.Context(), append([]string{}, words...)), stdout.String(), stderr.String()}
+	return environ, words
 }
 
 // expect checks the status, and that each text is in one of the two outputs.

@@ -120,6 +120,12 @@ func (a *app) produce(ctx context.Context, client *connect.Kafka, records *spool
 	for i := range partitions {
 		partitions[i] = i
 	}
+	// A sum starts again once its edge has expired, so it depends on the order of all events. A file's history passes
+	// in moments, and one partition would run days of event time ahead of another.
+	if a.cfg.Repeats == config.RepeatsSum && a.cfg.EdgeTTL > 0 && len(partitions) > 1 {
+		a.log.Info("sending to one partition, because sums that expire depend on the order of all events")
+		partitions = partitions[:1]
+	}
 	bar := a.newProgress("sending", false)
 	defer bar.end()
 	for sent < records.count {

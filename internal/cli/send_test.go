@@ -45,11 +45,7 @@ func TestTheServiceUnderstandsWhatSendSends(t *testing.T) {
 	}
 	invoke(t, "src,dst,op,weight\n"+content, append(settings, "send", "-")...).expect(t, exitOK, "sent 30000 events to edges")
 
-	environ := map[string]string{}
-	for _, pair := range settings {
-		name, value, _ := strings.Cut(pair, "=")
-		environ[config.Prefix+name] = value
-	}
+	environ, _ := splitSettings(settings)
 	cfg, cfgErr := config.Load(environ)
 	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.ConsumeTopics("edges"))
 	if err := errors.Join(cfgErr, err); err != nil {
@@ -76,6 +72,14 @@ func TestTheServiceUnderstandsWhatSendSends(t *testing.T) {
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("the topic describes %v, want %v", got, want)
+	}
+}
+
+func TestSumsThatExpireKeepTheFilesOrder(t *testing.T) {
+	cluster, brokers := brokerWithEdges(t)
+	invoke(t, randomEdges("", "%d %d\n"), brokers, "REPEATS=sum", "EDGE_TTL=1h", "send", "-").expect(t, exitOK)
+	if first := cluster.PartitionInfo("edges", 0); first.HighWatermark != 400 {
+		t.Errorf("the first partition has %d of 400 records", first.HighWatermark)
 	}
 }
 

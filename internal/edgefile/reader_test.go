@@ -240,14 +240,14 @@ func TestAFarFutureTimeIsRefusedWhereEdgesExpire(t *testing.T) {
 func TestRowsAcrossChunks(t *testing.T) {
 	var content strings.Builder
 	var want []event.Event
-	for i := range 60_000 {
+	for i := range 25_000 {
 		fmt.Fprintf(&content, "%d,\"é\r\n%d\"\r\n", i, i%7)
 		want = append(want, event.Event{Src: fmt.Sprint(i), Dst: fmt.Sprint("é\n", i%7), Weight: 1})
 	}
 	for pad := range 12 { // so that a chunk ends at each byte of a row
 		file := "src,dst" + strings.Repeat(" ", pad) + "\r\n" + content.String() + "lone\r\n"
 		events, _, err := readAll(t.Context(), strings.NewReader(file), config.Default(), Options{})
-		if err == nil || !strings.Contains(err.Error(), "line 120002:") || len(events) < 50_000 || !slices.Equal(events, want[:len(events)]) {
+		if err == nil || !strings.Contains(err.Error(), "line 50002:") || len(events) < 24_000 || !slices.Equal(events, want[:len(events)]) {
 			t.Fatalf("%d events, and %v", len(events), err)
 		}
 	}

@@ -44,8 +44,9 @@ func Create(path string, stdout io.Writer) (*File, error) {
 func (f *File) open() (*os.File, error) {
 	mode := fs.FileMode(0o666)
 	if info, err := os.Stat(f.path); err == nil {
-		if !info.Mode().IsRegular() {
-			return os.OpenFile(f.path, os.O_WRONLY, 0)
+		// /dev/stdout may lead to a regular file, which the shell has open.
+		if !info.Mode().IsRegular() || f.path == "/dev/stdout" || strings.HasPrefix(f.path, "/dev/fd/") {
+			return os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND, 0)
 		}
 		if f.path, err = filepath.EvalSymlinks(f.path); err != nil {
 			return nil, err
