@@ -6,16 +6,18 @@ import (
 	"example.com/treeline/internal/pool"
 )
 
-// basis turns rows and columns of the matrix into vectors. V is kept as right times a small matrix,
-// since multiplying it out would cost more than all the windows that use it.
+// basis turns rows and columns of the matrix into vectors. V is kept as right times a small matrix:
+// a build that no window follows need never multiply it out.
 type basis struct {
 	columns []column
 	left    kernel.Matrix // the root's U, rows × rank
 	right   kernel.Matrix // MᵀU, slots × rank
 	// X = M·right·toSource and Y = Mᵀ·left·toTarget.
 	toSource, toTarget kernel.Matrix
-	norm               float64 // ‖M‖
-	newestLeaf         int32   // where columns that came later count
+	// source is right·toSource, rounded, for the changes of a window. It is nil until the first one.
+	source     *kernel.Short
+	norm       float64 // ‖M‖
+	newestLeaf int32   // where columns that came later count
 }
 
 // takeBasis derives V and Σ from the whole present matrix and the root's U, and projects every row.
@@ -45,5 +47,22 @@ func (t *Tree) takeBasis(b *blocks, u kernel.Matrix) {
 }
 
 func (b *basis) rotate(workers pool.Pool, rotation kernel.Matrix) {
+	b.source = nil
 	b.toSource, b.toTarget = dense.Mul(workers, b.toSource, rotation), dense.Mul(workers, b.toTarget, rotation)
+}
+
+func (b *basis) prepareWindows(workers pool.Pool) {
+	if b.source != nil {
+		return
+	}
+	source, parts := kernel.NewShort(b.right.Rows, b.toSource.Cols), make([]kernel.Matrix, workers)
+	workers.Ranges(b.right.Rows, 96, func(worker, from, to int) {
+		part := &parts[worker]
+		part.Reset(to-from, b.toSource.Cols)
+		kernel.MulAdd(*part, b.right.Slice(from, to), b.toSource)
+		for i := range part.Rows {
+			source.SetRow(from+i, part.Row(i))
+		}
+	})
+	b.source = &source
 }

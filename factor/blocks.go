@@ -3,6 +3,8 @@ package factor
 import (
 	"math"
 
+	"gonum.org/v1/gonum/blas/blas32"
+
 	"example.com/treeline/internal/kernel"
 	"example.com/treeline/internal/pool"
 )
@@ -138,11 +140,17 @@ func (b *band) sortByLeaf(columns []column, leaves int, old *band) []float32 {
 			c, value := columns[col], rowValues[i]
 			at := next[c.leaf]
 			index[at], values[at], next[c.leaf] = c.slot, value, at+1
-			squares[c.leaf] += value * value
 		}
+	}
+	for leaf := range squares {
+		squares[leaf] = sumOfSquares(values[b.starts[leaf*bandRows]:b.starts[(leaf+1)*bandRows]])
 	}
 	return squares
 }
+
+func sumOfSquares(x []float32) float32 { return blas32.Dot(vectorOf(x), vectorOf(x)) }
+
+func vectorOf(x []float32) blas32.Vector { return blas32.Vector{N: len(x), Inc: 1, Data: x} }
 
 // entries returns one row of one leaf.
 func (b *blocks) entries(leaf, row int) (slots []int32, values []float32) {

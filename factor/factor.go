@@ -47,7 +47,7 @@ type Tree struct {
 	basis   basis
 	drift   drift
 	x       kernel.Matrix
-	window  window
+	changed []bool   // by row, since Begin
 	targets *Targets // nil until asked for
 }
 

@@ -24,8 +24,8 @@ func evenRuns(before []int, parts int) []run {
 func (t *Tree) layOut(b *blocks) []run {
 	before := b.work()
 	total := before[len(b.counts)]
-	// A leaf much smaller than its own summary would cost more than it saves.
-	fair := max(total/len(t.leaves), b.rows*t.rank()/4, 1)
+	// A leaf with fewer bytes than its own summary would cost more than it saves.
+	fair := max(total/len(t.leaves), b.rows*t.rank()/2, 1)
 	if len(t.runs()) > 0 {
 		t.balance(before, fair)
 	} else {

@@ -2,16 +2,10 @@ package factor
 
 import (
 	"slices"
+	"sync"
 
-	"example.com/treeline/internal/dense"
 	"example.com/treeline/internal/kernel"
 )
-
-// window is the changes since Begin.
-type window struct {
-	sums    kernel.Matrix // for each row, its change times basis.right
-	changed []bool
-}
 
 func (t *Tree) growRows(rows int) {
 	t.x.Grow(rows)
@@ -25,39 +19,51 @@ func (t *Tree) growRows(rows int) {
 func (t *Tree) Begin() {
 	rows, _ := t.matrix.Dims()
 	t.growRows(rows)
-	if t.window.sums.Rows != rows {
-		t.window.sums.Reset(rows, t.rank())
-		t.window.changed = make([]bool, rows)
-	}
+	t.changed = append(t.changed, make([]bool, rows-len(t.changed))...)
+	t.basis.prepareWindows(t.pool)
 }
 
-// chunk entries are handed to the kernel at a time, from the stack.
-const chunk = 256
+// scratch is the space that one call needs to hand entries to a kernel.
+type scratch struct {
+	slots, places  []int32
+	values, vector []float32
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func borrow(entries, width int) *scratch {
+	s := scratches.Get().(*scratch)
+	s.slots, s.places = slices.Grow(s.slots[:0], entries)[:entries], slices.Grow(s.places[:0], entries)[:entries]
+	s.values, s.vector = slices.Grow(s.values[:0], entries)[:entries], append(s.vector[:0], make([]float32, width)...)
+	return s
+}
 
 // Change projects a change of some entries of a row. Calls for different rows may be concurrent.
 func (t *Tree) Change(row int, cols []int32, before, after []float32) {
-	t.window.changed[row] = true
-	counters, sum := t.drift.row(row), t.window.sums.Row(row)
-	slots, changes := make([]int32, 0, chunk), make([]float32, 0, chunk)
+	s := borrow(len(cols), kernel.ShortWidth(t.x.Cols))
+	defer scratches.Put(s)
+	t.changed[row] = true
+	counters, known := t.drift.row(row), 0
 	for i, col := range cols {
 		c, change := t.column(col), after[i]-before[i]
 		counters.add(col, c.leaf, change)
 		if t.targets != nil {
 			t.targets.note(row, col, change)
 		}
-		if c.slot != noSlot {
-			slots, changes = append(slots, c.slot), append(changes, change)
+		if s.slots[known], s.values[known] = c.slot, change; c.slot != noSlot {
+			known++
 		}
-		if len(slots) == chunk || i == len(cols)-1 {
-			kernel.Gather(sum, t.basis.right, slots, changes)
-			slots, changes = slots[:0], changes[:0]
-		}
+	}
+	t.basis.source.Gather(s.vector, s.slots[:known], s.values)
+	x := t.x.Row(row)
+	for j := range x {
+		x[j] += s.vector[j]
 	}
 }
 
 // Clear is the Change that empties a row. Its vector becomes exactly zero, whatever round-off it held.
 func (t *Tree) Clear(row int, cols []int32, before []float32) {
-	t.window.changed[row] = true
+	t.changed[row] = true
 	counters := t.drift.row(row)
 	for i, col := range cols {
 		counters.add(col, t.column(col).leaf, -before[i])
@@ -65,7 +71,6 @@ func (t *Tree) Clear(row int, cols []int32, before []float32) {
 			t.targets.note(row, col, -before[i])
 		}
 	}
-	clear(t.window.sums.Row(row))
 	clear(t.x.Row(row))
 }
 
@@ -78,36 +83,15 @@ func (t *Tree) column(col int32) column {
 
 // Commit closes the window. It returns the rows whose vectors moved and, if Targets is in use, the columns.
 func (t *Tree) Commit() (rows []int, cols []int32) {
-	for row, changed := range t.window.changed {
+	for row, changed := range t.changed {
 		if changed {
 			rows = append(rows, row)
 			t.drift.recount(row)
 		}
 	}
-	clear(t.window.changed)
-	t.moveVectors(rows)
+	clear(t.changed)
 	if t.targets != nil {
 		cols = t.targets.commit(rows, t.x)
 	}
 	return rows, cols
-}
-
-// moveVectors adds the window's sums to the vectors of some rows, and clears them.
-func (t *Tree) moveVectors(rows []int) {
-	const most = 48
-	groups := slices.Collect(slices.Chunk(rows, most))
-	sums, moves := make([]kernel.Matrix, t.pool), make([]kernel.Matrix, t.pool)
-	t.pool.For(len(groups), func(worker, g int) {
-		sum, move := &sums[worker], &moves[worker]
-		sum.Reset(len(groups[g]), t.rank())
-		move.Reset(len(groups[g]), t.x.Cols)
-		for i, row := range groups[g] {
-			copy(sum.Row(i), t.window.sums.Row(row))
-			clear(t.window.sums.Row(row))
-		}
-		kernel.MulAdd(*move, *sum, t.basis.toSource)
-		for i, row := range groups[g] {
-			dense.Add(t.x.Slice(row, row+1), move.Slice(i, i+1))
-		}
-	})
 }

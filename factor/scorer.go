@@ -35,20 +35,18 @@ func (t *Tree) projectColumns(matrix Matrix, left kernel.Matrix) ([]column, kern
 // AddScores adds the estimate of the row's entry in each column to that column's score.
 func (s *Scorer) AddScores(scores []float32, row int, cols []int32) {
 	toTarget := s.tree.basis.toTarget
-	weights, all := make([]float32, toTarget.Rows), dense.Indexes(toTarget.Rows)
-	kernel.Dots(weights, s.tree.x.Row(row), toTarget, all)
-
-	slots, places, dots := make([]int32, 0, chunk), make([]int, 0, chunk), make([]float32, chunk)
+	work := borrow(len(cols), s.right.Stride)
+	defer scratches.Put(work)
+	kernel.Dots(work.vector, s.tree.x.Row(row), toTarget, dense.Indexes(toTarget.Rows))
+	known := 0
 	for i, col := range cols {
 		if int(col) < len(s.columns) && s.columns[col].slot != noSlot {
-			slots, places = append(slots, s.columns[col].slot), append(places, i)
+			work.slots[known], work.places[known] = s.columns[col].slot, int32(i)
+			known++
 		}
-		if len(slots) == chunk || i == len(cols)-1 {
-			kernel.Dots(dots, weights, s.right, slots)
-			for k, place := range places {
-				scores[place] += dots[k]
-			}
-			slots, places = slots[:0], places[:0]
-		}
+	}
+	kernel.Dots(work.values, work.vector, s.right, work.slots[:known])
+	for k, place := range work.places[:known] {
+		scores[place] += work.values[k]
 	}
 }

@@ -145,7 +145,7 @@ func (s *subset) review(node graph.Node) (released int) {
 	m.present = s.graph.Has(node)
 	m.named = m.present && s.named[id]
 	wanted := m.named
-	if !wanted && m.present && Matches(s.pattern, id) {
+	if !wanted && m.present && config.Matches(s.pattern, id) {
 		_, untracked := s.overrides[id]
 		wanted = !untracked
 	}

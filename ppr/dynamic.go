@@ -1,7 +1,8 @@
 package ppr
 
 import (
-	"slices"
+	"math"
+	"math/bits"
 
 	"example.com/treeline/graph"
 )
@@ -44,17 +45,12 @@ type updater struct {
 	walk *walk
 	// position finds a node in the open walk. It is never cleared: an item counts only if the walk agrees.
 	position []int32
-	notes    []note  // by position; zero between walks
-	hits     []int32 // the positions of nodes whose arcs changed
-	changed  []int32
-	queue    []int32
-}
+	// These three are by position. The walk's own p stays as it was until close.
+	p, rBefore []float32
+	changed    []uint64 // a bit for each
 
-type note struct {
-	p       float32
-	before  float32 // the estimate at open, if changed
-	changed bool
-	queued  bool
+	hits  []int32 // the positions of nodes whose arcs changed
+	queue []int32
 }
 
 // findHits reports whether the window affects the walk at all.
@@ -78,35 +74,36 @@ func (u *updater) findHits(d *direction, w *walk, row int) bool {
 	return len(u.hits) > 0
 }
 
-func over(residue, limit float32) bool { return residue > limit || residue < -limit }
+func over(residue, limit float32) bool {
+	// The bits of floats without their signs compare as the magnitudes do.
+	return math.Float32bits(residue)<<1 > math.Float32bits(limit)<<1
+}
 
+// open reads the walk once from end to end, which costs less than the cache misses of a hash table would.
 func (u *updater) open(d *direction, w *walk) {
 	u.direction, u.walk = d, w
 	position := u.position
 	for i, node := range w.nodes {
 		position[node] = int32(i)
 	}
-	if len(u.notes) < len(w.nodes) {
-		u.notes = resized(u.notes, len(w.nodes))
-	}
-	for i, p := range w.p {
-		u.notes[i].p = p
-	}
+	u.rBefore = append(u.rBefore[:0], w.r...)
+	u.p = resized(append(u.p[:0], w.p...), len(w.nodes))
+	u.changed = resized(u.changed[:0], len(w.nodes)/64+1)
 }
 
-func (u *updater) find(node graph.Node) (int32, bool) {
-	i := u.position[node]
-	return i, int(i) < len(u.walk.nodes) && u.walk.nodes[i] == node
+func (u *updater) find(node graph.Node) (int, bool) {
+	i := int(u.position[node])
+	return i, i < len(u.walk.nodes) && u.walk.nodes[i] == node
 }
 
-func (u *updater) insert(node graph.Node) int32 {
+func (u *updater) insert(node graph.Node) int {
 	w, i := u.walk, len(u.walk.nodes)
 	w.nodes, w.r = extended(w.nodes, node), extended(w.r, 0)
-	if i == len(u.notes) {
-		u.notes = append(u.notes, note{})
+	u.p, u.rBefore, u.position[node] = append(u.p, 0), append(u.rBefore, 0), int32(i)
+	if i/64 == len(u.changed) {
+		u.changed = append(u.changed, 0)
 	}
-	u.position[node] = int32(i)
-	return int32(i)
+	return i
 }
 
 func extended[T any](list []T, item T) []T {
@@ -116,35 +113,33 @@ func extended[T any](list []T, item T) []T {
 	return append(list, item)
 }
 
-// add changes a node's residue, and queues the node if it is then over its limit.
-func (u *updater) add(node graph.Node, amount float32) {
-	i, found := u.find(node)
-	if !found {
-		i = u.insert(node)
-	}
-	n, r := &u.notes[i], &u.walk.r[i]
-	if !n.changed {
-		n.changed, n.before = true, estimate(n.p, *r, u.alpha)
-		u.changed = append(u.changed, i)
-	}
-	if *r += amount; over(*r, u.limit[node]) && !n.queued {
-		n.queued = true
-		u.queue = append(u.queue, i)
+// add gives amount to the residue of each head, and queues those that cross their limit.
+func (u *updater) add(heads []graph.Node, amount float32) {
+	for _, head := range heads {
+		i, found := u.find(head)
+		if !found {
+			i = u.insert(head)
+		}
+		before, limit := u.walk.r[i], u.limit[head]
+		u.walk.r[i] = before + amount
+		u.changed[uint(i)/64] |= 1 << (uint(i) % 64)
+		if over(before+amount, limit) && !over(before, limit) {
+			u.queue = append(u.queue, int32(i))
+		}
 	}
 }
 
 // repair restores the invariant at every node whose arcs changed.
 func (u *updater) repair() {
 	for _, i := range u.hits {
-		node, p := u.walk.nodes[i], u.notes[i].p
-		u.add(node, 0) // its limit may have fallen, and its estimate is noted before p moves
-		if p == 0 {
-			continue
-		}
-		r := &u.repairs[u.repairOf[node]-1]
-		u.notes[i].p *= r.scale
-		for k, head := range r.heads {
-			u.add(head, r.gains[k]*p)
+		u.queue = append(u.queue, i) // its limit may have fallen
+		u.changed[i/64] |= 1 << (i % 64)
+		if p := u.p[i]; p != 0 {
+			r := &u.repairs[u.repairOf[u.walk.nodes[i]]-1]
+			u.p[i] *= r.scale
+			for k, gain := range r.gains {
+				u.add(r.heads[k:k+1], gain*p)
+			}
 		}
 	}
 }
@@ -154,58 +149,45 @@ func (u *updater) push() {
 	for next := 0; next < len(u.queue); next++ {
 		i := u.queue[next]
 		node, mass := u.walk.nodes[i], u.walk.r[i]
-		u.notes[i].queued = false
-		if !over(mass, u.limit[node]) {
-			continue
-		}
-		u.walk.r[i] = 0
-		u.notes[i].p += u.alpha * mass
-		mass *= 1 - u.alpha
-
-		arcs := u.graph.Arcs(u.way, node)
-		share, weighted, total := mass/float32(len(arcs.Heads)), arcs.Weighted(), arcs.Total()
-		for k, head := range arcs.Heads {
-			if weighted {
-				share = mass * float32(total.Share(arcs.Weight(k)))
-			}
-			u.add(head, share)
+		if over(mass, u.limit[node]) {
+			u.walk.r[i] = 0
+			u.p[i] += u.alpha * mass
+			u.share(node, mass, u.add)
 		}
 	}
 	u.queue = u.queue[:0]
 }
 
-// estimates returns the estimate at a position as it was at open, and as it is.
-func (u *updater) estimates(i int32) (before, after float32) {
-	n := &u.notes[i]
-	after = estimate(n.p, u.walk.r[i], u.alpha)
-	if n.changed {
-		return n.before, after
+// changes yields the positions whose p or r may have changed, in rising order.
+func (u *updater) changes(yield func(int) bool) {
+	for word, rest := range u.changed {
+		for ; rest != 0; rest &= rest - 1 {
+			if !yield(64*word + bits.TrailingZeros64(rest)) {
+				return
+			}
+		}
 	}
-	return after, after
+}
+
+// masses returns the estimate over α at a position, as it was at open and as it is.
+func (u *updater) masses(i int, overAlpha float32) (before, after float32) {
+	if before = u.rBefore[i]; i < len(u.walk.p) {
+		before += overAlpha * u.walk.p[i]
+	}
+	return positive(before), positive(u.walk.r[i] + overAlpha*u.p[i])
 }
 
 // close stores p in the walk, moving the nodes that were pushed for the first time to the front.
 func (u *updater) close(row int) {
-	w, pushedBefore := u.walk, len(u.walk.p)
-	first := u.queue
-	for _, i := range u.changed {
-		if p := u.notes[i].p; int(i) < pushedBefore {
-			w.p[i] = p
-		} else if p != 0 {
-			first = append(first, i)
-			continue
+	w := u.walk
+	pushedBefore := copy(w.p, u.p)
+	for i := range u.changes {
+		// In rising order, no swap disturbs a node that is still to move.
+		if w.churn++; i >= pushedBefore && u.p[i] != 0 {
+			front := len(w.p)
+			w.nodes[front], w.nodes[i], w.r[front], w.r[i] = w.nodes[i], w.nodes[front], w.r[i], w.r[front]
+			w.p = extended(w.p, u.p[i])
 		}
-		u.notes[i] = note{}
-	}
-	// In rising order, no swap disturbs a node that is still to move.
-	slices.Sort(first)
-	for _, i := range first {
-		front := len(w.p)
-		w.nodes[front], w.nodes[i], w.r[front], w.r[i] = w.nodes[i], w.nodes[front], w.r[i], w.r[front]
-		w.p, u.notes[i] = extended(w.p, u.notes[i].p), note{}
 	}
 	u.notePushed(row, w.pushed()[pushedBefore:])
-	clear(u.notes[:pushedBefore])
-	w.churn += len(u.changed)
-	u.changed, u.queue = u.changed[:0], first[:0]
 }

@@ -151,10 +151,10 @@ func (m *Matrix) replace(w *worker, i int, sink Sink) {
 
 // worker is the scratch space of one goroutine.
 type worker struct {
-	pusher        pusher
-	updaters      [2]updater
-	cols          []int32
-	before, after []float32
+	pusher                pusher
+	updaters              [2]updater
+	cols                  []int32
+	before, after, masses []float32
 }
 
 func (m *Matrix) borrow() *worker {

@@ -1,6 +1,10 @@
 package ppr
 
-import "example.com/treeline/graph"
+import (
+	"math"
+
+	"example.com/treeline/graph"
+)
 
 // walk is the push state of one source in one direction. Its nodes are in no order, except that
 // those which were pushed come first, so p is as long as they are many.
@@ -13,19 +17,20 @@ type walk struct {
 
 func (w *walk) pushed() []graph.Node { return w.nodes[:len(w.p)] }
 
-// estimate returns max(0, p + α·r) at position i.
-func (w *walk) estimate(i int, alpha float32) float32 {
-	if i < len(w.p) {
-		return estimate(w.p[i], w.r[i], alpha)
+// appendMasses appends r + p/α for each node: its estimate over α, where that is positive.
+func (w *walk) appendMasses(masses []float32, alpha float32) []float32 {
+	first, inverse := len(masses), 1/alpha
+	masses = append(masses, w.r...)
+	for i, p := range w.p {
+		masses[first+i] += inverse * p
 	}
-	return estimate(0, w.r[i], alpha)
+	return masses
 }
 
-func estimate(p, r, alpha float32) float32 {
-	if e := p + alpha*r; e > 0 {
-		return e
-	}
-	return 0
+// positive is max(0, x), without the built-in's care for NaN.
+func positive(x float32) float32 {
+	bits := int32(math.Float32bits(x))
+	return math.Float32frombits(uint32(bits &^ (bits >> 31)))
 }
 
 // worn reports whether updates have left the walk with so many stale nodes, or so much round-off, that

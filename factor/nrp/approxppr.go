@@ -2,6 +2,7 @@ package nrp
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"example.com/treeline/internal/dense"
 	"example.com/treeline/internal/kernel"
@@ -81,30 +82,23 @@ func (a *adjacency) blockKrylovSVD(dim int) (left, right kernel.Matrix) {
 }
 
 // orthogonalise returns an orthonormal basis of what the blocks leave of fresh, which it overwrites.
-// Once the Krylov space is exhausted only round-off is left, and the columns are close to zero.
+// Once the Krylov space is exhausted, the spare columns are zero.
 func (a *adjacency) orthogonalise(fresh kernel.Matrix, blocks []kernel.Matrix) kernel.Matrix {
-	basis := kernel.NewMatrix(fresh.Rows, fresh.Cols)
-	copy(basis.Data, fresh.Data)
-	// One round loses orthogonality in float32; the second restores it.
-	for range 2 {
-		removed := make([]float32, basis.Cols) // each column's squared length within the blocks
+	subtractBlocks := func(m kernel.Matrix) {
 		for _, block := range blocks {
-			overlap := dense.Cross(a.pool, block, basis)
+			overlap := dense.Cross(a.pool, block, m)
 			dense.Scale(overlap.Data, -1)
-			dense.MulAdd(a.pool, basis, block, overlap)
-			for i, value := range overlap.Data {
-				if col := i % overlap.Stride; col < len(removed) {
-					removed[col] += value * value
-				}
-			}
+			dense.MulAdd(a.pool, m, block, overlap)
 		}
-		gram := dense.Cross(a.pool, basis, basis)
-		for col, squared := range removed {
-			gram.Row(col)[col] += 1e-9 * squared
-		}
-		clear(fresh.Data)
-		dense.MulAdd(a.pool, fresh, basis, dense.Whitener(gram))
-		basis, fresh = fresh, basis
 	}
+	subtractBlocks(fresh)
+	basis := dense.Orthonormal(a.pool, fresh)
+	// That also blew up round-off within the blocks. A second round leaves little of it, and all of a real direction.
+	subtractBlocks(basis)
+	spectrum := dense.NewSpectrum(dense.Cross(a.pool, basis, basis))
+	spectrum.Values = slices.DeleteFunc(spectrum.Values, func(length float64) bool { return length < 0.02 })
+	clear(fresh.Data)
+	dense.MulAdd(a.pool, fresh, basis, spectrum.Scaled(basis.Cols, -1))
+	copy(basis.Data, fresh.Data)
 	return basis
 }

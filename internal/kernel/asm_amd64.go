@@ -78,6 +78,21 @@ func scatter144AVX512(x *float32, table *float32, index *int32, values *float32,
 func dotsAVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
+func gatherShort32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherShort64AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherShort96AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherShort128AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func log1pAVX512(x *float32, blocks int, scale float32, constants *[9]float32)
+
+//go:noescape
 func tile6x16AVX2(c *float32, a *float32, b *float32, depth int, cStride int, aDown int, aAcross int, bStride int)
 
 //go:noescape
@@ -121,3 +136,15 @@ func scatter96AVX2(x *float32, table *float32, index *int32, values *float32, co
 
 //go:noescape
 func dotsAVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherShort32AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherShort64AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherShort96AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func log1pAVX2(x *float32, blocks int, scale float32, constants *[9]float32)

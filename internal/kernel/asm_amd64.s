@@ -466,19 +466,19 @@ TEXT ·gather16AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Z1
 	VFMADD231PS  (R8), Z1, Z0
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Z0, (AX)
 	VZEROUPPER
@@ -492,13 +492,13 @@ TEXT ·scatter16AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Z1
 	VMOVUPS      (DI), Z2
@@ -506,7 +506,7 @@ entry:
 	VMOVUPS      Z2, (DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -520,20 +520,20 @@ TEXT ·gather32AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Z2
 	VFMADD231PS  (R8), Z2, Z0
 	VFMADD231PS  64(R8), Z2, Z1
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
@@ -549,13 +549,13 @@ TEXT ·scatter32AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Z2
 	VMOVUPS      (DI), Z3
@@ -566,7 +566,7 @@ entry:
 	VMOVUPS      Z3, 64(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -581,13 +581,13 @@ TEXT ·gather48AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  (R8), Z3, Z0
@@ -595,7 +595,7 @@ entry:
 	VFMADD231PS  128(R8), Z3, Z2
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
@@ -613,13 +613,13 @@ TEXT ·scatter48AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Z3
 	VMOVUPS      (DI), Z4
@@ -633,7 +633,7 @@ entry:
 	VMOVUPS      Z4, 128(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -649,13 +649,13 @@ TEXT ·gather64AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Z4
 	VFMADD231PS  (R8), Z4, Z0
@@ -664,7 +664,7 @@ entry:
 	VFMADD231PS  192(R8), Z4, Z3
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
@@ -684,13 +684,13 @@ TEXT ·scatter64AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Z4
 	VMOVUPS      (DI), Z5
@@ -707,7 +707,7 @@ entry:
 	VMOVUPS      Z5, 192(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -724,13 +724,13 @@ TEXT ·gather80AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Z5
 	VFMADD231PS  (R8), Z5, Z0
@@ -740,7 +740,7 @@ entry:
 	VFMADD231PS  256(R8), Z5, Z4
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
@@ -762,13 +762,13 @@ TEXT ·scatter80AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Z5
 	VMOVUPS      (DI), Z6
@@ -788,7 +788,7 @@ entry:
 	VMOVUPS      Z6, 256(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -806,13 +806,13 @@ TEXT ·gather96AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Z6
 	VFMADD231PS  (R8), Z6, Z0
@@ -823,7 +823,7 @@ entry:
 	VFMADD231PS  320(R8), Z6, Z5
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
@@ -847,13 +847,13 @@ TEXT ·scatter96AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Z6
 	VMOVUPS      (DI), Z7
@@ -876,7 +876,7 @@ entry:
 	VMOVUPS      Z7, 320(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -895,13 +895,13 @@ TEXT ·gather112AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Z7
 	VFMADD231PS  (R8), Z7, Z0
@@ -913,7 +913,7 @@ entry:
 	VFMADD231PS  384(R8), Z7, Z6
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
@@ -939,13 +939,13 @@ TEXT ·scatter112AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Z7
 	VMOVUPS      (DI), Z8
@@ -971,7 +971,7 @@ entry:
 	VMOVUPS      Z8, 384(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -991,13 +991,13 @@ TEXT ·gather128AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Z8
 	VFMADD231PS  (R8), Z8, Z0
@@ -1010,7 +1010,7 @@ entry:
 	VFMADD231PS  448(R8), Z8, Z7
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
@@ -1038,13 +1038,13 @@ TEXT ·scatter128AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Z8
 	VMOVUPS      (DI), Z9
@@ -1073,7 +1073,7 @@ entry:
 	VMOVUPS      Z9, 448(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -1094,13 +1094,13 @@ TEXT ·gather144AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Z9
 	VFMADD231PS  (R8), Z9, Z0
@@ -1114,7 +1114,7 @@ entry:
 	VFMADD231PS  512(R8), Z9, Z8
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
@@ -1144,13 +1144,13 @@ TEXT ·scatter144AVX512(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Z9
 	VMOVUPS      (DI), Z10
@@ -1182,7 +1182,7 @@ entry:
 	VMOVUPS      Z10, 512(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -1196,13 +1196,13 @@ TEXT ·dotsAVX512(SB), NOSPLIT, $0-56
 	MOVQ table+8(FP), DX
 	MOVQ index+16(FP), BX
 	MOVQ values+24(FP), SI
-	MOVQ tableStride+48(FP), DI
-	SHLQ $0x02, DI
-	MOVQ count+32(FP), R8
+	MOVQ count+32(FP), DI
+	MOVQ tableStride+48(FP), R8
+	SHLQ $0x02, R8
 
 entry:
 	MOVLQSX (BX), R9
-	IMULQ   DI, R9
+	IMULQ   R8, R9
 	ADDQ    DX, R9
 	VXORPS  Z0, Z0, Z0
 	XORQ    R10, R10
@@ -1222,8 +1222,284 @@ lanes:
 	VMOVSS        X0, (SI)
 	ADDQ          $0x04, BX
 	ADDQ          $0x04, SI
-	DECQ          R8
+	DECQ          DI
 	JNZ           entry
+	VZEROUPPER
+	RET
+
+// func gatherShort32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·gatherShort32AVX512(SB), NOSPLIT, $0-56
+	MOVQ         x+0(FP), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	MOVL         $0xffff0000, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Z2
+	MOVQ         table+8(FP), CX
+	MOVQ         index+16(FP), DX
+	MOVQ         values+24(FP), BX
+	MOVQ         count+32(FP), SI
+	MOVQ         tableStride+48(FP), DI
+	SHLQ         $0x02, DI
+
+entry:
+	CMPQ       SI, $0x06
+	JLE        last
+	MOVLQSX    24(DX), R8
+	IMULQ      DI, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+
+last:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Z3
+	VMOVUPS      (R8), Z4
+	VPSLLD       $0x10, Z4, Z5
+	VANDPS       Z2, Z4, Z4
+	VFMADD231PS  Z4, Z3, Z0
+	VFMADD231PS  Z5, Z3, Z1
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func gatherShort64AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·gatherShort64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         x+0(FP), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      192(AX), Z3
+	MOVL         $0xffff0000, CX
+	VMOVD        CX, X4
+	VPBROADCASTD X4, Z4
+	MOVQ         table+8(FP), CX
+	MOVQ         index+16(FP), DX
+	MOVQ         values+24(FP), BX
+	MOVQ         count+32(FP), SI
+	MOVQ         tableStride+48(FP), DI
+	SHLQ         $0x02, DI
+
+entry:
+	CMPQ       SI, $0x06
+	JLE        last
+	MOVLQSX    24(DX), R8
+	IMULQ      DI, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+
+last:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Z5
+	VMOVUPS      (R8), Z6
+	VPSLLD       $0x10, Z6, Z7
+	VANDPS       Z4, Z6, Z6
+	VFMADD231PS  Z6, Z5, Z0
+	VFMADD231PS  Z7, Z5, Z1
+	VMOVUPS      64(R8), Z6
+	VPSLLD       $0x10, Z6, Z7
+	VANDPS       Z4, Z6, Z6
+	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z7, Z5, Z3
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VZEROUPPER
+	RET
+
+// func gatherShort96AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·gatherShort96AVX512(SB), NOSPLIT, $0-56
+	MOVQ         x+0(FP), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      192(AX), Z3
+	VMOVUPS      256(AX), Z4
+	VMOVUPS      320(AX), Z5
+	MOVL         $0xffff0000, CX
+	VMOVD        CX, X6
+	VPBROADCASTD X6, Z6
+	MOVQ         table+8(FP), CX
+	MOVQ         index+16(FP), DX
+	MOVQ         values+24(FP), BX
+	MOVQ         count+32(FP), SI
+	MOVQ         tableStride+48(FP), DI
+	SHLQ         $0x02, DI
+
+entry:
+	CMPQ       SI, $0x06
+	JLE        last
+	MOVLQSX    24(DX), R8
+	IMULQ      DI, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+
+last:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Z7
+	VMOVUPS      (R8), Z8
+	VPSLLD       $0x10, Z8, Z9
+	VANDPS       Z6, Z8, Z8
+	VFMADD231PS  Z8, Z7, Z0
+	VFMADD231PS  Z9, Z7, Z1
+	VMOVUPS      64(R8), Z8
+	VPSLLD       $0x10, Z8, Z9
+	VANDPS       Z6, Z8, Z8
+	VFMADD231PS  Z8, Z7, Z2
+	VFMADD231PS  Z9, Z7, Z3
+	VMOVUPS      128(R8), Z8
+	VPSLLD       $0x10, Z8, Z9
+	VANDPS       Z6, Z8, Z8
+	VFMADD231PS  Z8, Z7, Z4
+	VFMADD231PS  Z9, Z7, Z5
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VZEROUPPER
+	RET
+
+// func gatherShort128AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·gatherShort128AVX512(SB), NOSPLIT, $0-56
+	MOVQ         x+0(FP), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      192(AX), Z3
+	VMOVUPS      256(AX), Z4
+	VMOVUPS      320(AX), Z5
+	VMOVUPS      384(AX), Z6
+	VMOVUPS      448(AX), Z7
+	MOVL         $0xffff0000, CX
+	VMOVD        CX, X8
+	VPBROADCASTD X8, Z8
+	MOVQ         table+8(FP), CX
+	MOVQ         index+16(FP), DX
+	MOVQ         values+24(FP), BX
+	MOVQ         count+32(FP), SI
+	MOVQ         tableStride+48(FP), DI
+	SHLQ         $0x02, DI
+
+entry:
+	CMPQ       SI, $0x06
+	JLE        last
+	MOVLQSX    24(DX), R8
+	IMULQ      DI, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	PREFETCHT0 192(R8)
+
+last:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Z9
+	VMOVUPS      (R8), Z10
+	VPSLLD       $0x10, Z10, Z11
+	VANDPS       Z8, Z10, Z10
+	VFMADD231PS  Z10, Z9, Z0
+	VFMADD231PS  Z11, Z9, Z1
+	VMOVUPS      64(R8), Z10
+	VPSLLD       $0x10, Z10, Z11
+	VANDPS       Z8, Z10, Z10
+	VFMADD231PS  Z10, Z9, Z2
+	VFMADD231PS  Z11, Z9, Z3
+	VMOVUPS      128(R8), Z10
+	VPSLLD       $0x10, Z10, Z11
+	VANDPS       Z8, Z10, Z10
+	VFMADD231PS  Z10, Z9, Z4
+	VFMADD231PS  Z11, Z9, Z5
+	VMOVUPS      192(R8), Z10
+	VPSLLD       $0x10, Z10, Z11
+	VANDPS       Z8, Z10, Z10
+	VFMADD231PS  Z10, Z9, Z6
+	VFMADD231PS  Z11, Z9, Z7
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VMOVUPS      Z7, 448(AX)
+	VZEROUPPER
+	RET
+
+// func log1pAVX512(x *float32, blocks int, scale float32, constants *[9]float32)
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·log1pAVX512(SB), NOSPLIT, $0-32
+	MOVQ         x+0(FP), AX
+	MOVQ         constants+24(FP), CX
+	VBROADCASTSS (CX), Z0
+	VBROADCASTSS 4(CX), Z1
+	VBROADCASTSS 8(CX), Z2
+	VBROADCASTSS 12(CX), Z3
+	VBROADCASTSS 16(CX), Z4
+	VBROADCASTSS 20(CX), Z5
+	VBROADCASTSS 24(CX), Z6
+	VBROADCASTSS 28(CX), Z7
+	VBROADCASTSS 32(CX), Z8
+	VXORPS       Z10, Z10, Z10
+	MOVSS        scale+16(FP), X9
+	VBROADCASTSS X9, Z9
+	MOVQ         blocks+8(FP), CX
+
+block:
+	VMAXPS      (AX), Z10, Z11
+	VFMADD213PS Z0, Z9, Z11
+	VPSUBD      Z0, Z11, Z12
+	VPSRLD      $0x17, Z12, Z12
+	VPSLLD      $0x17, Z12, Z13
+	VPSUBD      Z13, Z11, Z11
+	VSUBPS      Z0, Z11, Z11
+	VMOVAPS     Z2, Z13
+	VFMADD213PS Z3, Z11, Z13
+	VFMADD213PS Z4, Z11, Z13
+	VFMADD213PS Z5, Z11, Z13
+	VFMADD213PS Z6, Z11, Z13
+	VFMADD213PS Z7, Z11, Z13
+	VFMADD213PS Z8, Z11, Z13
+	VMULPS      Z11, Z13, Z13
+	VCVTDQ2PS   Z12, Z12
+	VFMADD231PS Z12, Z1, Z13
+	VMOVUPS     Z13, (AX)
+	ADDQ        $0x40, AX
+	DECQ        CX
+	JNZ         block
 	VZEROUPPER
 	RET
 
@@ -1366,20 +1642,20 @@ TEXT ·gather16AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Y2
 	VFMADD231PS  (R8), Y2, Y0
 	VFMADD231PS  32(R8), Y2, Y1
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1395,13 +1671,13 @@ TEXT ·scatter16AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Y2
 	VMOVUPS      (DI), Y3
@@ -1412,7 +1688,7 @@ entry:
 	VMOVUPS      Y3, 32(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -1428,13 +1704,13 @@ TEXT ·gather32AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Y4
 	VFMADD231PS  (R8), Y4, Y0
@@ -1443,7 +1719,7 @@ entry:
 	VFMADD231PS  96(R8), Y4, Y3
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1463,13 +1739,13 @@ TEXT ·scatter32AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Y4
 	VMOVUPS      (DI), Y5
@@ -1486,7 +1762,7 @@ entry:
 	VMOVUPS      Y5, 96(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -1504,13 +1780,13 @@ TEXT ·gather48AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  (R8), Y6, Y0
@@ -1521,7 +1797,7 @@ entry:
 	VFMADD231PS  160(R8), Y6, Y5
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1545,13 +1821,13 @@ TEXT ·scatter48AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Y6
 	VMOVUPS      (DI), Y7
@@ -1574,7 +1850,7 @@ entry:
 	VMOVUPS      Y7, 160(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -1594,13 +1870,13 @@ TEXT ·gather64AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  (R8), Y8, Y0
@@ -1613,7 +1889,7 @@ entry:
 	VFMADD231PS  224(R8), Y8, Y7
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1641,13 +1917,13 @@ TEXT ·scatter64AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Y8
 	VMOVUPS      (DI), Y9
@@ -1676,7 +1952,7 @@ entry:
 	VMOVUPS      Y9, 224(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -1698,13 +1974,13 @@ TEXT ·gather80AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  (R8), Y10, Y0
@@ -1719,7 +1995,7 @@ entry:
 	VFMADD231PS  288(R8), Y10, Y9
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1751,13 +2027,13 @@ TEXT ·scatter80AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Y10
 	VMOVUPS      (DI), Y11
@@ -1792,7 +2068,7 @@ entry:
 	VMOVUPS      Y11, 288(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -1816,13 +2092,13 @@ TEXT ·gather96AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), CX
 	MOVQ    index+16(FP), DX
 	MOVQ    values+24(FP), BX
-	MOVQ    tableStride+48(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    count+32(FP), DI
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
 
 entry:
 	MOVLQSX      (DX), R8
-	IMULQ        SI, R8
+	IMULQ        DI, R8
 	ADDQ         CX, R8
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8), Y12, Y0
@@ -1839,7 +2115,7 @@ entry:
 	VFMADD231PS  352(R8), Y12, Y11
 	ADDQ         $0x04, DX
 	ADDQ         $0x04, BX
-	DECQ         DI
+	DECQ         SI
 	JNZ          entry
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1875,13 +2151,13 @@ TEXT ·scatter96AVX2(SB), NOSPLIT, $0-56
 	MOVQ    table+8(FP), AX
 	MOVQ    index+16(FP), CX
 	MOVQ    values+24(FP), DX
-	MOVQ    tableStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    count+32(FP), SI
+	MOVQ    count+32(FP), BX
+	MOVQ    tableStride+48(FP), SI
+	SHLQ    $0x02, SI
 
 entry:
 	MOVLQSX      (CX), DI
-	IMULQ        BX, DI
+	IMULQ        SI, DI
 	ADDQ         AX, DI
 	VBROADCASTSS (DX), Y12
 	VMOVUPS      (DI), Y13
@@ -1922,7 +2198,7 @@ entry:
 	VMOVUPS      Y13, 352(DI)
 	ADDQ         $0x04, CX
 	ADDQ         $0x04, DX
-	DECQ         SI
+	DECQ         BX
 	JNZ          entry
 	VZEROUPPER
 	RET
@@ -1936,13 +2212,13 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-56
 	MOVQ table+8(FP), DX
 	MOVQ index+16(FP), BX
 	MOVQ values+24(FP), SI
-	MOVQ tableStride+48(FP), DI
-	SHLQ $0x02, DI
-	MOVQ count+32(FP), R8
+	MOVQ count+32(FP), DI
+	MOVQ tableStride+48(FP), R8
+	SHLQ $0x02, R8
 
 entry:
 	MOVLQSX (BX), R9
-	IMULQ   DI, R9
+	IMULQ   R8, R9
 	ADDQ    DX, R9
 	VXORPS  Y0, Y0, Y0
 	XORQ    R10, R10
@@ -1960,7 +2236,282 @@ lanes:
 	VMOVSS       X0, (SI)
 	ADDQ         $0x04, BX
 	ADDQ         $0x04, SI
-	DECQ         R8
+	DECQ         DI
 	JNZ          entry
+	VZEROUPPER
+	RET
+
+// func gatherShort32AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·gatherShort32AVX2(SB), NOSPLIT, $0-56
+	MOVQ         x+0(FP), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	MOVL         $0xffff0000, CX
+	VMOVD        CX, X4
+	VPBROADCASTD X4, Y4
+	MOVQ         table+8(FP), CX
+	MOVQ         index+16(FP), DX
+	MOVQ         values+24(FP), BX
+	MOVQ         count+32(FP), SI
+	MOVQ         tableStride+48(FP), DI
+	SHLQ         $0x02, DI
+
+entry:
+	CMPQ       SI, $0x06
+	JLE        last
+	MOVLQSX    24(DX), R8
+	IMULQ      DI, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+
+last:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Y5
+	VMOVUPS      (R8), Y6
+	VPSLLD       $0x10, Y6, Y7
+	VANDPS       Y4, Y6, Y6
+	VFMADD231PS  Y6, Y5, Y0
+	VFMADD231PS  Y7, Y5, Y2
+	VMOVUPS      32(R8), Y6
+	VPSLLD       $0x10, Y6, Y7
+	VANDPS       Y4, Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VFMADD231PS  Y7, Y5, Y3
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VZEROUPPER
+	RET
+
+// func gatherShort64AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·gatherShort64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         x+0(FP), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VMOVUPS      128(AX), Y4
+	VMOVUPS      160(AX), Y5
+	VMOVUPS      192(AX), Y6
+	VMOVUPS      224(AX), Y7
+	MOVL         $0xffff0000, CX
+	VMOVD        CX, X8
+	VPBROADCASTD X8, Y8
+	MOVQ         table+8(FP), CX
+	MOVQ         index+16(FP), DX
+	MOVQ         values+24(FP), BX
+	MOVQ         count+32(FP), SI
+	MOVQ         tableStride+48(FP), DI
+	SHLQ         $0x02, DI
+
+entry:
+	CMPQ       SI, $0x06
+	JLE        last
+	MOVLQSX    24(DX), R8
+	IMULQ      DI, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+
+last:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Y9
+	VMOVUPS      (R8), Y10
+	VPSLLD       $0x10, Y10, Y11
+	VANDPS       Y8, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y0
+	VFMADD231PS  Y11, Y9, Y2
+	VMOVUPS      32(R8), Y10
+	VPSLLD       $0x10, Y10, Y11
+	VANDPS       Y8, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VFMADD231PS  Y11, Y9, Y3
+	VMOVUPS      64(R8), Y10
+	VPSLLD       $0x10, Y10, Y11
+	VANDPS       Y8, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VFMADD231PS  Y11, Y9, Y6
+	VMOVUPS      96(R8), Y10
+	VPSLLD       $0x10, Y10, Y11
+	VANDPS       Y8, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VFMADD231PS  Y11, Y9, Y7
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VZEROUPPER
+	RET
+
+// func gatherShort96AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·gatherShort96AVX2(SB), NOSPLIT, $0-56
+	MOVQ         x+0(FP), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VMOVUPS      128(AX), Y4
+	VMOVUPS      160(AX), Y5
+	VMOVUPS      192(AX), Y6
+	VMOVUPS      224(AX), Y7
+	VMOVUPS      256(AX), Y8
+	VMOVUPS      288(AX), Y9
+	VMOVUPS      320(AX), Y10
+	VMOVUPS      352(AX), Y11
+	MOVL         $0xffff0000, CX
+	VMOVD        CX, X12
+	VPBROADCASTD X12, Y12
+	MOVQ         table+8(FP), CX
+	MOVQ         index+16(FP), DX
+	MOVQ         values+24(FP), BX
+	MOVQ         count+32(FP), SI
+	MOVQ         tableStride+48(FP), DI
+	SHLQ         $0x02, DI
+
+entry:
+	CMPQ       SI, $0x06
+	JLE        last
+	MOVLQSX    24(DX), R8
+	IMULQ      DI, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+
+last:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Y13
+	VMOVUPS      (R8), Y14
+	VPSLLD       $0x10, Y14, Y15
+	VANDPS       Y12, Y14, Y14
+	VFMADD231PS  Y14, Y13, Y0
+	VFMADD231PS  Y15, Y13, Y2
+	VMOVUPS      32(R8), Y14
+	VPSLLD       $0x10, Y14, Y15
+	VANDPS       Y12, Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VFMADD231PS  Y15, Y13, Y3
+	VMOVUPS      64(R8), Y14
+	VPSLLD       $0x10, Y14, Y15
+	VANDPS       Y12, Y14, Y14
+	VFMADD231PS  Y14, Y13, Y4
+	VFMADD231PS  Y15, Y13, Y6
+	VMOVUPS      96(R8), Y14
+	VPSLLD       $0x10, Y14, Y15
+	VANDPS       Y12, Y14, Y14
+	VFMADD231PS  Y14, Y13, Y5
+	VFMADD231PS  Y15, Y13, Y7
+	VMOVUPS      128(R8), Y14
+	VPSLLD       $0x10, Y14, Y15
+	VANDPS       Y12, Y14, Y14
+	VFMADD231PS  Y14, Y13, Y8
+	VFMADD231PS  Y15, Y13, Y10
+	VMOVUPS      160(R8), Y14
+	VPSLLD       $0x10, Y14, Y15
+	VANDPS       Y12, Y14, Y14
+	VFMADD231PS  Y14, Y13, Y9
+	VFMADD231PS  Y15, Y13, Y11
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VMOVUPS      Y8, 256(AX)
+	VMOVUPS      Y9, 288(AX)
+	VMOVUPS      Y10, 320(AX)
+	VMOVUPS      Y11, 352(AX)
+	VZEROUPPER
+	RET
+
+// func log1pAVX2(x *float32, blocks int, scale float32, constants *[9]float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·log1pAVX2(SB), NOSPLIT, $0-32
+	MOVQ         x+0(FP), AX
+	MOVQ         constants+24(FP), CX
+	VBROADCASTSS (CX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	VBROADCASTSS 16(CX), Y4
+	VBROADCASTSS 20(CX), Y5
+	VBROADCASTSS 24(CX), Y6
+	VBROADCASTSS 28(CX), Y7
+	VBROADCASTSS 32(CX), Y8
+	VXORPS       Y10, Y10, Y10
+	MOVSS        scale+16(FP), X9
+	VBROADCASTSS X9, Y9
+	MOVQ         blocks+8(FP), CX
+
+block:
+	VMAXPS      (AX), Y10, Y11
+	VFMADD213PS Y0, Y9, Y11
+	VPSUBD      Y0, Y11, Y12
+	VPSRLD      $0x17, Y12, Y12
+	VPSLLD      $0x17, Y12, Y13
+	VPSUBD      Y13, Y11, Y11
+	VSUBPS      Y0, Y11, Y11
+	VMOVAPS     Y2, Y13
+	VFMADD213PS Y3, Y11, Y13
+	VFMADD213PS Y4, Y11, Y13
+	VFMADD213PS Y5, Y11, Y13
+	VFMADD213PS Y6, Y11, Y13
+	VFMADD213PS Y7, Y11, Y13
+	VFMADD213PS Y8, Y11, Y13
+	VMULPS      Y11, Y13, Y13
+	VCVTDQ2PS   Y12, Y12
+	VFMADD231PS Y12, Y1, Y13
+	VMOVUPS     Y13, (AX)
+	VMAXPS      32(AX), Y10, Y11
+	VFMADD213PS Y0, Y9, Y11
+	VPSUBD      Y0, Y11, Y12
+	VPSRLD      $0x17, Y12, Y12
+	VPSLLD      $0x17, Y12, Y13
+	VPSUBD      Y13, Y11, Y11
+	VSUBPS      Y0, Y11, Y11
+	VMOVAPS     Y2, Y13
+	VFMADD213PS Y3, Y11, Y13
+	VFMADD213PS Y4, Y11, Y13
+	VFMADD213PS Y5, Y11, Y13
+	VFMADD213PS Y6, Y11, Y13
+	VFMADD213PS Y7, Y11, Y13
+	VFMADD213PS Y8, Y11, Y13
+	VMULPS      Y11, Y13, Y13
+	VCVTDQ2PS   Y12, Y12
+	VFMADD231PS Y12, Y1, Y13
+	VMOVUPS     Y13, 32(AX)
+	ADDQ        $0x40, AX
+	DECQ        CX
+	JNZ         block
 	VZEROUPPER
 	RET

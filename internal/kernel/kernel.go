@@ -19,6 +19,8 @@ type set struct {
 	tiles, rowTiles   []tileFunc
 	gathers, scatters []sparseFunc
 	dots              sparseFunc
+	shortGathers      []sparseFunc // by width in pairs of blocks
+	log1p             func(x *float32, blocks int, scale float32, constants *[9]float32)
 }
 
 var active = available()[0]

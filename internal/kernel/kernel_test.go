@@ -41,8 +41,43 @@ func exercise(seed uint64) map[string][]float32 {
 	values, dots := random(rng, 1, len(index)).Data, make([]float32, len(index))
 	Dots(dots, x.Row(0), table, index)
 	Gather(x.Row(0), table, index, values)
+	short, sum, logs := shortened(table), make([]float32, ShortWidth(cols)), random(rng, 1, cols).Row(0)
+	short.Gather(sum, index, values)
+	Log1p(logs, 1e5)
 	Scatter(table, x.Row(0), index, values)
-	return map[string][]float32{"MulAdd": c.Data, "MulAddT": ct.Data, "Dots": dots, "Gather": x.Data, "Scatter": table.Data}
+	return map[string][]float32{"MulAdd": c.Data, "MulAddT": ct.Data, "Dots": dots, "Gather": x.Data, "Scatter": table.Data, "Short": sum, "Log1p": logs}
+}
+
+func shortened(m Matrix) Short {
+	short := NewShort(m.Rows, m.Cols)
+	for i := range m.Rows {
+		short.SetRow(i, m.Row(i))
+	}
+	return short
+}
+
+func TestShortKeepsEightBits(t *testing.T) {
+	m, got := random(rand.New(rand.NewPCG(1, 0)), 3, 70), make([]float32, ShortWidth(70))
+	shortened(m).Gather(got, []int32{2}, []float32{1})
+	for j, want := range m.Row(2) {
+		if math.Abs(float64(got[j]/want-1)) > 1.0/256 {
+			t.Errorf("column %d is %g, want %g", j, got[j], want)
+		}
+	}
+}
+
+func TestLog1pMatchesTheStandardOne(t *testing.T) {
+	x := []float32{-1, 0}
+	for value := float32(1e-12); value < 10; value *= 1.01 {
+		x = append(x, value)
+	}
+	got := slices.Clone(x)
+	Log1p(got, 1e5)
+	for i, value := range x {
+		if want := math.Log1p(1e5 * max(0, float64(value))); math.Abs(float64(got[i])-want) > 3e-6*min(1, 1e30*want) {
+			t.Errorf("%g gives %g, want %g", value, got[i], want)
+		}
+	}
 }
 
 func near(a, b float32) bool { return math.Abs(float64(a-b)) < 2e-4 }

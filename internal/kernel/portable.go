@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 )
@@ -8,12 +9,14 @@ import (
 func portable() *set {
 	const widest = 16
 	return &set{
-		name:     "portable",
-		tileRows: 1,
-		tiles:    []tileFunc{portableTile},
-		gathers:  slices.Repeat([]sparseFunc{portableGather}, widest),
-		scatters: slices.Repeat([]sparseFunc{portableScatter}, widest),
-		dots:     portableDots,
+		name:         "portable",
+		tileRows:     1,
+		tiles:        []tileFunc{portableTile},
+		gathers:      slices.Repeat([]sparseFunc{portableGather}, widest),
+		scatters:     slices.Repeat([]sparseFunc{portableScatter}, widest),
+		dots:         portableDots,
+		shortGathers: slices.Repeat([]sparseFunc{portableGatherShort}, widest),
+		log1p:        portableLog1p,
 	}
 }
 
@@ -70,4 +73,22 @@ func portableDots(x, table *float32, index *int32, values *float32, count, width
 		}
 		out[i] = sum
 	}
+}
+
+func portableGatherShort(x, table *float32, index *int32, values *float32, count, width, stride int) {
+	sums, scales := span(x, 0, width), span(values, 0, count)
+	for i, row := range unsafe.Slice(index, count) {
+		words := span(table, int(row)*stride, width/2)
+		for at := 0; at < len(words); at += Block {
+			pair := (*[2 * Block]float32)(sums[2*at:])
+			for j, word := range (*[Block]float32)(words[at:]) {
+				pair[j] += scales[i] * math.Float32frombits(math.Float32bits(word)&^0xFFFF)
+				pair[Block+j] += scales[i] * math.Float32frombits(math.Float32bits(word)<<16)
+			}
+		}
+	}
+}
+
+func portableLog1p(x *float32, blocks int, scale float32, constants *[9]float32) {
+	scalarLog1p(span(x, 0, blocks*Block), scale, constants)
 }

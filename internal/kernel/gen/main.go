@@ -37,6 +37,10 @@ func main() {
 			t.scatter(blocks)
 		}
 		t.dots()
+		for pairs := 1; pairs <= t.rowBlocks/2; pairs++ {
+			t.gatherShort(pairs)
+		}
+		t.log1p()
 	}
 	build.Generate()
 }
@@ -79,6 +83,12 @@ func (t target) load(base reg.Register, blocks int) []reg.VecVirtual {
 		build.VMOVUPS(t.vector(base, i), row[i])
 	}
 	return row
+}
+
+func (t target) store(base reg.Register, row []reg.VecVirtual) {
+	for i, r := range row {
+		build.VMOVUPS(r, t.vector(base, i))
+	}
 }
 
 func (t target) broadcast(from operand.Mem) reg.VecVirtual {
@@ -141,15 +151,25 @@ func (t target) tile(rows, blocks int) {
 
 const sparseSignature = "func(x, table floats, index *int32, values floats, count, width, tableStride int)"
 
-// entries emits a loop over a sparse vector. Its body gets the addresses of the entry's table row and value.
-func entries(body func(row, value reg.Register)) {
-	table, index, values, tableStride := param("table"), param("index"), param("values"), stride("tableStride")
-	repeat("entry", param("count"), func() {
-		row := build.GP64()
-		build.MOVLQSX(operand.Mem{Base: index}, row)
-		build.IMULQ(tableStride, row)
-		build.ADDQ(table, row)
-		body(row, values)
+// loop is the state of a loop over a sparse vector.
+type loop struct {
+	value operand.Mem
+	left  reg.Register // entries, this one included
+	// row emits the address of the table row for an entry this many ahead.
+	row func(ahead int) reg.Register
+}
+
+// entries emits a loop over a sparse vector.
+func entries(body func(loop)) {
+	table, index, values, count, tableStride := param("table"), param("index"), param("values"), param("count"), stride("tableStride")
+	repeat("entry", count, func() {
+		body(loop{operand.Mem{Base: values}, count, func(ahead int) reg.Register {
+			row := build.GP64()
+			build.MOVLQSX(operand.Mem{Base: index, Disp: 4 * ahead}, row)
+			build.IMULQ(tableStride, row)
+			build.ADDQ(table, row)
+			return row
+		}})
 		build.ADDQ(operand.U8(4), index)
 		build.ADDQ(operand.U8(4), values)
 	})
@@ -160,15 +180,13 @@ func (t target) gather(blocks int) {
 	t.begin(fmt.Sprintf("gather%d", blocks*block), sparseSignature)
 	x := param("x")
 	sums := t.load(x, blocks)
-	entries(func(row, value reg.Register) {
-		scale := t.broadcast(operand.Mem{Base: value})
+	entries(func(l loop) {
+		row, scale := l.row(0), t.broadcast(l.value)
 		for i, sum := range sums {
 			build.VFMADD231PS(t.vector(row, i), scale, sum)
 		}
 	})
-	for i, sum := range sums {
-		build.VMOVUPS(sum, t.vector(x, i))
-	}
+	t.store(x, sums)
 	end()
 }
 
@@ -176,8 +194,8 @@ func (t target) gather(blocks int) {
 func (t target) scatter(blocks int) {
 	t.begin(fmt.Sprintf("scatter%d", blocks*block), sparseSignature)
 	x := t.load(param("x"), blocks)
-	entries(func(row, value reg.Register) {
-		scale := t.broadcast(operand.Mem{Base: value})
+	entries(func(l loop) {
+		row, scale := l.row(0), t.broadcast(l.value)
 		for i := range x {
 			sum := t.register()
 			build.VMOVUPS(t.vector(row, i), sum)
@@ -192,8 +210,8 @@ func (t target) scatter(blocks int) {
 func (t target) dots() {
 	t.begin("dots", sparseSignature)
 	x, width := param("x"), stride("width")
-	entries(func(row, value reg.Register) {
-		sum, at := t.zero(), build.GP64()
+	entries(func(l loop) {
+		row, sum, at := l.row(0), t.zero(), build.GP64()
 		build.XORQ(at, at)
 		build.Label("lanes")
 		left := t.register()
@@ -212,7 +230,75 @@ func (t target) dots() {
 		build.VADDPS(high.AsX(), sum.AsX(), sum.AsX())
 		build.VHADDPS(sum.AsX(), sum.AsX(), sum.AsX())
 		build.VHADDPS(sum.AsX(), sum.AsX(), sum.AsX())
-		build.VMOVSS(sum.AsX(), operand.Mem{Base: value})
+		build.VMOVSS(sum.AsX(), l.value)
+	})
+	end()
+}
+
+// gatherShort is gather on a Short table, for some pairs of blocks. It is used on tables that the cache
+// does not hold, so it fetches rows ahead.
+func (t target) gatherShort(pairs int) {
+	const ahead = 6
+	t.begin(fmt.Sprintf("gatherShort%d", 2*pairs*block), sparseSignature)
+	x := param("x")
+	sums, perBlock := t.load(x, 2*pairs), block/t.lanes
+	upper, bits := t.register(), build.GP32()
+	build.MOVL(operand.U32(0xFFFF0000), bits)
+	build.VMOVD(bits, upper.AsX())
+	build.VPBROADCASTD(upper.AsX(), upper)
+	entries(func(l loop) {
+		build.CMPQ(l.left, operand.U8(ahead))
+		build.JLE(operand.LabelRef("last"))
+		later := l.row(ahead)
+		for pair := range pairs {
+			build.PREFETCHT0(operand.Mem{Base: later, Disp: 4 * block * pair})
+		}
+		build.Label("last")
+		row, scale := l.row(0), t.broadcast(l.value)
+		for i := range pairs * perBlock {
+			high, low := t.register(), t.register()
+			build.VMOVUPS(t.vector(row, i), high)
+			build.VPSLLD(operand.U8(16), high, low)
+			build.VANDPS(upper, high, high)
+			at := i + i/perBlock*perBlock
+			build.VFMADD231PS(high, scale, sums[at])
+			build.VFMADD231PS(low, scale, sums[at+perBlock])
+		}
+	})
+	t.store(x, sums)
+	end()
+}
+
+// log1p emits x[i] = log(1 + scale·max(0, x[i])), by the method and with the constants of the portable routine.
+func (t target) log1p() {
+	t.begin("log1p", "func(x floats, blocks int, scale float32, constants *[9]float32)")
+	x, constants := param("x"), param("constants")
+	var c [9]reg.VecVirtual
+	for i := range c {
+		c[i] = t.broadcast(operand.Mem{Base: constants, Disp: 4 * i})
+	}
+	one, ln2, series, scale, zero := c[0], c[1], c[2:], t.register(), t.zero()
+	build.VBROADCASTSS(build.Load(build.Param("scale"), build.XMM()), scale)
+	repeat("block", param("blocks"), func() {
+		for i := range block / t.lanes {
+			y, exponent, sum := t.register(), t.register(), t.register()
+			build.VMAXPS(t.vector(x, i), zero, y)
+			build.VFMADD213PS(one, scale, y)
+			build.VPSUBD(one, y, exponent)
+			build.VPSRLD(operand.U8(23), exponent, exponent)
+			build.VPSLLD(operand.U8(23), exponent, sum)
+			build.VPSUBD(sum, y, y)
+			build.VSUBPS(one, y, y)
+			build.VMOVAPS(series[0], sum)
+			for _, coefficient := range series[1:] {
+				build.VFMADD213PS(coefficient, y, sum)
+			}
+			build.VMULPS(y, sum, sum)
+			build.VCVTDQ2PS(exponent, exponent)
+			build.VFMADD231PS(exponent, ln2, sum)
+			build.VMOVUPS(sum, t.vector(x, i))
+		}
+		build.ADDQ(operand.U8(4*block), x)
 	})
 	end()
 }

@@ -1,0 +1,292 @@
+package pipeline_test
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/treeline/event"
+	"example.com/treeline/internal/dense"
+	"example.com/treeline/internal/oracle"
+	"example.com/treeline/pipeline"
+)
+
+var methods = []string{"tree", "nrp"}
+
+// step applies a script such as "a>b -a>c +a -b", for insert, delete, track and untrack.
+func step(e *pipeline.Engine, script string) *pipeline.Update {
+	for word := range strings.FieldsSeq(script) {
+		src, dst, isEdge := strings.Cut(strings.TrimLeft(word, "+-"), ">")
+		ev := event.Event{Src: src, Dst: dst, Weight: 1}
+		switch undo := word[0] == '-'; {
+		case isEdge && undo:
+			ev.Op = event.Delete
+		case undo:
+			ev.Op = event.Untrack
+		case !isEdge:
+			ev.Op = event.Track
+		}
+		e.Apply([]event.Event{ev})
+	}
+	return e.Step()
+}
+
+func ids(e *pipeline.Engine) string {
+	return strings.Join(slices.Sorted(maps.Keys(vectorsOf(e))), " ")
+}
+
+// reader follows an engine through its updates alone, as the publisher does.
+type reader struct {
+	vectors, targets map[string][]float32
+	lists            map[string][]pipeline.Scored
+}
+
+func newReader() *reader {
+	return &reader{map[string][]float32{}, map[string][]float32{}, map[string][]pipeline.Scored{}}
+}
+
+func (r *reader) follow(e *pipeline.Engine, u *pipeline.Update) {
+	for _, id := range u.Removed {
+		delete(r.vectors, id)
+		delete(r.lists, id)
+	}
+	for _, id := range u.RemovedTargets {
+		delete(r.targets, id)
+	}
+	for _, v := range u.Vectors {
+		r.vectors[v.ID] = slices.Clone(v.Values)
+	}
+	for _, v := range u.Targets {
+		r.targets[v.ID] = slices.Clone(v.Values)
+	}
+	for lists := e.Lists(); len(lists) > 0; lists = e.Lists() {
+		for _, list := range lists {
+			r.lists[list.ID] = list.Items
+		}
+	}
+}
+
+// churn is a stream of steady size whose nodes keep being replaced by new ones.
+type churn struct {
+	rng   *rand.Rand
+	edges []event.Event // those present, the oldest first
+	size  int
+	count int
+}
+
+func (c *churn) next(n int) (events []event.Event) {
+	for range n {
+		c.count++
+		src := c.count/3 + c.rng.IntN(40)
+		e := event.Event{Src: fmt.Sprint("n", src), Dst: fmt.Sprint("n", src+1+c.rng.IntN(30)), Weight: math.Pow(10, c.rng.NormFloat64())}
+		if slices.ContainsFunc(c.edges[max(0, len(c.edges)-200):], func(o event.Event) bool { return o.Src == e.Src && o.Dst == e.Dst }) {
+			continue
+		}
+		if events, c.edges = append(events, e), append(c.edges, e); len(c.edges) > c.size {
+			gone := c.edges[0]
+			gone.Op, c.edges = event.Delete, c.edges[1:]
+			events = append(events, gone)
+		}
+	}
+	return events
+}
+
+func TestUpdatesAddUpToTheEnginesState(t *testing.T) {
+	for i := range 4 {
+		method, directed := methods[i%2], i < 2
+		e := newEngine(t, nil, "METHOD", method, "DIRECTED", directed, "DIM", 8, "RMAX", 1e-3, "TRACK_MATCH", "n*1", "PUBLISH_TARGETS", true, "RECOMMEND_K", 4)
+		c, r := &churn{rng: rand.New(rand.NewPCG(uint64(i), 6)), size: 900}, newReader()
+		for window := range 200 {
+			e.Apply(c.next(c.rng.IntN(60)))
+			if window%7 == 0 {
+				e.Snapshot()
+				e.Apply(c.next(10))
+			}
+			u := e.Step()
+			r.follow(e, u)
+
+			present, linked, tracked := map[string]bool{}, map[[2]string]bool{}, 0
+			for _, edge := range c.edges {
+				present[edge.Src], present[edge.Dst], linked[[2]string{edge.Src, edge.Dst}] = true, true, true
+			}
+			for id := range present {
+				if strings.HasSuffix(id, "1") {
+					tracked++
+				}
+			}
+			if u.Stats.Nodes != len(present) || u.Stats.Edges != len(c.edges) || len(r.vectors) != tracked || len(r.lists) != tracked {
+				t.Fatalf("%s, window %d: %+v with %d vectors and %d lists, want %d nodes, %d tracked", method, window, u.Stats, len(r.vectors), len(r.lists), len(present), tracked)
+			}
+			if !reflect.DeepEqual(r.vectors, vectorsOf(e)) || !reflect.DeepEqual(r.targets, maps.Collect(e.Targets())) {
+				t.Fatalf("%s, window %d: the updates do not add up to the vectors", method, window)
+			}
+			for _, vectors := range []map[string][]float32{r.vectors, r.targets} {
+				for id, vector := range vectors {
+					if norm := dense.Norm(vector); !present[id] || !(norm > 0) || math.IsInf(norm, 0) {
+						t.Fatalf("%s, window %d: %s has the vector %v", method, window, id, vector)
+					}
+				}
+			}
+			for id, items := range r.lists {
+				for _, item := range items {
+					if item.ID == id || !present[item.ID] || linked[[2]string{id, item.ID}] || !directed && linked[[2]string{item.ID, id}] {
+						t.Fatalf("%s, window %d: %s is recommended to %s", method, window, item.ID, id)
+					}
+				}
+			}
+		}
+		if names := len(e.Snapshot().Names); names > 1400 || c.count/3 < 1500 {
+			t.Errorf("%s: %d of %d ids are remembered", method, names, c.count/3)
+		}
+	}
+}
+
+func TestAnyNumberOfWorkersGivesTheSameBits(t *testing.T) {
+	for _, method := range methods {
+		var want *reader
+		for _, workers := range []int{1, 2, 7} {
+			e := newEngine(t, nil, "METHOD", method, "DIM", 12, "RMAX", 1e-4, "TRACK_MATCH", "*", "PUBLISH_TARGETS", true, "WORKERS", workers, "NRP_EPOCHS", 1)
+			c, got := &churn{rng: rand.New(rand.NewPCG(1, 7)), size: 2700}, newReader()
+			for _, size := range []int{2700, 20, 20, 150, 1, 30} {
+				e.Apply(c.next(size))
+				got.follow(e, e.Step())
+			}
+			if want == nil {
+				want = got
+			} else if !reflect.DeepEqual(got, want) {
+				t.Errorf("%s: %d workers differ from one", method, workers)
+			}
+		}
+	}
+}
+
+func TestTheSmallestGraphs(t *testing.T) {
+	for _, method := range methods {
+		e := newEngine(t, []string{"a", "b", "c"}, "METHOD", method, "PUBLISH_TARGETS", true)
+		for _, c := range []struct{ script, vectors, removed string }{
+			{"", "", ""}, {"a>a", "", ""}, {"a>b", "a b", ""}, {"c>b -x>y", "a b c", ""}, {"-a>b", "b c", "a"},
+			{"a>b -a>b", "b c", ""}, {"-c>b", "", "b c"}, {"", "", ""}, {"b>a", "a b", ""},
+		} {
+			u := step(e, c.script)
+			if slices.Sort(u.Removed); ids(e) != c.vectors || strings.Join(u.Removed, " ") != c.removed {
+				t.Fatalf("%s after %q: vectors for %q, %q removed", method, c.script, ids(e), u.Removed)
+			}
+			for id, vector := range e.Vectors() {
+				if len(vector) != 128 || !(dense.Norm(vector) > 0) {
+					t.Fatalf("%s after %q: %s has %v", method, c.script, id, vector)
+				}
+			}
+		}
+	}
+}
+
+func TestANewComponentGetsVectorsWithoutANewBasis(t *testing.T) {
+	e := newEngine(t, nil, "DIM", 32, "TRACK_MATCH", "*", "DIRECTED", false)
+	e.Apply((&churn{rng: rand.New(rand.NewPCG(1, 8)), size: 600}).next(600))
+	e.Step()
+	u := step(e, "a>b c>d")
+	v := vectorsOf(e)
+	if u.Stats.LeavesRefactored != 0 || len(u.Vectors) != 4 || !u.Vectors[0].Touched {
+		t.Errorf("%d leaves were refactored and %d vectors moved", u.Stats.LeavesRefactored, len(u.Vectors))
+	}
+	if together, apart := oracle.Cosine(v["a"], v["b"]), oracle.Cosine(v["a"], v["c"]); together < 0.9 || apart > 0.6 {
+		t.Errorf("cosine %g within a component and %g across", together, apart)
+	}
+}
+
+func TestTheSubsetFollowsNamesPatternAndLimit(t *testing.T) {
+	cfg := settings(t, "DIM", 4, "TRACK_MATCH", "m*", "MAX_TRACKED", 3)
+	e := pipeline.New(cfg, pipeline.Options{Subset: []string{"a", "ghost"}, Live: true})
+	for _, c := range []struct {
+		script, vectors   string
+		unseen, overLimit int
+	}{
+		{"m1>x m2>x m3>x a>x", "a m1 m2", 1, 1},
+		{"-m1", "a m2 m3", 1, 0},
+		{"+x +late", "a m2 m3", 2, 1},
+		{"-a -ghost", "m2 m3 x", 1, 0},
+		{"-m2>x m4>x", "m3 m4 x", 1, 0},
+		{"m2>x", "m3 m4 x", 1, 1},
+	} {
+		if s := step(e, c.script).Stats; ids(e) != c.vectors || s.Unseen != c.unseen || s.OverLimit != c.overLimit {
+			t.Fatalf("after %q: vectors for %q, %d unseen, %d over the limit", c.script, ids(e), s.Unseen, s.OverLimit)
+		}
+	}
+	restored := pipeline.Restore(cfg, pipeline.Options{Subset: []string{"a"}, Live: true}, e.Snapshot())
+	if restored.Step(); ids(restored) != "m3 m4 x" {
+		t.Errorf("after a restore: vectors for %q", ids(restored))
+	}
+}
+
+func TestARestoredEngineAlignsToWhatWasPublished(t *testing.T) {
+	for _, method := range methods {
+		cfg := settings(t, "METHOD", method, "DIM", 16, "TRACK_MATCH", "*", "DIRECTED", false)
+		e, c := pipeline.New(cfg, pipeline.Options{}), &churn{rng: rand.New(rand.NewPCG(1, 9)), size: 500}
+		for range 8 {
+			e.Apply(c.next(90))
+			e.Step()
+		}
+		published := vectorsOf(e)
+		restored := pipeline.Restore(cfg, pipeline.Options{}, e.Snapshot())
+		restored.Step()
+		if restored.AlignTo(map[string][]float32{"stranger": make([]float32, 16)}) || !restored.AlignTo(published) {
+			t.Errorf("%s: AlignTo misreports", method)
+		}
+		var mean float64
+		for id, vector := range restored.Vectors() {
+			mean += oracle.Cosine(vector, published[id]) / float64(len(published))
+		}
+		atLeast(t, method+" mean cosine", mean, 0.9)
+	}
+}
+
+func TestLiveNRPCoversOnlyWhatItHasEmbedded(t *testing.T) {
+	e := pipeline.New(settings(t, "METHOD", "nrp", "DIM", 8), pipeline.Options{Live: true})
+	e.Apply((&churn{rng: rand.New(rand.NewPCG(1, 10)), size: 900}).next(900))
+	if u := e.Step(); u.Covers != 1 || len(u.Vectors) != u.Stats.Nodes {
+		t.Fatalf("the first step covers %d with %d vectors", u.Covers, len(u.Vectors))
+	}
+	u := step(e, "new>n50")
+	for u.Covers != u.Step {
+		if u.Covers != 1 || vectorsOf(e)["new"] != nil {
+			t.Fatalf("step %d covers %d", u.Step, u.Covers)
+		}
+		select {
+		case <-e.Ready():
+		case <-time.After(time.Minute):
+			t.Fatal("the engine never became ready")
+		}
+		u = e.Step()
+	}
+	if u.Step == 2 || vectorsOf(e)["new"] == nil {
+		t.Errorf("step %d covers itself, and the new node has %v", u.Step, vectorsOf(e)["new"])
+	}
+}
+
+func TestMemoryLevelsOffUnderEndlessChurn(t *testing.T) {
+	e := pipeline.New(settings(t, "DIM", 8, "RMAX", 1e-3, "TRACK_MATCH", "*7", "PUBLISH_TARGETS", true), pipeline.Options{Live: true})
+	c, r := &churn{rng: rand.New(rand.NewPCG(1, 11)), size: 3000}, newReader()
+	peak := func() (most uint64) {
+		for window := range 400 {
+			e.Apply(c.next(100))
+			if r.follow(e, e.Step()); window%10 == 0 {
+				var stats runtime.MemStats
+				runtime.GC()
+				runtime.ReadMemStats(&stats)
+				most = max(most, stats.HeapAlloc)
+			}
+		}
+		return most
+	}
+	early, _, late := peak(), peak(), peak()
+	if late > early+early/10 {
+		t.Errorf("the heap grew from %d to %d bytes", early, late)
+	}
+}
