@@ -17,13 +17,17 @@ func (r *Reader) IDs(ctx context.Context) ([]string, error) {
 	var ids []string
 	var lock sync.Mutex
 	scan := func(ctx context.Context, server redis.Cmdable) error {
-		keys := server.Scan(ctx, 0, pattern, batchSize).Iterator()
-		for keys.Next(ctx) {
+		for cursor := uint64(0); ; {
+			keys, next, err := server.Scan(ctx, cursor, pattern, batchSize).Result()
 			lock.Lock()
-			ids = append(ids, keys.Val()[len(prefix):])
+			for _, key := range keys {
+				ids = append(ids, key[len(prefix):])
+			}
 			lock.Unlock()
+			if cursor = next; cursor == 0 || err != nil {
+				return err
+			}
 		}
-		return keys.Err()
 	}
 	var err error
 	if cluster, ok := r.client.(*redis.ClusterClient); ok {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
+
+	"example.com/treeline/internal/testbed"
 )
 
 // prefix holds what a scan's pattern must not take for wildcards.
@@ -70,5 +72,19 @@ func TestMeta(t *testing.T) {
 	meta, err := reader.Meta(t.Context())
 	if err != nil || meta.Version != 1<<53-1 || meta.Edges != 12 || meta.Offsets["edges"][3] != 1200 || !meta.EventTime.IsZero() || meta.UpdatedAt.Year() != 2026 {
 		t.Errorf("got %+v, %v", meta, err)
+	}
+}
+
+func TestACluster(t *testing.T) {
+	_, client := testbed.NewRedisCluster(t)
+	want := []string{"a", "b", "c", "d", "e", "f", "g", "h"}
+	for _, id := range want {
+		testbed.Must(t, client.HSet(t.Context(), "p:vec:"+id, "vector", "\x00\x00\x80\x3f", "version", 1).Err())
+	}
+	reader := NewReader(client, "p")
+	ids, err := reader.IDs(t.Context())
+	testbed.Must(t, err)
+	if found, err := reader.Get(t.Context(), ids...); err != nil || !slices.Equal(ids, want) || len(found) != len(want) {
+		t.Errorf("the ids %v gave %v, %v", ids, found, err)
 	}
 }

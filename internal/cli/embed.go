@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/treeline/internal/edgefile"
+	"example.com/treeline/internal/outfile"
 	"example.com/treeline/internal/vectorfile"
 )
 
@@ -60,6 +61,7 @@ func (f embedFlags) outputs() []string {
 	return []string{f.out, f.targets}
 }
 
+// check refuses what would fail, or overwrite an input, only after the work is done.
 func (f embedFlags) check(inputs ...string) error {
 	if f.initial < 0 || f.window < 0 || f.out == "" {
 		return usagef("--initial and --window must not be negative, and --out must name a file")
@@ -69,6 +71,9 @@ func (f embedFlags) check(inputs ...string) error {
 		for _, path := range vectorfile.Paths(output) {
 			if slices.ContainsFunc(taken, func(other string) bool { return sameFile(path, other) }) {
 				return usagef("%s is an input or another output: choose another name", path)
+			}
+			if err := outfile.Check(path); err != nil {
+				return err
 			}
 			taken = append(taken, path)
 		}
@@ -92,18 +97,18 @@ func (a *app) embed(ctx context.Context, path string, f embedFlags) error {
 	if err := f.check(path, a.cfg.SubsetFile); err != nil {
 		return err
 	}
+	engine, err := a.embedFile(ctx, path, f)
+	if err != nil {
+		return err
+	}
 	var writers []*vectorfile.Writer
-	for _, output := range f.outputs() { // first, so that a wrong path costs no work
+	for _, output := range f.outputs() {
 		w, err := vectorfile.Create(output, a.stdout)
 		if err != nil {
 			return err
 		}
 		defer w.Discard()
 		writers = append(writers, w)
-	}
-	engine, err := a.embedFile(ctx, path, f)
-	if err != nil {
-		return err
 	}
 	counts := make([]int, len(writers))
 	for i, rows := range []func() iter.Seq2[string, []float32]{engine.Vectors, engine.Targets}[:len(writers)] {

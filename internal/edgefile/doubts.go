@@ -81,8 +81,10 @@ func resemblesIDs(header row, columns [2]int, rows []row) bool {
 }
 
 // doubtEnds says why the columns that were taken for the ends may be something else, or returns "".
-func doubtEnds(rows []row, src, dst int, hasHeader bool) string {
-	spare := len(rows[0].fields) > 2 // another column could be the end
+func doubtEnds(rows []row, at columns, hasHeader bool) string {
+	src, dst := at.src, at.dst
+	// Another column could be an end, unless the user has named the third.
+	spare := len(rows[0].fields) > 2 && (hasHeader || !slices.Contains([]int{at.weight, at.time, at.op}, 2))
 	for _, pair := range [][2]int{{src, dst}, {dst, src}} {
 		column, other := pair[0], pair[1]
 		which := "column " + strconv.Itoa(column+1)
@@ -101,8 +103,9 @@ func doubtEnds(rows []row, src, dst int, hasHeader bool) string {
 			return which + " may hold weights"
 		}
 	}
-	thirdMayBeID := !every(rows, 2, func(s string) bool { return isFraction(s) || isEpoch(s) || isDate(s) || s == "" || s[0] == '{' })
-	isChain := countsUp(rows, dst) && rows[0].field(dst) == rows[min(1, len(rows)-1)].field(src)
+	thirdMayBeID := !every(rows, 2, func(s string) bool { return isFraction(s) || isEpoch(s) || isDate(s) || s == "" || s[0] == '{' }) &&
+		!every(rows, 2, func(s string) bool { return s == rows[0].field(2) })
+	isChain := countsUp(rows[:len(rows)-1], dst) && rows[0].field(dst) == rows[min(1, len(rows)-1)].field(src) // or a ring
 	if spare && !hasHeader && len(rows) >= 3 && countsUp(rows, src) && thirdMayBeID && !isChain {
 		return "column 1 counts the rows, like an index"
 	}
@@ -110,9 +113,8 @@ func doubtEnds(rows []row, src, dst int, hasHeader bool) string {
 }
 
 func countsUp(rows []row, column int) bool {
-	start, err := strconv.Atoi(rows[0].field(column))
 	for i, r := range rows {
-		if err != nil || r.field(column) != strconv.Itoa(start+i) {
+		if start, err := strconv.Atoi(rows[0].field(column)); err != nil || r.field(column) != strconv.Itoa(start+i) {
 			return false
 		}
 	}

@@ -51,7 +51,7 @@ func (t *table) findLayout(p preamble) error {
 	first := t.rows[0]
 	names, _ := (&splitter{sep: t.sep}).split(p.last, &lines{chunk: chunk{err: io.EOF}})
 	switch {
-	case t.opts.NoHeader:
+	case t.opts.NoHeader || t.opts.Comments == "" && !t.opts.Header && strings.IndexAny(first.fields[0], "#%") == 0: // checkRow asks about that
 	case t.opts.Header || hasIndexHeader(t.rows) || isPlainHeader(t.rows):
 		t.header, t.rows = first, t.rows[1:]
 	case len(names) == len(first.fields) && t.namesEnds(names):
@@ -89,13 +89,16 @@ func (t *table) judgeHeader(i int) (bool, error) {
 		}
 		return false, t.lines.at(header.line, fmt.Errorf("%s may be a header or an edge, as the ids below look alike: pass --header or --no-header", list(header.fields)))
 	}
+	if t.sep == blanks && len(header.fields) > 3 && len(below) > 0 && len(below[0].fields) != len(header.fields) {
+		return false, nil // a sentence with "from" and "to" in it
+	}
 	if i == 0 || header.afterGap && len(above) < 10 && !isNumber(above[0].field(0)) {
 		return true, nil
 	}
-	if t.sep == blanks && len(below) > 0 && len(below[0].fields) != len(header.fields) {
-		return false, nil // a sentence with "from" and "to" in it
-	}
-	if slices.ContainsFunc(above, func(r row) bool { return len(r.fields) == len(header.fields) && !slices.Contains(r.fields[1:], "") }) {
+	numeric := len(below) > 0 && every(below, 0, isNumber)
+	if slices.ContainsFunc(above, func(r row) bool {
+		return len(r.fields) == len(header.fields) && !slices.Contains(r.fields[1:], "") && (!numeric || isNumber(r.fields[0]))
+	}) {
 		return false, t.lines.at(header.line, fmt.Errorf("%s looks like a header, but the lines above it look like edges: "+
 			"pass --skip %d if they are a title, or --no-header if all are edges", list(header.fields), header.line-1))
 	}

@@ -18,7 +18,7 @@ type preamble struct {
 	sizeLine   bool // the first row is a matrix's size
 }
 
-// isComment knows # and % before a space, or doubled. "#go" may be an id, so table.isRemark judges that.
+// isComment knows # and % before a space, or doubled. "#go" may be an id, and is judged by the lines around it.
 func (o *Options) isComment(line string) bool {
 	if line == "" || line[0] != '#' && line[0] != '%' && line[0] != ' ' && line[0] != '/' {
 		return false
@@ -42,9 +42,7 @@ func readPreamble(l *lines, opts *Options) preamble {
 		line, ok := l.peek()
 		text := strings.TrimLeft(line, "#%/ \t")
 		words := strings.Fields(strings.ToLower(text))
-		// With no space after the sign, only a sentence is surely a comment.
-		sentence := opts.Comments == "" && len(words) > 3 && strings.ContainsAny(line[:1], "#%") && !strings.ContainsAny(line, ",;\t{") && !onlyQuantities(words[2:])
-		if !ok || strings.TrimSpace(line) != "" && !opts.isComment(line) && !sentence {
+		if !ok || strings.TrimSpace(line) != "" && !opts.isComment(line) && (opts.Comments != "" || !isRemark(line, words, l)) {
 			return p
 		}
 		l.next()
@@ -62,6 +60,26 @@ func readPreamble(l *lines, opts *Options) preamble {
 			p.sizeLine, p.undirected = true, words[len(words)-1] == "symmetric"
 		}
 	}
+}
+
+// isRemark judges a line like "#made today", with no space after its sign. It is a comment if it declares a
+// direction, or if its words are not as many as those of the first line that has no sign.
+func isRemark(line string, words []string, l *lines) bool {
+	hasSign := func(line string) bool { return strings.IndexAny(line, "#%") == 0 }
+	if !hasSign(line) || strings.ContainsAny(line, ",;|\t{") {
+		return false
+	}
+	if len(words) < 2 || slices.Contains([]string{"directed", "undirected", "asym", "sym", "bip"}, words[0]) && !hasSign(words[1]) {
+		return true
+	}
+	ahead := l.ahead()
+	for range titleRows {
+		if next, _ := ahead.next(); strings.TrimSpace(next) != "" && !hasSign(next) {
+			next, _, _ = strings.Cut(next, " #")
+			return len(strings.Fields(next)) != len(words)
+		}
+	}
+	return false
 }
 
 // check refuses a file that the present settings would misread.

@@ -63,14 +63,14 @@ func (t *table) findColumns() (err error) {
 	if t.at, err = chooseColumns(t.header.fields, t.rows, t.cfg, t.opts); err != nil {
 		return t.lines.at(top.line, err)
 	}
-	if last := max(t.at.op, t.at.weight, t.at.time); !slices.ContainsFunc(t.rows, func(r row) bool { return last < max(t.width, len(r.fields)) }) && len(t.rows) > 0 {
+	if last := max(t.at.src, t.at.dst, t.at.op, t.at.weight, t.at.time); !slices.ContainsFunc(t.rows, func(r row) bool { return last < max(t.width, len(r.fields)) }) && len(t.rows) > 0 {
 		return t.lines.at(top.line, UsageError{fmt.Errorf("there is no column %d", last+1)})
 	}
 	t.endsOnly = max(t.at.op, t.at.weight, t.at.time, t.at.deleted, t.at.direction) == absent
 	if len(t.rows) == 0 {
 		return nil
 	}
-	if doubt := doubtEnds(t.rows, t.at.src, t.at.dst, t.header.fields != nil); doubt != "" && t.opts.Src == "" {
+	if doubt := doubtEnds(t.rows, t.at, t.header.fields != nil); doubt != "" && t.opts.Src == "" {
 		return t.lines.at(top.line, fmt.Errorf("%s: correct the file, or say which columns are the ends with --src and --dst", doubt))
 	}
 	t.decimalComma = t.opts.DecimalComma || slices.ContainsFunc(t.rows, func(r row) bool {

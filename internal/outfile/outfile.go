@@ -41,6 +41,19 @@ func Create(path string, stdout io.Writer) (*File, error) {
 	return f, nil
 }
 
+// Check reports early whether [Create] is likely to work. It leaves nothing on the disk during long work, where
+// a killed process would leave it for good.
+func Check(path string) error {
+	if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil // opening and closing a pipe would end its reader
+	}
+	f, err := Create(path, nil)
+	if err == nil {
+		f.Discard()
+	}
+	return err
+}
+
 func (f *File) open() (*os.File, error) {
 	mode := fs.FileMode(0o666)
 	if info, err := os.Stat(f.path); err == nil {
