@@ -45,6 +45,7 @@ const (
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.embedCommand(),
+		a.evalCommand(),
 		a.runCommand(),
 		a.trackCommand(),
 		a.untrackCommand(),

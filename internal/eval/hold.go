@@ -1,0 +1,116 @@
+package eval
+
+import (
+	"cmp"
+	"encoding/binary"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+	"example.com/treeline/graph"
+	"example.com/treeline/pipeline"
+)
+
+// holdOut returns the events that the methods may see, and a graph of the edges that they should foresee.
+// That graph may repeat edges that they have seen.
+func holdOut(stream *Stream, options *Options) (training iter.Seq[event.Event], held *graph.Graph) {
+	cfg, isHeld := *options.Tree, func(int, event.Event) bool { return false }
+	switch options.Hold {
+	case HoldRandom:
+		isHeld = func(_ int, e event.Event) bool { return lot(e, cfg.Directed, options.Seed) < options.Share }
+	case HoldLatest:
+		cut := latestCut(stream, options.Share)
+		isHeld = func(position int, e event.Event) bool { return moment{e.Time, position}.compare(cut) >= 0 }
+	}
+	// Edges expire by the newest time of the whole stream, so the other part's events stay as ticks of the clock.
+	ticks := options.Hold == HoldRandom && cfg.EdgeTTL > 0
+	training = stream.filter(func(position int, e event.Event) bool { return !isHeld(position, e) }, ticks)
+	if options.Hold == HoldRandom {
+		return training, graphOf(&cfg, stream.filter(isHeld, ticks))
+	}
+	if options.Held != nil {
+		stream, isHeld = options.Held, func(int, event.Event) bool { return true }
+	}
+	cfg.EdgeTTL = 0 // a link that was made counts, though it did not last
+	return training, graphOf(&cfg, stream.filter(func(position int, e event.Event) bool { return e.Op == event.Insert && isHeld(position, e) }, false))
+}
+
+// lot gives an edge a number in [0, 1) that depends on its ends and the seed alone, so that all its events share a fate.
+func lot(e event.Event, directed bool, seed uint64) float64 {
+	ends := [2]uint64{xxhash.Sum64String(e.Src), xxhash.Sum64String(e.Dst)}
+	if !directed {
+		slices.Sort(ends[:])
+	}
+	key := make([]byte, 0, 24)
+	for _, word := range []uint64{ends[0], ends[1], seed} {
+		key = binary.LittleEndian.AppendUint64(key, word)
+	}
+	return float64(xxhash.Sum64(key)>>11) / (1 << 53)
+}
+
+// moment orders events by time, and those of one time as they stand in the file.
+type moment struct {
+	time     int64
+	position int
+}
+
+func (m moment) compare(other moment) int {
+	return cmp.Or(cmp.Compare(m.time, other.time), cmp.Compare(m.position, other.position))
+}
+
+// latestCut returns the moment from which on a share of the events lie. A long stream is sampled.
+func latestCut(stream *Stream, share float64) moment {
+	const mostSamples = 1 << 20
+	var sample []moment
+	for position, e := range stream.all() {
+		if position%(stream.count/mostSamples+1) == 0 {
+			sample = append(sample, moment{e.Time, position})
+		}
+	}
+	slices.SortFunc(sample, moment.compare)
+	if first := len(sample) - int(math.Round(share*float64(len(sample)))); first < len(sample) {
+		return sample[first]
+	}
+	return moment{time: math.MaxInt64}
+}
+
+// graphOf returns the graph that events leave. An engine builds it, so that deletes, repeats and expiry mean the same.
+func graphOf(cfg *config.Config, events iter.Seq[event.Event]) *graph.Graph {
+	engine := newEngine(cfg, nil, 0)
+	apply(engine, events)
+	state := engine.Snapshot()
+	g := graph.Restore(graph.Options{Directed: cfg.Directed}, state.Names, state.Edges, 0)
+	g.Commit()
+	return g
+}
+
+// newEngine returns an engine that tracks no more than the subset, and keeps lists of k nodes.
+func newEngine(cfg *config.Config, subset []string, k int) *pipeline.Engine {
+	own := *cfg
+	own.TrackMatch, own.RecommendK, own.PublishTargets = "", k, false
+	return pipeline.New(&own, pipeline.Options{Subset: subset})
+}
+
+func apply(engine *pipeline.Engine, events iter.Seq[event.Event]) {
+	for e := range events {
+		engine.Apply([]event.Event{e})
+	}
+}
+
+func hasEdge(g *graph.Graph, src, dst string) bool {
+	u, knowsSrc := g.Find(src)
+	v, knowsDst := g.Find(dst)
+	return knowsSrc && knowsDst && g.Arcs(graph.Out, u).Has(v)
+}
+
+// degree is 0 for an id with no edge.
+func degree(g *graph.Graph, direction graph.Direction, id string) int {
+	if node, found := g.Find(id); found {
+		return len(g.Arcs(direction, node).Heads)
+	}
+	return 0
+}

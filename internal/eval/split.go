@@ -1,0 +1,207 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"slices"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+	"example.com/treeline/graph"
+)
+
+// Summary describes a split.
+type Summary struct {
+	Hold     Hold   `json:"hold"`
+	Seed     uint64 `json:"seed"`
+	Directed bool   `json:"directed"`
+	// Events, Nodes and Edges are what the methods saw.
+	Events   int `json:"events"`
+	Nodes    int `json:"nodes"`
+	Edges    int `json:"edges"`
+	Tracked  int `json:"tracked"`
+	Labelled int `json:"labelled"` // of the tracked
+	// Subset says how the tracked nodes were chosen: "settings", "pairs", "labels" or "degree".
+	Subset    string `json:"subset"`
+	OverLimit int    `json:"over_limit"` // nodes past MAX_TRACKED
+
+	Positives int `json:"positives"` // pairs that are held-out edges
+	Negatives int `json:"negatives"`
+	// Unforeseeable counts the held-out edges of tracked nodes that were left out: the source had no link yet,
+	// or no list may hold the target.
+	Unforeseeable int `json:"unforeseeable"`
+	// Of the user's pairs, Leaked are edges that the methods saw, and Untracked start at a node with no vector.
+	Leaked    int `json:"leaked"`
+	Untracked int `json:"untracked"`
+}
+
+// split is what the methods may see, and what they are asked.
+type split struct {
+	Summary
+	training iter.Seq[event.Event]
+	graph    *graph.Graph // what training leaves
+	tracked  []string
+	listable []string // the nodes that a list may hold
+	pairs    []Pair
+	wanted   map[string][]string // the held-out targets of each source that has any, sorted
+}
+
+func newSplit(stream *Stream, options *Options) (*split, error) {
+	s := &split{Summary: Summary{Hold: options.Hold, Seed: options.Seed, Directed: options.Tree.Directed}}
+	var held *graph.Graph
+	s.training, held = holdOut(stream, options)
+	for range s.training {
+		s.Events++
+	}
+	s.graph = graphOf(options.Tree, s.training)
+	if err := stream.Err(); err != nil {
+		return nil, err
+	}
+	if options.Held != nil && options.Held.Err() != nil {
+		return nil, options.Held.Err()
+	}
+	if s.Nodes, s.Edges = s.graph.Nodes(), s.graph.Edges(); s.Edges == 0 {
+		return nil, errors.New("no edge is left to learn from")
+	}
+	if s.chooseTracked(stream.tracks, options); s.Tracked == 0 {
+		return nil, fmt.Errorf("none of the nodes to track, which come from the %s, has an edge to learn from: check their ids and prefixes", s.Subset)
+	}
+	mayList := func(id string) bool {
+		return degree(s.graph, graph.In, id) > 0 && config.Matches(options.Tree.RecommendMatch, id)
+	}
+	s.listable = slices.DeleteFunc(s.ids(), func(id string) bool { return !mayList(id) })
+	if options.Pairs != nil {
+		s.takePairs(options.Pairs)
+	} else {
+		s.takeEdges(held, mayList)
+	}
+	s.indexPairs()
+	if s.Positives == 0 && options.Hold != HoldNone {
+		return nil, fmt.Errorf("no held-out edge leads from a tracked node to one that could be recommended (%d lead elsewhere): "+
+			"hold out more or in another way, or track other nodes", s.Unforeseeable)
+	}
+	if s.Negatives == 0 && len(s.listable) > 0 {
+		s.drawNonEdges(held)
+	}
+	return s, nil
+}
+
+// ids lists the nodes in order of arrival.
+func (s *split) ids() (ids []string) {
+	for node := range graph.Node(s.graph.Len()) {
+		if s.graph.Has(node) {
+			ids = append(ids, s.graph.Name(node))
+		}
+	}
+	return ids
+}
+
+func (s *split) chooseTracked(overrides map[string]bool, options *Options) {
+	cfg, named := options.Tree, map[string]bool{}
+	for _, id := range options.Subset {
+		named[id] = true
+	}
+	wants := func(id string) bool {
+		track, overridden := overrides[id]
+		return track || !overridden && (named[id] || config.Matches(cfg.TrackMatch, id))
+	}
+	limit := min(options.Top, cfg.MaxTracked)
+	switch {
+	case len(named)+len(overrides) > 0 || cfg.TrackMatch != "":
+		s.Subset, limit = "settings", cfg.MaxTracked
+	case options.Pairs != nil:
+		s.Subset, limit = "pairs", cfg.MaxTracked
+		for _, pair := range options.Pairs {
+			named[pair.Src] = true
+		}
+	case options.Labels != nil:
+		s.Subset, wants = "labels", func(id string) bool { return options.Labels[id] != nil }
+	default:
+		s.Subset, wants = "degree", func(string) bool { return true }
+	}
+	s.tracked = slices.DeleteFunc(s.ids(), func(id string) bool { return !wants(id) })
+	rank := func(id string) int { return degree(s.graph, graph.Out, id) + degree(s.graph, graph.In, id) }
+	if s.Subset == "settings" || s.Subset == "pairs" { // as in the engine: named nodes first, then by arrival
+		s.OverLimit = max(0, len(s.tracked)-limit)
+		rank = func(id string) int {
+			if named[id] || overrides[id] {
+				return 1
+			}
+			return 0
+		}
+	}
+	ranks := make(map[string]int, len(s.tracked))
+	for _, id := range s.tracked {
+		ranks[id] = rank(id)
+	}
+	slices.SortStableFunc(s.tracked, func(a, b string) int { return ranks[b] - ranks[a] })
+	s.Tracked = min(limit, len(s.tracked))
+	s.tracked = s.tracked[:s.Tracked]
+	slices.Sort(s.tracked)
+}
+
+func (s *split) takePairs(pairs []Pair) {
+	s.pairs = slices.Clone(pairs)
+	for _, pair := range pairs {
+		if hasEdge(s.graph, pair.Src, pair.Dst) {
+			s.Leaked++
+		}
+		if _, tracked := slices.BinarySearch(s.tracked, pair.Src); !tracked {
+			s.Untracked++
+		}
+	}
+}
+
+// takeEdges asks for the held-out edges that a list could have foreseen. An undirected one is asked from both ends.
+func (s *split) takeEdges(held *graph.Graph, mayList func(string) bool) {
+	for _, src := range s.tracked {
+		node, found := held.Find(src)
+		if !found {
+			continue
+		}
+		for _, head := range held.Arcs(graph.Out, node).Heads {
+			switch dst := held.Name(head); {
+			case hasEdge(s.graph, src, dst): // a repeat
+			case degree(s.graph, graph.Out, src) == 0 || !mayList(dst):
+				s.Unforeseeable++
+			default:
+				s.pairs = append(s.pairs, Pair{src, dst, true})
+			}
+		}
+	}
+}
+
+func (s *split) indexPairs() {
+	s.wanted = map[string][]string{}
+	for _, pair := range s.pairs {
+		if pair.IsEdge {
+			s.Positives, s.wanted[pair.Src] = s.Positives+1, append(s.wanted[pair.Src], pair.Dst)
+		}
+	}
+	for src, targets := range s.wanted {
+		slices.Sort(targets)
+		s.wanted[src] = slices.Compact(targets)
+	}
+	s.Negatives = len(s.pairs) - s.Positives
+}
+
+// drawNonEdges adds as many distinct non-edges as there are held-out edges, or all that it finds in a dense graph.
+// Their ends are drawn evenly from the nodes that could be a held-out edge's.
+func (s *split) drawNonEdges(held *graph.Graph) {
+	sources := slices.DeleteFunc(slices.Clone(s.tracked), func(id string) bool { return degree(s.graph, graph.Out, id) == 0 })
+	isWanted := func(src, dst string) bool {
+		_, found := slices.BinarySearch(s.wanted[src], dst)
+		return found
+	}
+	rng, drawn := rand.New(rand.NewPCG(s.Seed, 1)), map[Pair]bool{}
+	for tries := 20*s.Positives + 1000; tries > 0 && s.Negatives < s.Positives && len(sources) > 0; tries-- {
+		src, dst := sources[rng.IntN(len(sources))], s.listable[rng.IntN(len(s.listable))]
+		pair := Pair{Src: src, Dst: dst}
+		if src == dst || drawn[pair] || hasEdge(s.graph, src, dst) || hasEdge(held, src, dst) || isWanted(src, dst) || !s.Directed && isWanted(dst, src) {
+			continue
+		}
+		drawn[pair], s.pairs, s.Negatives = true, append(s.pairs, pair), s.Negatives+1
+	}
+}

@@ -1,0 +1,118 @@
+package eval
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"strings"
+
+	"example.com/treeline/event"
+)
+
+// Scratch is an empty file.
+type Scratch interface {
+	io.WriteCloser
+	io.ReaderAt
+}
+
+// Stream is events that can be read many times. Only their ids stay in memory.
+type Stream struct {
+	scratch Scratch
+	buffer  []byte
+	err     error
+
+	names   []string
+	numbers map[string]uint32
+	count   int
+	timed   bool
+	tracks  map[string]bool // what track and untrack said last of each id
+}
+
+// recordBytes holds two ids' numbers, a weight, a time and an op.
+const recordBytes = 4 + 4 + 8 + 8 + 1
+
+// NewStream returns a stream with no events, which keeps them in scratch.
+func NewStream(scratch Scratch) *Stream {
+	return &Stream{scratch: scratch, numbers: map[string]uint32{}, tracks: map[string]bool{}}
+}
+
+// Add appends events, and keeps no reference to them.
+func (s *Stream) Add(events []event.Event) error {
+	out, order := s.buffer[:0], binary.LittleEndian
+	for _, e := range events {
+		if e.Op == event.Track || e.Op == event.Untrack {
+			s.tracks[strings.Clone(e.Src)] = e.Op == event.Track
+			continue
+		}
+		out = order.AppendUint32(order.AppendUint32(out, s.number(e.Src)), s.number(e.Dst))
+		out = order.AppendUint64(order.AppendUint64(out, math.Float64bits(e.Weight)), uint64(e.Time))
+		out, s.count, s.timed = append(out, byte(e.Op)), s.count+1, s.timed || e.Time != 0
+	}
+	s.buffer = out
+	if _, err := s.scratch.Write(out); err != nil {
+		return fmt.Errorf("cannot write to the scratch file: %w", err)
+	}
+	return nil
+}
+
+func (s *Stream) number(id string) uint32 {
+	number, known := s.numbers[id]
+	if !known {
+		id, number = strings.Clone(id), uint32(len(s.names))
+		s.numbers[id], s.names = number, append(s.names, id)
+	}
+	return number
+}
+
+// Close closes the scratch file.
+func (s *Stream) Close() { _ = s.scratch.Close() }
+
+// Timed reports whether any event has a time.
+func (s *Stream) Timed() bool { return s.timed }
+
+// Err is what cut a reading short, if anything did.
+func (s *Stream) Err() error { return s.err }
+
+// all yields the events with their positions. One with no time gets the newest before it, as in the engine.
+func (s *Stream) all() iter.Seq2[int, event.Event] {
+	return func(yield func(int, event.Event) bool) {
+		in, order := bufio.NewReaderSize(io.NewSectionReader(s.scratch, 0, math.MaxInt64), 1<<16), binary.LittleEndian
+		record, newest := make([]byte, recordBytes), int64(0)
+		for position := range s.count {
+			if _, err := io.ReadFull(in, record); err != nil {
+				s.err = fmt.Errorf("cannot read the scratch file: %w", err)
+				return
+			}
+			e := event.Event{
+				Src: s.names[order.Uint32(record)], Dst: s.names[order.Uint32(record[4:])],
+				Weight: math.Float64frombits(order.Uint64(record[8:])), Time: int64(order.Uint64(record[16:])), Op: event.Op(record[24]),
+			}
+			if e.Time == 0 {
+				e.Time = newest
+			} else if newest == 0 || e.Time > newest {
+				newest = e.Time
+			}
+			if !yield(position, e) {
+				return
+			}
+		}
+	}
+}
+
+// filter yields the events to keep. With ticks, the others become deletes.
+func (s *Stream) filter(keep func(position int, e event.Event) bool, ticks bool) iter.Seq[event.Event] {
+	return func(yield func(event.Event) bool) {
+		for position, e := range s.all() {
+			kept := keep(position, e)
+			if !kept {
+				e.Op = event.Delete
+			}
+			if (kept || ticks) && !yield(e) {
+				return
+			}
+		}
+	}
+}
