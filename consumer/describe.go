@@ -37,7 +37,7 @@ func (s *Stream) adopt(topics map[string]connect.Topic) error {
 	var trouble error
 	for i := range s.sources {
 		source, topic := &s.sources[i], topics[s.sources[i].Topic]
-		if err := s.identify(source, topic.ID); err != nil {
+		if err := s.identify(source, topic); err != nil {
 			return err
 		}
 		for index, leader := range topic.Leaders {
@@ -52,22 +52,23 @@ func (s *Stream) adopt(topics map[string]connect.Topic) error {
 				trouble = fmt.Errorf("topic %s, partition %d: %w", source.Topic, index, kafka.LeaderNotAvailable)
 			}
 		}
-		for index, offset := range source.Offsets {
-			if index >= len(topic.Leaders) && offset > 0 && source.ID == "" && !source.BestEffort {
-				return &GapError{Topic: source.Topic, Recreated: true} // a topic never loses partitions
-			}
-		}
 	}
 	s.described = true
 	return trouble
 }
 
 // identify makes sure that the topic is still the one that the source's offsets belong to.
-func (s *Stream) identify(source *Source, id connect.TopicID) error {
-	if id.String() == "" {
+func (s *Stream) identify(source *Source, topic connect.Topic) error {
+	for index, offset := range source.Offsets {
+		if index >= len(topic.Leaders) && offset > 0 && source.ID == "" && !source.BestEffort {
+			return &GapError{Topic: source.Topic, Recreated: true} // a topic never loses partitions
+		}
+	}
+	id := topic.ID.String()
+	if id == "" {
 		return nil
 	}
-	if source.ID != "" && source.ID != id.String() {
+	if source.ID != "" && source.ID != id {
 		if !source.BestEffort {
 			return &GapError{Topic: source.Topic, Recreated: true}
 		}
@@ -79,7 +80,7 @@ func (s *Stream) identify(source *Source, id connect.TopicID) error {
 		s.count -= len(s.partitions[source.Topic])
 		s.partitions[source.Topic], source.Offsets = nil, nil
 	}
-	source.ID = id.String()
+	source.ID = id
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/treeline/internal/connect"
 )
@@ -112,14 +113,24 @@ func (g *Group) Confirm(ctx context.Context) error {
 	if generation == nil {
 		return ErrNotElected
 	}
-	response, err := g.client.Client.Heartbeat(ctx, &kafka.HeartbeatRequest{
-		GroupID: g.options.Name, GenerationID: generation.ID, MemberID: generation.MemberID,
-	})
+	find := kmsg.NewPtrFindCoordinatorRequest()
+	find.CoordinatorKey = g.options.Name
+	found, err := g.client.Exchange(ctx, connect.AnyBroker, find, 3)
 	if err != nil {
 		return err
 	}
-	if response.Error != nil {
-		return fmt.Errorf("%w: %w", ErrNotElected, response.Error)
+	coordinator := found.(*kmsg.FindCoordinatorResponse)
+	if coordinator.ErrorCode != 0 {
+		return kafka.Error(coordinator.ErrorCode)
+	}
+	// kafka-go's Client.Heartbeat takes the throttle time for the error code, and so always succeeds.
+	heartbeat := &kmsg.HeartbeatRequest{Group: g.options.Name, Generation: generation.ID, MemberID: generation.MemberID}
+	response, err := g.client.Exchange(ctx, coordinator.NodeID, heartbeat, 4)
+	if err != nil {
+		return err
+	}
+	if code := response.(*kmsg.HeartbeatResponse).ErrorCode; code != 0 {
+		return fmt.Errorf("%w: %w", ErrNotElected, kafka.Error(code))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"container/heap"
 	"context"
 	"errors"
@@ -241,12 +242,11 @@ func (s *Stream) Lag() (lag int64, known bool) {
 
 // Trouble returns a fault that is being retried, or nil.
 func (s *Stream) Trouble() error {
+	err := s.peer(connect.AnyBroker).err
 	for p := range s.all {
-		if err := s.peer(p.leader).err; err != nil {
-			return err
-		}
+		err = cmp.Or(err, s.peer(p.leader).err)
 	}
-	return s.peer(connect.AnyBroker).err
+	return err
 }
 
 func earlier(a, b time.Time) time.Time {

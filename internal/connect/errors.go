@@ -5,12 +5,10 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -20,7 +18,7 @@ import (
 )
 
 // Unauthenticated reports that a server and this client did not accept each other's credentials or certificates.
-// kafka-go says the same of a connection cut during SASL, so it is final only for a client that never got through.
+// A connection that is cut during SASL looks the same, so it is final only for a client that never got through.
 func Unauthenticated(err error) bool {
 	var alert *net.OpError
 	return err != nil && (redis.IsAuthError(err) || strings.Contains(err.Error(), "WRONGPASS") ||
@@ -49,7 +47,7 @@ func KafkaError(cfg *config.Config, err error) error {
 		hint = "the broker does not allow this " + config.Prefix + "KAFKA_SESSION_TIMEOUT"
 	case errors.Is(err, kafka.InconsistentGroupProtocol):
 		hint = "another program uses this " + config.Prefix + "KAFKA_GROUP"
-	case isAny(err, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET):
+	case hungUp(err):
 		hint = "the broker hung up: it is going down, or it wants other TLS or SASL settings"
 	}
 	return explain("Kafka at "+strings.Join(cfg.KafkaBrokers, ","), err, hint)

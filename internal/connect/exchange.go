@@ -51,9 +51,10 @@ func (k *Kafka) newestVersion(ctx context.Context, broker int32, key int16) (int
 func (k *Kafka) roundTrip(ctx context.Context, broker int32, request kmsg.Request) (kmsg.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	ctx, login := watchLogin(ctx)
 	message := &exchange{broker: broker, request: request, response: request.ResponseKind()}
 	if _, err := k.transport.RoundTrip(ctx, k.Client.Addr, message); err != nil {
-		return nil, err
+		return nil, login.explain(err)
 	}
 	return message.response, nil
 }

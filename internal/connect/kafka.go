@@ -3,15 +3,11 @@
 package connect
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/sasl"
-	"github.com/segmentio/kafka-go/sasl/plain"
-	"github.com/segmentio/kafka-go/sasl/scram"
 
 	"example.com/treeline/config"
 )
@@ -38,7 +34,7 @@ type Kafka struct {
 func NewKafka(cfg *config.Config) (*Kafka, error) {
 	mechanism, err := saslMechanism(cfg)
 	if err != nil {
-		return nil, fmt.Errorf("%sKAFKA_SASL_USERNAME or its password holds a character that SCRAM forbids", config.Prefix)
+		return nil, err
 	}
 	topics := append(slices.Clone(cfg.KafkaTopics), cfg.OutputTopic, cfg.ControlTopic, cfg.DeadLetterTopic)
 	transport := &kafka.Transport{
@@ -59,21 +55,6 @@ func NewKafka(cfg *config.Config) (*Kafka, error) {
 		Brokers:   cfg.KafkaBrokers,
 		transport: transport,
 	}, nil
-}
-
-// saslMechanism's error may quote the password.
-func saslMechanism(cfg *config.Config) (sasl.Mechanism, error) {
-	user, password := cfg.KafkaSASLUsername, cfg.KafkaSASLPassword.Reveal()
-	switch cfg.KafkaSASLMechanism {
-	case config.SASLPlain:
-		return plain.Mechanism{Username: user, Password: password}, nil
-	case config.SASLScramSHA256:
-		return scram.Mechanism(scram.SHA256, user, password)
-	case config.SASLScramSHA512:
-		return scram.Mechanism(scram.SHA512, user, password)
-	default:
-		return nil, nil
-	}
 }
 
 // Close drops the connections.

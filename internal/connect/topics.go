@@ -30,10 +30,21 @@ func (t Topic) Partitioner() func(key []byte) int {
 	}
 }
 
-// CheckWritable fails if the broker has said that this client may not write to the topic.
-func (t Topic) CheckWritable(name string) error {
-	if t.rights&(1<<kmsg.ACLOperationDescribe) != 0 && t.rights&(1<<kmsg.ACLOperationWrite) == 0 {
-		return fmt.Errorf("write to topic %s: %w", name, kafka.TopicAuthorizationFailed)
+// Right is something that a client may be allowed to do with a topic.
+type Right = kmsg.ACLOperation
+
+// The rights that Treeline needs.
+const (
+	Read  = kmsg.ACLOperationRead
+	Write = kmsg.ACLOperationWrite
+)
+
+// Allows fails if the broker has said that this client lacks one of the rights.
+func (t Topic) Allows(name string, rights ...Right) error {
+	for _, right := range rights {
+		if t.rights&(1<<kmsg.ACLOperationDescribe) != 0 && t.rights&(1<<right) == 0 {
+			return fmt.Errorf("no %s right on topic %s: %w", right, name, kafka.TopicAuthorizationFailed)
+		}
 	}
 	return nil
 }

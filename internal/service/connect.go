@@ -83,18 +83,18 @@ func (s *Service) ensureTopics(ctx context.Context) error {
 	for _, own := range []struct {
 		name    string
 		cleanup connect.Cleanup
-		writes  bool
+		rights  []connect.Right
 	}{
-		{s.cfg.OutputTopic, connect.Compact, true},
-		{s.cfg.ControlTopic, connect.Compact, false},
-		{s.cfg.DeadLetterTopic, connect.BrokerCleanup, true},
+		{s.cfg.OutputTopic, connect.Compact, []connect.Right{connect.Read, connect.Write}},
+		{s.cfg.ControlTopic, connect.Compact, []connect.Right{connect.Read}},
+		{s.cfg.DeadLetterTopic, connect.BrokerCleanup, []connect.Right{connect.Write}},
 	} {
 		if own.name == "" {
 			continue
 		}
 		topic, err := s.kafka.Ensure(ctx, own.name, own.cleanup)
-		if err == nil && own.writes {
-			err = topic.CheckWritable(own.name) // now, and not at the first bad record or takeover
+		if err == nil {
+			err = topic.Allows(own.name, own.rights...) // now, and not at the first bad record or takeover
 		}
 		if err != nil {
 			return err

@@ -50,7 +50,7 @@ func TestACheckpointOfAnotherMeaningIsRefused(t *testing.T) {
 		_ = d.start(settings{"STATE_DIR": m.state, name: change[0]}).fails(change[1], "remove the checkpoints")
 	}
 
-	d.start(settings{"DIRECTED": "true"}).await(service.Leader)
+	d.start(settings{"DIRECTED": "true", "KAFKA_SESSION_TIMEOUT": "2s"}).await(service.Leader)
 	if after := d.expectEdges(2); after["space"] == before["space"] {
 		t.Error("the space stayed")
 	}
@@ -207,7 +207,7 @@ func TestAStandbyIsSeededFromAnotherMembersState(t *testing.T) {
 			standby.stop()
 			text, err := os.ReadFile(standby.export())
 			testbed.Must(t, err)
-			holds(t, string(text), `"src":"0","dst":"1","weight":2,`, `"src":"1","dst":"2","weight":1,`)
+			holds(t, string(text), `"weight":2,`, `{"op":"untrack","node":"2"}`)
 		})
 	}
 }

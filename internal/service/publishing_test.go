@@ -177,7 +177,9 @@ func TestTrackAndUntrackOutlastRestartsAndEdits(t *testing.T) {
 	}
 
 	testbed.Must(t, d.Kafka.DeleteTopic(d.Topic("control")))
-	testbed.Eventually(t, func() error { return testbed.Unless(d.Kafka.TopicInfo(d.Topic("control")) != nil, "the control topic is still missing") })
+	testbed.Eventually(t, func() error {
+		return testbed.Unless(d.Kafka.TopicInfo(d.Topic("control")) != nil, "the control topic is still missing")
+	})
 	d.Kafka.Recreate(d.Topic("control"), 1)
 	d.Send(event.Event{Src: "10", Op: event.Track})
 	d.expectIDs("vec", "10", "3", "4", "9")

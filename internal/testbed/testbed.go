@@ -8,6 +8,8 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -76,3 +78,21 @@ func FreePort(t testing.TB) int {
 
 // Loopback is the address of a port.
 func Loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
+
+// Log gathers text that one goroutine may read while another writes.
+type Log struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *Log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *Log) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}

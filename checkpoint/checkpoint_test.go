@@ -1,0 +1,164 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/treeline/config"
+	"example.com/treeline/consumer"
+	"example.com/treeline/event"
+	"example.com/treeline/graph"
+	"example.com/treeline/pipeline"
+)
+
+// sample is what testdata/format-1.tlc holds. That file must never be written again: later releases have to open it.
+func sample() *Checkpoint {
+	edges := []graph.Edge{
+		{Src: 0, Dst: 1, Weight: 1, Time: 1772366400000}, {Src: 0, Dst: 3, Weight: 1e-9, Time: 1772366300000},
+		{Src: 3, Dst: 0, Weight: math.MaxFloat64}, {Src: 3, Dst: 4, Weight: 2.5, Time: 1772366400001},
+	}
+	rows := []event.Row{{Key: "follows/"}, {Key: "follows/\x00\xff", Src: "u:alice", Dst: "名前", Weight: 3, Time: 7}}
+	return &Checkpoint{
+		Header: Header{
+			WrittenAt: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC),
+			Origin: Origin{
+				Meaning: Meaning{Directed: true, Repeats: config.RepeatsSum, SrcPrefix: "u:"}, Bootstrap: "0a1b", StartFrom: "latest",
+				Topics: map[string]Start{"edges": {ID: "AAAAAAAAAAAAAAAAAAAAAQ", Offsets: map[int]int64{1: 40}}},
+			},
+			Offsets:  consumer.Offsets{"edges": {0: 1200, 1: 41}, "treeline-control": {0: 2}},
+			TopicIDs: map[string]string{"edges": "AAAAAAAAAAAAAAAAAAAAAQ"}, Version: 1772366400000007, Subset: []string{"u:alice", "line\nbreak"},
+			DeadLetters: []consumer.DeadLetter{
+				{Topic: "edges", Offset: 1199, Value: []byte{0xff}, Headers: []consumer.Header{{Key: "h", Value: []byte{}}}, Cause: "invalid UTF-8"},
+			},
+		},
+		Graph: &pipeline.State{
+			Names: []string{"u:alice", "名前", "left", "line\nbreak", "007"}, Edges: slices.Values(edges), EdgeCount: len(edges),
+			EventTime: 1772366400001, Overrides: map[string]bool{"007": true, "u:alice": false}, Matched: []string{"名前"},
+		},
+		Rows: slices.Values(rows), RowCount: len(rows),
+	}
+}
+
+func encoded(t testing.TB, c *Checkpoint) []byte {
+	t.Helper()
+	var file bytes.Buffer
+	if err := Encode(&file, c); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+func contents(c *Checkpoint) []any {
+	state := *c.Graph
+	state.Edges = nil
+	return []any{c.Header, state, slices.Collect(c.Graph.Edges), c.RowCount, slices.Collect(c.Rows)}
+}
+
+func withChecksum(body []byte) []byte {
+	return binary.LittleEndian.AppendUint32(slices.Clone(body), crc32.Checksum(body, castagnoli))
+}
+
+func TestWhatIsStoredComesBack(t *testing.T) {
+	fixture, err := os.ReadFile("testdata/format-1.tlc")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, data := range map[string][]byte{"the present format": encoded(t, sample()), "format 1": fixture} {
+		got, err := Decode(data)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if !reflect.DeepEqual(contents(got), contents(sample())) {
+			t.Errorf("%s gives\n%+v\nwant\n%+v", name, contents(got), contents(sample()))
+		}
+	}
+}
+
+func TestEveryCutAndEveryChangedByteIsDamage(t *testing.T) {
+	data := encoded(t, sample())
+	for i := range data {
+		changed := slices.Clone(data)
+		changed[i] ^= 0x10
+		for _, damaged := range [][]byte{data[:i], changed} {
+			if _, err := Decode(damaged); !errors.Is(err, ErrDamaged) {
+				t.Fatalf("damage at byte %d gives %v", i, err)
+			}
+		}
+	}
+}
+
+func TestTheStoreKeepsTheLastFewAndFallsBack(t *testing.T) {
+	store := Store(filepath.Join(t.TempDir(), "state"))
+	for version := range int64(5) {
+		c := sample()
+		c.Version, c.WrittenAt = version, c.WrittenAt.Add(-time.Duration(version)*time.Hour) // the clock goes back
+		if _, err := store.Save(c); err != nil {
+			t.Fatal(err)
+		}
+	}
+	broken := sample()
+	broken.Graph.EdgeCount++
+	if _, err := store.Save(broken); err == nil {
+		t.Error("a state that miscounts its edges was saved")
+	}
+	paths, _ := store.Paths()
+	if entries, _ := os.ReadDir(string(store)); len(paths) != Keep || len(entries) != Keep {
+		t.Fatalf("the folder holds %v", entries)
+	}
+	for i, path := range paths {
+		var damaged []string
+		c, _, err := store.Load(func(path string, _ error) { damaged = append(damaged, path) })
+		if err != nil || c.Version != int64(4-i) || !slices.Equal(damaged, paths[:i]) {
+			t.Fatalf("with %d damaged, Load gives %v and %v, and passes over %v", i, c, err, damaged)
+		}
+		if err := os.Truncate(path, 100); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if c, _, err := store.Load(func(string, error) {}); c != nil || err != nil {
+		t.Errorf("with all damaged, Load gives %v and %v", c, err)
+	}
+}
+
+func TestANewerFormatIsRefusedAndNotPassedOver(t *testing.T) {
+	store, data := Store(t.TempDir()), encoded(t, sample())
+	data[len(magic)]++
+	_, err := store.Save(sample())
+	if err := errors.Join(err, os.WriteFile(filepath.Join(string(store), "checkpoint-9.tlc"), withChecksum(data[:len(data)-4]), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := store.Load(nil); err == nil || !strings.Contains(err.Error(), "format version 2") {
+		t.Errorf("Load gives %v", err)
+	}
+}
+
+// The checksum is made to fit, so that the fuzzer gets past it. What is accepted must be a graph that the engine takes.
+func FuzzDecode(f *testing.F) {
+	data := encoded(f, sample())
+	f.Add(data[:len(data)-4])
+	f.Add([]byte(magic + "\x01\x00\x00\x00\x02{}\x02\x01a\x01b\x01\x00\x01\xbf\xe0\x03\x00\x00"))
+	cfg := config.Default()
+	f.Fuzz(func(t *testing.T, body []byte) {
+		c, err := Decode(withChecksum(body))
+		if err != nil {
+			return
+		}
+		again, err := Decode(encoded(t, c))
+		if err != nil || !slices.Equal(slices.Collect(again.Graph.Edges), slices.Collect(c.Graph.Edges)) {
+			t.Fatalf("it does not come back: %v", err)
+		}
+		if got := pipeline.Restore(cfg, pipeline.Options{Live: true}, c.Graph).Snapshot().EdgeCount; got != c.Graph.EdgeCount {
+			t.Fatalf("%d of %d edges were restored", got, c.Graph.EdgeCount)
+		}
+	})
+}

@@ -1,0 +1,111 @@
+package consumer_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"example.com/treeline/consumer"
+	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/testbed"
+)
+
+type member struct {
+	*consumer.Group
+	t     *testing.T
+	last  atomic.Pointer[outcome]
+	leave func()
+}
+
+type outcome struct {
+	id      string
+	elected bool
+}
+
+func join(t *testing.T, brokers string, warm bool) *member {
+	m := &member{t: t}
+	m.Group = consumer.NewGroup(newClient(t, brokers), consumer.GroupOptions{
+		Name: "group", Topics: []string{"edges"}, SessionTimeout: 10 * time.Second, Warm: func() bool { return warm },
+		OnJoin: func(id string, elected bool) { m.last.Store(&outcome{id, elected}) }, OnError: func(error) {},
+	})
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := m.Run(ctx); err != nil {
+			t.Error(err)
+		}
+	}()
+	m.leave = func() {
+		cancel()
+		<-done
+	}
+	t.Cleanup(m.leave)
+	return m
+}
+
+func (m *member) await(elected bool) {
+	m.t.Helper()
+	testbed.Eventually(m.t, func() error {
+		last, err := m.last.Load(), m.Confirm(m.t.Context())
+		return testbed.Unless(last != nil && last.elected == elected && (err == nil) == elected, "the member has %v, and confirms with %v", last, err)
+	})
+}
+
+func TestOneWarmMemberGetsAllPartitionsAndKeepsThem(t *testing.T) {
+	t.Parallel()
+	kafka := testbed.NewKafka(t, kfake.SeedTopics(6, "edges"))
+	cold := join(t, kafka.Addr, false)
+	cold.await(true)
+	first := join(t, kafka.Addr, true)
+	first.await(true)
+	cold.await(false)
+	for range 3 {
+		join(t, kafka.Addr, true).await(false)
+		first.await(true)
+	}
+	info, err := kafka.WaitGroupStable(t.Context(), "group", 5)
+	testbed.Must(t, err)
+	for _, m := range info.Members {
+		if n := m.NumAssigned(); n != 0 && n != 6 {
+			t.Errorf("a member has %d partitions", n)
+		}
+	}
+	if err := cold.Commit(consumer.Offsets{"edges": {0: 1}}); !errors.Is(err, consumer.ErrNotElected) {
+		t.Errorf("a standby's commit gives %v", err)
+	}
+}
+
+func TestALeaderThatWasRemovedCannotConfirm(t *testing.T) {
+	t.Parallel()
+	kafka := testbed.NewKafka(t, kfake.SeedTopics(1, "edges"))
+	old := join(t, kafka.Addr, true)
+	old.await(true)
+	heir := join(t, kafka.Addr, true)
+	heir.await(false)
+	old.await(true)
+	old.leave() // it still believes that it led the last generation
+	heir.await(true)
+	if err := old.Confirm(t.Context()); !errors.Is(err, consumer.ErrNotElected) {
+		t.Errorf("the old leader confirms with %v", err)
+	}
+
+	evicted := heir.last.Load().id
+	testbed.Must(t, old.Evict(t.Context(), evicted))
+	testbed.Eventually(t, func() error { return testbed.Unless(heir.last.Load().id != evicted, "the member was not evicted") })
+}
+
+func TestASessionThatTheBrokerForbidsIsAnError(t *testing.T) {
+	t.Parallel()
+	kafka := testbed.NewKafka(t, kfake.SeedTopics(1, "edges"), kfake.GroupMinSessionTimeout(6*time.Second))
+	group := consumer.NewGroup(newClient(t, kafka.Addr), consumer.GroupOptions{
+		Name: "group", Topics: []string{"edges"}, SessionTimeout: time.Second, Warm: func() bool { return true },
+	})
+	if err := group.Run(t.Context()); !connect.Refused(err) {
+		t.Errorf("Run gives %v", err)
+	}
+}

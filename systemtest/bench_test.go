@@ -1,0 +1,122 @@
+package systemtest
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"example.com/treeline/event"
+	"example.com/treeline/internal/testbed"
+)
+
+// newCase is a system with default settings for one of the real graphs.
+func newCase(b *testing.B, name, directed string) (*system, []event.Event) {
+	if dataDir == "" {
+		b.Skip("TREELINE_TEST_DATA is not set")
+	}
+	s := newSystemOn(b, testbed.NewKafka(b))
+	s.Settings["DIRECTED"], s.Settings["SUBSET_FILE"] = directed, filepath.Join(dataDir, "cases", name, "subset.txt")
+	delete(s.Settings, "WINDOW_TIME")
+	delete(s.Settings, "KAFKA_SESSION_TIMEOUT")
+	return s, readEvents(b, filepath.Join("cases", name, "edges.txt.gz"))
+}
+
+// awaitClosely is Await, to the millisecond. It returns how long it took.
+func (s *system) awaitClosely() time.Duration {
+	start, ends := time.Now(), s.Kafka.Ends("edges")
+	for ; time.Since(start) < testbed.Patience; time.Sleep(time.Millisecond) {
+		offsets, reached := testbed.Meta{"offsets": s.Redis.HGet(s.t.Context(), s.Key("meta"), "offsets").Val()}.Offsets(), true
+		for partition, end := range ends {
+			reached = reached && offsets["edges"][partition] == end
+		}
+		if reached {
+			return time.Since(start)
+		}
+	}
+	s.t.Fatal("the meta hash did not reach the ends")
+	return 0
+}
+
+// BenchmarkAckToMeta sends mathoverflow's last 40,000 events in windows of 1,000, and times each from the broker's
+// acknowledgement to the meta hash. It also counts the tracked ends of those edges that have a new vector by then.
+func BenchmarkAckToMeta(b *testing.B) {
+	for name, own := range map[string]settings{"lists": nil, "no-lists": {"RECOMMEND_K": "0"}} {
+		b.Run(name, func(b *testing.B) {
+			const streamed, window = 40000, 1000
+			var times []time.Duration
+			var touched, fresh float64
+			for b.Loop() {
+				s, events := newCase(b, "mathoverflow", "false")
+				s.Settings["WINDOW_EVENTS"] = "1000"
+				s.Send(events[:len(events)-streamed]...)
+				m := s.start(own)
+				version := s.Await().Int("version")
+				for events := range slices.Chunk(events[len(events)-streamed:], window) {
+					s.Send(events...)
+					times = append(times, s.awaitClosely())
+					pipe := s.Redis.Pipeline()
+					for _, id := range testbed.Play(events).Nodes() {
+						pipe.HGet(b.Context(), s.Key("vec:"+id), "version")
+					}
+					answers, _ := pipe.Exec(b.Context())
+					for _, answer := range answers {
+						if got, err := answer.(interface{ Int() (int, error) }).Int(); err == nil {
+							if touched++; got > version {
+								fresh++
+							}
+						}
+					}
+					version = s.Meta().Int("version")
+				}
+				m.stop()
+			}
+			slices.Sort(times)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
+			b.ReportMetric(times[len(times)-1].Seconds()*1000, "worst-ms")
+			b.ReportMetric(100*fresh/touched, "%-of-touched-fresh")
+		})
+	}
+}
+
+// BenchmarkBacklog times a member from its start to the meta hash, with cnr's 2.2M events waiting.
+func BenchmarkBacklog(b *testing.B) {
+	s, events := newCase(b, "cnr", "true")
+	for events := range slices.Chunk(events, 100000) {
+		s.Send(events...)
+	}
+	var took time.Duration
+	for b.Loop() {
+		m := s.start(settings{"RECOMMEND_K": "0"})
+		took += s.awaitClosely()
+		m.stop()
+		testbed.Must(b, s.Redis.FlushAll(b.Context()).Err())
+		testbed.Must(b, s.Kafka.DeleteTopic(s.Topic("embeddings")))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(took.Seconds()/float64(b.N), "seconds")
+}
+
+// BenchmarkIdle measures the share of one core that a leader uses while no event comes, and then a window of one event.
+func BenchmarkIdle(b *testing.B) {
+	const quiet, singles = 20 * time.Second, 50
+	s, events := newCase(b, "mathoverflow", "false")
+	s.Send(events[:len(events)-singles]...)
+	m := s.start(settings{"WINDOW_EVENTS": "1"})
+	s.Await()
+	time.Sleep(5 * time.Second) // for the lists and the first checkpoint
+	before := m.metric("process_cpu_seconds_total")
+	for b.Loop() {
+		time.Sleep(quiet)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(100*(m.metric("process_cpu_seconds_total")-before)/b.Elapsed().Seconds(), "%-of-a-core")
+	var times []time.Duration
+	for _, e := range events[len(events)-singles:] {
+		s.Send(e)
+		times = append(times, s.awaitClosely())
+	}
+	slices.Sort(times)
+	b.ReportMetric(times[singles/2].Seconds()*1000, "one-event-median-ms")
+}

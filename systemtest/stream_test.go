@@ -1,0 +1,139 @@
+package systemtest
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+	"example.com/treeline/internal/edgefile"
+	"example.com/treeline/internal/oracle"
+	"example.com/treeline/internal/testbed"
+)
+
+var (
+	long    = os.Getenv("TREELINE_TEST_LONG") == "1"
+	dataDir = os.Getenv("TREELINE_TEST_DATA")
+)
+
+func newRandom(t testing.TB) *rand.Rand {
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("TREELINE_TEST_SEED"), "1"), 10, 64)
+	testbed.Must(t, err)
+	return rand.New(rand.NewPCG(seed, 0))
+}
+
+func readEvents(t testing.TB, name string) (events []event.Event) {
+	file, err := edgefile.Open(t.Context(), filepath.Join(dataDir, name), config.Default(), edgefile.Options{})
+	testbed.Must(t, err)
+	defer file.Close()
+	testbed.Must(t, file.Each(func(batch []event.Event) error {
+		for _, e := range batch {
+			e.Src, e.Dst = strings.Clone(e.Src), strings.Clone(e.Dst)
+			events = append(events, e)
+		}
+		return nil
+	}))
+	return events
+}
+
+// stream is a run of inserts and deletes that a test sends a window at a time, with faults in between.
+type stream struct {
+	*system
+	random *rand.Rand
+	events []event.Event
+	subset []string
+	sent   int
+	window int
+}
+
+func newStream(s *system) *stream {
+	r := &stream{system: s, random: newRandom(s.t), window: 2000}
+	tracked := 1000
+	switch {
+	case long && dataDir != "":
+		r.events = readEvents(s.t, "files/as733-events.csv.gz")
+	case long:
+		r.events = testbed.Churn(r.random.Uint64(), 4000, 100000)
+	default:
+		r.events, r.window, tracked = testbed.Churn(r.random.Uint64(), 600, 9000), 200, 300
+	}
+	r.subset = testbed.Play(r.events).Nodes()
+	r.random.Shuffle(len(r.subset), func(i, j int) { r.subset[i], r.subset[j] = r.subset[j], r.subset[i] })
+	r.subset = r.subset[:tracked]
+	s.Settings["DIRECTED"], s.Settings["SUBSET_FILE"] = "false", testbed.WriteFile(s.t, r.subset...)
+	s.Settings["WINDOW_EVENTS"], s.Settings["CHECKPOINT_INTERVAL"] = strconv.Itoa(r.window), "200ms"
+	r.sendWindow() // so that there are vectors to align to from the start
+	return r
+}
+
+func (r *stream) sendWindow() {
+	next := min(r.sent+r.window, len(r.events))
+	r.Send(r.events[r.sent:next]...)
+	r.sent = next
+}
+
+// advance sends windows, each once the last is published, until a share of the stream has gone.
+func (r *stream) advance(share float64) {
+	r.t.Helper()
+	for r.Await(); float64(r.sent) < share*float64(len(r.events)); r.Await() {
+		r.sendWindow()
+	}
+}
+
+// interrupt sends a window, and returns at some moment of its publication.
+func (r *stream) interrupt() {
+	r.t.Helper()
+	writes := r.Kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: r.Topic("embeddings"), Observe: true, Count: -1})
+	defer writes.Remove()
+	r.sendWindow()
+	ctx, cancel := context.WithTimeout(r.t.Context(), testbed.Patience)
+	defer cancel()
+	testbed.Must(r.t, writes.Wait(ctx, 1))
+	time.Sleep(time.Duration(r.random.IntN(3)) * time.Duration(r.random.IntN(500)) * time.Microsecond)
+}
+
+// moments returns so many shares of the stream, in order, that leave room for a window or two after each.
+func (r *stream) moments(count int) (shares []float64) {
+	for i := range count {
+		shares = append(shares, (float64(i)+r.random.Float64())/float64(count+2))
+	}
+	return shares
+}
+
+// verify sends the rest, and checks that what is published is the graph that the events describe.
+func (r *stream) verify() {
+	r.t.Helper()
+	r.advance(1)
+	meta, model := r.Await(), testbed.Play(r.events)
+	if meta.Int("edges") != len(model) || meta.Int("nodes") != len(model.Nodes()) {
+		r.t.Errorf("meta has %s nodes and %s edges, want %d and %d", meta["nodes"], meta["edges"], len(model.Nodes()), len(model))
+	}
+	if got := r.IDs("vec"); !slices.Equal(got, slices.Sorted(slices.Values(r.subset))) {
+		r.t.Errorf("Redis has %d vectors, or of other nodes than the %d tracked", len(got), len(r.subset))
+	}
+	r.AwaitTopicEqualsRedis()
+	var edges []oracle.Edge
+	for _, e := range r.events { // in an order that does not vary
+		if pair := [2]string{min(e.Src, e.Dst), max(e.Src, e.Dst)}; model[pair] > 0 {
+			edges = append(edges, oracle.Edge{Src: pair[0], Dst: pair[1], Weight: model[pair]})
+			delete(model, pair)
+		}
+	}
+	const least = 0.77
+	agreement := oracle.Agreement(r.Values(), oracle.Rebuild(edges, r.subset, oracle.Defaults(false)))
+	r.t.Logf("%d events left %s edges, and the agreement with a rebuild is %.3f", len(r.events), meta["edges"], agreement)
+	if agreement < least {
+		r.t.Errorf("the agreement is below %v", least)
+	}
+}
