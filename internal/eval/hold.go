@@ -32,11 +32,10 @@ func holdOut(stream *Stream, options *Options) (training iter.Seq[event.Event], 
 	if options.Hold == HoldRandom {
 		return training, graphOf(&cfg, stream.filter(isHeld, ticks))
 	}
-	if options.Held != nil {
-		stream, isHeld = options.Held, func(int, event.Event) bool { return true }
-	}
 	cfg.EdgeTTL = 0 // a link that was made counts, though it did not last
-	return training, graphOf(&cfg, stream.filter(func(position int, e event.Event) bool { return e.Op == event.Insert && isHeld(position, e) }, false))
+	return training, graphOf(&cfg, cmp.Or(options.Held, stream).filter(func(position int, e event.Event) bool {
+		return e.Op == event.Insert && (options.Held != nil || isHeld(position, e))
+	}, false))
 }
 
 // lot gives an edge a number in [0, 1) that depends on its ends and the seed alone, so that all its events share a fate.

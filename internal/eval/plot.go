@@ -57,9 +57,9 @@ func (h History) Plot(w io.Writer) error {
 	p.Y.Min, p.Y.Max, p.Y.Tick.Marker = min(0, p.Y.Min), 1.02, fifths
 
 	// The legend stands under the axes, where it hides no line.
-	const width, height, margin, legendHeight = 560, 380, 12, 52
+	const width, height, margin, legendHeight = 560, 390, 12, 64
 	legend, canvas := p.Legend, vgsvg.New(width, height)
-	p.Legend, legend.Left = plot.NewLegend(), true
+	p.Legend, legend.Left, legend.Padding = plot.NewLegend(), true, 5
 	whole := draw.New(canvas)
 	whole.FillPolygon(color.White, []vg.Point{{}, {X: width}, {X: width, Y: height}, {Y: height}})
 	p.Draw(draw.Crop(whole, margin, -margin, legendHeight, -margin))

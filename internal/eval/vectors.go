@@ -26,7 +26,7 @@ import (
 func ReadVectors(path string) (Vectors, error) {
 	vectors := collector{}
 	var err error
-	switch strings.ToLower(filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))) {
+	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")) {
 	case ".npy":
 		err = vectors.readNumPy(path)
 	case ".jsonl", ".ndjson":
@@ -120,8 +120,13 @@ func (c collector) readNumPy(path string) error {
 }
 
 // readArray returns a matrix of floats in row order.
-func readArray(file io.Reader, rows int) ([]float32, error) {
+func readArray(file io.Reader, rows int) (values []float32, err error) {
 	const mostDim = 1 << 14 // the header alone must not claim all memory
+	defer func() {
+		if recover() != nil { // npy slices its header without checking
+			err = errors.New("the header is not as numpy.save writes it")
+		}
+	}()
 	array, err := npy.NewReader(file)
 	if err != nil {
 		return nil, err
@@ -130,12 +135,13 @@ func readArray(file io.Reader, rows int) ([]float32, error) {
 	if len(layout.Shape) != 2 || layout.Shape[0] != rows || layout.Shape[1] < 1 || layout.Shape[1] > mostDim {
 		return nil, fmt.Errorf("the shape is %v, where %d ids need as many rows, of at most %d values", layout.Shape, rows, mostDim)
 	}
-	if layout.Fortran || !strings.HasSuffix(layout.Type, "f4") {
+	if layout.Fortran || !strings.Contains(layout.Type, "f4") {
 		return nil, errors.New(`the array must be float32 in row order: save numpy.ascontiguousarray(x, "float32")`)
 	}
-	var values []float32
-	err = array.Read(&values)
-	return values, err
+	if err := array.Read(&values); err != nil {
+		return nil, fmt.Errorf("the array is cut short: %w", err)
+	}
+	return values, nil
 }
 
 func withFile(path string, read func(io.Reader) error) error {
