@@ -114,7 +114,8 @@ func (t *Tree) factorRoot(rows int) kernel.Matrix {
 	return u
 }
 
-var rootSteps = 2
+// rootSteps power steps are taken at the root.
+const rootSteps = 2
 
 // powerStep returns an orthonormal basis of C·Cᵀ·u, where C is the branches side by side.
 func (t *Tree) powerStep(branches []branch, u kernel.Matrix) kernel.Matrix {

@@ -1,6 +1,8 @@
 package nrp
 
 import (
+	"math"
+
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/kernel"
 	"example.com/treeline/internal/pool"
@@ -51,6 +53,28 @@ func newAdjacency(g *graph.Snapshot, workers pool.Pool) *adjacency {
 		a.in = compress(graph.In)
 	}
 	return a
+}
+
+// powers returns factor·degree^power for each node, or 0 where the degree is 0.
+func powers(degrees []float64, factor, power float64) []float32 {
+	result := make([]float32, len(degrees))
+	for node, degree := range degrees {
+		if degree > 0 {
+			result[node] = float32(factor * math.Pow(degree, power))
+		}
+	}
+	return result
+}
+
+// scaled returns s with each entry multiplied by a factor for its row and one for its column.
+func (s *sparse) scaled(byRow, byCol []float32) *sparse {
+	values := make([]float32, len(s.values))
+	for row, factor := range byRow {
+		for i := s.starts[row]; i < s.starts[row+1]; i++ {
+			values[i] = factor * s.values[i] * byCol[s.cols[i]]
+		}
+	}
+	return &sparse{starts: s.starts, cols: s.cols, values: values}
 }
 
 // gather computes x += row·table.

@@ -11,20 +11,23 @@ import (
 // seriesTerms steps of a walk are summed.
 const seriesTerms = 20
 
+// tempering is the power of its ends' degrees that an edge is divided by for the SVD. The factors are multiplied
+// back, so it changes only what the rank is spent on: less on hubs, which would take nearly all of it.
+const tempering = 0.25
+
 // approxPPR returns X and Y with X·Yᵀ ≈ Σ α·(1 − α)^t·Pᵗ for t from 1 to seriesTerms, where P = D⁻¹·A.
 // It factors A alone, and carries the left factor through the series.
 func (a *adjacency) approxPPR(dim int, alpha float64) (x, y kernel.Matrix) {
-	first, y := a.blockKrylovSVD(dim)
-	step := *a.out
-	step.values = make([]float32, len(a.out.values))
+	overOut, overIn := powers(a.out.sums, 1, -tempering), powers(a.in.sums, 1, -tempering)
+	tempered := adjacency{a.nodes, a.out.scaled(overOut, overIn), a.in.scaled(overIn, overOut), a.pool}
+	first, y := tempered.blockKrylovSVD(dim)
+	toFirst, toY := powers(a.out.sums, alpha*(1-alpha), tempering-1), powers(a.in.sums, 1, tempering)
 	a.eachRow(func(row int) {
-		if degree := a.out.sums[row]; degree > 0 {
-			dense.Scale(first.Row(row), float32(alpha*(1-alpha)/degree))
-			for i := step.starts[row]; i < step.starts[row+1]; i++ {
-				step.values[i] = float32((1 - alpha) * float64(a.out.values[i]) / degree)
-			}
-		}
+		dense.Scale(first.Row(row), toFirst[row])
+		dense.Scale(y.Row(row), toY[row])
 	})
+
+	step := a.out.scaled(powers(a.out.sums, 1-alpha, -1), slices.Repeat([]float32{1}, a.nodes))
 	x, next := kernel.NewMatrix(a.nodes, dim), kernel.NewMatrix(a.nodes, dim)
 	copy(x.Data, first.Data)
 	for range seriesTerms - 1 {
@@ -38,7 +41,7 @@ func (a *adjacency) approxPPR(dim int, alpha float64) (x, y kernel.Matrix) {
 }
 
 // krylovBlocks is the depth of the Krylov space.
-var krylovBlocks = 3
+const krylovBlocks = 3
 
 // blockKrylovSVD returns U·√Σ and V·√Σ for the leading dim singular triplets of A (Musco and Musco, 2015).
 func (a *adjacency) blockKrylovSVD(dim int) (left, right kernel.Matrix) {
