@@ -1,57 +1,93 @@
 package pipeline_test
 
 import (
+	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
 
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/plotutil"
+	"gonum.org/v1/plot/vg"
+
+	"example.com/treeline/event"
+	"example.com/treeline/internal/oracle"
 	"example.com/treeline/pipeline"
 )
 
-// stages adds up the time of each stage, and reports it for each operation.
-type stages map[string]time.Duration
+// streamed is the number of mathoverflow's last events that come in windows.
+const streamed = 40000
 
-func (s stages) add(u *pipeline.Update) {
-	for _, stage := range u.Stats.Stages {
-		s[stage.Name] += stage.Took
+// replay builds an engine from all but the last events, and times up to limit windows of those.
+func replay(b *testing.B, events []event.Event, subset []string, size, limit int, settings ...any) (e *pipeline.Engine, mean time.Duration) {
+	e = newEngine(b, subset, append(settings, "DIRECTED", false)...)
+	timeWindow(e, events[:len(events)-streamed])
+	windows := slices.Collect(slices.Chunk(events[len(events)-streamed:], size))
+	windows = windows[:min(limit, len(windows))]
+	for _, window := range windows {
+		mean += timeWindow(e, window) / time.Duration(len(windows))
 	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(milliseconds(mean), "window-ms")
+	return e, mean
 }
 
-func (s stages) report(b *testing.B, operations int) {
-	for name, took := range s {
-		b.ReportMetric(took.Seconds()*1e3/float64(operations), name+"-ms")
-	}
-}
-
-func BenchmarkColdBuild(b *testing.B) {
-	for _, name := range []string{"mathoverflow", "facebook", "cnr"} {
-		b.Run(name, func(b *testing.B) {
-			events, subset := readCase(b, name)
-			took := stages{}
+// BenchmarkFactorings is the paper's comparison: the lazy update, the whole tree, and one flat randomized SVD
+// in each window of 1,000 events. The flat SVD's time leaves out the push.
+func BenchmarkFactorings(b *testing.B) {
+	events, subset := readCase(b, "mathoverflow")
+	edges, _ := surviving(events, false)
+	matrix := oracle.Proximity(edges, subset, oracle.Defaults(false))
+	exact, _ := matrix.Factor(128, oracle.NearExact)
+	for _, c := range [][]any{{"lazy"}, {"equation-2", "DELTA", 0.65}, {"whole-tree", "DRIFT", 1e-9}} {
+		b.Run(c[0].(string), func(b *testing.B) {
 			for b.Loop() {
-				e := newEngine(b, subset, "DIRECTED", name == "cnr")
-				e.Apply(events)
-				took.add(e.Step())
+				e, _ := replay(b, events, subset, 1000, 40, c[1:]...)
+				b.ReportMetric(oracle.Agreement(vectorsOf(e), exact), "agreement")
 			}
-			took.report(b, b.N)
 		})
 	}
+	b.Run("flat", func(b *testing.B) {
+		var vectors map[string][]float32
+		for b.Loop() {
+			vectors, _ = matrix.Factor(128, 2)
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(milliseconds(b.Elapsed())/float64(b.N), "window-ms")
+		b.ReportMetric(oracle.Agreement(vectors, exact), "agreement")
+	})
 }
 
-// BenchmarkWindow streams mathoverflow's last 40,000 events in windows of 1,000.
-func BenchmarkWindow(b *testing.B) {
+// BenchmarkWindowSize also draws its results, if TREELINE_BENCH_PLOT names a file.
+func BenchmarkWindowSize(b *testing.B) {
 	events, subset := readCase(b, "mathoverflow")
-	initial, took := len(events)-40000, stages{}
-	for b.Loop() {
-		b.StopTimer()
-		e := newEngine(b, subset, "DIRECTED", false)
-		e.Apply(events[:initial])
-		e.Step()
-		b.StartTimer()
-		for window := range slices.Chunk(events[initial:], 1000) {
-			e.Apply(window)
-			took.add(e.Step())
-		}
+	var points plotter.XYs
+	for _, size := range []int{1, 10, 100, 1000, 10000, 40000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			var mean time.Duration
+			for b.Loop() {
+				_, mean = replay(b, events, subset, size, 10000)
+			}
+			points = append(points, plotter.XY{X: float64(size), Y: milliseconds(mean)})
+		})
 	}
-	took.report(b, 40*b.N)
+	path := os.Getenv("TREELINE_BENCH_PLOT")
+	if path == "" {
+		return
+	}
+	p := plot.New()
+	p.X.Label.Text, p.Y.Label.Text = "events in a window", "mean time of a window (ms)"
+	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
+		axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+	}
+	p.Y.Min, p.Y.Max, p.X.Max = 0.1, 1000, 100000
+	p.Add(plotter.NewGrid())
+	if err := plotutil.AddLinePoints(p, points); err != nil {
+		b.Fatal(err)
+	}
+	if err := p.Save(16*vg.Centimeter, 9*vg.Centimeter, path); err != nil {
+		b.Fatal(err)
+	}
 }

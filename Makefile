@@ -1,0 +1,44 @@
+# Only Go and make are needed, except where a target says otherwise.
+PYTHON ?= python3
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+.PHONY: build demo test race chaos lint generate bench dist clean
+
+build:
+	go build -o bin/treeline ./cmd/treeline
+
+demo: build
+	bin/treeline demo
+
+# Tests that need redis-server, kcat, Chromium or TREELINE_TEST_DATA skip without them, and fail instead under CI=true.
+test:
+	go test -timeout 30m ./...
+
+# Needs a C compiler.
+race:
+	go test -race -timeout 40m ./...
+
+# Kills, freezes and starves real processes. Needs redis-server and kcat.
+chaos:
+	TREELINE_TEST_LONG=1 go test -count 1 -v -timeout 30m ./systemtest
+
+lint:
+	go vet ./...
+	GOARCH=arm64 go vet ./internal/kernel
+	go run $(GOLANGCI_LINT) run
+
+generate:
+	go generate ./...
+
+# See docs/performance.md. The last line times OpenBLAS on one core, and needs NumPy.
+bench:
+	go test -p 1 -run - -bench . -benchtime 1x -timeout 60m ./systemtest ./pipeline
+	go test -run - -bench . ./internal/kernel
+	-env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 $(PYTHON) -m timeit \
+		-s 'import numpy; a, b = numpy.ones((3000, 1024), "f"), numpy.ones((1024, 144), "f")' 'a @ b'
+
+dist:
+	scripts/dist.sh
+
+clean:
+	rm -rf bin dist
