@@ -146,7 +146,7 @@ func (u *updater) repair() {
 
 // push pushes residues of both signs until none is over its limit.
 func (u *updater) push() {
-	for next := 0; next < len(u.queue); next++ {
+	for next := 0; next < len(u.queue); next++ { //nolint:intrange // the queue grows
 		i := u.queue[next]
 		node, mass := u.walk.nodes[i], u.walk.r[i]
 		if over(mass, u.limit[node]) {

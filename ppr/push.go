@@ -25,7 +25,7 @@ func (s *pusher) resize(nodes int) {
 func (s *pusher) push(d *direction, source graph.Node, out *walk) {
 	s.limit, s.r[source] = d.limit, 1
 	s.reached, s.pushed, s.queue = append(s.reached[:0], source), s.pushed[:0], append(s.queue[:0], source)
-	for next := 0; next < len(s.queue); next++ {
+	for next := 0; next < len(s.queue); next++ { //nolint:intrange // the queue grows
 		u := s.queue[next]
 		mass := s.r[u]
 		if s.p[u] == 0 {
