@@ -34,16 +34,16 @@ func recordsIn(cluster *kfake.Cluster) (count int) {
 func TestTheServiceUnderstandsWhatSendSends(t *testing.T) {
 	cluster, brokers := brokerWithEdges(t)
 	settings := []string{brokers, "DIRECTED=false", "REPEATS=sum", "SRC_FIELD=by.id", "DELETE_WORDS=unfollow", "SRC_PREFIX=u:", "DST_PREFIX=u:"}
-	content, want := "", map[[2]string]float64{}
+	content, want := new(strings.Builder), map[[2]string]float64{}
 	edgeOf := func(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }
 	for i := range 30_000 { // several rounds
 		src, dst, op := fmt.Sprint(i%17), fmt.Sprint(i%13), "insert"
 		if want[edgeOf("u:"+src, "u:"+dst)] += float64(1 + i%3); i%7 == 0 {
 			op, want[edgeOf("u:"+src, "u:"+dst)] = "unfollow", 0
 		}
-		content += fmt.Sprintf("%s,%s,%s,%d\n", src, dst, op, 1+i%3)
+		fmt.Fprintf(content, "%s,%s,%s,%d\n", src, dst, op, 1+i%3)
 	}
-	invoke(t, "src,dst,op,weight\n"+content, append(settings, "send", "-")...).expect(t, exitOK, "sent 30000 events to edges")
+	invoke(t, "src,dst,op,weight\n"+content.String(), append(settings, "send", "-")...).expect(t, exitOK, "sent 30000 events to edges")
 
 	environ, _ := splitSettings(settings)
 	cfg, cfgErr := config.Load(environ)
