@@ -186,7 +186,7 @@ func encodeRecords(changes []change[Vector]) []kafka.Message {
 		if c.entry == nil {
 			continue
 		}
-		if size := 13*len(c.entry.Values) + 128 + len(c.id); cap(buffer) < size {
+		if size := 14*len(c.entry.Values) + 128 + len(c.id); cap(buffer) < size {
 			buffer = make([]byte, 0, size*(len(changes)-i))
 		}
 		messages[i].Value = c.entry.appendRecord(buffer)

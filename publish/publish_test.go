@@ -256,6 +256,12 @@ func TestEveryKeyHasAFenceInItsSlot(t *testing.T) {
 func TestRecordsHoldEveryFloatExactly(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	v := &Vector{"a\"\n<\u2028", []float32{0, 1, -1e21, 1e-7, math.MaxFloat32, math.SmallestNonzeroFloat32}, &Stamp{1<<53 - 1, "space", ""}}
+	for power := -6; power <= 2; power++ {
+		near := math.Float32bits(float32(math.Pow10(power)))
+		for bits := near - 20; bits <= near+20; bits++ {
+			v.Values = append(v.Values, math.Float32frombits(bits))
+		}
+	}
 	for len(v.Values) < 100000 {
 		if x := []float32{math.Float32frombits(random.Uint32()), float32(random.NormFloat64())}; finite(x) {
 			v.Values = append(v.Values, x...)

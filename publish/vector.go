@@ -59,7 +59,7 @@ func decodeHash(id string, fields map[string]string) *Vector {
 	return v
 }
 
-// appendRecord appends the value of the vector's record. Each number is the shortest that reads back as the same float32.
+// appendRecord appends the value of the vector's record.
 func (v *Vector) appendRecord(out []byte) []byte {
 	out = gjson.AppendJSONString(append(out, `{"id":`...), v.ID)
 	out = strconv.AppendInt(append(out, `,"version":`...), v.Version, 10)
@@ -70,7 +70,7 @@ func (v *Vector) appendRecord(out []byte) []byte {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = strconv.AppendFloat(out, float64(x), 'g', -1, 32)
+		out = appendFloat(out, x)
 	}
 	return append(out, "]}"...)
 }

@@ -162,3 +162,37 @@ func TestCheckpointTruncatedAndInputDeleted(t *testing.T) {
 		t.Errorf("the checkpoints are %v", kept)
 	}
 }
+
+// Here the faults overlap, and nothing waits for a window.
+func TestEverythingAtOnce(t *testing.T) {
+	t.Parallel()
+	r := newStream(newSystemOn(t, testbed.NewDurableKafka(t)))
+	r.Watch()
+	members := []*member{r.start(nil), r.start(nil)}
+	r.Await()
+	anyone := func() *member { return members[r.random.IntN(len(members))] }
+	faults := []func(){
+		func() { anyone().crash() },
+		func() { anyone().signal(syscall.SIGSTOP) },
+		func() { anyone().signal(syscall.SIGCONT) },
+		func() { anyone().signal(syscall.SIGCONT) },
+		func() { _ = r.Redis.FlushAll(t.Context()) },
+		func() { r.redis.Kill(); r.redis.Start() },
+		func() { r.Kafka.Close(); r.Kafka.Start() },
+		r.Kafka.Proxy.Cut,
+	}
+	for r.sent < len(r.events) {
+		r.sendWindow()
+		time.Sleep(time.Duration(r.random.IntN(400)) * time.Millisecond)
+		if i := r.random.IntN(2 * len(faults)); i < len(faults) {
+			faults[i]()
+		}
+	}
+	for _, m := range members {
+		m.signal(syscall.SIGCONT)
+	}
+	for _, m := range members {
+		m.awaitPage("/metrics", "treeline_ready 1")
+	}
+	r.verify()
+}

@@ -26,7 +26,7 @@ func NewRedis(cfg *config.Config) (redis.UniversalClient, error) {
 	one.Username = cmp.Or(cfg.RedisUsername, one.Username)
 	one.Password = cmp.Or(cfg.RedisPassword.Reveal(), one.Password)
 	one.ContextTimeoutEnabled = true
-	one.DialerRetries = 1 // callers retry, and report the cause meanwhile
+	one.DialerRetries, one.MaxRetries = 1, cmp.Or(one.MaxRetries, 1) // callers retry, and report the cause meanwhile
 	one.DisableIdentity = true
 	one.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	if one.TLSConfig != nil {
@@ -56,7 +56,7 @@ func NewRedis(cfg *config.Config) (redis.UniversalClient, error) {
 
 		DB: one.DB, Username: one.Username, Password: one.Password, TLSConfig: one.TLSConfig,
 		DialTimeout: one.DialTimeout, ReadTimeout: one.ReadTimeout, WriteTimeout: one.WriteTimeout,
-		DialerRetries: one.DialerRetries, ContextTimeoutEnabled: true, DisableIdentity: true,
+		DialerRetries: one.DialerRetries, MaxRetries: one.MaxRetries, ContextTimeoutEnabled: true, DisableIdentity: true,
 		Protocol: one.Protocol, MaintNotificationsConfig: one.MaintNotificationsConfig,
 	}), nil
 }

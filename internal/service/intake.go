@@ -92,7 +92,6 @@ type decoding struct {
 
 	recent         [recentRecords]bool // whether each was rejected, in a ring
 	seen, rejected int
-	cause          error
 }
 
 func (d *decoding) decode(record *consumer.Record) {
@@ -128,14 +127,11 @@ func (d *decoding) tally(err error) {
 		d.rejected--
 	}
 	if *slot = err != nil; *slot {
-		d.rejected, d.cause = d.rejected+1, err
+		d.rejected++
 	}
 }
 
-// parking returns the latest cause if nearly every recent record was rejected.
-func (d *decoding) parking() error {
-	if d.seen >= enoughRecords && float64(d.rejected) >= parkedShare*float64(min(d.seen, recentRecords)) {
-		return d.cause
-	}
-	return nil
+// parking reports whether nearly every recent record was rejected.
+func (d *decoding) parking() bool {
+	return d.seen >= enoughRecords && float64(d.rejected) >= parkedShare*float64(min(d.seen, recentRecords))
 }

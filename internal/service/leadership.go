@@ -110,7 +110,7 @@ func (l *leadership) joined(elected bool) {
 func (l *leadership) alternate(ctx context.Context) error {
 	for failures := 0; ctx.Err() == nil; {
 		var err error
-		wait := publish.Heartbeat
+		wait, started := publish.Heartbeat, time.Now()
 		if l.elected.Load() {
 			err, wait = l.lead(ctx), 0
 		} else {
@@ -123,7 +123,9 @@ func (l *leadership) alternate(ctx context.Context) error {
 		case err == nil:
 			failures = 0
 		default:
-			failures++
+			if failures++; time.Since(started) > l.cfg.KafkaSessionTimeout {
+				failures = 1
+			}
 			wait = connect.Backoff(failures)
 			if !errors.Is(err, consumer.ErrNotElected) && !errors.Is(err, publish.ErrLost) {
 				l.monitor.report(partPublish, err)
@@ -169,7 +171,7 @@ func (l *leadership) observe(meta publish.Meta) error {
 	return nil
 }
 
-// lead runs one term. Its end is no error unless it is final.
+// lead runs one term, until it is lost or another member is elected.
 func (l *leadership) lead(ctx context.Context) error {
 	l.monitor.act(TakingOver)
 	ctx, cancel := context.WithCancel(ctx)
@@ -200,13 +202,12 @@ func (l *leadership) lead(ctx context.Context) error {
 	if c.term.Begun() {
 		l.previous = c.term
 	}
-	if final(err) {
-		return err
-	}
 	if errors.Is(err, publish.ErrLost) {
 		l.log.Warn("stopped publishing, to start again if this member still leads", "cause", err)
+	} else if ctx.Err() != nil {
+		return nil
 	}
-	return nil
+	return err
 }
 
 func (l *leadership) claim(ctx context.Context) (*claim, error) {

@@ -47,7 +47,7 @@ type monitor struct {
 	role     State // Joining, Standby, TakingOver or Leader
 	troubles map[string]trouble
 	levelAt  time.Time // when the lag was last small
-	parking  error     // the latest cause, while nearly every record is rejected
+	parking  bool // nearly every record is rejected
 	counts   [rateSeconds + 1]struct{ second, records int64 }
 	notedAt  time.Time // when the subset's counts were last logged
 	noted    [2]int
@@ -121,7 +121,7 @@ func (m *monitor) report(part string, err error) {
 	}
 }
 
-func (m *monitor) tookIn(b *batch, parking error) {
+func (m *monitor) tookIn(b *batch, parking bool) {
 	m.metrics.Records.Add(float64(b.records))
 	m.metrics.Rejected.Add(float64(len(b.letters)))
 	now := time.Now()
@@ -217,8 +217,8 @@ func (m *monitor) cause() string {
 		return string(state)
 	case m.status.Lag > int64(m.cfg.WindowEvents) && time.Since(m.levelAt) > behindAfter:
 		return fmt.Sprintf("behind by %d records", m.status.Lag)
-	case m.parking != nil:
-		return "nearly every record is parked as a dead letter, the last because: " + m.parking.Error()
+	case m.parking:
+		return "nearly every record is parked as a dead letter, and the log says why" // a cause may quote the user's data
 	default:
 		return ""
 	}
