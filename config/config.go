@@ -94,6 +94,7 @@ type Config struct {
 	StateDir           string        `env:"STATE_DIR" envDefault:"./<name>-state"`
 	CheckpointInterval time.Duration `env:"CHECKPOINT_INTERVAL" envDefault:"1m"`
 	HTTPAddr           string        `env:"HTTP_ADDR" envDefault:"127.0.0.1:8080"`
+	HTTPHosts          []string      `env:"HTTP_HOSTS"` // patterns of further names that the page answers to
 	MetricsAddr        string        `env:"METRICS_ADDR"`
 	LogLevel           slog.Level    `env:"LOG_LEVEL" envDefault:"info"`
 	LogFormat          LogFormat     `env:"LOG_FORMAT" envDefault:"text"`

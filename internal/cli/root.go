@@ -46,6 +46,7 @@ func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.embedCommand(),
 		a.evalCommand(),
+		a.demoCommand(),
 		a.runCommand(),
 		a.trackCommand(),
 		a.untrackCommand(),

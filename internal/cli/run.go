@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/page"
 	"example.com/treeline/internal/service"
 )
 
@@ -29,7 +30,7 @@ Ctrl-C it finishes the window, writes a checkpoint and exits 0.`,
 		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			a.log.Info("starting", "version", version(), "kernel", kernel.Name(), "settings", a.cfg)
-			member, err := service.New(a.cfg, a.log, service.Options{})
+			member, err := service.New(a.cfg, a.log, service.Options{Page: page.For(a.cfg)})
 			if err == nil {
 				err = member.Run(ctx)
 			}

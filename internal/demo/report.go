@@ -1,0 +1,148 @@
+package demo
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"example.com/treeline/config"
+	"example.com/treeline/internal/page"
+	"example.com/treeline/internal/service"
+	"example.com/treeline/publish"
+	"example.com/treeline/vectors"
+)
+
+const (
+	reportEvery = time.Second
+	// At a terminal this many lines are rewritten in place, so that the addresses stay in sight.
+	linesInSight = 6
+	lineFormat   = "%7v %7v  %-12s %-19s  %s"
+)
+
+// reporter writes what the user sees in the terminal.
+type reporter struct {
+	out      io.Writer
+	terminal bool
+	member   *service.Service
+
+	at    time.Time
+	seen  map[string]*publish.Vector
+	lines []string
+	ended bool // it has said that the feed has
+}
+
+func newReporter(out io.Writer, member *service.Service) *reporter {
+	file, isFile := out.(*os.File)
+	return &reporter{out: out, member: member, terminal: isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
+}
+
+func (r *reporter) welcome(cfg *config.Config, redisPort string) error {
+	address := *r.member.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	broker, program, id := cfg.KafkaBrokers[0], shellWord(os.Args[0]), "ID"
+	r.look()
+	for _, v := range r.member.Vectors() {
+		if !strings.ContainsFunc(v.ID, unprintable) && !strings.HasPrefix(v.ID, "-") {
+			id = shellWord(v.ID)
+			break
+		}
+	}
+	_, err := fmt.Fprintf(r.out, `Treeline is running, with a broker and a Redis of its own. Ctrl-C ends it.
+
+  page   http://%s
+
+  Kafka  %s
+         kcat -C -b %[2]s -t %s -o -3 -e
+  Redis  127.0.0.1:%s
+         redis-cli -p %[4]s hgetall %s
+         %sREDIS_URL=%s %s similar %s
+
+`+lineFormat+"\n", &address, broker, cfg.KafkaTopics[0], redisPort, shellWord(publish.Keys(cfg.RedisPrefix).Meta()),
+		config.Prefix, cfg.RedisURL.Reveal(), program, id, "edges", "changed", "watching", "its vector begins", "most like it")
+	return err
+}
+
+// update adds a line now and then, if vectors have changed. With no node to watch it takes the one that moved most.
+func (r *reporter) update(watch string, more bool) error {
+	if time.Since(r.at) < reportEvery {
+		return nil
+	}
+	all, changed, mover := r.look()
+	if changed == 0 {
+		if more || r.ended {
+			return nil
+		}
+		r.ended = true
+		return r.add("All of the file is sent. The service stays up for more events.")
+	}
+	if watched := r.seen[watch]; watched != nil {
+		mover = watched
+	}
+	var like []string
+	for _, v := range page.Nearest(all, mover, 2) {
+		like = append(like, shown(v.ID))
+	}
+	values := strings.Trim(fmt.Sprintf("%+.2f", mover.Values[:min(3, len(mover.Values))]), "[]")
+	return r.add(fmt.Sprintf(lineFormat, r.member.Status().Stats.Edges, changed, shown(mover.ID), values, strings.Join(like, ", ")))
+}
+
+// look compares the published vectors with those that it saw last.
+func (r *reporter) look() (all []*publish.Vector, changed int, mover *publish.Vector) {
+	all = r.member.Vectors()
+	seen, least := make(map[string]*publish.Vector, len(all)), 2.0
+	for _, v := range all {
+		old := r.seen[v.ID]
+		if seen[v.ID] = v; old == v {
+			continue
+		}
+		cosine := 1.0
+		if changed++; old != nil {
+			cosine = vectors.Cosine(old.Values, v.Values)
+		}
+		if cosine < least {
+			mover, least = v, cosine
+		}
+	}
+	r.seen, r.at = seen, time.Now()
+	return all, changed, mover
+}
+
+func (r *reporter) add(line string) error {
+	if r.terminal {
+		// Up over the old lines, and with wrapping off so that each takes one row.
+		const up, erase, wrapOff, wrapOn = "\x1b[A", "\r\x1b[J", "\x1b[?7l", "\x1b[?7h"
+		back := strings.Repeat(up, len(r.lines))
+		r.lines = append(r.lines[max(len(r.lines)+1-linesInSight, 0):], line)
+		line = back + erase + wrapOff + strings.Join(r.lines, "\n") + wrapOn
+	}
+	_, err := fmt.Fprintln(r.out, line)
+	return err
+}
+
+func unprintable(r rune) bool { return !unicode.IsPrint(r) }
+
+// shown quotes an id that could steer the terminal.
+func shown(id string) string {
+	if strings.ContainsFunc(id, unprintable) {
+		return strconv.Quote(id)
+	}
+	return id
+}
+
+// shellWord quotes text that a shell would not take as it is.
+func shellWord(text string) string {
+	if plain, _ := regexp.MatchString(`^[\w@%+:,./-]+$`, text); plain {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

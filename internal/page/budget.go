@@ -1,0 +1,56 @@
+package page
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// A budget allows one part in this many of a core's time.
+	budgetShare = 20
+	// It may be this far overdrawn, so that a few clicks in a row are answered at once.
+	budgetCredit = time.Second
+)
+
+// budget runs jobs one at a time, and rests between them, however many people are watching.
+type budget struct {
+	turn   chan struct{}
+	paidAt time.Time // when the work done so far will have been earned; it belongs to whoever has the turn
+}
+
+func newBudget() *budget { return &budget{turn: make(chan struct{}, 1), paidAt: time.Now()} }
+
+// spend runs a job when it can be afforded, unless ctx ends first.
+func (b *budget) spend(ctx context.Context, job func()) {
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	case <-ctx.Done():
+		return
+	}
+	select {
+	case <-time.After(b.rest()):
+		b.run(job)
+	case <-ctx.Done():
+	}
+}
+
+// try runs a job only if it can be afforded now.
+func (b *budget) try(job func()) {
+	b.turn <- struct{}{}
+	defer func() { <-b.turn }()
+	if b.rest() <= 0 {
+		b.run(job)
+	}
+}
+
+func (b *budget) rest() time.Duration { return time.Until(b.paidAt) - budgetShare*budgetCredit }
+
+func (b *budget) run(job func()) {
+	start := time.Now()
+	job()
+	if b.paidAt.Before(start) {
+		b.paidAt = start
+	}
+	b.paidAt = b.paidAt.Add(budgetShare * time.Since(start))
+}

@@ -1,0 +1,52 @@
+// Making elements and writing figures. Text enters the page only as text nodes, so an id is never markup.
+
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** It leaves equal text alone, which keeps a selection. @param {string} id @param {string} text */
+export function setText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+/** @param {string} tag @param {string} className @param {(Node | string)[]} children */
+export function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/** @param {string} tag @param {Record<string, string | number>} attributes @param {Node[]} children */
+export function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  made.append(...children);
+  return made;
+}
+
+/** @param {number} n */
+export const count = (n) => n.toLocaleString("en", { maximumFractionDigits: n < 10 ? 1 : 0 });
+
+/** @param {number} n @param {string} noun */
+export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+/** @param {number} share */
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  if (seconds >= 1) return `${seconds.toFixed(1)} s`;
+  return `${(1000 * seconds).toFixed(seconds < 0.01 ? 1 : 0)} ms`;
+}
+
+/** Both times are the service's, so the viewer's clock plays no part. @param {string} time @param {string} now */
+export const secondsSince = (time, now) => Math.max(0, (Date.parse(now) - Date.parse(time)) / 1000);
+
+/** @param {string} time @param {string} now */
+export function ago(time, now) {
+  const seconds = secondsSince(time, now);
+  /** @type {[number, string][]} */
+  const units = [[31_557_600, "years"], [86_400, "days"], [3600, "h"], [60, "min"], [1, "s"]];
+  const unit = units.find(([size]) => seconds >= 2 * size);
+  return unit ? `${Math.floor(seconds / unit[0])} ${unit[1]} ago` : "just now";
+}

@@ -1,0 +1,93 @@
+package page
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"example.com/treeline/config"
+	"example.com/treeline/internal/service"
+)
+
+type statusBody struct {
+	Name   string        `json:"name"`
+	Role   service.State `json:"role"`
+	Ready  bool          `json:"ready"`
+	Cause  string        `json:"cause"`
+	Method config.Method `json:"method"`
+	Dim    int           `json:"dim"`
+
+	Version    int64     `json:"version"`
+	Space      string    `json:"space"`
+	Now        time.Time `json:"now"`
+	EventTime  time.Time `json:"event_time,omitzero"`
+	Checkpoint time.Time `json:"checkpoint_at,omitzero"`
+
+	Lag             int64   `json:"lag"`
+	EventsPerSecond float64 `json:"events_per_second"`
+	Events          int64   `json:"events"`
+	Rejected        int64   `json:"rejected"`
+	Nodes           int     `json:"nodes"`
+	Edges           int     `json:"edges"`
+	Tracked         int     `json:"tracked"`
+	Unseen          int     `json:"unseen"`
+	OverLimit       int     `json:"over_limit"`
+
+	Stages []stage `json:"stages"`
+	Drift  float64 `json:"drift"`
+	Tree   *tree   `json:"tree"`
+}
+
+type stage struct {
+	Name    string  `json:"name"`
+	Seconds float64 `json:"seconds"`
+}
+
+type tree struct {
+	DueAt    float64  `json:"due_at,omitzero"` // Equation 2 has no one threshold
+	Branches [][]leaf `json:"branches"`
+}
+
+type leaf struct {
+	Columns    int       `json:"columns"`
+	Drift      float64   `json:"drift"`
+	Refactored time.Time `json:"refactored_at,omitzero"`
+}
+
+func (p *page) serveStatus(w http.ResponseWriter, _ *http.Request) {
+	s := p.member.Status()
+	body := statusBody{
+		Name: p.cfg.Name, Role: s.State, Ready: s.Ready, Cause: s.Cause, Method: p.cfg.Method, Dim: p.cfg.Dim,
+		Version: s.Version, Space: s.Space, Now: time.Now().UTC(), Checkpoint: s.Checkpoint.UTC(),
+		Lag: s.Lag, EventsPerSecond: s.RecordsPerSecond, Events: s.Records, Rejected: s.Rejected,
+		Nodes: s.Stats.Nodes, Edges: s.Stats.Edges, Tracked: s.Stats.Tracked, Unseen: s.Stats.Unseen, OverLimit: s.Stats.OverLimit,
+		Stages: []stage{}, Drift: s.Stats.Drift, Tree: p.treeOf(s),
+	}
+	if s.Stats.EventTime != 0 {
+		body.EventTime = time.UnixMilli(s.Stats.EventTime).UTC()
+	}
+	for _, timed := range slices.Concat(s.Stats.Stages, s.PublishStages) {
+		body.Stages = append(body.Stages, stage{timed.Name, timed.Took.Seconds()})
+	}
+	writeJSON(w, http.StatusOK, body)
+}
+
+func (p *page) treeOf(s service.Status) *tree {
+	if len(s.Leaves) == 0 {
+		return nil
+	}
+	t := &tree{Branches: make([][]leaf, min(p.cfg.Fanout, len(s.Leaves)))}
+	if p.cfg.Delta == 0 {
+		t.DueAt = p.cfg.Drift
+	}
+	rest := s.Leaves
+	for i := range t.Branches {
+		left := len(t.Branches) - i
+		size := (len(rest) + left - 1) / left // leaves are dealt in turn, so the first branches have any extra ones
+		for _, l := range rest[:size] {
+			t.Branches[i] = append(t.Branches[i], leaf{l.Columns, l.Drift, l.Refactored.UTC()})
+		}
+		rest = rest[size:]
+	}
+	return t
+}
