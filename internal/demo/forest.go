@@ -16,7 +16,7 @@ var species = []string{"birch", "cedar", "elm", "larch", "maple", "oak", "pine",
 const (
 	groveSize  = 120
 	linksMade  = 8    // by each node, on average
-	choices    = 3    // a node links to the nearest of this many in its grove
+	choices    = 4    // a node links to the nearest of this many in its grove
 	strayShare = 0.04 // of the links, which lead anywhere
 	churn      = 1    // links replaced in a tick
 

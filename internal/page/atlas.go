@@ -2,6 +2,7 @@ package page
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"example.com/treeline/internal/dense"
@@ -13,6 +14,8 @@ const (
 	mostLandmarks = 256
 	// A vector is placed among this many landmarks.
 	placeAmong = 24
+	// What they leave unexplained of it moves it by about this much, so that a dense cluster is a cloud and not a dot.
+	grain = 0.05
 	// An atlas is drawn anew when the nodes have grown by this factor, or its fit has fallen to this share.
 	outgrownAt, outwornAt = 1.5, 0.8
 )
@@ -31,9 +34,10 @@ type atlas struct {
 	space     string
 	mean      []float32     // of the unit vectors; what all share says nothing about any
 	landmarks kernel.Matrix // a unit vector in each column
-	places    []complex128
-	nodes     int     // that it was drawn for
-	fit       float64 // their mean cosine with the nearest landmark
+	places    []complex128  // less their own grain
+	grain     []complex128  // a random projection
+	nodes     int           // that it was drawn for
+	fit       float64       // their mean cosine with the nearest landmark
 }
 
 // newAtlas draws an atlas for vectors in random order, keeping near to where they were before.
@@ -58,6 +62,13 @@ func newAtlas(sample []*publish.Vector, before []point) *atlas {
 		}
 	}
 	a.places = layOut(dense.Mul(1, centres, a.landmarks), start)
+	random := rand.New(rand.NewPCG(2, 2))
+	for range a.mean {
+		a.grain = append(a.grain, grain*complex(random.NormFloat64(), random.NormFloat64()))
+	}
+	for i, place := range a.places {
+		a.places[i] = scaled(place, 1-2*grain) - a.grainOf(centres.Row(i))
+	}
 	_, a.fit = a.place(sample)
 	return a
 }
@@ -75,18 +86,29 @@ func (a *atlas) place(all []*publish.Vector) (points []point, fit float64) {
 	if a == nil {
 		return points, 0
 	}
-	cosines := dense.Mul(1, a.directions(all), a.landmarks)
+	directions := a.directions(all)
+	cosines := dense.Mul(1, directions, a.landmarks)
 	for i := range points {
-		var place complex128
+		place := a.grainOf(directions.Row(i))
 		near, weights := weighNearest(cosines.Row(i), placeAmong)
 		for k, landmark := range near {
 			place += scaled(a.places[landmark], weights[k])
 		}
-		points[i].X, points[i].Y = math.Round(real(place)*1e4)/1e4, math.Round(imag(place)*1e4)/1e4
+		points[i].X, points[i].Y = coordinate(real(place)), coordinate(imag(place))
 		fit += float64(cosines.Row(i)[near[0]]) / float64(len(all))
 	}
 	return points, fit
 }
+
+func (a *atlas) grainOf(direction []float32) (shift complex128) {
+	for i, x := range direction {
+		shift += scaled(a.grain[i], float64(x))
+	}
+	return shift
+}
+
+// coordinate keeps no more digits than a screen can show.
+func coordinate(x float64) float64 { return math.Round(min(max(x, -1), 1)*1e4) / 1e4 }
 
 // weighNearest gives the k highest cosines weights that sum to 1. They fade to nothing at the next highest,
 // so that nothing jumps when that one overtakes.

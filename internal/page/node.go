@@ -11,7 +11,7 @@ import (
 
 const (
 	mostMatches = 12
-	mostSimilar = 10
+	mostSimilar = 20
 )
 
 type searchBody struct {

@@ -9,7 +9,7 @@ import (
 
 const (
 	// Each landmark is drawn toward this many others.
-	attractedBy = 40
+	attractedBy = 20
 	// About half the width of a finished layout, in t-SNE's units.
 	layoutRadius = 12
 )
@@ -34,9 +34,9 @@ func layOut(cosines kernel.Matrix, start []complex128) []complex128 {
 			known++
 		}
 	}
-	if known < n/2 || n < attractedBy {
-		descend(places, affinity, 6, 120) // exaggerated attraction gathers the clusters first
-		descend(places, affinity, 1, 120)
+	if known < n/2 || n < 2*attractedBy {
+		descend(places, affinity, 4, 100) // exaggerated attraction gathers the clusters first
+		descend(places, affinity, 1, 60)
 	}
 	descend(places, affinity, 1, 40)
 	fitSquare(places)
@@ -45,8 +45,7 @@ func layOut(cosines kernel.Matrix, start []complex128) []complex128 {
 
 // descend takes steps down the gradient of the Kullback-Leibler divergence, with momentum.
 func descend(places []complex128, affinity []float64, exaggeration float64, steps int) {
-	// Gravity is not t-SNE's. It keeps clusters from drifting apart, which would leave the map mostly empty.
-	const momentum, gravity = 0.7, 0.004
+	const momentum = 0.7
 	n := len(places)
 	rate := float64(n) / exaggeration / 2
 	speed, pull, push := make([]complex128, n), make([]complex128, n), make([]complex128, n)
@@ -65,7 +64,7 @@ func descend(places []complex128, affinity []float64, exaggeration float64, step
 			}
 		}
 		for i := range places {
-			speed[i] = scaled(speed[i], momentum) + scaled(pull[i], rate*exaggeration) + scaled(push[i], rate/total) - scaled(places[i], gravity)
+			speed[i] = scaled(speed[i], momentum) + scaled(pull[i], rate*exaggeration) + scaled(push[i], rate/total)
 			places[i] += speed[i]
 		}
 	}

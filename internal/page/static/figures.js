@@ -59,7 +59,7 @@ function showFigure(id, value, note, troubles = {}) {
 function showRates(rate) {
   if (rates.push(rate) > ratesKept) rates.shift();
   const most = Math.max(1, ...rates);
-  const points = rates.map((r, i) => `${100 - (100 * (rates.length - 1 - i)) / ratesKept},${24 - (22 * r) / most}`);
+  const points = rates.map((r, i) => `${(100 * i) / Math.max(1, rates.length - 1)},${24 - (22 * r) / most}`);
   byId("rate-line").setAttribute("d", `M${points.join("L")}`);
 }
 

@@ -13,6 +13,7 @@ const glide = 350; // ms for most of the way
 const trailLasts = 7000; // ms
 const travelsFrom = 0.22; // of the map's half width
 const mostTrails = 4;
+const mostLinked = 8; // of the chosen node's similar ones
 const reach = 14; // pixels from which the pointer picks a dot
 
 /** @param {Place} a @param {Place} b */
@@ -138,7 +139,7 @@ export class NodeMap {
     for (const dot of travellers) this.#drawTrail(dot, now);
     const live = (/** @type {Point} */ point) => this.#dots.get(point.id) ?? point;
     const chosen = this.#chosen && live(this.#chosen);
-    for (const other of this.#chosen?.similar.map(live) ?? []) {
+    for (const other of this.#chosen?.similar.slice(0, mostLinked).map(live) ?? []) {
       this.#line(chosen ?? other, other, 0.3, 1);
       this.#disc(other, radius);
     }
