@@ -3,6 +3,7 @@ package demo
 import (
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"os"
 	"regexp"
@@ -17,14 +18,13 @@ import (
 	"example.com/treeline/internal/page"
 	"example.com/treeline/internal/service"
 	"example.com/treeline/publish"
-	"example.com/treeline/vectors"
 )
 
 const (
 	reportEvery = time.Second
 	// At a terminal this many lines are rewritten in place, so that the addresses stay in sight.
 	linesInSight = 6
-	lineFormat   = "%7v %7v  %-12s %-19s  %s"
+	lineFormat   = "%7v %7v  %-12s %-21s  %s"
 )
 
 // reporter writes what the user sees in the terminal.
@@ -92,25 +92,27 @@ func (r *reporter) update(watch string, more bool) error {
 	for _, v := range page.Nearest(all, mover, 2) {
 		like = append(like, shown(v.ID))
 	}
-	values := strings.Trim(fmt.Sprintf("%+.2f", mover.Values[:min(3, len(mover.Values))]), "[]")
+	values := strings.Trim(fmt.Sprintf("%+.3f", mover.Values[:min(3, len(mover.Values))]), "[]")
 	return r.add(fmt.Sprintf(lineFormat, r.member.Status().Stats.Edges, changed, shown(mover.ID), values, strings.Join(like, ", ")))
 }
 
 // look compares the published vectors with those that it saw last.
 func (r *reporter) look() (all []*publish.Vector, changed int, mover *publish.Vector) {
 	all = r.member.Vectors()
-	seen, least := make(map[string]*publish.Vector, len(all)), 2.0
+	seen, farthest := make(map[string]*publish.Vector, len(all)), -1.0
 	for _, v := range all {
 		old := r.seen[v.ID]
 		if seen[v.ID] = v; old == v {
 			continue
 		}
-		cosine := 1.0
+		var moved float64
 		if changed++; old != nil {
-			cosine = vectors.Cosine(old.Values, v.Values)
+			for i, x := range v.Values {
+				moved += math.Abs(float64(x - old.Values[i]))
+			}
 		}
-		if cosine < least {
-			mover, least = v, cosine
+		if moved > farthest {
+			mover, farthest = v, moved
 		}
 	}
 	r.seen, r.at = seen, time.Now()

@@ -9,7 +9,7 @@ import { byId, count, counted, setText } from "./dom.js";
  */
 
 const margin = 26;
-const glide = 350; // ms for most of the way
+const glide = 500; // ms for most of the way
 const trailLasts = 7000; // ms
 const travelsFrom = 0.22; // of the map's half width
 const mostTrails = 4;

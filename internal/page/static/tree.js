@@ -24,8 +24,7 @@ export function showTree(status) {
   const { tree, now, drift, method } = (shown = status);
   const branches = (tree?.branches ?? []).map((branch) => branch.filter((leaf) => leaf.columns > 0)).filter((branch) => branch.length > 0);
   const leaves = branches.flat();
-  const inUse = tree ? `${leaves.length} of ${tree.branches.flat().length} leaves in use; ` : "";
-  setText("tree-note", `${inUse}${percent(drift)} drift in all`);
+  setText("tree-note", tree ? `${leaves.length} of ${tree.branches.flat().length} leaves in use, ${percent(drift)} drift in all` : "");
   if (!tree || !leaves.length) {
     const why = method === "nrp" ? "NRP has no tree. It recomputes all vectors in the background as the graph drifts." : "No leaf is in use yet.";
     byId("tree").replaceChildren(element("p", "empty", why));
