@@ -116,27 +116,24 @@ func (a *app) produce(ctx context.Context, client *connect.Kafka, records *spool
 	if err != nil {
 		return 0, err
 	}
-	partitions := make([]int, len(topic.Leaders))
-	for i := range partitions {
-		partitions[i] = i
-	}
+	partitionOf := topic.Partitioner()
 	// A sum starts again once its edge has expired, so it depends on the order of all events. A file's history passes
 	// in moments, and one partition would run days of event time ahead of another.
-	if a.cfg.Repeats == config.RepeatsSum && a.cfg.EdgeTTL > 0 && len(partitions) > 1 {
+	if a.cfg.Repeats == config.RepeatsSum && a.cfg.EdgeTTL > 0 && len(topic.Leaders) > 1 {
 		a.log.Info("sending to one partition, because sums that expire depend on the order of all events")
-		partitions = partitions[:1]
+		partitionOf = func([]byte) int { return 0 }
 	}
 	bar := a.newProgress("sending", false)
 	defer bar.end()
 	for sent < records.count {
 		const roundBytes = 512 << 10 // under a broker's limit for one batch
-		round, count := make([][]kafka.Message, len(partitions)), int64(0)
+		round, count := make([][]kafka.Message, len(topic.Leaders)), int64(0)
 		for size := 0; size < roundBytes && sent+count < records.count; count++ {
 			message, err := records.next()
 			if err != nil {
 				return sent, err
 			}
-			partition := kafka.Murmur2Balancer{}.Balance(message, partitions...)
+			partition := partitionOf(message.Key)
 			round[partition], size = append(round[partition], message), size+len(message.Key)+len(message.Value)
 		}
 		var group errgroup.Group

@@ -21,6 +21,8 @@ func (t *table) readDetails(fields []string, e *event.Event) (err error) {
 		if e.Op, err = event.ParseOp(t.cfg, text); err != nil {
 			return fmt.Errorf("%w, or pass --op none", err)
 		}
+	} else if t.opts.NeedOp {
+		return fmt.Errorf("column %s is empty or missing in %s", t.opts.Op, list(fields))
 	}
 	if t.at.deleted != absent && event.IsSet(field(fields, t.at.deleted)) {
 		e.Op = event.Delete

@@ -15,7 +15,7 @@ import (
 	"example.com/treeline/event"
 )
 
-// Options is what the user said about a file. Each field is the flag of that name, and may be left empty.
+// Options is what the user said about a file. Most fields are the flags of those names, and any may be left empty.
 type Options struct {
 	// A column's name, or its number from 1. Op, Weight and Time may also be "none".
 	Src, Dst, Op, Weight, Time string
@@ -25,6 +25,8 @@ type Options struct {
 	Skip             int    // lines at the top to pass over
 	Header, NoHeader bool
 	DecimalComma     bool
+
+	NeedOp bool // a row of a table with no op is a fault, and not an insert
 
 	Stdin io.Reader // what the path "-" reads, if not the process's own
 	// Progress is told, on another goroutine, how many of the file's bytes are read. total is -1 if unknown.

@@ -244,6 +244,13 @@ func TestAFarFutureTimeIsRefusedWhereEdgesExpire(t *testing.T) {
 	}
 }
 
+func TestAnOpMayBeRequired(t *testing.T) {
+	_, _, err := readAll(t.Context(), strings.NewReader("5 2 insert\n2 3\n"), config.Default(), Options{Op: "3", NeedOp: true})
+	if err == nil || !strings.Contains(err.Error(), "line 2: column 3 is empty") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRowsAcrossChunks(t *testing.T) {
 	var content strings.Builder
 	var want []event.Event
