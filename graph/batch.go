@@ -9,9 +9,8 @@ type batch struct {
 }
 
 type detail struct {
-	weight  float64 // or deletion, or inspection
-	time    int64
-	horizon int64 // an edge no newer than this had expired when the change came
+	weight float64 // or deletion, or inspection
+	time   int64
 }
 
 const (
@@ -19,7 +18,7 @@ const (
 	inspection = -1 // changes nothing, but has Commit look at the edge's age
 )
 
-var plainInsert = detail{weight: 1, horizon: never}
+var plainInsert = detail{weight: 1}
 
 func (b *batch) add(src, dst Node, d detail) {
 	if len(b.details) > 0 || d != plainInsert {

@@ -51,6 +51,7 @@ func (g *Graph) Commit() *Delta {
 	delta.Sweeping = sweeping[Out]
 	g.staged = batch{}
 	g.countNodes(delta)
+	g.sweepLapsed()
 	return delta
 }
 
@@ -63,7 +64,7 @@ func (g *Graph) commitSide(s *side, tailEnds []int, limit int) (tails []Tail, sw
 	tails = make([]Tail, 0, min(len(s.lists), len(tailEnds)*g.Staged()))
 	g.staged.byTail(len(s.lists), tailEnds, func(node Node, changes []change) {
 		list := s.lists[node]
-		if edits = g.resolve(list, changes, s.timed, edits[:0]); len(edits) == 0 {
+		if edits = g.resolve(s, node, changes, edits[:0]); len(edits) == 0 {
 			return
 		}
 		tail := Tail{Node: node, DegreeBefore: len(list.Heads), TotalBefore: list.Total()}
@@ -90,8 +91,8 @@ func (g *Graph) commitSide(s *side, tailEnds []int, limit int) (tails []Tail, sw
 }
 
 // resolve plays one node's changes in order, and appends an edit for each arc that ends up different.
-func (g *Graph) resolve(list Arcs, changes []change, timed bool, edits []edit) []edit {
-	at := 0
+func (g *Graph) resolve(s *side, node Node, changes []change, edits []edit) []edit {
+	list, at := s.lists[node], 0
 	for len(changes) > 0 {
 		e := edit{head: changes[0].head()}
 		if at < len(list.Heads) {
@@ -105,10 +106,13 @@ func (g *Graph) resolve(list Arcs, changes []change, timed bool, edits []edit) [
 		for ; len(changes) > 0 && changes[0].head() == e.head; changes = changes[1:] {
 			g.play(&e, g.staged.detail(changes[0].index()))
 		}
-		if g.expiry.expired(e.time, g.expiry.horizon()) {
+		if e.weight != 0 && g.expiry.expired(e.time, g.expiry.horizon()) {
+			if s == g.sides[Out] {
+				g.rememberLapsed(Lapsed{g.Name(node), g.Name(e.head), e.weight, dated(e.time, g.expiry.first)})
+			}
 			e.weight = 0
 		}
-		if e.weight != e.before || timed && e.weight != 0 && e.time != timeBefore {
+		if e.weight != e.before || s.timed && e.weight != 0 && e.time != timeBefore {
 			edits = append(edits, e)
 		}
 	}
@@ -118,7 +122,7 @@ func (g *Graph) resolve(list Arcs, changes []change, timed bool, edits []edit) [
 func (g *Graph) play(e *edit, d detail) {
 	switch {
 	case d.weight == inspection:
-	case d.weight == deletion || e.weight == 0 || g.expiry.expired(e.time, d.horizon):
+	case d.weight == deletion || e.weight == 0 || g.expiry.outlived(e.time, d.time):
 		e.weight, e.time = d.weight, d.time
 	case g.options.Sum:
 		e.weight, e.time = min(e.weight+d.weight, math.MaxFloat64), max(e.time, d.time)

@@ -11,7 +11,6 @@ const (
 )
 
 // expiry is the graph's clock, and knows which nodes may hold an expired edge.
-// It depends on the order of the changes alone, and not on where the commits fall between them.
 type expiry struct {
 	ttl    int64
 	now    int64
@@ -48,6 +47,11 @@ func dated(time, first int64) int64 {
 }
 
 func (x *expiry) expired(time, horizon int64) bool { return dated(time, x.first) <= horizon }
+
+// outlived reports whether an edge had expired by the time of its next insert.
+func (x *expiry) outlived(time, next int64) bool {
+	return x.ttl > 0 && x.expired(time, dated(next, x.first)-x.ttl)
+}
 
 // watch notes that a node has an edge of that age.
 func (x *expiry) watch(node Node, time int64) {

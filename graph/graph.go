@@ -25,6 +25,7 @@ type Options struct {
 	// Sum adds the weight of an edge that is inserted again, instead of replacing it.
 	Sum bool
 	// TTL, if above 0, removes an edge once the newest time seen is this far past its last insert.
+	// A sum starts anew when an insert comes this long after the edge's last.
 	TTL int64
 	// KeepTimes stores the time of each edge's last insert even without a TTL.
 	KeepTimes bool
@@ -37,6 +38,7 @@ type Graph struct {
 	sides     []*side // one for each direction that differs
 	staged    batch
 	expiry    expiry
+	lapsed    lapsedEdges
 	present   []bool // whether each node has an edge
 	nodes     int
 	selfLoops int
@@ -60,7 +62,11 @@ func (g *Graph) Insert(src, dst string, weight float64, time int64) {
 		g.selfLoops++
 		return
 	}
-	g.stageInsert(g.names.intern(src), g.names.intern(dst), weight, time)
+	u, v := g.names.intern(src), g.names.intern(dst)
+	if e, found := g.takeLapsed(src, dst); found {
+		g.stageInsert(u, v, e.Weight, e.Time)
+	}
+	g.stageInsert(u, v, weight, time)
 }
 
 func (g *Graph) stageInsert(src, dst Node, weight float64, time int64) {
@@ -68,7 +74,7 @@ func (g *Graph) stageInsert(src, dst Node, weight float64, time int64) {
 		time = 0
 	}
 	g.expiry.watch(src, time)
-	g.staged.add(src, dst, detail{weight, time, g.expiry.horizon()})
+	g.staged.add(src, dst, detail{weight, time})
 }
 
 // Delete stages the removal of the edge src→dst, which need not exist.
@@ -78,6 +84,7 @@ func (g *Graph) Delete(src, dst string, time int64) {
 		g.selfLoops++
 		return
 	}
+	g.takeLapsed(src, dst)
 	u, knowsSrc := g.names.find(src)
 	v, knowsDst := g.names.find(dst)
 	if knowsSrc && knowsDst {

@@ -16,9 +16,10 @@ type state struct {
 	time   int64
 }
 
-// model is the plainest graph there is: a map, expired after every change.
+// model is the plainest graph there is: a map that keeps expired edges, and hides them when it is read.
 type model struct {
 	Options
+	all   map[pair]state
 	edges map[pair]state
 	now   int64
 }
@@ -31,21 +32,21 @@ func (m *model) key(src, dst string) pair {
 }
 
 func (m *model) change(src, dst string, weight float64, time int64) {
-	expire := func() {
-		maps.DeleteFunc(m.edges, func(_ pair, s state) bool { return m.TTL > 0 && s.time+m.TTL <= m.now })
-	}
 	m.now = max(m.now, time)
-	expire()
-	switch old := m.edges[m.key(src, dst)]; {
+	switch old := m.all[m.key(src, dst)]; {
 	case src == dst:
 	case weight == 0:
-		delete(m.edges, m.key(src, dst))
-	case m.Sum:
-		m.edges[m.key(src, dst)] = state{old.weight + weight, max(old.time, time)}
+		delete(m.all, m.key(src, dst))
+	case m.Sum && (m.TTL == 0 || time < old.time+m.TTL):
+		m.all[m.key(src, dst)] = state{old.weight + weight, max(old.time, time)}
 	default:
-		m.edges[m.key(src, dst)] = state{weight, max(old.time, time)}
+		m.all[m.key(src, dst)] = state{weight, max(old.time, time)}
 	}
-	expire()
+}
+
+func (m *model) expire() {
+	m.edges = maps.Clone(m.all)
+	maps.DeleteFunc(m.edges, func(_ pair, s state) bool { return m.TTL > 0 && s.time+m.TTL <= m.now })
 }
 
 func (m *model) read(s *Snapshot) map[pair]state {
@@ -103,11 +104,12 @@ func commitAndCheckDelta(t *testing.T, g *Graph) {
 	}
 }
 
+// A quarter of the changes are late, by up to the TTL.
 func TestRandomChangesMatchAModel(t *testing.T) {
 	for seed := range uint64(48) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		options := Options{Directed: seed&1 > 0, Sum: seed&2 > 0, TTL: int64(seed&4) * 100, KeepTimes: true}
-		g, m := New(options), &model{Options: options, edges: map[pair]state{}}
+		g, m := New(options), &model{Options: options, all: map[pair]state{}}
 		nodes := []int{6, 30, 400}[seed%3]
 		name := func() string {
 			return fmt.Sprintf([]string{"%d", "a long id %d"}[rng.IntN(2)], rng.IntN(1+rng.IntN(nodes)))
@@ -116,7 +118,7 @@ func TestRandomChangesMatchAModel(t *testing.T) {
 		for range 60 {
 			for range rng.IntN(1 + rng.IntN(80)) {
 				src, dst, weight := name(), name(), []float64{0, 1, 1, 2.5}[rng.IntN(4)]
-				time := max(1, m.now+rng.Int64N(6)-rng.Int64N(600)*int64(rng.IntN(8)/7))
+				time := max(1, m.now+rng.Int64N(6)-rng.Int64N(400)*int64(rng.IntN(4)/3))
 				if m.change(src, dst, weight, time); weight == 0 {
 					g.Delete(src, dst, time)
 				} else {
@@ -129,7 +131,7 @@ func TestRandomChangesMatchAModel(t *testing.T) {
 				g.Compact()
 			case 1:
 				s := g.Snapshot()
-				g = Restore(options, s.Names, s.Edges(), g.Time())
+				g = Restore(options, s.Names, s.Edges(), g.Lapsed(), g.Time())
 				g.Commit()
 			}
 			if !maps.Equal(m.read(snapshot), thenEdges) {
@@ -138,7 +140,8 @@ func TestRandomChangesMatchAModel(t *testing.T) {
 			if rng.IntN(4) > 0 {
 				continue // let some commits edit in place
 			}
-			snapshot, thenEdges = g.Snapshot(), maps.Clone(m.edges)
+			m.expire()
+			snapshot, thenEdges = g.Snapshot(), m.edges
 			present := map[string]bool{}
 			for p := range m.edges {
 				present[p[0]], present[p[1]] = true, true
@@ -147,6 +150,17 @@ func TestRandomChangesMatchAModel(t *testing.T) {
 				t.Fatalf("seed %d: %d nodes and %d edges, want %d and %d with the same weights and times", seed, g.Nodes(), g.Edges(), len(present), len(m.edges))
 			}
 		}
+	}
+}
+
+func TestLapsedSumsAreForgotten(t *testing.T) {
+	g := New(Options{Sum: true, TTL: 100})
+	for time := range int64(5000) {
+		g.Insert(fmt.Sprint(time), "shop", 1, 1+time)
+		g.Commit()
+	}
+	if lapsed := len(g.Lapsed()); g.Edges() != 100 || lapsed < 100 || lapsed > 126 {
+		t.Errorf("%d edges, and %d that have lapsed", g.Edges(), lapsed)
 	}
 }
 

@@ -48,12 +48,15 @@ func (s *Snapshot) Edges() iter.Seq[Edge] {
 }
 
 // Restore returns a graph with a snapshot's edges staged, and its clock at the given time. The names must be distinct.
-func Restore(options Options, names []string, edges iter.Seq[Edge], time int64) *Graph {
+func Restore(options Options, names []string, edges iter.Seq[Edge], lapsed []Lapsed, time int64) *Graph {
 	g := New(options)
 	for _, name := range names {
 		g.names.intern(name)
 	}
 	g.expiry.observe(time)
+	for _, e := range lapsed {
+		g.rememberLapsed(e)
+	}
 	for e := range edges {
 		g.stageInsert(e.Src, e.Dst, e.Weight, g.expiry.observe(e.Time))
 	}

@@ -14,6 +14,7 @@ type State struct {
 	// Edges is sorted by Src and then Dst, which index Names. An undirected edge comes once.
 	Edges     iter.Seq[graph.Edge]
 	EdgeCount int
+	Lapsed    []graph.Lapsed // in no order; only REPEATS=sum with EDGE_TTL has any
 	EventTime int64
 	Overrides map[string]bool // what track and untrack said last of each id
 	Matched   []string        // the ids that TRACK_MATCH took
@@ -28,7 +29,7 @@ func (e *Engine) Snapshot() *State {
 	snapshot := e.graph.Snapshot()
 	state := &State{
 		Names: snapshot.Names, Edges: snapshot.Edges(), EdgeCount: e.graph.Edges(),
-		EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
+		Lapsed: e.graph.Lapsed(), EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
 	}
 	for row := range e.subset.rows() {
 		if node := e.subset.nodes[row]; e.cfg.TrackMatch != "" && !e.subset.members[node].named {
@@ -40,7 +41,7 @@ func (e *Engine) Snapshot() *State {
 
 // Restore returns an engine that goes on from a state. Its first Step builds the vectors.
 func Restore(cfg *config.Config, options Options, state *State) *Engine {
-	e := newEngine(cfg, options, graph.Restore(graphOptions(cfg, options), state.Names, state.Edges, state.EventTime))
+	e := newEngine(cfg, options, graph.Restore(graphOptions(cfg, options), state.Names, state.Edges, state.Lapsed, state.EventTime))
 	for id, track := range state.Overrides {
 		e.subset.override(id, track)
 	}
