@@ -77,7 +77,7 @@ func TestOwnVectorsAreScoredOnOwnPairs(t *testing.T) {
 	options.Pairs = []Pair{{"a", "c", true}, {"a", "d", false}, {"b", "d", true}, {"b", "new", false}, {"a", "b", false}, {"new", "a", true}}
 	options.Vectors = Vectors{"a": {1, 0}, "b": {0, 1}}
 	options.Targets = Vectors{"b": {-1, 0}, "c": {5, 9}, "d": {4, 2}, "new": {0, 1}}
-	report, rows := run(t, []event.Event{link("a", "b", 0), link("b", "c", 0), link("c", "d", 0)}, options)
+	report, rows := run(t, []event.Event{link("a", "b"), link("b", "c"), link("c", "d")}, options)
 	// The edges score 5, 2 and 0, and the non-edges 4, 1 and -1. b's best new link is d, since it has c.
 	near(t, "precision", *rows["yours"].LinkPrecision, 200.0/3, 1e-9)
 	near(t, "AUC", *rows["yours"].LinkAUC, 600.0/9, 1e-9)
@@ -145,7 +145,7 @@ func TestTinyAndDenseGraphsGiveScoresOrAnError(t *testing.T) {
 		var events []event.Event
 		for a := range nodes {
 			for b := range a + 1 {
-				events = append(events, link(a, b, 0), link(b, a, 0))
+				events = append(events, link(a, b), link(b, a))
 			}
 		}
 		for _, hold := range []Hold{HoldLatest, HoldRandom, HoldNone} {

@@ -57,8 +57,8 @@ func run(t *testing.T, events []event.Event, options Options) (*Report, map[stri
 	return report, rows
 }
 
-func link(src, dst any, time int64) event.Event {
-	return event.Event{Src: fmt.Sprint(src), Dst: fmt.Sprint(dst), Weight: 1, Time: time}
+func link(src, dst any) event.Event {
+	return event.Event{Src: fmt.Sprint(src), Dst: fmt.Sprint(dst), Weight: 1}
 }
 
 func near(t *testing.T, what string, got, want, tolerance float64) {

@@ -60,7 +60,7 @@ func TestFollowingUsersBuysNoPlaceInTheirLists(t *testing.T) {
 	subset := append(testbed.Play(events).Nodes(), "spammer", "friend")
 	var spam []event.Event
 	for i := range 200 {
-		spam = append(spam, link("spammer", strconv.Itoa(1+9*i), 0))
+		spam = append(spam, link("spammer", strconv.Itoa(1+9*i)))
 	}
 	options := optionsOf(t, HoldNone)
 	for _, cfg := range []*config.Config{options.Tree, options.NRP} {
@@ -68,7 +68,7 @@ func TestFollowingUsersBuysNoPlaceInTheirLists(t *testing.T) {
 		engine.Apply(events)
 		engine.Step()
 		// A node that nobody links to is never listed. With one link to it, the score alone must keep it out.
-		for _, window := range [][]event.Event{spam, {link("friend", "spammer", 0)}} {
+		for _, window := range [][]event.Event{spam, {link("friend", "spammer")}} {
 			engine.Apply(window)
 			engine.Step()
 			engine.Relist()

@@ -100,7 +100,7 @@ func TestNonEdgesOfABipartiteGraphLeadFromUsersToItems(t *testing.T) {
 	rng := rand.New(rand.NewPCG(6, 6))
 	var events []event.Event
 	for range 1000 {
-		events = append(events, link(fmt.Sprint("user:", rng.IntN(100)), fmt.Sprint("item:", rng.IntN(100)), 0))
+		events = append(events, link(fmt.Sprint("user:", rng.IntN(100)), fmt.Sprint("item:", rng.IntN(100))))
 	}
 	s := splitOf(t, events, optionsOf(t, HoldRandom))
 	for _, pair := range s.pairs {
@@ -112,7 +112,7 @@ func TestNonEdgesOfABipartiteGraphLeadFromUsersToItems(t *testing.T) {
 }
 
 func TestWhichNodesAreTracked(t *testing.T) {
-	events := []event.Event{link("a", "hub", 0), link("b1", "hub", 0), link("b2", "hub", 0), link("b2", "c", 0)}
+	events := []event.Event{link("a", "hub"), link("b1", "hub"), link("b2", "hub"), link("b2", "c")}
 	for name, c := range map[string]struct {
 		options Options
 		change  func(*Options)
