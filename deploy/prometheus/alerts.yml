@@ -1,0 +1,77 @@
+# docs/guarantees.md says what to do about each. Members of one deployment are those that share a job and a namespace.
+groups:
+  - name: treeline
+    rules:
+      - alert: TreelineDown
+        expr: up == 0 and on (job, instance) last_over_time(treeline_ready[1d])
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: A member does not answer.}
+
+      - alert: TreelineNoLeader
+        # By the heartbeat, which also stops when a leader cannot write, or every member is gone.
+        expr: time() - max by (namespace, job) (last_over_time(treeline_heartbeat_timestamp_seconds[1d])) > 90
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "No member publishes, so the vectors are going stale."}
+
+      - alert: TreelineTwoLeaders
+        expr: sum by (namespace, job) (treeline_leader) > 1
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: More than one member believes that it leads.}
+
+      - alert: TreelineNoStandby
+        # Only where there was one in the last day.
+        expr: |
+          sum by (namespace, job) (treeline_ready) == 1
+          and max_over_time(sum by (namespace, job) (treeline_ready)[1d:5m]) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: No member is ready to take over.}
+
+      - alert: TreelineNotReady
+        expr: treeline_ready == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: A member is not ready. Its /readyz says why.}
+
+      - alert: TreelineLagging
+        expr: treeline_lag_records > 50000 and treeline_lag_records > treeline_lag_records offset 5m
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: Records come faster than a member reads them.}
+
+      - alert: TreelineSlowToPublish
+        expr: histogram_quantile(0.9, sum by (namespace, job, le) (rate(treeline_event_to_publish_seconds_bucket[5m]))) > 60
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: Events take over a minute to reach Redis.}
+
+      - alert: TreelineDeadLetters
+        expr: sum by (namespace, job) (increase(treeline_dead_letters_total[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: Bad records are being left out of the graph.}
+
+      - alert: TreelineCheckpointStale
+        expr: time() - treeline_checkpoint_timestamp_seconds > 900
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: A member has no recent checkpoint.}
+
+      - alert: TreelineOverLimit
+        expr: max by (namespace, job) (treeline_over_limit_nodes) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: TREELINE_MAX_TRACKED keeps some nodes from having a vector.}
+
+      - alert: TreelineRepairing
+        expr: sum by (namespace, job) (increase(treeline_repaired_keys_total[15m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: Published keys keep going missing.}
+
+      - alert: TreelineFlapping
+        expr: sum by (namespace, job) (increase(treeline_takeovers_total[30m])) > 5
+        labels: {severity: warning}
+        annotations: {summary: "The lead keeps changing hands, or Redis keeps losing its data."}

@@ -1,0 +1,68 @@
+# For `promtool test rules`. Each case lists every alert that fires, so a healthy part must stay quiet too.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a healthy pair, and a lone member beside another program that is down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="other", instance="x"}', values: 0x40}
+      - {series: 'treeline_ready{job="pair", instance="a"}', values: 0 0 1x38}
+      - {series: 'treeline_ready{job="pair", instance="b"}', values: 0 0 1x38}
+      - {series: 'treeline_ready{job="lone", instance="c"}', values: 1x40}
+      - {series: 'treeline_leader{job="pair", instance="a"}', values: 1x40}
+      - {series: 'treeline_leader{job="lone", instance="c"}', values: 1x40}
+      - {series: 'treeline_heartbeat_timestamp_seconds{job="pair", instance="a"}', values: 0+60x40}
+      - {series: 'treeline_heartbeat_timestamp_seconds{job="pair", instance="b"}', values: 0x40}
+      - {series: 'treeline_checkpoint_timestamp_seconds{job="pair", instance="a"}', values: 0+60x40}
+      - {series: 'treeline_lag_records{job="pair", instance="b"}', values: 9000000-100000x40}
+      - {series: 'treeline_dead_letters_total{job="pair", instance="a"}', values: 3x40}
+    promql_expr_test:
+      - {expr: &firing 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 40m, exp_samples: []}
+
+  - name: the standby dies, and later the leader
+    interval: 1m
+    input_series:
+      - {series: 'up{job="pair", instance="b"}', values: 1x10 0x30}
+      - {series: 'treeline_ready{job="pair", instance="b"}', values: 1x10 stale}
+      - {series: 'treeline_ready{job="pair", instance="a"}', values: 1x30 stale}
+      - {series: 'treeline_heartbeat_timestamp_seconds{job="pair", instance="a"}', values: 0+60x30 stale}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="TreelineDown"}', value: 1}
+          - {labels: '{alertname="TreelineNoStandby"}', value: 1}
+      - expr: *firing
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="TreelineDown"}', value: 1}
+          - {labels: '{alertname="TreelineNoLeader"}', value: 1}
+
+  - name: all else goes wrong
+    interval: 1m
+    input_series:
+      - {series: 'treeline_leader{job="pair", instance="a"}', values: 1x40}
+      - {series: 'treeline_leader{job="pair", instance="b"}', values: 1x40}
+      - {series: 'treeline_ready{job="pair", instance="a"}', values: 0x40}
+      - {series: 'treeline_lag_records{job="pair", instance="a"}', values: 0+10000x40}
+      - {series: 'treeline_event_to_publish_seconds_bucket{job="pair", instance="a", le="81.92"}', values: 0x40}
+      - {series: 'treeline_event_to_publish_seconds_bucket{job="pair", instance="a", le="+Inf"}', values: 0+10x40}
+      - {series: 'treeline_dead_letters_total{job="pair", instance="a"}', values: 0x35 1x5}
+      - {series: 'treeline_checkpoint_timestamp_seconds{job="pair", instance="a"}', values: 60x40}
+      - {series: 'treeline_over_limit_nodes{job="pair", instance="a"}', values: 2x40}
+      - {series: 'treeline_repaired_keys_total{job="pair", instance="a"}', values: 0+1x40}
+      - {series: 'treeline_takeovers_total{job="pair", instance="a"}', values: 0+1x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="TreelineTwoLeaders"}', value: 1}
+          - {labels: '{alertname="TreelineNotReady"}', value: 1}
+          - {labels: '{alertname="TreelineLagging"}', value: 1}
+          - {labels: '{alertname="TreelineSlowToPublish"}', value: 1}
+          - {labels: '{alertname="TreelineDeadLetters"}', value: 1}
+          - {labels: '{alertname="TreelineCheckpointStale"}', value: 1}
+          - {labels: '{alertname="TreelineOverLimit"}', value: 1}
+          - {labels: '{alertname="TreelineRepairing"}', value: 1}
+          - {labels: '{alertname="TreelineFlapping"}', value: 1}
