@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"os/signal"
 	"syscall"
 
@@ -11,6 +12,7 @@ import (
 	"example.com/treeline/event"
 	"example.com/treeline/internal/demo"
 	"example.com/treeline/internal/edgefile"
+	"example.com/treeline/internal/kernel"
 	"example.com/treeline/internal/service"
 )
 
@@ -62,7 +64,12 @@ func (a *app) demo(ctx context.Context, paths []string, opts edgefile.Options) e
 		defer file.Close()
 		cfg, feed = file.cfg, a.replay(file)
 	}
-	err := demo.Run(ctx, cfg, a.log, a.stdout, feed)
+	a.log.Info("starting", "version", version(), "kernel", kernel.Name())
+	quiet := *cfg // the service's own progress would bury the addresses
+	if !cfg.IsSet("LOG_LEVEL") {
+		quiet.LogLevel = slog.LevelWarn
+	}
+	err := demo.Run(ctx, cfg, newLogger(a.stderr, &quiet), a.stdout, feed)
 	switch {
 	case errors.As(err, new(service.SettingsError)):
 		return usageError{err}
@@ -73,7 +80,7 @@ func (a *app) demo(ctx context.Context, paths []string, opts edgefile.Options) e
 }
 
 func (a *app) replay(file *edgeFile) *demo.Replay {
-	return &demo.Replay{Config: file.cfg, Top: min(topNodes, a.cfg.MaxTracked), Each: func(use func([]event.Event) error) error {
+	return &demo.Replay{Config: file.cfg, Log: a.log, Top: min(topNodes, a.cfg.MaxTracked), Each: func(use func([]event.Event) error) error {
 		defer file.Close()
 		return file.Each(use)
 	}}

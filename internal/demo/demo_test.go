@@ -115,7 +115,7 @@ func TestAllOfAFileArrivesAndItsHubsAreTracked(t *testing.T) {
 	}
 	events = append(events, event.Event{Op: event.Delete, Src: "hub 0", Dst: "0"})
 	cfg := load(t, false, nil)
-	demo := start(t, cfg, &Replay{Config: cfg, Top: 2, Each: func(use func([]event.Event) error) error { return use(events) }})
+	demo := start(t, cfg, &Replay{Config: cfg, Log: slog.New(slog.DiscardHandler), Top: 2, Each: func(use func([]event.Event) error) error { return use(events) }})
 	demo.await(t, `similar 'hub 0'(?s:.*)All of the file is sent`)
 	testbed.Eventually(t, func() error {
 		meta, err := demo.reader.Meta(t.Context())

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ const (
 // Replay feeds the events of a file. Most wait for the service as a backlog, and the last arrive while it runs.
 type Replay struct {
 	Config *config.Config
+	Log    *slog.Logger
 	// Each yields the events. A batch need stay valid only while it is used.
 	Each func(use func([]event.Event) error) error
 	// Top is how many nodes of highest degree to track, if neither the settings nor the events name any.
@@ -58,10 +60,11 @@ func (r *Replay) Begin(send func([]event.Event) error) (subset []string, err err
 	}
 	r.perTick = (len(r.live) + liveTicks - 1) / liveTicks
 	switch {
-	case err != nil || ranking == nil:
+	case err != nil || r.Config.SubsetFile != "":
 		return nil, err
-	case subset == nil:
-		return topNodes(ranking, r.Top), nil
+	case subset == nil && ranking != nil:
+		subset = topNodes(ranking, r.Top)
+		r.Log.Info("no subset was given, so taking the nodes of highest degree", "count", len(subset))
 	}
 	return subset, nil
 }

@@ -21,7 +21,7 @@ var (
 
 // Environ returns the user's variables as the demo takes them: without those that it ignores, and with its own defaults.
 func Environ(environ map[string]string, generated bool) map[string]string {
-	ignored, defaults := connection, map[string]string{"WINDOW_TIME": "500ms", "LOG_LEVEL": "warn"}
+	ignored, defaults := connection, map[string]string{"WINDOW_TIME": "500ms"}
 	if generated {
 		ignored = slices.Concat(connection, ownGraph)
 		defaults["DIRECTED"], defaults["TRACK_MATCH"] = "false", "*"

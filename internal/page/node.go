@@ -33,7 +33,7 @@ type neighbour struct {
 }
 
 func (p *page) serveSearch(w http.ResponseWriter, r *http.Request) {
-	all := p.survey.current().vectors
+	all := p.survey.current(r.Context()).vectors
 	var body searchBody
 	p.queries.spend(r.Context(), func() { body = search(all, r.FormValue("q")) })
 	writeJSON(w, http.StatusOK, body)
@@ -62,7 +62,7 @@ func search(all []*publish.Vector, text string) (found searchBody) {
 }
 
 func (p *page) serveNode(w http.ResponseWriter, r *http.Request) {
-	seen := p.survey.current()
+	seen := p.survey.current(r.Context())
 	vector, list := p.member.Node(r.FormValue("id"))
 	if vector == nil {
 		cause := "It has no vector: it is not tracked, or has no edge."

@@ -128,6 +128,16 @@ func TestAMemberWithNoVectors(t *testing.T) {
 	}
 }
 
+func TestADeposedLeaderShowsNoVectors(t *testing.T) {
+	member := &fakeMember{status: service.Status{State: service.Leader}, vectors: clustered(3, 8)}
+	handler := newHandler(config.Default(), member)
+	before := get[mapBody](t, handler, "map").Total
+	member.status.State, member.vectors = service.Standby, nil
+	if after := get[mapBody](t, handler, "map").Total; before != 3 || after != 0 {
+		t.Errorf("it shows %d nodes, and then %d", before, after)
+	}
+}
+
 func TestSearchPutsTheBestMatchesFirst(t *testing.T) {
 	member := &fakeMember{vectors: clustered(40, 8)}
 	for i, id := range []string{"cloak", "Oakum", "oak", "a&b #1+2%"} {
@@ -174,14 +184,14 @@ func TestManyNodesAreSampledAndAllAreFound(t *testing.T) {
 func TestAnOverdrawnBudgetDoesNoWork(t *testing.T) {
 	member := &fakeMember{vectors: clustered(10, 8)}
 	s := newSurvey(member)
-	first := s.current()
+	first := s.current(t.Context())
 	member.status.Version++
 	s.budget.paidAt = time.Now().Add(time.Hour)
-	if s.current() != first || member.reads != 1 {
+	if s.current(t.Context()) != first || member.reads != 1 {
 		t.Error("the view was renewed")
 	}
 	s.budget.paidAt = time.Now()
-	if s.current().Version != member.status.Version {
+	if s.current(t.Context()).Version != member.status.Version {
 		t.Error("the view was not renewed")
 	}
 

@@ -2,6 +2,7 @@ package page
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"net/http"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/treeline/internal/service"
 	"example.com/treeline/publish"
 )
 
@@ -30,6 +32,7 @@ type survey struct {
 
 // view never changes.
 type view struct {
+	role    service.State
 	vectors []*publish.Vector
 	atlas   *atlas
 	mapBody
@@ -53,24 +56,32 @@ func newSurvey(member Member) *survey {
 	return s
 }
 
-func (p *page) serveMap(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, p.survey.current().mapBody)
+func (p *page) serveMap(w http.ResponseWriter, r *http.Request) {
+	writeJSON(w, http.StatusOK, p.survey.current(r.Context()).mapBody)
 }
 
-// current returns the newest view that the budget allows.
-func (s *survey) current() *view {
+// current returns the newest view that the budget allows. It waits for one only if it has none.
+func (s *survey) current(ctx context.Context) *view {
 	s.forget.Reset(forgetAfter)
-	s.budget.try(func() {
-		old, version := s.latest.Load(), s.member.Status().Version
-		if version != old.Version || old.vectors == nil {
-			s.latest.Store(old.next(version, s.member.Vectors()))
-		}
-	})
+	if s.latest.Load().vectors == nil {
+		s.budget.spend(ctx, s.renew)
+	} else {
+		s.budget.try(s.renew)
+	}
 	return s.latest.Load()
 }
 
+func (s *survey) renew() {
+	old, status := s.latest.Load(), s.member.Status()
+	if status.Version != old.Version || status.State != old.role || old.vectors == nil {
+		next := old.next(status.Version, s.member.Vectors())
+		next.role = status.State
+		s.latest.Store(next)
+	}
+}
+
 func (v *view) next(version int64, all []*publish.Vector) *view {
-	next := &view{all, v.atlas, mapBody{version, v.Layout, len(all), []point{}}}
+	next := &view{vectors: all, atlas: v.atlas, mapBody: mapBody{version, v.Layout, len(all), []point{}}}
 	if len(all) == 0 {
 		return next
 	}
