@@ -116,7 +116,7 @@ export class Lookup {
     list.querySelectorAll("button").forEach((button, i) => {
       const { id, score } = items[i];
       button.title = button.children[0].textContent = id;
-      button.children[1].textContent = name === "similar" ? score.toFixed(2) : score.toPrecision(3);
+      button.children[1].textContent = name === "similar" ? score.toFixed(3) : score.toPrecision(3);
     });
   }
 }
