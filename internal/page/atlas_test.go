@@ -1,7 +1,6 @@
 package page
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -108,7 +107,7 @@ func BenchmarkPage(b *testing.B) {
 		{"search", func() { search(all, "499") }},
 		{"similar", func() { Nearest(all, all[0], mostSimilar) }},
 	} {
-		b.Run(fmt.Sprintf("%s/%d", job.name, len(all)), func(b *testing.B) {
+		b.Run(job.name, func(b *testing.B) {
 			for b.Loop() {
 				job.run()
 			}

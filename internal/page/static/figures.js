@@ -59,8 +59,9 @@ function showFigure(id, value, note, troubles = {}) {
 function showRates(rate) {
   if (rates.push(rate) > ratesKept) rates.shift();
   const most = Math.max(1, ...rates);
-  const points = rates.map((r, i) => `${(100 * i) / Math.max(1, rates.length - 1)},${24 - (22 * r) / most}`);
+  const points = rates.map((r, i) => `${(100 * i) / Math.max(1, rates.length - 1)},${22 - (18 * r) / most}`);
   byId("rate-line").setAttribute("d", `M${points.join("L")}`);
+  byId("rate-area").setAttribute("d", `M0,22L${points.join("L")}V22Z`);
 }
 
 /** @param {Status["stages"]} stages */
@@ -79,6 +80,6 @@ function showStages(stages) {
     const bar = element("dd", "bar");
     bar.style.setProperty("--share", `${(100 * (seconds ?? 0)) / (longest || 1)}%`);
     return element("div", seconds === undefined ? "skipped" : "",
-      element("dt", "", name), bar, element("dd", "time", seconds === undefined ? "skipped" : duration(seconds)));
+      element("dt", "", name), bar, element("dd", "time", seconds === undefined ? (stages.length ? "skipped" : "–") : duration(seconds)));
   }));
 }
