@@ -80,8 +80,11 @@ func (g *Group) Run(ctx context.Context) error {
 
 // leave does not wait long: Close sits out a whole rebalance, or the timeouts of a broker that is away.
 func leave(group *kafka.ConsumerGroup) {
-	left := make(chan error, 1)
-	go func() { left <- group.Close() }()
+	left := make(chan struct{})
+	go func() {
+		_ = group.Close() // it never fails
+		close(left)
+	}()
 	select {
 	case <-left:
 	case <-time.After(2 * time.Second):

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -249,10 +250,7 @@ func newMockCluster(t *testing.T) (brokers string) {
 	for brokers == "" && lines.Scan() {
 		brokers = addresses.FindString(lines.Text())
 	}
-	go func() {
-		for lines.Scan() { //nolint:revive // keeps the pipe from filling
-		}
-	}()
+	go func() { _, _ = io.Copy(io.Discard, log) }()
 	return brokers
 }
 

@@ -119,9 +119,9 @@ func scan(ctx context.Context, client redis.UniversalClient, pattern string) (ke
 	var mu sync.Mutex
 	scanNode := func(ctx context.Context, node redis.Cmdable) error {
 		found := node.Scan(ctx, 0, pattern, 5000).Iterator()
-		for found.Next(ctx) {
+		for key := range found.Vals(ctx) {
 			mu.Lock()
-			keys = append(keys, found.Val())
+			keys = append(keys, key)
 			mu.Unlock()
 		}
 		return found.Err()

@@ -71,7 +71,9 @@ func New(cfg *config.Config, options Options) *Publisher {
 
 // Observe makes every later term publish versions above this one. It is safe for concurrent use, as is Newest.
 func (p *Publisher) Observe(version int64) {
-	for old := p.newest.Load(); old < version && !p.newest.CompareAndSwap(old, version); old = p.newest.Load() {
+	old := p.newest.Load()
+	for old < version && !p.newest.CompareAndSwap(old, version) {
+		old = p.newest.Load()
 	}
 }
 

@@ -71,7 +71,7 @@ var (
 	_ protocol.RawExchanger  = (*exchange)(nil)
 )
 
-func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.request.Key()) } //nolint:revive,staticcheck // kafka-go's spelling
+func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.request.Key()) } //nolint:revive // kafka-go's spelling
 
 func (e *exchange) Broker(protocol.Cluster) (protocol.Broker, error) {
 	return protocol.Broker{ID: e.broker}, nil

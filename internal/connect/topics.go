@@ -62,6 +62,8 @@ func (id TopicID) String() string {
 
 // Describe asks the cluster about topics. Those that do not exist are left out, and are not created.
 func (k *Kafka) Describe(ctx context.Context, names ...string) (map[string]Topic, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout) // this is how a frozen broker is first noticed
+	defer cancel()
 	request := kmsg.NewPtrMetadataRequest()
 	request.AllowAutoTopicCreation, request.IncludeTopicAuthorizedOperations = false, true
 	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all

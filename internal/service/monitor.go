@@ -47,7 +47,7 @@ type monitor struct {
 	role     State // Joining, Standby, TakingOver or Leader
 	troubles map[string]trouble
 	levelAt  time.Time // when the lag was last small
-	parking  bool // nearly every record is rejected
+	parking  bool      // nearly every record is rejected
 	counts   [rateSeconds + 1]struct{ second, records int64 }
 	notedAt  time.Time // when the subset's counts were last logged
 	noted    [2]int

@@ -168,6 +168,10 @@ func TestRedisCluster(t *testing.T) {
 			nodes, client := testbed.NewRedisCluster(t)
 			d := deploy(t, testbed.NewKafka(t, kfake.SeedTopics(2, "edges")), nodes[0])
 			d.Redis, d.Settings["REDIS_CLUSTER"], d.Settings["REDIS_PREFIX"] = client, "true", prefix
+			for _, node := range nodes {
+				grant(t, node, "user", "~{tagged}:* +cluster|slots +command")
+			}
+			d.Settings["REDIS_USERNAME"], d.Settings["REDIS_PASSWORD"] = "user", password
 			events := append(testbed.Churn(5, 100, 600), edge("{a}", "b}{"), edge("{}", "{{c}}"))
 			d.Watch()
 			d.Send(events[:300]...)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -281,6 +283,13 @@ func TestProbesAndMetrics(t *testing.T) {
 	holds(t, metrics, "treeline_leader 1", "treeline_ready 1", "treeline_lag_records 0", "treeline_edges 5", "treeline_self_loops_total 1",
 		`treeline_stage_seconds_count{stage="push"}`, `treeline_stage_seconds_count{stage="redis"}`, "treeline_drift", "treeline_leaves_refactored_total",
 		"treeline_dead_letters_total 0", "go_memstats_heap_inuse_bytes")
+	manual, err := os.ReadFile("../../docs/operations.md")
+	testbed.Must(t, err)
+	for _, match := range regexp.MustCompile(`# TYPE (treeline_\w+)`).FindAllStringSubmatch(metrics, -1) {
+		if !strings.Contains(string(manual), "`"+match[1]+"`") {
+			t.Errorf("the manual lacks %s", match[1])
+		}
+	}
 	if strings.Contains(metrics, "treeline_event_to_publish_seconds_count 0") {
 		t.Error("no delay was observed")
 	}

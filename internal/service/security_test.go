@@ -90,15 +90,20 @@ func TestKafkaRights(t *testing.T) {
 	}
 }
 
-// The rights are those that docs/security.md lists.
+// redisRights are those that docs/security.md lists.
+const redisRights = "~treeline:* +eval +scan +hgetall +hget +hmget +hset +del +exists +zadd +sadd +srem +scard"
+
+func grant(t *testing.T, server *testbed.Redis, user, rules string) {
+	testbed.Must(t, server.Client.ACLSetUser(t.Context(), user, append(strings.Fields(redisRights+" "+rules), "on", ">"+password)...).Err())
+}
+
 func TestRedisWithMutualTLSAndAnACLUser(t *testing.T) {
 	t.Parallel()
 	certificate, port := testbed.NewCertificate(t), testbed.FreePort(t)
 	server := testbed.NewRedis(t, "--tls-port", strconv.Itoa(port),
 		"--tls-cert-file", certificate.CertFile, "--tls-key-file", certificate.KeyFile, "--tls-ca-cert-file", certificate.CertFile)
-	const rights = "~treeline:* +eval +scan +hgetall +hget +hmget +hset +del +exists +zadd +sadd +srem +scard"
-	for user, rules := range map[string]string{"whole": rights, "no-eval": rights + " -eval", "no-zadd": rights + " -zadd", "no-keys": rights + " resetkeys ~other:*"} {
-		testbed.Must(t, server.Client.ACLSetUser(t.Context(), user, append(strings.Fields(rules), "on", ">"+password)...).Err())
+	for user, rules := range map[string]string{"whole": "", "no-eval": "-eval", "no-zadd": "-zadd", "no-keys": "resetkeys ~other:*"} {
+		grant(t, server, user, rules)
 	}
 	d := deploy(t, testbed.NewKafka(t, kfake.SeedTopics(1, "edges")), server)
 	maps.Copy(d.Settings, settings{

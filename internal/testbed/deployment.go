@@ -3,6 +3,7 @@ package testbed
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -149,12 +150,14 @@ func (d *Deployment) IDs(kind string) []string {
 	var ids []string
 	nodes := []redis.Cmdable{d.Redis}
 	if cluster, ok := d.Redis.(*redis.ClusterClient); ok {
+		var mu sync.Mutex
 		nodes = nil
-		for _, slots := range cluster.ClusterSlots(d.t.Context()).Val() {
-			node := redis.NewClient(&redis.Options{Addr: slots.Nodes[0].Addr})
-			defer node.Close() //nolint:gocritic // they are needed until the function returns
+		Must(d.t, cluster.ForEachMaster(d.t.Context(), func(_ context.Context, node *redis.Client) error {
+			mu.Lock()
+			defer mu.Unlock()
 			nodes = append(nodes, node)
-		}
+			return nil
+		}))
 	}
 	for _, node := range nodes {
 		keys, err := node.Keys(d.t.Context(), "*:"+kind+":*").Result()
