@@ -43,6 +43,7 @@ func sample() *Checkpoint {
 		},
 		Graph: &pipeline.State{
 			Names: []string{"u:alice", "名前", "left", "line\nbreak", "007"}, Edges: slices.Values(edges), EdgeCount: len(edges),
+			Lapsed:    []graph.Lapsed{{Src: "007", Dst: "gone", Weight: 12.25, Time: 1772360000000}},
 			EventTime: 1772366400001, Overrides: map[string]bool{"007": true, "u:alice": false}, Matched: []string{"名前"},
 		},
 		Rows: slices.Values(rows), RowCount: len(rows),
@@ -146,7 +147,7 @@ func TestANewerFormatIsRefusedAndNotPassedOver(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	data := encoded(f, sample())
 	f.Add(data[:len(data)-4])
-	f.Add([]byte(magic + "\x01\x00\x00\x00\x02{}\x02\x01a\x01b\x01\x00\x01\xbf\xe0\x03\x00\x00"))
+	f.Add([]byte(magic + "\x01\x00\x00\x00\x02{}\x02\x01a\x01b\x01\x00\x01\xbf\xe0\x03\x00\x00\x00"))
 	cfg := config.Default()
 	f.Fuzz(func(t *testing.T, body []byte) {
 		c, err := Decode(withChecksum(body))

@@ -65,6 +65,11 @@ func (d *decoder) checkpoint() (*Checkpoint, error) {
 	state.Edges = func(yield func(graph.Edge) bool) { new(atEdges).edges(state, yield) }
 	d.edges(state, func(graph.Edge) bool { return true })
 
+	for n := d.count(); n > 0 && !d.failed; n-- {
+		edge := graph.Lapsed{Src: d.text(), Dst: d.text(), Weight: d.weight(), Time: d.varint()}
+		state.Lapsed, d.failed = append(state.Lapsed, edge), d.failed || event.CheckWeight(edge.Weight) != nil
+	}
+
 	c.RowCount = d.count()
 	atRows := *d
 	c.Rows = func(yield func(event.Row) bool) { new(atRows).rows(c.RowCount, yield) }

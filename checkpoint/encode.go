@@ -42,7 +42,12 @@ func Encode(w io.Writer, c *Checkpoint) error {
 	for _, name := range c.Graph.Names {
 		out.text(name)
 	}
-	edges, rows := out.edges(c), out.rows(c)
+	edges := out.edges(c)
+	out.count(len(c.Graph.Lapsed))
+	for _, edge := range c.Graph.Lapsed {
+		out.namedEdge(edge.Src, edge.Dst, edge.Weight, edge.Time)
+	}
+	rows := out.rows(c)
 	if edges != c.Graph.EdgeCount || rows != c.RowCount {
 		return fmt.Errorf("the state has %d edges and %d rows, but counts %d and %d", edges, rows, c.Graph.EdgeCount, c.RowCount)
 	}
@@ -83,12 +88,16 @@ func (e encoder) rows(c *Checkpoint) (written int) {
 	e.count(c.RowCount)
 	for row := range c.Rows {
 		e.text(row.Key)
-		e.text(row.Src)
-		e.text(row.Dst)
-		e.put(binary.AppendVarint(appendWeight(e.AvailableBuffer(), row.Weight), row.Time))
+		e.namedEdge(row.Src, row.Dst, row.Weight, row.Time)
 		written++
 	}
 	return written
+}
+
+func (e encoder) namedEdge(src, dst string, weight float64, time int64) {
+	e.text(src)
+	e.text(dst)
+	e.put(binary.AppendVarint(appendWeight(e.AvailableBuffer(), weight), time))
 }
 
 // appendWeight reverses the bytes, so that a round number, whose low bytes are zero, is short.

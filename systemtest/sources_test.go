@@ -73,7 +73,7 @@ func TestPaymentsAddUpOnceAndExpire(t *testing.T) {
 			maps.DeleteFunc(model, func(_ [2]string, sum total) bool { return now.Sub(sum.last) >= ttl })
 			model[pair] = total{model[pair].weight + amount, now}
 			records = append(records, &kgo.Record{
-				Topic: "edges", Timestamp: now, Partition: int32(round % partitions),
+				Topic: "edges", Timestamp: now, Partition: -1, Key: []byte(pair[0] + pair[1]),
 				Value: fmt.Appendf(nil, `{"src":%q,"dst":%q,"weight":%v}`, pair[0], pair[1], amount),
 			})
 		}
