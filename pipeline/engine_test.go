@@ -66,7 +66,7 @@ func (r *reader) follow(e *pipeline.Engine, u *pipeline.Update) {
 	for _, v := range u.Targets {
 		r.targets[v.ID] = slices.Clone(v.Values)
 	}
-	for lists := e.Lists(); len(lists) > 0; lists = e.Lists() {
+	for lists, more := e.Lists(); more; lists, more = e.Lists() {
 		for _, list := range lists {
 			r.lists[list.ID] = list.Items
 		}
@@ -198,6 +198,14 @@ func TestANewComponentGetsVectorsWithoutANewBasis(t *testing.T) {
 	}
 	if together, apart := oracle.Cosine(v["a"], v["b"]), oracle.Cosine(v["a"], v["c"]); together < 0.9 || apart > 0.6 {
 		t.Errorf("cosine %g within a component and %g across", together, apart)
+	}
+}
+
+func TestANodeWithNothingToGoByGetsThePopularNodes(t *testing.T) {
+	e, r := newEngine(t, []string{"sink"}, "METHOD", "nrp", "DIM", 4), newReader()
+	r.follow(e, step(e, "a>star b>star c>star a>b c>b c>sink"))
+	if got := fmt.Sprint(r.lists); got != "map[sink:[{star -1} {b -2}]]" {
+		t.Errorf("lists %s", got)
 	}
 }
 

@@ -102,33 +102,35 @@ func (l *lists) next(n int) (rows []int) {
 	return rows
 }
 
-// Lists returns a few milliseconds' worth of the lists that have changed, first those that may be wrong.
-// It returns none when all are current, or while a window is half applied. An id in Update.Removed has no list.
-func (e *Engine) Lists() (changed []List) {
-	l := e.lists
-	for len(changed) == 0 && !e.window.open {
-		rows := l.next(32 * int(e.pool))
-		if len(rows) == 0 {
-			break
-		}
-		for i, items := range l.compute(rows) {
-			id, last := e.graph.Name(e.subset.nodes[rows[i]]), &l.rows[rows[i]]
-			if last.owner == id && slices.EqualFunc(items, last.items, l.alike) {
-				continue
-			}
-			last.owner, last.items = id, items
-			list := List{id, make([]Scored, len(items))}
-			for k, item := range items {
-				list.Items[k] = Scored{e.graph.Name(item.node), item.score}
-			}
-			changed = append(changed, list)
-		}
+// Lists spends a few milliseconds on the lists that are due, first on those that may be wrong. It returns the ones
+// that changed, and whether to call again. While a window is half applied it does nothing.
+// An id in Update.Removed has no list.
+func (e *Engine) Lists() (changed []List, more bool) {
+	if e.window.open {
+		return nil, false
 	}
-	return changed
+	l := e.lists
+	rows := l.next(16 * int(e.pool))
+	if len(rows) == 0 {
+		return nil, false
+	}
+	for i, items := range l.compute(rows) {
+		id, last := e.graph.Name(e.subset.nodes[rows[i]]), &l.rows[rows[i]]
+		if last.owner == id && slices.EqualFunc(items, last.items, l.alike) {
+			continue
+		}
+		last.owner, last.items = id, items
+		list := List{id, make([]Scored, len(items))}
+		for k, item := range items {
+			list.Items[k] = Scored{e.graph.Name(item.node), item.score}
+		}
+		changed = append(changed, list)
+	}
+	return changed, true
 }
 
 func (l *lists) alike(a, b scoredNode) bool {
-	return a.node == b.node && math.Abs(float64(a.score-b.score)) <= l.cfg.PublishEpsilon*float64(b.score)
+	return a.node == b.node && math.Abs(float64(a.score-b.score)) <= l.cfg.PublishEpsilon*math.Abs(float64(b.score))
 }
 
 // Relist has Lists return every list again.

@@ -74,9 +74,24 @@ func (l *lists) compute(rows []int) [][]scoredNode {
 				top.add(scoredNode{node, c.scores[k]})
 			}
 		}
-		best[i] = slices.Clone(top.sorted())
+		best[i] = l.fill(c.owner, slices.Clone(top.sorted()))
 	})
 	return best
+}
+
+// fill completes a short list with the most popular nodes, scored −1, −2 and so on.
+func (l *lists) fill(owner graph.Node, items []scoredNode) []scoredNode {
+	scored, neighbours := len(items), l.graph.Arcs(graph.Out, owner)
+	for _, node := range l.popular {
+		if len(items) == l.cfg.RecommendK {
+			break
+		}
+		listed := slices.ContainsFunc(items[:scored], func(item scoredNode) bool { return item.node == node })
+		if !listed && node != owner && !neighbours.Has(node) && l.mayList(node) {
+			items = append(items, scoredNode{node, float32(scored - len(items) - 1)})
+		}
+	}
+	return items
 }
 
 // mayList leaves out nodes that nobody links to: all that could speak for them is their own links.

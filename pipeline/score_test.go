@@ -19,7 +19,8 @@ func TestScoresAreThoseOfTheLists(t *testing.T) {
 			e := newEngine(t, []string{"0"}, "METHOD", method, "DIRECTED", directed, "DIM", 8)
 			e.Apply(events)
 			e.Step()
-			items := e.Lists()[0].Items
+			lists, _ := e.Lists()
+			items := lists[0].Items
 			if len(items) < 5 {
 				t.Fatalf("%s: the list is %v", method, items)
 			}

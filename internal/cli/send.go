@@ -117,8 +117,8 @@ func (a *app) produce(ctx context.Context, client *connect.Kafka, records *spool
 		return 0, err
 	}
 	partitionOf := topic.Partitioner()
-	// A sum starts again once its edge has expired, so it depends on the order of all events. A file's history passes
-	// in moments, and one partition would run days of event time ahead of another.
+	// An expired sum is remembered for one more TTL. A file's history passes in moments, so one partition
+	// could run further than that ahead of another.
 	if a.cfg.Repeats == config.RepeatsSum && a.cfg.EdgeTTL > 0 && len(topic.Leaders) > 1 {
 		a.log.Info("sending to one partition, because sums that expire depend on the order of all events")
 		partitionOf = func([]byte) int { return 0 }

@@ -135,7 +135,7 @@ func (m model) withoutFeatures() model {
 // listsOf returns the lists that a service would publish.
 func listsOf(engine *pipeline.Engine) map[string][]string {
 	lists := map[string][]string{}
-	for batch := engine.Lists(); len(batch) > 0; batch = engine.Lists() {
+	for batch, more := engine.Lists(); more; batch, more = engine.Lists() {
 		for _, list := range batch {
 			lists[list.ID] = make([]string, len(list.Items))
 			for i, item := range list.Items {

@@ -209,8 +209,8 @@ func (l *loop) list() {
 		return
 	}
 	started := time.Now()
-	lists := l.engine.Lists()
-	if l.listsDue = len(lists) > 0; l.listsDue {
+	lists, more := l.engine.Lists()
+	if l.listsDue = more; len(lists) > 0 {
 		l.claim.term.SubmitLists(lists)
 		l.monitor.observeStage("lists", time.Since(started))
 	}
