@@ -12,7 +12,7 @@ import (
 )
 
 func TestReadVectors(t *testing.T) {
-	if exec.Command("python3", "-c", "import numpy, redis").Run() != nil {
+	if exec.Command("python3", "-c", "import numpy, redis").Run() != nil && os.Getenv("CI") != "true" {
 		t.Skip("this needs python3 with numpy and redis")
 	}
 	server := testbed.AnyRedis(t)
