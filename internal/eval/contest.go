@@ -78,6 +78,12 @@ func (c *contest) engine(method config.Method) *pipeline.Engine {
 	return c.engines[method]
 }
 
+// lastUse returns the method's engine and lets go of it, so that the next row has its memory.
+func (c *contest) lastUse(method config.Method) *pipeline.Engine {
+	defer delete(c.engines, method)
+	return c.engine(method)
+}
+
 func (c *contest) embedding(method config.Method) (sources, targets Vectors) {
 	engine := c.engine(method)
 	return maps.Collect(engine.Vectors()), maps.Collect(engine.Targets())
@@ -110,13 +116,14 @@ func (c *contest) treeScaled() model {
 }
 
 func (c *contest) treeLists() model {
-	engine := c.engine(config.MethodTree)
+	engine := c.lastUse(config.MethodTree)
 	return model{lists: func() map[string][]string { return listsOf(engine) }, scores: bySource(engine.Scores)}
 }
 
 func (c *contest) nrp() model {
 	m := c.products(c.embedding(config.MethodNRP))
-	m.lists = func() map[string][]string { return listsOf(c.engine(config.MethodNRP)) }
+	engine := c.lastUse(config.MethodNRP)
+	m.lists = func() map[string][]string { return listsOf(engine) }
 	return m
 }
 
