@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
-import redis  # type: ignore[import-not-found, unused-ignore]
+import redis
 from numpy.typing import NDArray
 
 
