@@ -35,6 +35,10 @@ printf '%s\n' "$(go env GOVERSION) $(go env GOROOT)/" "$modules" | sort -u | whi
 		printf '==== %s: %s\n\n%s\n\n' "$module" "${file##*/}" "$(cat "$file")"
 	done
 done >dist/THIRD-PARTY-LICENSES.txt
+# Its licence file only points to the FreeType License, which asks for this line.
+case $modules in *golang/freetype@*)
+	echo "==== Treeline is based in part on the work of the FreeType Team, under the FreeType License." >>dist/THIRD-PARTY-LICENSES.txt
+esac
 cp LICENSE dist/
 
 cd dist
