@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -45,6 +46,8 @@ const (
 	scriptArgs = 3000
 	// pipelineSize bounds the commands in one round trip, so that each stays well within the client's timeouts.
 	pipelineSize = 2048
+	// answerWithin bounds the small requests of each heartbeat, by which a frozen Redis is noticed.
+	answerWithin = 3 * time.Second
 )
 
 // command is a Redis command on one key. Its words are its name and the arguments after the key.
@@ -94,6 +97,8 @@ func (f *fence) raise(ctx context.Context, first string, seen int64, owner strin
 
 // check fails with ErrLost if a write beside the key would.
 func (f *fence) check(ctx context.Context, key string) error {
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
 	return f.write(ctx, []command{{key, []any{"EXISTS"}}})
 }
 

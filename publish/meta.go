@@ -44,6 +44,8 @@ func (e *ForeignError) Error() string { return e.Key + " " + e.Reason }
 
 // ReadMeta reads what is published now. It fails with a [*ForeignError] if that belongs to another deployment.
 func (p *Publisher) ReadMeta(ctx context.Context) (Meta, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
 	pipe := p.redis.Pipeline()
 	fence := pipe.HGetAll(ctx, p.fences[fenceIndex(p.fences, p.keys.Meta())])
 	hash := pipe.HGetAll(ctx, p.keys.Meta())

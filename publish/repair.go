@@ -57,6 +57,8 @@ type probe struct {
 
 // sweep finds, among the next few keys, those that Redis evicted or rolled back.
 func (t *Term) sweep(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
 	pipe := t.publisher.redis.Pipeline()
 	probes := t.nextProbes(ctx, pipe)
 	answers, _ := pipe.Exec(ctx) // its error is only the first, which a missing key may hide

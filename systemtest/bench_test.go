@@ -2,6 +2,7 @@ package systemtest
 
 import (
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -86,6 +87,7 @@ func BenchmarkBacklog(b *testing.B) {
 	for events := range slices.Chunk(events, 100000) {
 		s.Send(events...)
 	}
+	runtime.GC() // or this process would compete with the member
 	var took time.Duration
 	for b.Loop() {
 		m := s.start(settings{"RECOMMEND_K": "0"})

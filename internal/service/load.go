@@ -43,6 +43,7 @@ func (s *Service) load(ctx context.Context) (*beginning, error) {
 	saved, path, err := s.store.Load(s.setAside)
 	switch {
 	case err != nil:
+		err = fmt.Errorf("%sSTATE_DIR: %w", config.Prefix, err)
 	case saved != nil:
 		err = s.restore(ctx, b, saved, path)
 	case s.cfg.BootstrapFile != "":

@@ -40,10 +40,10 @@ type loop struct {
 
 // mark is where the input stood at a step.
 type mark struct {
-	step      uint64
-	offsets   consumer.Offsets
-	eventTime int64
-	oldest    time.Time
+	step    uint64
+	offsets consumer.Offsets
+	stats   pipeline.Stats
+	oldest  time.Time
 }
 
 func (s *Service) newLoop(start *beginning, leader *leadership) *loop {
@@ -142,7 +142,7 @@ func (l *loop) step() {
 	update := l.engine.Step()
 	l.caughtUp = l.caughtUp || closed.owed <= 0
 	l.stats = update.Stats
-	l.uncovered = append(l.uncovered, mark{update.Step, l.staged.offsets, update.Stats.EventTime, closed.oldest})
+	l.uncovered = append(l.uncovered, mark{update.Step, l.staged.offsets, update.Stats, closed.oldest})
 	oldest := l.cover(update.Covers)
 	if l.begun {
 		l.claim.term.Submit(l.publication(update, closed.tracked, oldest))
@@ -163,9 +163,10 @@ func (l *loop) cover(step uint64) (oldest time.Time) {
 	return oldest
 }
 
+// publication describes the graph that the vectors reflect, which under NRP is not yet the newest.
 func (l *loop) publication(update *pipeline.Update, tracked map[string]bool, oldest time.Time) publish.Window {
-	reflected := *update
-	reflected.Stats.EventTime = l.covered.eventTime
+	reflected, graph := *update, &l.covered.stats
+	reflected.Stats.Nodes, reflected.Stats.Edges, reflected.Stats.EventTime = graph.Nodes, graph.Edges, graph.EventTime
 	offsets := l.covered.offsets.Clone()
 	if control := l.cfg.ControlTopic; (consumer.Offsets{}).Reaches(consumer.Offsets{control: offsets[control]}) {
 		delete(offsets, control) // a deployment that uses no commands shows only its input topics
