@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/blas/blas32"
 
+	"example.com/treeline/internal/hugepage"
 	"example.com/treeline/internal/kernel"
 	"example.com/treeline/internal/pool"
 )
@@ -55,7 +56,7 @@ func readBlocks(matrix Matrix, workers pool.Pool) *blocks {
 			}
 			out.starts[i+1] = int32(len(s.index))
 		}
-		out.index, out.values = kernel.Large[int32](len(s.index)), kernel.Large[float32](len(s.index))
+		out.index, out.values = hugepage.Make[int32](len(s.index)), hugepage.Make[float32](len(s.index))
 		copy(out.index, s.index)
 		copy(out.values, s.values)
 		if counts[worker] == nil {

@@ -2,6 +2,7 @@ package factor
 
 import (
 	"math"
+	"math/bits"
 
 	"example.com/treeline/internal/kernel"
 )
@@ -37,14 +38,15 @@ type counters struct {
 }
 
 func (d *drift) row(row int) counters {
-	return counters{d.byLeaf.Row(row), (*[wholeCounters]float32)(d.whole.Row(row)), uint64(row) << 32}
+	return counters{d.byLeaf.Row(row), (*[wholeCounters]float32)(d.whole.Row(row)), mix(uint64(row) + 1)}
 }
 
 func (c *counters) add(col, leaf int32, change float32) {
-	random := mix(c.seed + uint64(col) + 1)
+	high, low := bits.Mul64(c.seed^uint64(col), 0x9E3779B97F4A7C15)
+	random := (high ^ low) * 0xBF58476D1CE4E5B9
 	change *= float32(int32(random>>32)) * (1.7320508 / (1 << 31)) // uniform within ±√3
 	c.byLeaf[leaf] += change
-	c.whole[random%wholeCounters] += change
+	c.whole[random>>24%wholeCounters] += change
 }
 
 // recount brings the sum up to date after a row's counters changed.

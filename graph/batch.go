@@ -1,6 +1,11 @@
 package graph
 
-import "slices"
+import (
+	"maps"
+	"slices"
+
+	"example.com/treeline/internal/hugepage"
+)
 
 // batch is the staged changes, in order.
 type batch struct {
@@ -35,7 +40,7 @@ func doubled[T any](list []T) []T {
 	if len(list) < cap(list) {
 		return list
 	}
-	return slices.Grow(list, len(list))
+	return append(hugepage.Make[T](2*len(list) + 16)[:0], list...)
 }
 
 func (b *batch) detail(i uint32) detail {
@@ -48,56 +53,69 @@ func (b *batch) detail(i uint32) detail {
 // change refers to one of the batch. Changes sort by head, and then in the order that they came.
 type change uint64
 
-func newChange(head Node, index int) change { return change(head)<<32 | change(index) }
-func (c change) head() Node                 { return Node(c >> 32) }
-func (c change) index() uint32              { return uint32(c) }
+func newChange(head Node, index uint32) change { return change(head)<<32 | change(index) }
+func (c change) head() Node                    { return Node(c >> 32) }
+func (c change) index() uint32                 { return uint32(c) }
 
 // byTail calls visit for each node with its sorted changes. The tail of a change is each of the given ends in turn.
 func (b *batch) byTail(nodes int, tailEnds []int, visit func(tail Node, changes []change)) {
 	// A small batch must not pay for a bucket for each node of a large graph.
-	bucketOf, tails := func(tail Node) int { return int(tail) }, []Node(nil)
 	if 32*len(b.ends) < nodes {
-		for _, ends := range b.ends {
-			for _, end := range tailEnds {
-				tails = append(tails, ends[end])
-			}
-		}
-		slices.Sort(tails)
-		tails = slices.Compact(tails)
-		nodes = len(tails)
-		bucketOf = func(tail Node) int {
-			i, _ := slices.BinarySearch(tails, tail)
-			return i
+		b.sortByTail(tailEnds, visit)
+	} else {
+		b.bucketByTail(nodes, tailEnds, visit)
+	}
+}
+
+func (b *batch) sortByTail(tailEnds []int, visit func(tail Node, changes []change)) {
+	changes := map[Node][]change{}
+	for i, ends := range b.ends {
+		for _, end := range tailEnds {
+			changes[ends[end]] = append(changes[ends[end]], newChange(ends[1-end], uint32(i)))
 		}
 	}
+	for _, tail := range slices.Sorted(maps.Keys(changes)) {
+		slices.Sort(changes[tail])
+		visit(tail, changes[tail])
+	}
+}
 
-	next := make([]uint32, nodes+1)
+// bucketByTail is two stable counting sorts: by head, and then by tail.
+func (b *batch) bucketByTail(nodes int, tailEnds []int, visit func(tail Node, changes []change)) {
+	nextOfHead, nextOfTail := make([]uint32, nodes+1), make([]uint32, nodes+1)
 	for _, end := range tailEnds {
 		for i := range b.ends {
-			next[bucketOf(b.ends[i][end])+1]++
+			nextOfTail[b.ends[i][end]+1]++
+			nextOfHead[b.ends[i][1-end]+1]++
 		}
 	}
 	for i := range nodes {
-		next[i+1] += next[i]
+		nextOfTail[i+1] += nextOfTail[i]
+		nextOfHead[i+1] += nextOfHead[i]
 	}
-	changes := make([]change, next[nodes])
-	for _, end := range tailEnds {
-		for i := range b.ends {
-			at := &next[bucketOf(b.ends[i][end])]
-			changes[*at] = newChange(b.ends[i][1-end], i)
-			*at++
+	reversed, changes := hugepage.Make[change](int(nextOfHead[nodes])), hugepage.Make[change](int(nextOfHead[nodes]))
+	for i := range b.ends {
+		for _, end := range tailEnds {
+			next := &nextOfHead[b.ends[i][1-end]]
+			reversed[*next] = newChange(b.ends[i][end], uint32(i))
+			*next++
 		}
 	}
+	eachBucket(reversed, nextOfHead[:nodes], func(head Node, bucket []change) {
+		for _, c := range bucket {
+			next := &nextOfTail[c.head()]
+			changes[*next] = newChange(head, c.index())
+			*next++
+		}
+	})
+	eachBucket(changes, nextOfTail[:nodes], visit)
+}
 
+func eachBucket(changes []change, ends []uint32, visit func(Node, []change)) {
 	from := uint32(0)
-	for bucket, to := range next[:nodes] {
+	for node, to := range ends {
 		if from < to {
-			tail := Node(bucket)
-			if tails != nil {
-				tail = tails[bucket]
-			}
-			slices.Sort(changes[from:to])
-			visit(tail, changes[from:to])
+			visit(Node(node), changes[from:to])
 		}
 		from = to
 	}

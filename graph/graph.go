@@ -92,6 +92,9 @@ func (g *Graph) Delete(src, dst string, time int64) {
 	}
 }
 
+// Prefetch speeds up a change that names this id and follows soon. Call it for a few dozen changes at a time.
+func (g *Graph) Prefetch(id string) { g.names.prefetch(id) }
+
 // Staged returns the number of changes that wait for Commit.
 func (g *Graph) Staged() int { return len(g.staged.ends) }
 

@@ -3,6 +3,7 @@ package ppr
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"example.com/treeline/graph"
 )
@@ -49,8 +50,9 @@ type updater struct {
 	p, rBefore []float32
 	changed    []uint64 // a bit for each
 
-	hits  []int32 // the positions of nodes whose arcs changed
-	queue []int32
+	hits     []int32 // the positions of nodes whose arcs changed
+	queue    []int32
+	promoted []int32 // positions past the front that were pushed
 }
 
 // findHits reports whether the window affects the walk at all.
@@ -148,46 +150,63 @@ func (u *updater) repair() {
 func (u *updater) push() {
 	for next := 0; next < len(u.queue); next++ { //nolint:intrange // the queue grows
 		i := u.queue[next]
-		node, mass := u.walk.nodes[i], u.walk.r[i]
-		if over(mass, u.limit[node]) {
-			u.walk.r[i] = 0
-			u.p[i] += u.alpha * mass
-			u.share(node, mass, u.add)
+		node, residue := u.walk.nodes[i], u.walk.r[i]
+		if !over(residue, u.limit[node]) {
+			continue
 		}
+		if int(i) >= len(u.walk.p) {
+			u.promoted = append(u.promoted, i)
+		}
+		u.walk.r[i] = 0
+		u.p[i] += u.alpha * residue
+		u.share(node, residue, u.add)
 	}
 	u.queue = u.queue[:0]
 }
 
-// changes yields the positions whose p or r may have changed, in rising order.
-func (u *updater) changes(yield func(int) bool) {
+// listChanges appends the nodes whose p or r may have changed to the worker's lists, with their masses.
+func (u *updater) listChanges(w *worker) {
+	n, more := len(w.cols), 0
+	for _, word := range u.changed {
+		more += bits.OnesCount64(word)
+	}
+	u.walk.churn += more
+	cols, before, after := slices.Grow(w.cols, more)[:n+more], slices.Grow(w.before, more)[:n+more], slices.Grow(w.after, more)[:n+more]
+	nodes, r, rBefore, p, pBefore, overAlpha := u.walk.nodes, u.walk.r, u.rBefore, u.p, u.walk.p, 1/u.alpha
 	for word, rest := range u.changed {
 		for ; rest != 0; rest &= rest - 1 {
-			if !yield(64*word + bits.TrailingZeros64(rest)) {
-				return
-			}
+			i := 64*word + bits.TrailingZeros64(rest)
+			cols[n], before[n], after[n] = nodes[i], mass(pBefore, rBefore, i, overAlpha), mass(p, r, i, overAlpha)
+			n++
 		}
 	}
+	w.cols, w.before, w.after = cols, before, after
 }
 
-// masses returns the estimate over α at a position, as it was at open and as it is.
-func (u *updater) masses(i int, overAlpha float32) (before, after float32) {
-	if before = u.rBefore[i]; i < len(u.walk.p) {
-		before += overAlpha * u.walk.p[i]
+// mass returns the estimate over α at a position.
+func mass(p, r []float32, i int, overAlpha float32) float32 {
+	if i < len(p) {
+		return positive(r[i] + overAlpha*p[i])
 	}
-	return positive(before), positive(u.walk.r[i] + overAlpha*u.p[i])
+	return positive(r[i])
+}
+
+// addMasses adds the mass at a position, as it was at open and as it is.
+func (u *updater) addMasses(i int, before, after float32) (float32, float32) {
+	return before + mass(u.walk.p, u.rBefore, i, 1/u.alpha), after + mass(u.p, u.walk.r, i, 1/u.alpha)
 }
 
 // close stores p in the walk, moving the nodes that were pushed for the first time to the front.
 func (u *updater) close(row int) {
 	w := u.walk
 	pushedBefore := copy(w.p, u.p)
-	for i := range u.changes {
-		// In rising order, no swap disturbs a node that is still to move.
-		if w.churn++; i >= pushedBefore && u.p[i] != 0 {
-			front := len(w.p)
-			w.nodes[front], w.nodes[i], w.r[front], w.r[i] = w.nodes[i], w.nodes[front], w.r[i], w.r[front]
-			w.p = extended(w.p, u.p[i])
-		}
+	// In rising order, no swap disturbs a node that is still to move.
+	slices.Sort(u.promoted)
+	for _, i := range slices.Compact(u.promoted) {
+		front := len(w.p)
+		w.nodes[front], w.nodes[i], w.r[front], w.r[i] = w.nodes[i], w.nodes[front], w.r[i], w.r[front]
+		w.p = extended(w.p, u.p[i])
 	}
+	u.promoted = u.promoted[:0]
 	u.notePushed(row, w.pushed()[pushedBefore:])
 }

@@ -51,28 +51,26 @@ func (m *Matrix) appendRow(w *worker, i int, cols []int32, values []float32) ([]
 
 // listChanges fills the worker's lists with the entries that its open updaters have changed.
 func (m *Matrix) listChanges(w *worker) {
-	cols, befores, afters := w.cols[:0], w.before[:0], w.after[:0]
-	directed, overAlpha := m.graph.Directed(), 1/m.alpha
-	for way := range m.directions {
-		u, other := &w.updaters[way], &w.updaters[1-way]
-		for i := range u.changes {
-			node := u.walk.nodes[i]
-			before, after := u.masses(i, overAlpha)
-			if !directed {
-				before, after = 2*before, 2*after
-			} else if j, found := other.find(node); found {
-				if way > 0 && other.changed[j/64]>>(j%64)&1 != 0 {
-					continue // listed already
-				}
-				otherBefore, otherAfter := other.masses(j, overAlpha)
-				before, after = before+otherBefore, after+otherAfter
+	w.cols, w.before, w.after = w.cols[:0], w.before[:0], w.after[:0]
+	forward, reverse := &w.updaters[graph.Out], &w.updaters[graph.In]
+	forward.listChanges(w)
+	scale := 2 * m.alpha / m.rmax
+	if m.graph.Directed() {
+		scale /= 2
+		for k, node := range w.cols {
+			if i, found := reverse.find(node); found {
+				reverse.changed[i/64] &^= 1 << (i % 64) // it is listed already
+				w.before[k], w.after[k] = reverse.addMasses(i, w.before[k], w.after[k])
 			}
-			if before != after {
-				cols, befores, afters = append(cols, node), append(befores, before), append(afters, after)
+		}
+		first := len(w.cols)
+		reverse.listChanges(w)
+		for k := first; k < len(w.cols); k++ {
+			if i, found := forward.find(w.cols[k]); found {
+				w.before[k], w.after[k] = forward.addMasses(i, w.before[k], w.after[k])
 			}
 		}
 	}
-	kernel.Log1p(befores, m.alpha/m.rmax)
-	kernel.Log1p(afters, m.alpha/m.rmax)
-	w.cols, w.before, w.after = cols, befores, afters
+	kernel.Log1p(w.before, scale)
+	kernel.Log1p(w.after, scale)
 }

@@ -77,6 +77,7 @@ func BenchmarkAckToMeta(b *testing.B) {
 			b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
 			b.ReportMetric(times[len(times)-1].Seconds()*1000, "worst-ms")
 			b.ReportMetric(100*fresh/touched, "%-of-touched-fresh")
+			reportSpeedup(b, "mathoverflow", times[len(times)/2])
 		})
 	}
 }
@@ -98,6 +99,7 @@ func BenchmarkBacklog(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(took.Seconds()/float64(b.N), "seconds")
+	reportSpeedup(b, "cnr", took/time.Duration(b.N))
 }
 
 // BenchmarkIdle measures the share of one core that a leader uses while no event comes, and then a window of one event.

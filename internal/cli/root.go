@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/treeline/config"
+	"example.com/treeline/internal/gctune"
 )
 
 // The exit statuses.
@@ -62,6 +63,7 @@ func (a *app) commands() []*cobra.Command {
 // Main runs the process's command line and returns its exit status. The first SIGINT or SIGTERM cancels
 // the command's context, and the second ends the process.
 func Main() int {
+	gctune.Start()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)

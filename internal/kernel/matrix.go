@@ -1,5 +1,7 @@
 package kernel
 
+import "example.com/treeline/internal/hugepage"
+
 // Block is the number of floats that every row is padded to a multiple of.
 const Block = 16
 
@@ -14,7 +16,7 @@ type Matrix struct {
 
 // NewMatrix returns a matrix of zeros.
 func NewMatrix(rows, cols int) Matrix {
-	return Matrix{rows, cols, Pad(cols), Large[float32](rows * Pad(cols))}
+	return Matrix{rows, cols, Pad(cols), hugepage.Make[float32](rows * Pad(cols))}
 }
 
 // Reset makes m a matrix of zeros of that shape, in its own memory if that is enough.

@@ -1,4 +1,4 @@
-package kernel
+package hugepage
 
 import (
 	"unsafe"
@@ -6,9 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Large is make([]T, n) for big tables of numbers. It asks for huge pages: faulting a table in
-// 4 KiB at a time costs more than computing its content.
-func Large[T any](n int) []T {
+// Make is make([]T, n), and asks the kernel for huge pages.
+func Make[T any](n int) []T {
 	table := make([]T, n)
 	if size := n * int(unsafe.Sizeof(*new(T))); size >= 256<<10 {
 		// Only a hint. Allocations of this size start on a page boundary.

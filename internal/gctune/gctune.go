@@ -1,0 +1,34 @@
+// Package gctune paces the garbage collector for a heap that is mostly tables of numbers.
+//
+// By default Go lets garbage grow as large as the live heap, because it assumes that a collection costs as much
+// as the heap is large. It costs only as much as the part that holds pointers, so the allowance can follow that.
+package gctune
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// leastAllowance bytes of garbage are always allowed, which spares a small heap from constant collections.
+const leastAllowance = 32 << 20
+
+// Start sets the pace now and after every collection, unless the user has set GOGC.
+func Start() {
+	if os.Getenv("GOGC") == "" {
+		retune(struct{}{})
+	}
+}
+
+func retune(struct{}) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	debug.SetGCPercent(percent(samples[0].Value.Uint64(), samples[1].Value.Uint64()))
+	runtime.AddCleanup(new(*byte), retune, struct{}{}) // runs after the next collection
+}
+
+func percent(live, scanned uint64) int {
+	allowance := max(leastAllowance, 3*scanned)
+	return int(min(400, max(10, 100*allowance/max(1, live))))
+}
