@@ -30,9 +30,12 @@ lint:
 generate:
 	go generate ./...
 
-# See docs/performance.md. The last line times OpenBLAS on one core, and needs NumPy.
+# See docs/performance.md. Embed runs alone, because Linux counts a parent's memory into its child's peak.
+# The last line times OpenBLAS on one core, and needs NumPy.
 bench:
-	go test -p 1 -run - -bench . -benchtime 1x -timeout 60m ./systemtest ./pipeline
+	go test -run - -bench Embed -benchtime 1x ./systemtest
+	go test -run - -bench 'AckToMeta|Backlog|Idle' -benchtime 1x ./systemtest
+	go test -run - -bench . -benchtime 1x -timeout 60m ./pipeline
 	go test -run - -bench . ./internal/kernel
 	-env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 $(PYTHON) -m timeit \
 		-s 'import numpy; a, b = numpy.ones((3000, 1024), "f"), numpy.ones((1024, 144), "f")' 'a @ b'

@@ -129,6 +129,13 @@ func (e *edit) growth() int {
 // so an edit to a hub costs a memmove and no more.
 func splice[T any](old []T, edits []edit, size int, shared bool, value func(*edit) T) []T {
 	var list []T
+	if len(old) == 0 { // most of loading a graph
+		list = make([]T, size)
+		for i := range list {
+			list[i] = value(&edits[i])
+		}
+		return list
+	}
 	inPlace := !shared && size <= cap(old) && size >= cap(old)/2
 	if inPlace {
 		list = old[:size]

@@ -9,10 +9,12 @@ import (
 
 // Delta is the net effect of one Commit.
 type Delta struct {
-	// Tails lists, for Out and on a directed graph for In, the nodes whose arcs changed, in rising order.
-	Tails [][]Tail
-	// Sweeping is set when so much changed that starting anew beats following the changes. Tails then has no Arcs.
+	// Nodes are those whose edges changed. On a directed graph a node may stand here twice.
+	Nodes []Node
+	// Sweeping is set when so much changed that starting anew beats following the changes.
 	Sweeping bool
+	// Tails holds, unless the delta is sweeping, what changed for Out and on a directed graph for In.
+	Tails [][]Tail
 }
 
 // Tail is what happened to the arcs of one node.
@@ -30,64 +32,68 @@ type ArcChange struct {
 }
 
 // IsEmpty reports whether the graph stayed as it was.
-func (d *Delta) IsEmpty() bool { return len(d.Tails[Out]) == 0 }
+func (d *Delta) IsEmpty() bool { return len(d.Nodes) == 0 }
 
 // sweepingShare of the edges, changed at once, makes a Delta sweeping.
-const sweepingShare = 0.2
+const sweepingShare = 0.1
 
 // Commit makes the staged changes and removes the edges that have expired.
 func (g *Graph) Commit() *Delta {
 	g.expiry.stageDue(g.sides[Out].lists, &g.staged)
-	delta := &Delta{Tails: make([][]Tail, len(g.sides))}
-	limit := int(sweepingShare * float64(g.sides[Out].arcs))
-	sweeping := make([]bool, len(g.sides))
-	pool.New(len(g.sides)).For(len(g.sides), func(_, direction int) {
-		tailEnds := []int{direction}
-		if !g.Directed() {
-			tailEnds = []int{0, 1}
-		}
-		delta.Tails[direction], sweeping[direction] = g.commitSide(g.sides[direction], tailEnds, limit)
-	})
-	delta.Sweeping = sweeping[Out]
+	journals := slices.Repeat([]journal{{room: int(sweepingShare * float64(g.sides[Out].arcs))}}, len(g.sides))
+	pool.New(len(g.sides)).For(len(g.sides), func(_, direction int) { g.commitSide(Direction(direction), &journals[direction]) })
 	g.staged = batch{}
+
+	delta := &Delta{Sweeping: journals[Out].room < 0}
+	for _, j := range journals {
+		if delta.Nodes = append(delta.Nodes, j.nodes...); !delta.Sweeping {
+			delta.Tails = append(delta.Tails, j.tails)
+		}
+	}
 	g.countNodes(delta)
 	g.sweepLapsed()
 	return delta
 }
 
-// commitSide changes one direction's lists. It stops listing arcs once more than limit have changed.
-func (g *Graph) commitSide(s *side, tailEnds []int, limit int) (tails []Tail, sweeping bool) {
+func (g *Graph) commitSide(direction Direction, j *journal) {
+	s, tailEnds := g.sides[direction], []int{int(direction)}
+	if !g.Directed() {
+		tailEnds = []int{0, 1}
+	}
 	s.grow(len(g.names.list))
 	var edits []edit
-	var arcs []ArcChange
-	changed := 0
-	tails = make([]Tail, 0, min(len(s.lists), len(tailEnds)*g.Staged()))
 	g.staged.byTail(len(s.lists), tailEnds, func(node Node, changes []change) {
-		list := s.lists[node]
-		if edits = g.resolve(s, node, changes, edits[:0]); len(edits) == 0 {
-			return
+		if edits = g.resolve(s, node, changes, edits[:0]); len(edits) > 0 {
+			j.record(node, s.lists[node], edits)
+			s.edit(node, edits)
 		}
-		tail := Tail{Node: node, DegreeBefore: len(list.Heads), TotalBefore: list.Total()}
-		first, changedBefore := len(arcs), changed
-		for _, e := range edits {
-			if e.before == e.weight {
-				continue // only its time is new
-			}
-			if changed++; changed <= limit {
-				arcs = append(arcs, ArcChange{e.head, e.before, e.weight})
-			}
-		}
-		if tail.Arcs = arcs[first:]; changed > changedBefore {
-			tails = append(tails, tail)
-		}
-		s.edit(node, edits)
 	})
-	if changed > limit {
-		for i := range tails {
-			tails[i].Arcs = nil
+}
+
+// journal gathers one direction's part of a Delta. It lists arcs only while it has room.
+type journal struct {
+	nodes []Node
+	tails []Tail
+	arcs  []ArcChange
+	room  int
+}
+
+func (j *journal) record(node Node, before Arcs, edits []edit) {
+	first, room := len(j.arcs), j.room
+	for _, e := range edits {
+		if e.before == e.weight {
+			continue // only its time is new
+		}
+		if j.room--; j.room >= 0 {
+			j.arcs = append(j.arcs, ArcChange{e.head, e.before, e.weight})
 		}
 	}
-	return tails, changed > limit
+	if j.room == room {
+		return
+	}
+	if j.nodes = append(j.nodes, node); j.room >= 0 {
+		j.tails = append(j.tails, Tail{node, len(before.Heads), before.Total(), j.arcs[first:]})
+	}
 }
 
 // resolve plays one node's changes in order, and appends an edit for each arc that ends up different.
@@ -134,17 +140,14 @@ func (g *Graph) play(e *edit, d detail) {
 // countNodes updates the number of nodes that have an edge.
 func (g *Graph) countNodes(delta *Delta) {
 	g.present = append(g.present, make([]bool, g.Len()-len(g.present))...)
-	for _, tails := range delta.Tails {
-		for i := range tails {
-			node := tails[i].Node
-			switch has := g.Degree(node) > 0; {
-			case has && !g.present[node]:
-				g.present[node] = true
-				g.nodes++
-			case !has && g.present[node]:
-				g.present[node] = false
-				g.nodes--
-			}
+	for _, node := range delta.Nodes {
+		switch has := g.Degree(node) > 0; {
+		case has && !g.present[node]:
+			g.present[node] = true
+			g.nodes++
+		case !has && g.present[node]:
+			g.present[node] = false
+			g.nodes--
 		}
 	}
 }

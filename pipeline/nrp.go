@@ -43,7 +43,7 @@ const (
 func newNRPMethod(e *Engine, live bool) *nrpMethod { return &nrpMethod{Engine: e, live: live} }
 
 func (m *nrpMethod) follow(_ *window, delta *graph.Delta, reassigned []int) {
-	m.changes += len(delta.Tails[graph.Out])
+	m.changes += len(delta.Nodes)
 	m.moved.rows = union(m.moved.rows, slices.Clone(reassigned))
 }
 

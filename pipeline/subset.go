@@ -100,11 +100,9 @@ func (s *subset) follow(w *window, delta *graph.Delta) (reassigned []int) {
 			reassigned, w.removed = append(reassigned, row), append(w.removed, s.graph.Name(node))
 		}
 	}
-	for _, tails := range delta.Tails {
-		for i := range tails {
-			if node := tails[i].Node; s.members[node].present != s.graph.Has(node) {
-				review(node)
-			}
+	for _, node := range delta.Nodes {
+		if s.members[node].present != s.graph.Has(node) {
+			review(node)
 		}
 	}
 	for _, id := range s.renamed {

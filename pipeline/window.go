@@ -20,12 +20,8 @@ type window struct {
 }
 
 func (w *window) note(g *graph.Graph, delta *graph.Delta) {
-	for _, tails := range delta.Tails {
-		for i := range tails {
-			w.touched = append(w.touched, tails[i].Node)
-			w.open, w.departed = true, w.departed || !g.Has(tails[i].Node)
-		}
-	}
+	w.open, w.touched = w.open || !delta.IsEmpty(), append(w.touched, delta.Nodes...)
+	w.departed = w.departed || slices.ContainsFunc(delta.Nodes, func(node graph.Node) bool { return !g.Has(node) })
 	if len(w.touched) > 4*g.Len() {
 		slices.Sort(w.touched)
 		w.touched = slices.Compact(w.touched)

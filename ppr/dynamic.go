@@ -17,7 +17,7 @@ func (m *Matrix) follow(w *worker, i int, sink Sink) {
 		if !u.findHits(d, walk, i) {
 			continue
 		}
-		if walk.worn() || 2*len(u.hits) > len(walk.p) {
+		if walk.worn() || 2*len(u.hits) > len(walk.p)+16 {
 			m.replace(w, i, sink)
 			return
 		}
