@@ -46,7 +46,7 @@ type updater struct {
 	walk *walk
 	// position finds a node in the open walk. It is never cleared: an item counts only if the walk agrees.
 	position []int32
-	// These three are by position. The walk's own p stays as it was until close.
+	// These three are by position. The walk's own p stays as it was until close. rBefore holds only where changed.
 	p, rBefore []float32
 	changed    []uint64 // a bit for each
 
@@ -81,14 +81,17 @@ func over(residue, limit float32) bool {
 	return math.Float32bits(residue)<<1 > math.Float32bits(limit)<<1
 }
 
-// open reads the walk once from end to end, which costs less than the cache misses of a hash table would.
+// open reads the walk's nodes once. An index of its own would make every walk larger and slower to derive.
 func (u *updater) open(d *direction, w *walk) {
 	u.direction, u.walk = d, w
 	position := u.position
 	for i, node := range w.nodes {
 		position[node] = int32(i)
 	}
-	u.rBefore = append(u.rBefore[:0], w.r...)
+	u.rBefore = slices.Grow(u.rBefore[:0], len(w.nodes))[:len(w.nodes)]
+	if 256*len(u.hits) > len(w.nodes) {
+		copy(u.rBefore, w.r) // only to bring r into the cache, since much of it will change
+	}
 	u.p = resized(append(u.p[:0], w.p...), len(w.nodes))
 	u.changed = resized(u.changed[:0], len(w.nodes)/64+1)
 }
@@ -115,6 +118,13 @@ func extended[T any](list []T, item T) []T {
 	return append(list, item)
 }
 
+// note marks a position as changed, and keeps its residue if this is the first time.
+func (u *updater) note(i int, residue float32) {
+	if word, bit := &u.changed[uint(i)/64], uint64(1)<<(uint(i)%64); *word&bit == 0 {
+		*word, u.rBefore[i] = *word|bit, residue
+	}
+}
+
 // add gives amount to the residue of each head, and queues those that cross their limit.
 func (u *updater) add(heads []graph.Node, amount float32) {
 	for _, head := range heads {
@@ -123,8 +133,8 @@ func (u *updater) add(heads []graph.Node, amount float32) {
 			i = u.insert(head)
 		}
 		before, limit := u.walk.r[i], u.limit[head]
+		u.note(i, before)
 		u.walk.r[i] = before + amount
-		u.changed[uint(i)/64] |= 1 << (uint(i) % 64)
 		if over(before+amount, limit) && !over(before, limit) {
 			u.queue = append(u.queue, int32(i))
 		}
@@ -135,7 +145,7 @@ func (u *updater) add(heads []graph.Node, amount float32) {
 func (u *updater) repair() {
 	for _, i := range u.hits {
 		u.queue = append(u.queue, i) // its limit may have fallen
-		u.changed[i/64] |= 1 << (i % 64)
+		u.note(int(i), u.walk.r[i])
 		if p := u.p[i]; p != 0 {
 			r := &u.repairs[u.repairOf[u.walk.nodes[i]]-1]
 			u.p[i] *= r.scale
@@ -191,8 +201,10 @@ func mass(p, r []float32, i int, overAlpha float32) float32 {
 	return positive(r[i])
 }
 
-// addMasses adds the mass at a position, as it was at open and as it is.
+// addMasses adds the mass at a position, as it was at open and as it is. The position then counts as listed.
 func (u *updater) addMasses(i int, before, after float32) (float32, float32) {
+	u.note(i, u.walk.r[i])
+	u.changed[i/64] &^= 1 << (i % 64)
 	return before + mass(u.walk.p, u.rBefore, i, 1/u.alpha), after + mass(u.p, u.walk.r, i, 1/u.alpha)
 }
 

@@ -37,6 +37,18 @@ func (s *mirror) Clear(row int, cols []int32, before []float32) {
 	s.Change(row, cols, before, make([]float32, len(cols)))
 }
 
+func (s *mirror) check(m *Matrix) {
+	s.t.Helper()
+	want := entries(m)
+	for _, keys := range []map[[2]int]float32{want, s.entries} {
+		for key := range keys {
+			if math.Abs(float64(want[key]-s.entries[key])) > 1e-4 {
+				s.t.Fatalf("entry %v is %v, but the changes add up to %v", key, want[key], s.entries[key])
+			}
+		}
+	}
+}
+
 func entries(m *Matrix) map[[2]int]float32 {
 	all := map[[2]int]float32{}
 	for row := range m.rows {
@@ -140,14 +152,7 @@ func TestUpdatesKeepTheInvariantAndReportEveryChange(t *testing.T) {
 		options := Options{Alpha: []float64{0.5, 0.15}[seed/6%2], RMax: []float64{1e-5, 1e-3}[seed/12], Workers: 3}
 		churn(t, seed, options, func(m *Matrix, sink *mirror) {
 			checkInvariant(t, m)
-			want := entries(m)
-			for _, keys := range []map[[2]int]float32{want, sink.entries} {
-				for key := range keys {
-					if math.Abs(float64(want[key]-sink.entries[key])) > 1e-4 {
-						t.Fatalf("seed %d: entry %v is %v, but the changes add up to %v", seed, key, want[key], sink.entries[key])
-					}
-				}
-			}
+			sink.check(m)
 		})
 	}
 }
@@ -176,6 +181,31 @@ func TestProximityMatchesADenseSolve(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestSmallChangesToLongWalksAreReported(t *testing.T) {
+	for seed := range uint64(4) {
+		rng := rand.New(rand.NewPCG(seed, 3))
+		g := graph.New(graph.Options{Directed: seed%2 == 0})
+		insert := func(edges int) *graph.Delta {
+			for range edges {
+				g.Insert(fmt.Sprint(rng.IntN(1500)), fmt.Sprint(rng.IntN(1500)), 1, 0)
+			}
+			return g.Commit()
+		}
+		insert(9000)
+		m := New(g, Options{Alpha: 0.5, RMax: 1e-5})
+		for row := range 6 {
+			m.SetSource(row, graph.Node(row))
+		}
+		m.Rebuild()
+		sink := &mirror{t: t, entries: entries(m)}
+		for range 300 {
+			m.Update(insert(1+rng.IntN(8)), sink)
+		}
+		checkInvariant(t, m)
+		sink.check(m)
 	}
 }
 

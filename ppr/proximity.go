@@ -59,7 +59,6 @@ func (m *Matrix) listChanges(w *worker) {
 		scale /= 2
 		for k, node := range w.cols {
 			if i, found := reverse.find(node); found {
-				reverse.changed[i/64] &^= 1 << (i % 64) // it is listed already
 				w.before[k], w.after[k] = reverse.addMasses(i, w.before[k], w.after[k])
 			}
 		}
