@@ -75,6 +75,15 @@ func TestAllWrongValuesAreReportedOnceByName(t *testing.T) {
 	}
 }
 
+func TestAPushThatCouldNotEndIsRefused(t *testing.T) {
+	load(t, "ALPHA=0.01", "RMAX=1e-12")
+	for _, pair := range []string{"ALPHA=1e-9", "RMAX=1e-300"} {
+		if _, err := Load(environ(pair)); err == nil || !strings.Contains(err.Error(), "must be at least") {
+			t.Errorf("%s gave %v", pair, err)
+		}
+	}
+}
+
 func TestSecretsComeFromFilesAndAreNeverShown(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "password")
 	if err := os.WriteFile(path, []byte(" hunter2\n"), 0o600); err != nil {
