@@ -11,6 +11,9 @@ import (
 // This file holds the signs that a row is no edge, or a column no id. A sign never changes how a file is
 // read: it stops the reading, with the flag that settles the matter.
 
+// manyRows are enough to show what a file's ids look like.
+const manyRows = 5
+
 // doubtFirstRow says why the first row of a file with no known header may not be an edge, or returns "".
 func doubtFirstRow(rows []row) string {
 	first, rest := rows[0], rows[1:]
@@ -30,6 +33,10 @@ func doubtFirstRow(rows []row) string {
 	switch {
 	case len(first.fields) == 1 && len(rest[0].fields) > 1 && !isNumber(src):
 		return "it has one field"
+	case len(rest) >= manyRows && hasSoleWord(first, rest):
+		return "it has a word where all other ids are numbers"
+	case len(rest) >= manyRows && alone(first) && hasSoleNumber(first, rest):
+		return "it has digits, and no other id does"
 	case !alone(first) || len(first.fields) == 1:
 		return ""
 	case src == "0" && dst == "1" && !slices.ContainsFunc(rest, func(r row) bool { return isNumber(r.field(0)) || isNumber(r.field(1)) }):
@@ -66,6 +73,17 @@ func doubtFirstRow(rows []row) string {
 	return ""
 }
 
+// hasSoleWord knows a title such as "Export 2024" above numbered nodes.
+func hasSoleWord(first row, rest []row) bool {
+	return (!isNumber(first.field(0)) || !isNumber(first.field(1))) && every(rest, 0, isInteger) && every(rest, 1, isInteger)
+}
+
+// hasSoleNumber knows a title such as "Friends, May 2024" above named nodes.
+func hasSoleNumber(first row, rest []row) bool {
+	noDigit := func(text string) bool { return !hasDigit(text) }
+	return hasDigit(first.field(0)+first.field(1)) && every(rest, 0, noDigit) && every(rest, 1, noDigit)
+}
+
 // resemblesIDs reports whether other rows hold ids like the words in these columns of header: node7 for node1.
 func resemblesIDs(header row, columns [2]int, rows []row) bool {
 	shape := func(text string) string {
@@ -93,6 +111,8 @@ func doubtEnds(rows []row, at columns, hasHeader bool) string {
 			return which + " writes ids like 12.0, which is another node than 12"
 		case slices.ContainsFunc(rows, func(r row) bool { return isRounded(r.field(column)) }):
 			return which + " has ids like 1.23E+17, which is how a spreadsheet rounds long numbers"
+		case every(rows, column, isArrow):
+			return which + " holds arrows, and no ids"
 		case !spare:
 		case every(rows, column, isDate):
 			return which + " holds times"
@@ -110,6 +130,20 @@ func doubtEnds(rows []row, at columns, hasHeader bool) string {
 		return "column 1 counts the rows, like an index"
 	}
 	return ""
+}
+
+// isPrinted knows rows that are a program's tuples, lists or dictionaries: (1, 2), [1,2], {'src': 1, 'dst': 2}.
+func isPrinted(rows []row) bool {
+	return len(rows) > 0 && !slices.ContainsFunc(rows, func(r row) bool {
+		first, last := r.fields[0], strings.TrimRight(r.fields[len(r.fields)-1], ",")
+		return !slices.ContainsFunc([]string{"()", "[]", "{}"}, func(pair string) bool {
+			return strings.HasPrefix(first, pair[:1]) && !strings.Contains(first, pair[1:]) && strings.HasSuffix(last, pair[1:])
+		})
+	})
+}
+
+func isArrow(text string) bool {
+	return slices.Contains([]string{"->", "--", "=>", "<->", "-->", "→"}, text)
 }
 
 func countsUp(rows []row, column int) bool {

@@ -35,6 +35,18 @@ func (o *Options) isComment(line string) bool {
 	return len(line) == 1 || strings.IndexByte(" \t#%", line[1]) >= 0
 }
 
+// declaresUndirected knows "Undirected graph", "This is an undirected network" and "directed: false".
+func declaresUndirected(comment string) bool {
+	words := strings.FieldsFunc(strings.ToLower(comment), func(r rune) bool { return strings.ContainsRune(" \t:=,.", r) })
+	words = slices.DeleteFunc(words, func(word string) bool {
+		return slices.Contains([]string{"this", "the", "is", "an", "graph", "network", "type"}, word)
+	})
+	if slices.Contains([]string{"false", "no"}, field(words, 1)) && len(words) == 2 {
+		return words[0] == "directed"
+	}
+	return field(words, 0) == "undirected"
+}
+
 // readPreamble passes over empty lines and comments, and reads SNAP's, KONECT's and Matrix Market's.
 func readPreamble(l *lines, opts *Options) preamble {
 	var p preamble
@@ -51,7 +63,7 @@ func readPreamble(l *lines, opts *Options) preamble {
 		}
 		p.last = text
 		switch {
-		case strings.Trim(words[0], ":,.") == "undirected":
+		case declaresUndirected(text):
 			p.undirected = true
 		case line[0] == '%' && slices.Contains([]string{"asym", "sym", "bip"}, words[0]):
 			p.konect, p.undirected, p.bipartite = true, words[0] != "asym", words[0] == "bip"

@@ -59,6 +59,9 @@ func (t *table) findColumns() (err error) {
 	if top.fields == nil {
 		top = t.rows[0]
 	}
+	if isPrinted(t.rows) && t.opts.Src == "" {
+		return t.lines.at(top.line, errors.New("each row is in brackets, as a program prints it: remove them, or pass --src and --dst if they belong to the ids"))
+	}
 	t.splitter.sep, t.width = t.sep, len(top.fields)
 	if t.at, err = chooseColumns(t.header.fields, t.rows, t.cfg, t.opts); err != nil {
 		return t.lines.at(top.line, err)
@@ -88,7 +91,7 @@ func (t *table) findColumns() (err error) {
 }
 
 func (t *table) hasAttributes() bool {
-	return t.sep == blanks && len(t.rows) > 0 && strings.HasPrefix(t.rows[0].field(2), "{")
+	return t.at.weight == absent && t.opts.Weight != none && len(t.rows) > 0 && len(t.rows[0].fields) == 3 && strings.HasPrefix(t.rows[0].field(2), "{")
 }
 
 func (t *table) read(out *batcher) error {
