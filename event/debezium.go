@@ -23,7 +23,7 @@ func (d *Decoder) isEnvelope() bool {
 	switch d.value.get("op") {
 	case `"c"`, `"r"`, `"u"`, `"d"`:
 		return d.value.get("after").isObject() || d.value.get("before").isObject() ||
-			d.value.get("source").isObject() && d.value.get("after") != ""
+			d.value.get("after") != "" && (d.value.get("source").isObject() || d.value.get("before") != "")
 	case `"t"`, `"m"`:
 		return d.value.get("source").isObject() || d.value.find(&d.plain.src) == ""
 	}

@@ -85,6 +85,14 @@ var forms = map[string]func(op, key, before, after string) (string, string){
 	"flat wrapped": func(_, key, _, after string) (string, string) { return wrap(key), wrap(after) },
 }
 
+func TestADeleteNeedsNeitherItsOldRowNorItsSource(t *testing.T) {
+	f := follow(t)
+	f.feed(`{"id":1}`, `{"op":"c","before":null,"after":{"id":1,"src":5,"dst":6}}`)
+	f.expect(map[string]float64{"5>6": 1})
+	f.feed(`{"id":1}`, `{"op":"d","before":null,"after":null}`)
+	f.expect(map[string]float64{})
+}
+
 func TestCreatesThenDeletesUnderTheDefaultReplicaIdentity(t *testing.T) {
 	for name, form := range forms {
 		for _, ownID := range []bool{false, true} {
