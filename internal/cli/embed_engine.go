@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"os"
 	"slices"
 	"time"
 
@@ -26,31 +25,35 @@ func (a *app) embedFile(ctx context.Context, path string, f embedFlags) (*pipeli
 	if err != nil {
 		return nil, err
 	}
-	file, err := a.openEdges(ctx, path, *f.file)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
 	w := &windower{ctx: ctx, left: cmp.Or(f.initial, f.window, math.MaxInt), size: cmp.Or(f.window, math.MaxInt)}
 	if subset == nil && a.cfg.TrackMatch == "" && a.cfg.Method != config.MethodNRP {
 		w.top = min(topNodes, a.cfg.MaxTracked)
 	}
-	among := "the first window"
-	if info, err := os.Stat(path); w.left == math.MaxInt {
-		among = "the file"
-	} else if w.top > 0 && err == nil && info.Mode().IsRegular() && file.Export() == nil {
-		if subset, err = rehearse(ctx, path, *f.file, *file.cfg, w.top); err != nil {
+	opts := *f.file
+	if w.top > 0 && w.left != math.MaxInt {
+		input, err := a.readableTwice(path)
+		if err != nil {
 			return nil, err
 		}
-		among = "the file"
+		defer input.close()
+		path, opts.Stdin = input.path, input.first
+		if subset, err = rehearse(ctx, path, opts, *a.cfg, w.top); err != nil {
+			return nil, err
+		}
+		opts.Stdin = input.second
 	}
+	file, err := a.openEdges(ctx, path, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
 	w.engine, w.named = pipeline.New(file.cfg, pipeline.Options{Subset: subset}), subset != nil
 	if err := w.run(file.Reader); err != nil {
 		return nil, err
 	}
 	file.Close()
 	if w.top > 0 {
-		a.log.Info(fmt.Sprintf("no subset was given, so taking the %d nodes of highest degree in %s", w.stats.Tracked+w.stats.Unseen, among),
+		a.log.Info(fmt.Sprintf("no subset was given, so taking the %d nodes of highest degree", w.stats.Tracked+w.stats.Unseen),
 			"to_choose", config.Prefix+"SUBSET_FILE or "+config.Prefix+"TRACK_MATCH")
 	}
 	w.report(a.log, file.cfg)
@@ -73,15 +76,17 @@ func (a *app) readSubset(ctx context.Context) ([]string, error) {
 }
 
 // rehearse finds the nodes that the file would track as one window, so that windows do not change the subset.
+// It finds none in an export that has its own.
 func rehearse(ctx context.Context, path string, opts edgefile.Options, cfg config.Config, top int) (ids []string, err error) {
 	cfg.Dim, cfg.Leaves, cfg.RMax, cfg.RecommendK = 1, 1, 0.1, 0 // these vectors are of no use, so make them cheap
 	file, err := edgefile.Open(ctx, path, &cfg, opts)
 	if err != nil {
-		return nil, err
+		return nil, blameFlags(err)
 	}
 	defer file.Close()
+	cfg.Directed = file.Directed()
 	w := &windower{ctx: ctx, engine: pipeline.New(&cfg, pipeline.Options{}), left: math.MaxInt, top: top}
-	if err := w.run(file); err != nil {
+	if err := w.run(file); err != nil || w.top == 0 {
 		return nil, err
 	}
 	for id := range w.engine.Vectors() {

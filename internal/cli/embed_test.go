@@ -63,12 +63,17 @@ func TestTheSubsetNamesIDsWithTheirPrefixes(t *testing.T) {
 
 func TestWindows(t *testing.T) {
 	// The nodes of highest degree arrive last.
-	path := fileHolding(t, randomEdges("", "%d %d\n")+randomEdges("", "hub%[1]d hub\n"))
+	content := randomEdges("", "%d %d\n") + randomEdges("", "hub%[1]d hub\n")
+	path := fileHolding(t, content)
 	whole := invoke(t, "", "DIM=4", "MAX_TRACKED=5", "embed", path, "-o", "-").expect(t, exitOK)
 	for flags, later := range map[string]string{"--initial 100 --window 300": "count=3 ", "--window 200": "count=3 ", "--initial 799": "count=1 "} {
 		got := invoke(t, "", append([]string{"DIM=4", "MAX_TRACKED=5", "embed", path, "-o", "-"}, strings.Fields(flags)...)...).expect(t, exitOK, "events=800", later)
 		if ids := idsOf(got.stdout); !slices.Equal(ids, idsOf(whole.stdout)) || !slices.Contains(ids, "hub") {
 			t.Errorf("%s tracked %q", flags, ids)
+		}
+		piped := invoke(t, content, append([]string{"DIM=4", "MAX_TRACKED=5", "embed", "-", "-o", "-"}, strings.Fields(flags)...)...)
+		if piped.expect(t, exitOK).stdout != got.stdout {
+			t.Errorf("%s gave other vectors from standard input", flags)
 		}
 	}
 }

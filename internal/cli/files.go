@@ -1,16 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"math"
 	"os"
-	"sync"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/edgefile"
@@ -51,14 +51,11 @@ type edgeFile struct {
 // openEdges opens a file, logs how it is read, and shows the reading's progress until Close.
 func (a *app) openEdges(ctx context.Context, path string, opts edgefile.Options) (*edgeFile, error) {
 	bar := a.newProgress("reading", true)
-	opts.Stdin, opts.Progress = a.stdin, bar.show
+	opts.Stdin, opts.Progress = cmp.Or(opts.Stdin, a.stdin), bar.show
 	reader, err := edgefile.Open(ctx, path, a.cfg, opts)
 	if err != nil {
 		bar.end()
-		if errors.As(err, new(edgefile.UsageError)) {
-			err = usageError{err}
-		}
-		return nil, err
+		return nil, blameFlags(err)
 	}
 	a.log.Info("reading", "file", reader.Name(), "as", reader.Description())
 	cfg := *a.cfg
@@ -66,52 +63,44 @@ func (a *app) openEdges(ctx context.Context, path string, opts edgefile.Options)
 	return &edgeFile{reader, &cfg, bar}, nil
 }
 
+// blameFlags makes wrong usage of a fault that lies in the flags and not in the file.
+func blameFlags(err error) error {
+	if errors.As(err, new(edgefile.UsageError)) {
+		return usageError{err}
+	}
+	return err
+}
+
 func (f *edgeFile) Close() {
 	f.Reader.Close()
 	f.progress.end()
 }
 
-// progress is a bar that appears once work has taken a moment, if standard error is a terminal.
-type progress struct {
-	lock  sync.Mutex
-	from  time.Time
-	make  func(total int64) *progressbar.ProgressBar // nil where no bar is wanted, or no longer
-	drawn *progressbar.ProgressBar
+// twoReadings is an input that can be read twice. The readers stand for standard input where path is "-".
+type twoReadings struct {
+	path          string
+	first, second io.Reader
+	close         func()
 }
 
-func (a *app) newProgress(what string, inBytes bool) *progress {
-	p := &progress{from: time.Now().Add(300 * time.Millisecond)}
-	if file, ok := a.stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && a.cfg.LogFormat == config.LogText {
-		p.make = func(total int64) *progressbar.ProgressBar {
-			return progressbar.NewOptions64(total, progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(what),
-				progressbar.OptionShowBytes(inBytes), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20),
-				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
+// readableTwice keeps what the first reading takes from a pipe in a scratch file, for the second.
+func (a *app) readableTwice(path string) (twoReadings, error) {
+	if info, err := os.Stat(path); path != "-" && (err != nil || info.Mode()&fs.ModeNamedPipe == 0) {
+		return twoReadings{path: path, close: func() {}}, nil
+	}
+	pipe, err := io.NopCloser(a.stdin), error(nil)
+	if path != "-" {
+		if pipe, err = os.Open(path); err != nil {
+			return twoReadings{}, err
 		}
 	}
-	return p
-}
-
-// show takes a total of -1 for one that is not known.
-func (p *progress) show(done, total int64) {
-	p.lock.Lock()
-	defer p.lock.Unlock()
-	if p.make == nil || total == 0 || time.Now().Before(p.from) {
-		return
+	scratch, err := tempFile()
+	if err != nil {
+		return twoReadings{}, errors.Join(err, pipe.Close())
 	}
-	if p.drawn == nil {
-		p.drawn = p.make(total)
-	}
-	_ = p.drawn.Set64(done)
-}
-
-// end takes the bar off the screen.
-func (p *progress) end() {
-	p.lock.Lock()
-	defer p.lock.Unlock()
-	if p.drawn != nil {
-		_ = p.drawn.Clear()
-	}
-	p.make, p.drawn = nil, nil
+	return twoReadings{"-", io.TeeReader(pipe, scratch), io.NewSectionReader(scratch, 0, math.MaxInt64), func() {
+		_, _ = pipe.Close(), scratch.Close()
+	}}, nil
 }
 
 // tempFile is a scratch file with no name, so that nothing is left of it however the process ends.

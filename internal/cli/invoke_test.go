@@ -59,6 +59,8 @@ func fileHolding(t *testing.T, content string) string {
 func TestExitStatuses(t *testing.T) {
 	invoke(t, "", "--help").expect(t, exitOK, "embed")
 	invoke(t, "", "DIM=x", "version").expect(t, exitOK, "treeline ")
+	invoke(t, "", "--version").expect(t, exitOK, "treeline ")
+	invoke(t, "a b\n", "embed", "-", "--out", "-", "--window", "1", "--src", "fan").expect(t, exitUsage, "--src fan")
 	invoke(t, "", "completion", "bash").expect(t, exitOK, "complete ")
 	invoke(t, "", "embde").expect(t, exitUsage, "embed")
 	invoke(t, "", "embed", "-").expect(t, exitUsage, `"out"`, "treeline embed --help")

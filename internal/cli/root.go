@@ -107,9 +107,11 @@ Settings are environment variables that start with TREELINE_; docs/settings.md l
 The exit status is 0 on success, 2 for wrong usage or settings, and 1 for anything else.`,
 		Example: `  treeline demo                              see it work, with nothing to set up
   treeline embed edges.csv --out vectors.txt embed a file`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("treeline {{.Version}}\n")
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
