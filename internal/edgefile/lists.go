@@ -62,6 +62,9 @@ func readList(ctx context.Context, path string, labelled bool, use func(id strin
 	if err := l.checkText(); err != nil {
 		return err
 	}
+	if first := sample(l, wholeLine, (&Options{}).isComment, 1); len(first) > 0 && startsJSON(first[0].field(0)) {
+		return readJSONList(l, labelled, use)
+	}
 	nodes, err := findListLayout(l, labelled)
 	if err != nil {
 		return err
@@ -85,18 +88,22 @@ func readList(ctx context.Context, path string, labelled bool, use func(id strin
 		if nodes.label != absent {
 			classes = []string{field(fields, nodes.label)}
 		}
-		switch err = event.CheckID(id); {
-		case err != nil:
-		case nodes.header.fields != nil && len(fields) > len(nodes.header.fields):
-			err = fmt.Errorf("the row has %d fields, and the header %d", len(fields), len(nodes.header.fields))
-		case labelled && field(classes, 0) == "":
-			err = fmt.Errorf("the node %s has no label", event.Quote(id))
+		if nodes.header.fields != nil && len(fields) > len(nodes.header.fields) {
+			return l.at(number, fmt.Errorf("the row has %d fields, and the header %d", len(fields), len(nodes.header.fields)))
 		}
-		if err != nil {
+		if err := checkNode(id, classes, labelled); err != nil {
 			return l.at(number, err)
 		}
 		use(strings.Clone(id), classes)
 	}
+}
+
+func checkNode(id string, classes []string, labelled bool) error {
+	err := event.CheckID(id)
+	if err == nil && labelled && field(classes, 0) == "" {
+		err = fmt.Errorf("the node %s has no label", event.Quote(id))
+	}
+	return err
 }
 
 func findListLayout(l *lines, labelled bool) (nodeList, error) {
@@ -163,7 +170,11 @@ func findSingleColumn(l *lines, isComment func(string) bool) (nodeList, error) {
 			nodes.sep, whole = sep, rows
 		}
 	}
-	if i := slices.IndexFunc(whole, func(r row) bool { return idColumn(r.fields) == 0 }); i == 0 || i > 0 && whole[i].afterGap {
+	if rows := sample(l, blanks, isComment, titleRows); len(rows) > 0 && every(rows, 0, isInteger) && every(rows, 1, func(s string) bool { return s != "" }) {
+		return nodes, l.at(rows[0].line, errors.New("each line has a number and more after a space: give one id a line, in quotes if it holds a space"))
+	}
+	i := slices.IndexFunc(whole, func(r row) bool { return idColumn(r.fields) == 0 })
+	if i == 0 || i > 0 && (whole[i].afterGap || i == 1 && len(whole) > 2 && strings.Contains(whole[0].field(0), " ") && every(whole[2:], 0, isInteger)) {
 		nodes.header = whole[i]
 	}
 	return nodes, nil

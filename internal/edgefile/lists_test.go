@@ -27,16 +27,26 @@ func TestReadIDs(t *testing.T) {
 		"id;\n007;\nNew York;\n#go;\nSmith, J;\n;\n",
 		"sep=;\nid;n\n007;1\nNew York;2\n#go;3\nSmith, J;4\n",
 		",0\n0,007\n1,New York\n2,#go\n3,\"Smith, J\"\n",
+		"# tracked\n" + `{"id":"007"}` + "\n\n" + `{"n":1, "Node":"New York"}` + "\n" + `{"id":"#go"}` + "\n" + `{"id":"Smith, J"}`,
 		gzipped(utf16(unicode.LittleEndian, "Label\tId\na\t007\nb\tNew York\n\t#go\nd\tSmith, J\n")),
 	} {
 		if got, err := ReadIDs(t.Context(), fileWith(t, content)); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q gave %q, %v", content, got, err)
 		}
 	}
-	for content, cause := range map[string]string{"1,2,3\n": "one id a line", "1\ta\n2\tb\n": "tabs", "a\nZo\xeb\n": "line 2", "id,n\n,1\n": "empty"} {
+	for content, cause := range map[string]string{
+		"1,2,3\n": "one id a line", "1\ta\n2\tb\n": "tabs", "a\nZo\xeb\n": "line 2", "id,n\n,1\n": "empty", "1 a\n2 b\n": "after a space",
+		`{"id":1.5}`: "integer", `{"who":1}`: `"id"`, `{"id":1}` + "\n" + `{"id":`: "line 2",
+	} {
 		if got, err := ReadIDs(t.Context(), fileWith(t, content)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q gave %q, %v", content, got, err)
 		}
+	}
+}
+
+func TestATitleMayStandRightAboveAListOfNumbers(t *testing.T) {
+	if got, err := ReadIDs(t.Context(), fileWith(t, "Our accounts\nid\n1\n2\n")); err != nil || !slices.Equal(got, []string{"1", "2"}) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
@@ -44,6 +54,7 @@ func TestReadLabels(t *testing.T) {
 	for _, content := range []string{
 		"1 a\n2 b c\n",
 		"# classes\n2,c\n1,a\n2,b\n2,b\n",
+		`{"id":1,"label":"a"}` + "\n" + `{"labels":["b","c"],"node":"2"}`,
 		"id label\n1 a\n2 b\n2 c\n",
 		"Pages\r\n\r\npage_type;ID\r\na;1\r\nb;2\r\nc;2\r\n",
 		",node,name,Class\n0,1,x,a\n1,2,y,b\n2,2,y,c\n",

@@ -115,7 +115,7 @@ func (s *splitter) splitQuoted(row string) ([]string, error) {
 	if s.buffer == nil {
 		s.buffer = bufio.NewReader(nil)
 	}
-	row = strings.TrimRight(row, " ")
+	row = s.closeUp(row)
 	s.buffer.Reset(strings.NewReader(row))
 	parser := csv.NewReader(s.buffer)
 	parser.Comma, parser.TrimLeadingSpace = rune(s.sep), s.sep != '\t'
@@ -130,6 +130,21 @@ func (s *splitter) splitQuoted(row string) ([]string, error) {
 		}
 	}
 	return trimEnd(fields), err
+}
+
+// closeUp drops the spaces after a closing quote, which the CSV parser refuses.
+func (s *splitter) closeUp(row string) string {
+	row = strings.TrimRight(row, " ")
+	if s.sep == blanks || !strings.Contains(row, `" `) {
+		return row
+	}
+	pieces := strings.Split(row, `"`)
+	for outside := 2; outside < len(pieces); outside += 2 {
+		if rest := strings.TrimLeft(pieces[outside], " "); rest != "" && rest[0] == byte(s.sep) {
+			pieces[outside] = rest
+		}
+	}
+	return strings.Join(pieces, `"`)
 }
 
 // trim also drops the byte-order mark that joining two files leaves in the middle.
