@@ -82,6 +82,8 @@ func splitBatches(raw []byte, aborted []kmsg.FetchResponseTopicPartitionAbortedT
 	slices.SortFunc(aborted, func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {
 		return cmp.Compare(a.FirstOffset, b.FirstOffset)
 	})
+	// While a backlog is read, the new records of a quiet partition wait, and each would keep a whole answer in memory.
+	raw = bytes.Clone(raw)
 	aborting := map[int64]bool{}
 	var batches []kmsg.RecordBatch
 	for len(raw) > magicAt {

@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -62,6 +64,16 @@ func TestACorruptBatchIsNotSkipped(t *testing.T) {
 	if _, _, _, err := drain(raw); !errors.Is(err, errCorrupt) {
 		t.Errorf("the error is %v", err)
 	}
+}
+
+func TestQueuedBatchesDoNotHoldOnToTheAnswer(t *testing.T) {
+	answer := make([]byte, fetchBytes)
+	held := weak.Make(&answer[0])
+	batches, err := splitBatches(append(answer[:0], encodeBatch(0, 0, 0, 0)...), nil)
+	if runtime.GC(); err != nil || held.Value() != nil {
+		t.Errorf("the answer is still in memory, or the error is %v", err)
+	}
+	runtime.KeepAlive(batches)
 }
 
 func FuzzBatch(f *testing.F) {
