@@ -98,6 +98,15 @@ func TestOnlyVectorsThatMovedFarEnoughAreWritten(t *testing.T) {
 	r.expect(fixed{"creeps": {100, 1.2}, "touched": {100, 0.001}, "broken": {100, 0}})
 }
 
+func TestARaisedEpsilonHoldsForTouchedNodesToo(t *testing.T) {
+	r := newRig(t)
+	r.Settings["PUBLISH_EPSILON"] = "0.2"
+	term := r.lead(fixed{"near": {100, 0}, "far": {100, 0}})
+	term.Submit(window(pipeline.Vector{ID: "near", Values: []float32{100, 19}, Touched: true}, vector("far", 100, 21)))
+	testbed.Must(t, term.turn(t.Context(), false))
+	r.expect(fixed{"near": {100, 0}, "far": {100, 21}})
+}
+
 func TestADeposedLeaderWritesNothing(t *testing.T) {
 	r := newRig(t)
 	old := r.lead(fixed{"a": {1, 0}})

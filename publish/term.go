@@ -132,10 +132,14 @@ func (t *Term) open(window Window) *Stamp {
 	return &Stamp{Version: t.version, Space: t.latest.Space, EventTime: formatTime(window.Stats.EventTime)}
 }
 
-// offer keeps a vector that is new, has moved by PUBLISH_EPSILON, or has moved at all and had an edge changed.
+// eagerEpsilon is the highest PUBLISH_EPSILON under which a node shows every change of its own edges, however little
+// that moves it. Whoever sets a higher one wants fewer writes, and the busiest nodes make the most.
+const eagerEpsilon = 0.01
+
+// offer keeps a vector that is new, or has moved far enough.
 func (t *Term) offer(into *table[Vector], vector pipeline.Vector, stamp *Stamp) {
 	epsilon := t.publisher.cfg.PublishEpsilon
-	if vector.Touched {
+	if vector.Touched && epsilon <= eagerEpsilon {
 		epsilon = 0
 	}
 	switch old := into.entries[vector.ID]; {
