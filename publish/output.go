@@ -65,14 +65,16 @@ func (o *output) ends(ctx context.Context) (consumer.Offsets, error) {
 		return nil, err
 	}
 	if topic := topics[o.name]; topic.ID.String() != o.id || len(topic.Leaders) != len(o.accounted) {
-		return nil, fmt.Errorf("%w: topic %s was deleted or given more partitions", ErrLost, o.name)
+		return nil, o.lost("was deleted or given more partitions")
 	}
 	ends, err := consumer.Seek(ctx, o.client, topics, consumer.Latest)
 	if err == nil && !ends.Reaches(o.offsets()) {
-		return nil, fmt.Errorf("%w: topic %s was truncated", ErrLost, o.name)
+		return nil, o.lost("was truncated")
 	}
 	return ends, err
 }
+
+func (o *output) lost(how string) error { return fmt.Errorf("%w: topic %s %s", ErrLost, o.name, how) }
 
 func (o *output) offsets() consumer.Offsets {
 	return consumer.Offsets{o.name: maps.Collect(slices.All(o.accounted))}
@@ -103,6 +105,9 @@ func (o *output) catchUp(ctx context.Context) (map[string][]byte, error) {
 	for !stream.Offsets().Reaches(ends) {
 		if err := errors.Join(stream.Poll(ctx, 1024, keep), stream.Trouble()); err != nil {
 			return nil, err
+		}
+		if lag, known := stream.Lag(); known && lag == 0 && !stream.Offsets().Reaches(ends) {
+			return nil, o.lost("was recreated or truncated")
 		}
 	}
 	reached := stream.Offsets()[o.name]
@@ -169,7 +174,7 @@ func (o *output) writePartition(ctx context.Context, partition int, changes []ch
 				if span.First == o.accounted[partition] {
 					o.accounted[partition] = span.Next
 				} else if span.First < o.accounted[partition] {
-					return fmt.Errorf("%w: topic %s was recreated or truncated", ErrLost, o.name)
+					return o.lost("was recreated or truncated")
 				}
 			}
 			return err

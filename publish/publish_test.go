@@ -215,6 +215,22 @@ func TestATakeoverReadsOnlyTheTailOfTheTopic(t *testing.T) {
 	r.expect(fixed{"a": {1, 0}})
 }
 
+func TestRecordsThatVanishBeforeTheyAreReadEndTheTerm(t *testing.T) {
+	r := newRig(t)
+	testbed.Must(t, r.Kafka.CreateTopic(r.Topic("embeddings"), 1, nil))
+	term := r.lead(fixed{"a": {1, 0}})
+	r.Kafka.ControlKey(kmsg.ListOffsets.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.ListOffsetsResponse)
+		response.Topics = []kmsg.ListOffsetsResponseTopic{{Topic: r.Topic("embeddings"), Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Offset: 5}}}}
+		return response, nil, true
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
+	defer cancel()
+	if err := term.audit(ctx); !errors.Is(err, ErrLost) {
+		t.Errorf("the audit gives %v", err)
+	}
+}
+
 func TestWindowsFitASmallBatchLimitAndListsMayBeLong(t *testing.T) {
 	r := newRig(t)
 	testbed.Must(t, r.Kafka.CreateTopic(r.Topic("embeddings"), 1, map[string]string{"max.message.bytes": "3000"}))

@@ -102,6 +102,9 @@ func (l *loop) stage(b *batch) {
 	if first {
 		close(l.leader.mayJoin)
 	}
+	if control := l.cfg.ControlTopic; l.claim != nil && !first && l.staged.topicIDs[control] != b.topicIDs[control] {
+		delete(l.claim.ends, control) // it was made anew, and may never be so long again
+	}
 	moved := first || !l.staged.offsets.Equal(b.offsets)
 	l.staged = b.position
 	if !moved && !l.window.isOpen() {

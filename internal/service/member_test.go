@@ -125,6 +125,14 @@ func (m *member) awaitUnready(cause string) {
 	})
 }
 
+func (m *member) awaitMetric(line string) {
+	m.t.Helper()
+	testbed.Eventually(m.t, func() error {
+		_, metrics := m.get("/metrics")
+		return testbed.Unless(strings.Contains(metrics, "\n"+line+"\n"), "the metrics lack %q", line)
+	})
+}
+
 func (m *member) get(path string) (int, string) {
 	m.t.Helper()
 	return get(m.t, m.Addr().String(), path)

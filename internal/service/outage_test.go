@@ -4,8 +4,10 @@ import (
 	"maps"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/treeline/event"
 	"example.com/treeline/internal/service"
@@ -103,6 +105,23 @@ func TestTheOutputTopicMayBeDeletedOrGrown(t *testing.T) {
 		})
 		return testbed.Unless(len(live) == 31 && maps.EqualFunc(live, home, maps.Equal), "keys are in %v, and belong in %v", live, home)
 	})
+}
+
+func TestATakeoverOutlastsTheControlTopic(t *testing.T) {
+	d := newDeployment(t)
+	m := d.start(nil)
+	m.await(service.Leader)
+	d.Send(event.Event{Src: "0", Op: event.Track})
+	d.Await()
+
+	stall := d.Kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: "edges", Err: kerr.NotLeaderForPartition, Count: -1})
+	m.awaitUnready("read topic edges")
+	d.Send(path(0, 5)...)
+	testbed.Must(t, d.Redis.FlushAll(t.Context()).Err())
+	m.awaitMetric("treeline_takeovers_total 2")
+	testbed.Must(t, d.Kafka.DeleteTopic(d.Topic("control")))
+	stall.Remove()
+	d.expect(path(0, 5))
 }
 
 func TestOutagesAreNamedAndOutlasted(t *testing.T) {
