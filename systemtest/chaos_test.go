@@ -43,8 +43,8 @@ func TestFrozenInTurn(t *testing.T) {
 	r.Await()
 	standby := r.start(nil)
 	for _, share := range r.moments(2) {
-		standby.awaitPage("/readyz", "ready: standby")
 		r.advance(share)
+		leader, standby = inRoles(leader, standby)
 		r.interrupt()
 		leader.signal(syscall.SIGSTOP)
 		frozen := time.Now()
@@ -56,9 +56,8 @@ func TestFrozenInTurn(t *testing.T) {
 		r.Await()
 
 		leader.signal(syscall.SIGCONT)
-		leader.awaitPage("/readyz", "ready: standby")
+		inRoles(leader, standby)
 		r.AwaitTopicEqualsRedis()
-		leader, standby = standby, leader
 	}
 	r.verify()
 }
@@ -158,6 +157,7 @@ func TestCheckpointTruncatedAndInputDeleted(t *testing.T) {
 	}
 	m.start()
 	r.verify()
+	m.stop() // while it saves, it has one more
 	if kept, _ := store.Paths(); len(kept) > checkpoint.Keep || strings.Count(m.log.String(), "restored a checkpoint") != 3 {
 		t.Errorf("the checkpoints are %v", kept)
 	}

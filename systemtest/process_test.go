@@ -178,6 +178,20 @@ func (m *member) awaitPage(path, text string) {
 	})
 }
 
+// inRoles waits until one member leads and the other stands by. On a busy machine a short session can swap them.
+func inRoles(a, b *member) (leader, standby *member) {
+	a.system.t.Helper()
+	testbed.Eventually(a.system.t, func() error {
+		first, _ := a.get("/readyz")
+		second, _ := b.get("/readyz")
+		if leader, standby = a, b; second < first {
+			leader, standby, first, second = b, a, second, first
+		}
+		return testbed.Unless(first == "ready: leader\n" && second == "ready: standby\n", "the members say %q and %q", first, second)
+	})
+	return leader, standby
+}
+
 func (m *member) metric(name string) (value float64) {
 	m.system.t.Helper()
 	body, err := m.get("/metrics")

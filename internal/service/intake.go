@@ -34,8 +34,8 @@ type batch struct {
 	lag      int64
 }
 
-// intake decodes the stream into batches until ctx ends, and then closes the channel. The first batch, which may
-// be empty, comes once every partition has been seen to have no gap.
+// intake decodes the stream into batches until ctx ends, and then closes the channel, which must be drained. The first
+// batch, which may be empty, comes once every partition has been seen to have no gap.
 func (s *Service) intake(ctx context.Context, start *beginning, batches chan<- *batch) error {
 	defer close(batches)
 	var sources []consumer.Source
@@ -67,11 +67,7 @@ func (s *Service) intake(ctx context.Context, start *beginning, batches chan<- *
 		b.topicIDs, b.rows = stream.TopicIDs(), in.decoder.Snapshot()
 		s.monitor.tookIn(b, in.parking())
 		in.batch, last = &batch{events: make([]event.Event, 0, len(b.events))}, b
-		select {
-		case batches <- b:
-		case <-ctx.Done():
-			return nil
-		}
+		batches <- b
 	}
 }
 

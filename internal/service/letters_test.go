@@ -3,7 +3,6 @@ package service_test
 import (
 	"bytes"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -81,6 +80,7 @@ func TestLettersThatALeaderCouldNotWriteAreNotLost(t *testing.T) {
 			leader.await(service.Leader)
 			fault := d.Kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: d.Topic("dead-letters"), Err: kerr.NotEnoughReplicas, Count: -1})
 			d.sendRaw("bad", `{"src":0,"dst":1}`)
+			leader.awaitMetric("treeline_records_total 2")
 			leader.awaitUnready(d.Topic("dead-letters"))
 			if heir == "a standby" {
 				d.start(nil).await(service.Standby)
@@ -120,9 +120,7 @@ func TestMoreBadRecordsThanTheQueueHolds(t *testing.T) {
 	}
 	d.Send(path(0, 20)...)
 	d.expect(path(0, 20))
-	if code, text := m.get("/readyz"); code != http.StatusOK {
-		t.Errorf("/readyz says %s", text)
-	}
+	m.await(service.Leader)
 }
 
 func TestWithNoTopicsOfItsOwn(t *testing.T) {

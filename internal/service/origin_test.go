@@ -176,7 +176,9 @@ func TestAStandbyIsSeededFromAnotherMembersState(t *testing.T) {
 	for name, seed := range map[string]func(*member) settings{
 		"checkpoint": func(m *member) settings {
 			folder := filepath.Join(m.t.TempDir(), "copy")
-			testbed.Must(m.t, os.CopyFS(folder, os.DirFS(m.state)))
+			testbed.Eventually(m.t, func() error { // the member may rename a file meanwhile
+				return errors.Join(os.RemoveAll(folder), os.CopyFS(folder, os.DirFS(m.state)))
+			})
 			return settings{"STATE_DIR": folder}
 		},
 		"export": func(m *member) settings { return settings{"BOOTSTRAP_FILE": m.export()} },

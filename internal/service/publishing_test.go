@@ -106,7 +106,7 @@ func TestWindowsCloseByCountAndAdvanceWithNoChange(t *testing.T) {
 	m := d.start(settings{"WINDOW_EVENTS": "10", "WINDOW_TIME": "1h"})
 	empty := d.expectEdges(0)
 	d.Send(path(0, 9)...)
-	testbed.Eventually(t, func() error { return testbed.Unless(m.Status().Records == 9, "it has not read the records") })
+	m.awaitMetric("treeline_records_total 9")
 	if got := d.Meta()["version"]; got != empty["version"] {
 		t.Fatal("a window closed early")
 	}
@@ -122,7 +122,7 @@ func TestWindowsCloseByCountAndAdvanceWithNoChange(t *testing.T) {
 	}
 
 	d.Send(path(10, 12)...)
-	testbed.Eventually(t, func() error { return testbed.Unless(m.Status().Records == 22, "it has not read the records") })
+	m.awaitMetric("treeline_records_total 22")
 	m.stop()
 	if meta := d.Meta(); meta.Int("edges") != 12 {
 		t.Errorf("stopping did not finish the window: %v", meta)
