@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -20,6 +21,7 @@ const (
 
 	listsAtOnce   = 256
 	membersAtOnce = 500 // of one SADD or ZADD: Lua unpacks only so many arguments
+	mostRemovals  = 100_000
 )
 
 // Run writes until ctx ends or the term does: with [ErrLost], or because a server denies a right.
@@ -37,6 +39,9 @@ func (t *Term) Run(ctx context.Context) error {
 		if err != nil || due {
 			t.publisher.options.OnTrouble(err)
 		}
+		if err != nil && t.overgrown() {
+			return fmt.Errorf("%w: too many nodes have come and gone during an outage", ErrLost)
+		}
 		if err != nil {
 			failures, beat = failures+1, time.Time{}
 			connect.Sleep(ctx, connect.Backoff(failures))
@@ -50,6 +55,13 @@ func (t *Term) Run(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// overgrown reports that the keys waiting to be removed are better forgotten: the next term finds those that exist.
+func (t *Term) overgrown() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.vectors.dirty)+len(t.targets.dirty) > len(t.vectors.entries)+len(t.targets.entries)+mostRemovals
 }
 
 func (t *Term) turn(ctx context.Context, heartbeat bool) error {

@@ -202,6 +202,25 @@ func TestMetaWaitsForTheTopicAndACrashLeavesNoOrphan(t *testing.T) {
 	r.expect(fixed{"stays": {2, 0}})
 }
 
+func TestEverNewIDsDoNotPileUpDuringAnOutage(t *testing.T) {
+	r := newRig(t)
+	term := r.lead(fixed{"stays": {1, 0}, "goes": {1, 0}})
+	testbed.Must(t, term.publisher.redis.Close())
+	next := window()
+	next.Removed = []string{"goes"}
+	for i := range mostRemovals + 1 {
+		next.Removed = append(next.Removed, strconv.Itoa(i))
+	}
+	term.Submit(next)
+	ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
+	defer cancel()
+	if err := term.Run(ctx); !errors.Is(err, ErrLost) {
+		t.Fatalf("the term ends with %v", err)
+	}
+	r.lead(fixed{"stays": {1, 0}})
+	r.expect(fixed{"stays": {1, 0}})
+}
+
 func TestATakeoverReadsOnlyTheTailOfTheTopic(t *testing.T) {
 	r := newRig(t)
 	r.lead(fixed{"a": {1, 0}})
