@@ -85,7 +85,7 @@ type twoReadings struct {
 
 // readableTwice keeps what the first reading takes from a pipe in a scratch file, for the second.
 func (a *app) readableTwice(path string) (twoReadings, error) {
-	if info, err := os.Stat(path); path != "-" && (err != nil || info.Mode()&fs.ModeNamedPipe == 0) {
+	if path != "-" && !isPipe(path) {
 		return twoReadings{path: path, close: func() {}}, nil
 	}
 	pipe, err := io.NopCloser(a.stdin), error(nil)
@@ -101,6 +101,11 @@ func (a *app) readableTwice(path string) (twoReadings, error) {
 	return twoReadings{"-", io.TeeReader(pipe, scratch), io.NewSectionReader(scratch, 0, math.MaxInt64), func() {
 		_, _ = pipe.Close(), scratch.Close()
 	}}, nil
+}
+
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
 }
 
 // tempFile is a scratch file with no name, so that nothing is left of it however the process ends.
