@@ -111,7 +111,8 @@ func TestATakeoverOutlastsTheControlTopic(t *testing.T) {
 	d := newDeployment(t)
 	m := d.start(nil)
 	m.await(service.Leader)
-	d.Send(event.Event{Src: "0", Op: event.Track})
+	track := event.Event{Src: "0", Op: event.Track}
+	d.Send(track, track)
 	d.Await()
 
 	stall := d.Kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: "edges", Err: kerr.NotLeaderForPartition, Count: -1})
@@ -119,7 +120,9 @@ func TestATakeoverOutlastsTheControlTopic(t *testing.T) {
 	d.Send(path(0, 5)...)
 	testbed.Must(t, d.Redis.FlushAll(t.Context()).Err())
 	m.awaitMetric("treeline_takeovers_total 2")
-	testbed.Must(t, d.Kafka.DeleteTopic(d.Topic("control")))
+	d.Kafka.Recreate(d.Topic("control"), 1)
+	d.Send(track)
+	m.awaitMetric("treeline_lag_records 1")
 	stall.Remove()
 	d.expect(path(0, 5))
 }

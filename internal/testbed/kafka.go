@@ -97,11 +97,13 @@ func (k *Kafka) Produce(records ...*kgo.Record) {
 	Must(k.t, k.producer.ProduceSync(ctx, records...).FirstErr())
 }
 
-// Recreate deletes a topic and makes another of its name.
+// Recreate deletes a topic and makes another of its name, unless a member is quicker to.
 func (k *Kafka) Recreate(topic string, partitions int32) {
 	k.t.Helper()
 	Must(k.t, k.DeleteTopic(topic))
-	Must(k.t, k.CreateTopic(topic, partitions, nil))
+	if err := k.CreateTopic(topic, partitions, nil); k.TopicInfo(topic) == nil {
+		k.t.Fatal(err)
+	}
 	k.producer = nil
 }
 
