@@ -1,6 +1,8 @@
 package factor
 
 import (
+	"math"
+
 	"example.com/treeline/internal/dense"
 	"example.com/treeline/internal/kernel"
 	"example.com/treeline/internal/pool"
@@ -16,7 +18,7 @@ type basis struct {
 	toSource, toTarget kernel.Matrix
 	// source is right·toSource, rounded, for the changes of a window. It is nil until the first one.
 	source     *kernel.Short
-	norm       float64 // ‖M‖
+	norm       float64 // what drift is a share of
 	newestLeaf int32   // where columns that came later count
 }
 
@@ -39,11 +41,19 @@ func (t *Tree) takeBasis(b *blocks, u kernel.Matrix) {
 		right:    right,
 		toSource: dense.Mul(t.pool, whitener, toSource),
 		toTarget: dense.Mul(t.pool, whitener, spectrum.Scaled(t.options.Dim, 0.5)),
-		norm:     b.norm(),
+		norm:     normOfRest(b.norm(), spectrum.Values),
 	}
 	if len(b.columns) > 0 {
 		t.basis.newestLeaf = b.columns[len(b.columns)-1].leaf
 	}
+}
+
+// normOfRest returns the norm of a matrix without its leading direction, but no less than a quarter of the whole.
+func normOfRest(norm float64, singularValues []float64) float64 {
+	if len(singularValues) == 0 {
+		return norm
+	}
+	return math.Sqrt(max(norm*norm/16, norm*norm-singularValues[0]*singularValues[0]))
 }
 
 func (b *basis) rotate(workers pool.Pool, rotation kernel.Matrix) {

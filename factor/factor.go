@@ -24,7 +24,7 @@ type Options struct {
 	Leaves int // the most runs that the columns are cut into
 	Fanout int // the number of branches under the root
 	// Drift is the share of its norm by which a leaf may move before it is refactored.
-	// The whole matrix may move by two thirds of that before a new basis is taken.
+	// The whole matrix may move by four fifths of that before a new basis is taken.
 	Drift float64
 	// Delta, if above 0, is the δ of the paper's Equation 2, which then picks the leaves instead.
 	Delta   float64
@@ -63,9 +63,10 @@ func New(matrix Matrix, options Options) *Tree {
 func (t *Tree) Vector(row int) []float32 { return t.x.Row(row) }
 
 // Due reports whether the matrix has moved far enough from the basis for a Refresh.
-func (t *Tree) Due() bool { return t.Drift() > t.options.Drift*2/3 }
+func (t *Tree) Due() bool { return t.Drift() > 0.8*t.options.Drift }
 
-// Drift estimates ‖M − M₀‖/‖M₀‖, where M₀ is the matrix when the basis was taken. It is at most 1.
+// Drift estimates ‖M − M₀‖ as a share of ‖M₀‖, where M₀ is the matrix when the basis was taken. It is at most 1.
+// The norm leaves out M₀'s leading direction, which is what all rows have in common and can dwarf the rest.
 func (t *Tree) Drift() float64 { return share(math.Sqrt(max(0, t.drift.wholeSquared)), t.basis.norm) }
 
 func share(part, whole float64) float64 {
@@ -92,6 +93,7 @@ func (t *Tree) Refresh() int {
 // Rebuild is a Refresh that trusts no leaf. It follows changes that were not reported, or renumbered columns.
 func (t *Tree) Rebuild() int {
 	clear(t.leaves)
+	clear(t.drift.byLeaf.Data)
 	return t.Refresh()
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/treeline/internal/dense"
@@ -175,7 +176,9 @@ func TestDriftFollowsTheNormOfTheChangeAndForgetsWhatIsUndone(t *testing.T) {
 		m.set(tree, rng.IntN(120), rng.Int32N(1600), 5*rng.Float32())
 	}
 	tree.Commit()
-	if want := distance(before, m.dense()) / mat.Norm(before, 2); math.Abs(tree.Drift()/want-1) > 0.1 || !tree.Due() {
+	var svd mat.SVD
+	svd.Factorize(before, mat.SVDNone)
+	if want := distance(before, m.dense()) / floats.Norm(svd.Values(nil)[1:], 2); math.Abs(tree.Drift()/want-1) > 0.1 || !tree.Due() {
 		t.Errorf("drift %g, want %g and a refresh", tree.Drift(), want)
 	}
 	tree.Begin()

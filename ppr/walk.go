@@ -33,10 +33,10 @@ func positive(x float32) float32 {
 	return math.Float32frombits(uint32(bits &^ (bits >> 31)))
 }
 
-// worn reports whether updates have left the walk with so many stale nodes, or so much round-off, that
-// it should be derived anew. Either takes several times the work of doing so.
+// worn reports whether updates have left the walk with so many stale nodes, or so far from what a push from
+// nothing would give, that it should be derived anew. Either takes about the work of doing so, or more.
 func (w *walk) worn() bool {
-	return len(w.nodes) > w.derived+w.derived/2+16 || w.churn > 16*(w.derived+16)
+	return len(w.nodes) > w.derived+w.derived/2+16 || w.churn > 4*(w.derived+16)
 }
 
 // fitted returns a slice of that length with a little room to grow, in the old memory if that suits.

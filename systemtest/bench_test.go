@@ -12,7 +12,7 @@ import (
 )
 
 // newCase is a system with default settings for one of the real graphs.
-func newCase(b *testing.B, name, directed string) (*system, []event.Event) {
+func newCase(b testing.TB, name, directed string) (*system, []event.Event) {
 	if dataDir == "" {
 		b.Skip("TREELINE_TEST_DATA is not set")
 	}
