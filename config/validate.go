@@ -56,7 +56,7 @@ func (c *Config) validate(p *problems) {
 	p.need(c.MaxTracked >= 1, "MAX_TRACKED", positive)
 	p.need(c.Dim >= 1 && c.Dim <= 1024, "DIM", "must be from 1 to 1024")
 	// A push takes about log(RMax)/log(1-Alpha) rounds, and its float32 residues must be able to hold RMax.
-	p.need(c.Alpha >= 0.01 && c.Alpha < 1, "ALPHA", "must be at least 0.01 and below 1")
+	p.need(c.Alpha >= 0.001 && c.Alpha < 1, "ALPHA", "must be at least 0.001 and below 1")
 	p.need(c.RMax >= 1e-12 && c.RMax < 1, "RMAX", "must be at least 1e-12 and below 1")
 	p.need(c.Leaves >= 1 && c.Leaves <= 4096, "LEAVES", "must be from 1 to 4096")
 	p.need(c.Fanout >= 2, "FANOUT", "must be at least 2")
