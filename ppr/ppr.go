@@ -20,8 +20,8 @@ import (
 
 // Options are the parameters of the push.
 type Options struct {
-	Alpha   float64 // the chance that a walk stops at each step
-	RMax    float64 // the residue left unpushed, for each edge of a node
+	Alpha   float64 // the chance that a walk stops at each step; from 0.001 to below 1
+	RMax    float64 // the residue left unpushed, for each edge of a node; from 1e-12 to below 1
 	Workers int     // 0 for one on each core
 }
 

@@ -2,7 +2,9 @@ package dense
 
 import (
 	"math"
+	"slices"
 
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/treeline/internal/kernel"
@@ -21,38 +23,61 @@ func Widen(m kernel.Matrix) *mat.Dense {
 	return wide
 }
 
-// Narrow returns m in float32.
-func Narrow(m mat.Matrix) kernel.Matrix {
-	narrow := kernel.NewMatrix(m.Dims())
-	for i := range narrow.Rows {
-		for j := range narrow.Cols {
-			narrow.Row(i)[j] = float32(m.At(i, j))
-		}
-	}
-	return narrow
-}
-
-// Spectrum is the singular values of a matrix, falling, and its right singular vectors as columns.
+// Spectrum is the singular values of a matrix, falling, and its right singular vectors.
 // Values that float32 cannot tell from round-off are left out.
 type Spectrum struct {
 	Values  []float64
-	vectors mat.Dense // in gonum's order, which is rising
+	vectors mat.Dense // as rows, each times its value, in gonum's rising order
 	size    int
 }
 
-// NewSpectrum returns the spectrum of Z from its Gram matrix ZᵀZ.
+// NewSpectrum returns the spectrum of Z from the upper triangle of its Gram matrix ZᵀZ.
 func NewSpectrum(gram kernel.Matrix) *Spectrum {
 	s := &Spectrum{size: gram.Rows}
+	// The eigenproblem is cubic, so it is solved within the range of the matrix, which is small for a small graph.
+	factor := choleskyFactor(gram)
+	if factor == nil {
+		return s
+	}
+	var inner mat.SymDense
+	inner.SymOuterK(1, factor)
 	var eigen mat.EigenSym
-	if !eigen.Factorize(mat.NewSymDense(s.size, Widen(gram).RawMatrix().Data), true) {
+	if !eigen.Factorize(&inner, true) {
 		panic("dense: the eigenproblem of a Gram matrix did not converge")
 	}
-	eigen.VectorsTo(&s.vectors)
+	var left mat.Dense
+	eigen.VectorsTo(&left)
+	s.vectors.Mul(left.T(), factor)
 	squares := eigen.Values(nil)
-	for i := s.size - 1; i >= 0 && squares[i] > 1e-7*squares[s.size-1]; i-- {
-		s.Values = append(s.Values, math.Sqrt(squares[i]))
+	for _, square := range slices.Backward(squares) {
+		if square > noise*squares[len(squares)-1] {
+			s.Values = append(s.Values, math.Sqrt(square))
+		}
 	}
 	return s
+}
+
+// noise is the share of a float32 Gram matrix that is round-off.
+const noise = 1e-7
+
+// choleskyFactor returns an F with FᵀF = gram and as many rows as its rank, or nil if that is 0.
+func choleskyFactor(gram kernel.Matrix) *mat.Dense {
+	n, largest := gram.Rows, 0.0
+	for i := range n {
+		largest = max(largest, float64(gram.Row(i)[i]))
+	}
+	if !(largest > 0) {
+		return nil
+	}
+	upper, order := Widen(gram), make([]int, n)
+	_, rank, _ := lapack64.Pstrf(mat.NewSymDense(n, upper.RawMatrix().Data).RawSymmetric(), order, noise*largest, make([]float64, 2*n))
+	factor := mat.NewDense(rank, n, nil)
+	for i := range rank {
+		for j := i; j < n; j++ {
+			factor.Set(i, order[j], upper.At(i, j))
+		}
+	}
+	return factor
 }
 
 // Scaled returns the leading singular vectors, each times its value to the given power, in dim columns.
@@ -60,9 +85,9 @@ func NewSpectrum(gram kernel.Matrix) *Spectrum {
 func (s *Spectrum) Scaled(dim int, power float64) kernel.Matrix {
 	scaled := kernel.NewMatrix(s.size, dim)
 	for j, value := range s.Values[:min(dim, len(s.Values))] {
-		factor := math.Pow(value, power)
-		for i := range s.size {
-			scaled.Row(i)[j] = float32(factor * s.vectors.At(i, s.size-1-j))
+		factor := math.Pow(value, power-1)
+		for i, element := range s.vectors.RawRowView(s.vectors.RawMatrix().Rows - 1 - j) {
+			scaled.Row(i)[j] = float32(factor * element)
 		}
 	}
 	return scaled
@@ -85,12 +110,30 @@ func Procrustes(workers pool.Pool, from, onto kernel.Matrix) (kernel.Matrix, boo
 		copy(weighted.Row(i), onto.Row(i))
 		Scale(weighted.Row(i), float32(1/(length+1e-3*total/float64(rows))))
 	}
-	var svd mat.SVD
-	if !svd.Factorize(Widen(Cross(workers, from.Slice(0, rows), weighted)), mat.SVDThin) {
-		return kernel.Matrix{}, false
+	return polar(workers, Cross(workers, from.Slice(0, rows), weighted))
+}
+
+// polar returns the orthogonal matrix nearest to the square x, which it overwrites. The Newton–Schulz iteration
+// X ← X·(3I − XᵀX)/2 takes every singular value to 1, in a tenth of the time of gonum's SVD.
+func polar(workers pool.Pool, x kernel.Matrix) (kernel.Matrix, bool) {
+	Scale(x.Data, float32(1/max(1e-30, Norm(x.Data))))
+	for i := range x.Rows {
+		x.Row(i)[i] += 1e-6 // a singular value of exactly 0 would stay there
 	}
-	var u, v mat.Dense
-	svd.UTo(&u)
-	svd.VTo(&v)
-	return Mul(workers, Narrow(&u), Narrow(v.T())), true
+	next, step := kernel.NewMatrix(x.Rows, x.Cols), kernel.NewMatrix(x.Rows, x.Cols)
+	for range 100 {
+		clear(step.Data)
+		MulAdd(workers, step, x.Transposed(), x)
+		for i := range x.Rows {
+			step.Row(i)[i]--
+		}
+		done := Norm(step.Data) < 1e-3 // this step squares that
+		Scale(step.Data, -0.5)
+		copy(next.Data, x.Data)
+		MulAdd(workers, next, x, step)
+		if x, next = next, x; done {
+			return x, true
+		}
+	}
+	return kernel.Matrix{}, false
 }
