@@ -156,3 +156,10 @@ func TestTheSettingsPageIsInStep(t *testing.T) {
 		t.Errorf("docs/settings.md has rows for what is no setting: %v", documented)
 	}
 }
+
+func TestAPasswordInAnAddressIsNotShown(t *testing.T) {
+	_, err := Load(environ("KAFKA_BROKERS=ann:hunter2@kafka:9092"))
+	if err == nil || !strings.Contains(err.Error(), "KAFKA_BROKERS") || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+}

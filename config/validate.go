@@ -39,8 +39,9 @@ func (p *problems) report() error {
 		if cause == "" {
 			continue
 		}
-		if p.config.IsSet(v.Name) && !v.Secret {
-			shown += fmt.Sprintf("=%q", p.config.given[v.Name])
+		// An @ may follow a password that was typed into an address.
+		if given := p.config.given[v.Name]; given != "" && !v.Secret && !strings.Contains(given, "@") {
+			shown += fmt.Sprintf("=%q", given)
 		}
 		all.Problems = append(all.Problems, shown+": "+cause)
 	}
@@ -146,7 +147,7 @@ func isAddress(text string) bool {
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
-	return err == nil && !strings.ContainsAny(host, "/ ")
+	return err == nil && !strings.ContainsAny(host, "/ @")
 }
 
 func isTopicName(name string) bool {
