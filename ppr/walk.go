@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/hugepage"
 )
 
 // walk is the push state of one source in one direction. Its nodes are in no order, except that
@@ -45,7 +46,7 @@ func fitted[T any](old []T, length int) []T {
 	if length <= cap(old) && length >= cap(old)/2 {
 		return old[:length]
 	}
-	list := append([]T(nil), make([]T, length+length/16+2)...)[:length]
+	list := hugepage.Make[T](length + length/16 + 2)[:length]
 	copy(list, old)
 	return list
 }
