@@ -108,14 +108,11 @@ func (t *Tree) factorRoot(rows int) kernel.Matrix {
 	u := sketch{rank: t.rank()}.matrix(rows)
 	dense.Scale(u.Data, float32(0.1/math.Sqrt(float64(1+rows/t.rank()))))
 	dense.Add(u, t.basis.left)
-	for range rootSteps {
-		u = t.powerStep(branches, u)
+	if t.basis.norm == 0 {
+		u = t.powerStep(branches, u) // there is no last basis
 	}
-	return u
+	return t.powerStep(branches, u)
 }
-
-// rootSteps power steps are taken at the root.
-const rootSteps = 2
 
 // powerStep returns an orthonormal basis of C·Cᵀ·u, where C is the branches side by side.
 func (t *Tree) powerStep(branches []branch, u kernel.Matrix) kernel.Matrix {
