@@ -1,6 +1,6 @@
 module example.com/treeline
 
-go 1.26.8
+go 1.26.0
 
 require (
 	codeberg.org/sbinet/npyio v0.14.0
