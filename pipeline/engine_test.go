@@ -14,8 +14,8 @@ import (
 
 	"example.com/treeline/event"
 	"example.com/treeline/internal/dense"
-	"example.com/treeline/internal/oracle"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/vectors"
 )
 
 var methods = []string{"tree", "nrp"}
@@ -196,7 +196,7 @@ func TestANewComponentGetsVectorsWithoutANewBasis(t *testing.T) {
 	if u.Stats.LeavesRefactored != 0 || len(u.Vectors) != 4 || !u.Vectors[0].Touched {
 		t.Errorf("%d leaves were refactored and %d vectors moved", u.Stats.LeavesRefactored, len(u.Vectors))
 	}
-	if together, apart := oracle.Cosine(v["a"], v["b"]), oracle.Cosine(v["a"], v["c"]); together < 0.9 || apart > 0.6 {
+	if together, apart := vectors.Cosine(v["a"], v["b"]), vectors.Cosine(v["a"], v["c"]); together < 0.9 || apart > 0.6 {
 		t.Errorf("cosine %g within a component and %g across", together, apart)
 	}
 }
@@ -249,7 +249,7 @@ func TestARestoredEngineAlignsToWhatWasPublished(t *testing.T) {
 		}
 		var mean float64
 		for id, vector := range restored.Vectors() {
-			mean += oracle.Cosine(vector, published[id]) / float64(len(published))
+			mean += vectors.Cosine(vector, published[id]) / float64(len(published))
 		}
 		atLeast(t, method+" mean cosine", mean, 0.9)
 	}

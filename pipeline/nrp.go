@@ -22,7 +22,6 @@ type nrpMethod struct {
 	job      *nrpJob   // nil while none runs
 	restEnds time.Time // a small change waits until then
 	alarm    *time.Timer
-	moved    movement
 }
 
 type nrpJob struct {
@@ -42,12 +41,12 @@ const (
 
 func newNRPMethod(e *Engine, live bool) *nrpMethod { return &nrpMethod{Engine: e, live: live} }
 
-func (m *nrpMethod) follow(_ *window, delta *graph.Delta, reassigned []int) {
+func (m *nrpMethod) follow(_ *window, delta *graph.Delta, _ []int) {
 	m.changes += len(delta.Nodes)
-	m.moved.rows = union(m.moved.rows, slices.Clone(reassigned))
 }
 
 func (m *nrpMethod) settle(w *window) movement {
+	before := m.embedding
 	if m.job != nil {
 		select {
 		case <-m.job.done:
@@ -61,9 +60,7 @@ func (m *nrpMethod) settle(w *window) movement {
 	if m.job == nil && m.changes == 0 {
 		m.covers = m.steps
 	}
-	moved := m.moved
-	m.moved, moved.covers = movement{}, m.covers
-	return moved
+	return movement{all: m.embedding != before, rows: w.reassigned, covers: m.covers}
 }
 
 // schedule starts a run, now or after the rest. The first is awaited: until then there is nothing to serve.
@@ -116,7 +113,7 @@ func (m *nrpMethod) adopt(w *window) {
 		job.embedding.AlignTo(m.forward)
 	}
 	m.embedding, m.present, m.covers, m.job = job.embedding, job.present, job.step, nil
-	m.restEnds, m.moved.all = time.Now().Add(nrpRest*job.took), true
+	m.restEnds = time.Now().Add(nrpRest * job.took)
 	w.stats.Stages = append(w.stats.Stages, StageTime{"factor", job.took})
 	m.subset.recycle()
 }

@@ -13,6 +13,7 @@ import (
 	"example.com/treeline/internal/edgefile"
 	"example.com/treeline/internal/oracle"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/vectors"
 )
 
 func dataPath(t testing.TB, name string) string {
@@ -86,7 +87,7 @@ func stream(t *testing.T, e *pipeline.Engine, events []event.Event, size int) (s
 		var sum, count float64
 		for id, vector := range before {
 			if after[id] != nil {
-				sum, count = sum+oracle.Cosine(vector, after[id]), count+1
+				sum, count = sum+vectors.Cosine(vector, after[id]), count+1
 			}
 		}
 		if before = after; count > 0 {

@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"slices"
-
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
 	"example.com/treeline/ppr"
@@ -41,15 +39,6 @@ func (m *treeMethod) follow(w *window, delta *graph.Delta, reassigned []int) {
 	m.matrix.Update(delta, m.tree)
 	rows, targets := m.tree.Commit()
 	m.moved.rows, m.moved.targets = union(m.moved.rows, rows), union(m.moved.targets, targets)
-}
-
-func union[T int | graph.Node](a, b []T) []T {
-	if len(a) == 0 {
-		return b
-	}
-	a = append(a, b...)
-	slices.Sort(a)
-	return slices.Compact(a)
 }
 
 // settle takes a new basis if the matrix has drifted far from the old one.

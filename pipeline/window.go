@@ -23,8 +23,7 @@ func (w *window) note(g *graph.Graph, delta *graph.Delta) {
 	w.open, w.touched = w.open || !delta.IsEmpty(), append(w.touched, delta.Nodes...)
 	w.departed = w.departed || slices.ContainsFunc(delta.Nodes, func(node graph.Node) bool { return !g.Has(node) })
 	if len(w.touched) > 4*g.Len() {
-		slices.Sort(w.touched)
-		w.touched = slices.Compact(w.touched)
+		w.touched = distinct(w.touched)
 	}
 }
 
@@ -40,4 +39,17 @@ func (w *window) time(stage string) (stop func()) {
 		}
 		w.stats.Stages[i].Took += time.Since(start)
 	}
+}
+
+// union joins two lists that have no repeats, in the memory of either.
+func union[T int | graph.Node](a, b []T) []T {
+	if len(a) == 0 {
+		return b
+	}
+	return distinct(append(a, b...))
+}
+
+func distinct[T int | graph.Node](list []T) []T {
+	slices.Sort(list)
+	return slices.Compact(list)
 }

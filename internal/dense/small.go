@@ -114,7 +114,7 @@ func Procrustes(workers pool.Pool, from, onto kernel.Matrix) (kernel.Matrix, boo
 }
 
 // polar returns the orthogonal matrix nearest to the square x, which it overwrites. The Newton–Schulz iteration
-// X ← X·(3I − XᵀX)/2 takes every singular value to 1, in a tenth of the time of gonum's SVD.
+// X ← X·(3I − XᵀX)/2 takes every singular value to 1, with nothing but the dense kernel.
 func polar(workers pool.Pool, x kernel.Matrix) (kernel.Matrix, bool) {
 	Scale(x.Data, float32(1/max(1e-30, Norm(x.Data))))
 	for i := range x.Rows {

@@ -13,6 +13,7 @@ import (
 	"example.com/treeline/event"
 	"example.com/treeline/internal/oracle"
 	"example.com/treeline/internal/testbed"
+	"example.com/treeline/vectors"
 )
 
 // communities returns a graph of ten communities, and their members' labels.
@@ -106,7 +107,7 @@ func TestAReplayMatchesOneDoneByHand(t *testing.T) {
 		var cosines, stayed float64
 		for id, vector := range engine.Vectors() {
 			if now[id] = slices.Clone(vector); before[id] != nil {
-				cosines, stayed = cosines+oracle.Cosine(before[id], vector), stayed+1
+				cosines, stayed = cosines+vectors.Cosine(before[id], vector), stayed+1
 			}
 		}
 		if done, before = end, now; i == 0 {

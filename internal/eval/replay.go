@@ -8,6 +8,7 @@ import (
 	"example.com/treeline/event"
 	"example.com/treeline/internal/oracle"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/vectors"
 )
 
 // Schedule cuts the training events into windows. A size of 0 takes a default.
@@ -42,23 +43,23 @@ func (c *contest) replay(schedule Schedule) (history History) {
 
 	engine := newEngine(c.settings(schedule.Method), c.tracked, c.options.K)
 	c.engines[schedule.Method] = engine
-	vectors, frozen, events := Vectors{}, Vectors(nil), 0
+	current, frozen, events := Vectors{}, Vectors(nil), 0
 	for e := range c.training {
 		engine.Apply([]event.Event{e})
 		if events++; events < c.Events && (events < initial || (events-initial)%size != 0) {
 			continue
 		}
 		update := engine.Step()
-		w := Window{Events: events, Edges: update.Stats.Edges, Steadiness: follow(vectors, update)}
+		w := Window{Events: events, Edges: update.Stats.Edges, Steadiness: follow(current, update)}
 		if frozen == nil {
-			frozen = maps.Clone(vectors)
+			frozen = maps.Clone(current)
 		}
-		if i := len(history); schedule.Checks > 0 && len(vectors) > 1 && (i == 0 || i*checks/later > (i-1)*checks/later) {
-			rebuilt := vectors // away from a service, each window of NRP is a rebuild
+		if i := len(history); schedule.Checks > 0 && len(current) > 1 && (i == 0 || i*checks/later > (i-1)*checks/later) {
+			rebuilt := current // away from a service, each window of NRP is a rebuild
 			if schedule.Method == config.MethodTree {
 				state := engine.Snapshot()
 				rebuilt, _ = c.proximity(state.Names, state.Edges).Factor(c.options.Tree.Dim, oracle.NearExact)
-				w.Agreement = new(oracle.Agreement(vectors, rebuilt))
+				w.Agreement = new(oracle.Agreement(current, rebuilt))
 			}
 			w.Frozen = new(oracle.Agreement(frozen, rebuilt))
 		}
@@ -69,16 +70,16 @@ func (c *contest) replay(schedule Schedule) (history History) {
 }
 
 // follow brings vectors up to date, and returns the mean cosine between the old and the new, if any node has both.
-func follow(vectors Vectors, update *pipeline.Update) *float64 {
+func follow(current Vectors, update *pipeline.Update) *float64 {
 	for _, id := range update.Removed {
-		delete(vectors, id)
+		delete(current, id)
 	}
-	stayed, turned := len(vectors), 0.0
+	stayed, turned := len(current), 0.0
 	for _, v := range update.Vectors {
-		if old := vectors[v.ID]; old != nil {
-			turned += 1 - oracle.Cosine(old, v.Values)
+		if old := current[v.ID]; old != nil {
+			turned += 1 - vectors.Cosine(old, v.Values)
 		}
-		vectors[v.ID] = append([]float32(nil), v.Values...)
+		current[v.ID] = append([]float32(nil), v.Values...)
 	}
 	if stayed == 0 {
 		return nil

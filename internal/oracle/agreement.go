@@ -68,12 +68,3 @@ func nearest(vectors map[string][]float32, ids []string, dim int) [][]int {
 	})
 	return best
 }
-
-// Cosine returns the cosine of the angle between two vectors, or 0 if either is zero.
-func Cosine(a, b []float32) float64 {
-	var dot float64
-	for i := range a {
-		dot += float64(a[i]) * float64(b[i])
-	}
-	return dot / max(1e-300, dense.Norm(a)*dense.Norm(b))
-}
