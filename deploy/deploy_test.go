@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"example.com/treeline/config"
-	"example.com/treeline/internal/metrics"
+	"example.com/treeline/internal/service/metrics"
 	"example.com/treeline/internal/testbed"
 )
 

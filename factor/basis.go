@@ -3,9 +3,9 @@ package factor
 import (
 	"math"
 
-	"example.com/treeline/internal/dense"
-	"example.com/treeline/internal/kernel"
-	"example.com/treeline/internal/pool"
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // basis turns rows and columns of the matrix into vectors. V is kept as right times a small matrix:

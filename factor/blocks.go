@@ -5,9 +5,9 @@ import (
 
 	"gonum.org/v1/gonum/blas/blas32"
 
-	"example.com/treeline/internal/hugepage"
-	"example.com/treeline/internal/kernel"
-	"example.com/treeline/internal/pool"
+	"example.com/treeline/internal/compute/hugepage"
+	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // bandRows rows are stored together, so that one leaf's part of them is contiguous.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // wholeCounters is the number of counters that each row has for the drift of the whole matrix.

@@ -13,9 +13,9 @@ package factor
 import (
 	"math"
 
-	"example.com/treeline/internal/dense"
-	"example.com/treeline/internal/kernel"
-	"example.com/treeline/internal/pool"
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // Options shape the tree and say how lazy it is.

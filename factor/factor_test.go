@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"example.com/treeline/internal/dense"
+	"example.com/treeline/internal/compute/dense"
 )
 
 // table is a sparse matrix that reports its changes to a tree.

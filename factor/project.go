@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 func (t *Tree) growRows(rows int) {

@@ -1,8 +1,8 @@
 package factor
 
 import (
-	"example.com/treeline/internal/dense"
-	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // Scorer gives the low-rank estimate of entries, from the rows' present vectors and the columns as they were

@@ -1,6 +1,6 @@
 package factor
 
-import "example.com/treeline/internal/kernel"
+import "example.com/treeline/internal/compute/kernel"
 
 // oversampling is the number of directions carried beyond Dim.
 const oversampling = 16

@@ -1,8 +1,8 @@
 package factor
 
 import (
-	"example.com/treeline/internal/dense"
-	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // Targets is the column vectors Y. A row's vector times a column's approximates their entry.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"example.com/treeline/internal/dense"
-	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // The tree is the root, Fanout branches, and the leaves, which are dealt to the branches in turn.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/treeline/internal/hugepage"
+	"example.com/treeline/internal/compute/hugepage"
 )
 
 // batch is the staged changes, in order.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"example.com/treeline/internal/pool"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // Delta is the net effect of one Commit.

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"example.com/treeline/internal/hugepage"
+	"example.com/treeline/internal/compute/hugepage"
 )
 
 // names numbers strings in order of arrival. Looking ids up is most of the cost of loading a graph, so

@@ -13,7 +13,7 @@ import (
 	"gonum.org/v1/plot/vg"
 
 	"example.com/treeline/event"
-	"example.com/treeline/internal/oracle"
+	"example.com/treeline/internal/offline/oracle"
 	"example.com/treeline/pipeline"
 )
 

@@ -5,13 +5,11 @@
 package pipeline
 
 import (
-	"slices"
 	"time"
 
 	"example.com/treeline/config"
-	"example.com/treeline/event"
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/pool"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // Options are what an engine needs beyond the settings.
@@ -58,37 +56,6 @@ func newEngine(cfg *config.Config, options Options, g *graph.Graph) *Engine {
 	}
 	e.lists = newLists(e)
 	return e
-}
-
-// mostStaged changes may wait however small the graph is. Past that, they may be as many as its edges,
-// so that memory follows the graph and not the length of a backlog.
-const mostStaged = 1 << 22
-
-// Apply stages events for the next Step, in order. It keeps no reference to them.
-func (e *Engine) Apply(events []event.Event) {
-	for events := range slices.Chunk(events, 64) {
-		for i := range events {
-			e.graph.Prefetch(events[i].Src)
-			e.graph.Prefetch(events[i].Dst)
-		}
-		for i := range events {
-			e.stage(&events[i])
-		}
-	}
-	if e.graph.Staged() > max(mostStaged, e.graph.Edges()) {
-		e.absorb()
-	}
-}
-
-func (e *Engine) stage(ev *event.Event) {
-	switch ev.Op {
-	case event.Insert:
-		e.graph.Insert(ev.Src, ev.Dst, ev.Weight, ev.Time)
-	case event.Delete:
-		e.graph.Delete(ev.Src, ev.Dst, ev.Time)
-	case event.Track, event.Untrack:
-		e.subset.override(ev.Src, ev.Op == event.Track)
-	}
 }
 
 // Step closes a window, and brings the vectors up to date with the events applied since the last one.

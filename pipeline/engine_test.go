@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"example.com/treeline/event"
-	"example.com/treeline/internal/dense"
+	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )

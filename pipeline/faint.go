@@ -7,7 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/dense"
+	"example.com/treeline/internal/compute/dense"
 )
 
 // A factorization leaves out small components, dead ends and what is newer than its basis. Their vectors

@@ -15,7 +15,7 @@ package ppr
 
 import (
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/pool"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // Options are the parameters of the push.

@@ -2,7 +2,7 @@ package ppr
 
 import (
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // AppendRow appends the entries of row i, in no order. It may be called concurrently.

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/hugepage"
+	"example.com/treeline/internal/compute/hugepage"
 )
 
 // walk is the push state of one source in one direction. Its nodes are in no order, except that

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/treeline/checkpoint"
+	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/testbed"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
-	"example.com/treeline/internal/edgefile"
-	"example.com/treeline/internal/oracle"
+	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/offline/oracle"
 	"example.com/treeline/internal/testbed"
 )
 

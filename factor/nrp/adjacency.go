@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/kernel"
-	"example.com/treeline/internal/pool"
+	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // adjacency is the weighted adjacency matrix A and its transpose. Weights are scaled to a mean of 1,

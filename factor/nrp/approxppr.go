@@ -4,8 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"example.com/treeline/internal/dense"
-	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // seriesTerms steps of a walk are summed.

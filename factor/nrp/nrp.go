@@ -7,9 +7,9 @@ package nrp
 
 import (
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/dense"
-	"example.com/treeline/internal/kernel"
-	"example.com/treeline/internal/pool"
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // Options are the parameters of the method.

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/dense"
-	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // clustered returns a graph in which most edges stay within one of five groups.

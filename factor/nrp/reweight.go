@@ -3,9 +3,9 @@ package nrp
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/treeline/internal/dense"
-	"example.com/treeline/internal/kernel"
-	"example.com/treeline/internal/pool"
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // lambda holds the weights back from growing.

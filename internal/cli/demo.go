@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/treeline/event"
+	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/demo"
-	"example.com/treeline/internal/edgefile"
-	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/service"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/treeline/internal/edgefile"
-	"example.com/treeline/internal/outfile"
-	"example.com/treeline/internal/vectorfile"
+	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/files/outfile"
+	"example.com/treeline/internal/files/vectorfile"
 )
 
 type embedFlags struct {

@@ -11,8 +11,8 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
-	"example.com/treeline/internal/edgefile"
-	"example.com/treeline/internal/kernel"
+	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/pipeline"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/treeline/config"
-	"example.com/treeline/internal/edgefile"
-	"example.com/treeline/internal/eval"
-	"example.com/treeline/internal/outfile"
+	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/files/outfile"
+	"example.com/treeline/internal/offline/eval"
 )
 
 type evalFlags struct {

@@ -10,8 +10,8 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
-	"example.com/treeline/internal/edgefile"
-	"example.com/treeline/internal/eval"
+	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/offline/eval"
 )
 
 // evalFile reads all that the flags name, and measures.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"example.com/treeline/event"
-	"example.com/treeline/internal/eval"
+	"example.com/treeline/internal/offline/eval"
 	"example.com/treeline/internal/testbed"
 )
 

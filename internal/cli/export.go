@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/treeline/checkpoint"
 	"example.com/treeline/config"
-	"example.com/treeline/internal/outfile"
+	"example.com/treeline/internal/files/outfile"
 	"example.com/treeline/internal/service"
+	"example.com/treeline/internal/service/checkpoint"
 )
 
 func (a *app) exportCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/treeline/config"
-	"example.com/treeline/internal/edgefile"
+	"example.com/treeline/internal/files/edgefile"
 )
 
 const fileHelp = `FILE is an edge list, CSV, TSV or JSON Lines, plain or gzipped; - is standard input.

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/treeline/config"
-	"example.com/treeline/internal/gctune"
+	"example.com/treeline/internal/compute/gctune"
 )
 
 // The exit statuses.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/treeline/internal/kernel"
-	"example.com/treeline/internal/page"
+	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/service"
+	"example.com/treeline/internal/service/page"
 )
 
 func (a *app) runCommand() *cobra.Command {

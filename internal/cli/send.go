@@ -19,7 +19,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
-	"example.com/treeline/internal/edgefile"
+	"example.com/treeline/internal/files/edgefile"
 )
 
 func (a *app) sendCommand() *cobra.Command {

@@ -14,8 +14,8 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
-	"example.com/treeline/internal/page"
 	"example.com/treeline/internal/service"
+	"example.com/treeline/internal/service/page"
 )
 
 // tick is how often the feed is asked for events.

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/term"
 
 	"example.com/treeline/config"
-	"example.com/treeline/internal/page"
 	"example.com/treeline/internal/service"
-	"example.com/treeline/publish"
+	"example.com/treeline/internal/service/page"
+	"example.com/treeline/internal/service/publish"
 )
 
 const (

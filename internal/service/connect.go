@@ -12,7 +12,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/connect"
-	"example.com/treeline/publish"
+	"example.com/treeline/internal/service/publish"
 )
 
 // connect waits for both servers and for the input topics. It creates Treeline's own topics only once Redis has

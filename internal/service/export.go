@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/treeline/checkpoint"
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/event"
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/edgefile"
+	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/pipeline"
 )
 

@@ -12,7 +12,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/connect"
-	"example.com/treeline/publish"
+	"example.com/treeline/internal/service/publish"
 )
 
 // leadership keeps the member in the group. While it is elected it runs terms, and otherwise it watches the leader's.

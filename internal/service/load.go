@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/treeline/checkpoint"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
-	"example.com/treeline/internal/edgefile"
+	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/pipeline"
 )
 

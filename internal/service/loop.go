@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"example.com/treeline/consumer"
+	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/pipeline"
-	"example.com/treeline/publish"
 )
 
 // finishWithin bounds the wait for the last window to be published.

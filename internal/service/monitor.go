@@ -11,9 +11,9 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/factor"
-	"example.com/treeline/internal/metrics"
+	"example.com/treeline/internal/service/metrics"
+	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/pipeline"
-	"example.com/treeline/publish"
 )
 
 const (

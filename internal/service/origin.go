@@ -7,11 +7,11 @@ import (
 	"maps"
 	"time"
 
-	"example.com/treeline/checkpoint"
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/connect"
-	"example.com/treeline/publish"
+	"example.com/treeline/internal/service/checkpoint"
+	"example.com/treeline/internal/service/publish"
 )
 
 // originError says that the member's graph is not the one that is published.

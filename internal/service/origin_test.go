@@ -10,9 +10,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/treeline/checkpoint"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/service"
+	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/testbed"
 )
 

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"example.com/treeline/checkpoint"
 	"example.com/treeline/consumer"
+	"example.com/treeline/internal/service/checkpoint"
 )
 
 // saver writes checkpoints in the background, one at a time. Only the loop's goroutine calls it.

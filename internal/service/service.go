@@ -17,12 +17,12 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/treeline/checkpoint"
 	"example.com/treeline/config"
 	"example.com/treeline/internal/connect"
-	"example.com/treeline/internal/metrics"
+	"example.com/treeline/internal/service/checkpoint"
+	"example.com/treeline/internal/service/metrics"
+	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/pipeline"
-	"example.com/treeline/publish"
 )
 
 // Options is what a program that embeds the service may add to the settings.

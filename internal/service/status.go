@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"example.com/treeline/factor"
-	"example.com/treeline/internal/metrics"
+	"example.com/treeline/internal/service/metrics"
 	"example.com/treeline/pipeline"
 )
 

@@ -1,0 +1,116 @@
+package eval
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"example.com/treeline/config"
+	"example.com/treeline/graph"
+	"example.com/treeline/internal/offline/oracle"
+)
+
+// popularity scores a link by its target's in-degree.
+func (c *contest) popularity() model {
+	return c.byDegrees(func(string) int { return 1 })
+}
+
+// degreeProduct is preferential attachment: the source's out-degree times the target's in-degree.
+func (c *contest) degreeProduct() model {
+	return c.byDegrees(func(id string) int { return degree(c.graph, graph.Out, id) })
+}
+
+func (c *contest) byDegrees(ofSource func(string) int) model {
+	sources, targets := Vectors{}, Vectors{}
+	for _, id := range c.tracked {
+		sources[id] = []float32{float32(ofSource(id))}
+	}
+	for _, id := range c.ids() {
+		targets[id] = []float32{float32(degree(c.graph, graph.In, id))}
+	}
+	return c.products(sources, targets).withoutFeatures()
+}
+
+// proximity pushes from the tracked nodes anew, with none of the engine's code.
+func (c *contest) proximity(names []string, edges iter.Seq[graph.Edge]) *oracle.Matrix {
+	var named []oracle.Edge
+	for e := range edges {
+		named = append(named, oracle.Edge{Src: names[e.Src], Dst: names[e.Dst], Weight: e.Weight})
+	}
+	cfg := c.options.Tree
+	return oracle.Proximity(named, c.tracked, oracle.Options{Directed: cfg.Directed, Alpha: cfg.Alpha, RMax: cfg.RMax, Dim: cfg.Dim})
+}
+
+// flatSVD is Subset-STRAP: one randomized SVD of the whole matrix.
+func (c *contest) flatSVD() model {
+	const powerSteps = 2
+	return c.products(c.matrix().Factor(c.options.Tree.Dim, powerSteps))
+}
+
+// hashedRows is DynPPE's embedding of the same matrix: each column is added, with a sign, to one coordinate.
+// DynPPE has no target side. Reading that coordinate back, as in a count sketch, gives it a link score.
+func (c *contest) hashedRows() model {
+	m, dim := c.matrix(), c.options.Tree.Dim
+	coordinates, signs := make([]int, len(m.ColIDs)), make([]float32, len(m.ColIDs))
+	sources, targets, units := Vectors{}, Vectors{}, make([][]float32, 2*dim)
+	for col, id := range m.ColIDs {
+		slot := int(xxhash.Sum64String(id) % uint64(2*dim))
+		if coordinates[col], signs[col] = slot/2, float32(1-2*(slot%2)); units[slot] == nil {
+			units[slot] = make([]float32, dim)
+			units[slot][coordinates[col]] = signs[col]
+		}
+		targets[id] = units[slot]
+	}
+	for row, id := range m.RowIDs {
+		vector := make([]float32, dim)
+		for i, col := range m.Cols[row] {
+			vector[coordinates[col]] += signs[col] * m.Values[row][i]
+		}
+		sources[id] = vector
+	}
+	return c.products(sources, targets)
+}
+
+// exactEntries scores by the matrix itself, with no factorization. On a directed graph it includes the reverse walk.
+func (c *contest) exactEntries() model {
+	m, colOf := c.matrix(), map[string]int{}
+	listable := make([]bool, len(m.ColIDs))
+	for col, id := range m.ColIDs {
+		colOf[id] = col
+		listable[col] = degree(c.graph, graph.In, id) > 0 && config.Matches(c.options.Tree.RecommendMatch, id)
+	}
+	entries := make([]float32, len(m.ColIDs)) // of one row; zero between calls
+	scores := bySource(func(src string, targets []string) []float32 {
+		scores := make([]float32, len(targets))
+		row, tracked := slices.BinarySearch(m.RowIDs, src)
+		if !tracked {
+			return scores
+		}
+		for i, col := range m.Cols[row] {
+			entries[col] = m.Values[row][i]
+		}
+		for i, id := range targets {
+			if col, found := colOf[id]; found {
+				scores[i] = entries[col]
+			}
+		}
+		for _, col := range m.Cols[row] {
+			entries[col] = 0
+		}
+		return scores
+	})
+	return model{scores: scores, lists: func() map[string][]string {
+		lists := map[string][]string{}
+		for row, src := range m.RowIDs {
+			best := c.newShortlist(src)
+			for i, col := range m.Cols[row] {
+				if value := m.Values[row][i]; value > best.bar && listable[col] {
+					best.offer(m.ColIDs[col], value)
+				}
+			}
+			lists[src] = best.ids
+		}
+		return lists
+	}}
+}

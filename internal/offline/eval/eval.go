@@ -1,0 +1,137 @@
+// Package eval measures the quality of embeddings on a user's own graph. It holds some edges out of a stream of
+// events, runs both methods and some baselines on the rest, and scores them all on the same pairs of nodes.
+//
+// [Run] is the whole of it. The same input and seed give the same report, for any number of workers.
+package eval
+
+import (
+	"errors"
+	"slices"
+
+	"example.com/treeline/config"
+	"example.com/treeline/internal/compute/pool"
+)
+
+// Hold is a way of choosing the edges to hold out.
+type Hold string
+
+// The ways of holding out.
+const (
+	HoldLatest Hold = "latest" // the edges that the newest events insert
+	HoldRandom Hold = "random" // some of the edges that stand at the end, with all their events
+	HoldGiven  Hold = "given"  // Options.Held or Options.Pairs, which are not in the stream
+	HoldNone   Hold = "none"
+)
+
+// Pair is a question to a method: is there an edge from Src to Dst?
+type Pair struct {
+	Src, Dst string
+	IsEdge   bool
+}
+
+// Vectors is an embedding by id. All its vectors have one length.
+type Vectors = map[string][]float32
+
+// Dim returns the length of the vectors.
+func Dim(vectors Vectors) int {
+	for _, vector := range vectors {
+		return len(vector)
+	}
+	return 0
+}
+
+// Options say what to measure.
+type Options struct {
+	// Tree and NRP are the settings of the two methods. They must agree on all that shapes the graph and the subset.
+	Tree, NRP *config.Config
+	// Subset is tracked besides what TRACK_MATCH takes. With neither, the nodes that Pairs start at are tracked;
+	// or else the Top of highest degree, among those with Labels if there are any.
+	Subset []string
+	Top    int
+
+	Hold  Hold
+	Share float64 // of the events under HoldLatest, and of the edges under HoldRandom
+	Seed  uint64
+	Held  *Stream // whose inserts are asked about as if they came after the stream
+	Pairs []Pair  // asked as they are; if all are edges, as many non-edges are drawn
+
+	K      int                 // the length of the lists that recall is taken on
+	Labels map[string][]string // the classes of some nodes
+	// Vectors and Targets are the user's own, and make a row of the report.
+	Vectors, Targets Vectors
+	Rows             []string // some of RowNames; all if empty
+
+	Replay *Schedule // nil to take the stream as one window
+
+	Progress func(done, total int64) // may be nil
+}
+
+// Report is the outcome. Scores are in percent, and nil where they do not apply.
+type Report struct {
+	Split   Summary `json:"split"`
+	K       int     `json:"k"`
+	Rows    []Row   `json:"rows"`
+	History History `json:"replay,omitempty"`
+}
+
+// Row is the scores of one way of embedding or ranking.
+type Row struct {
+	Name          string   `json:"name"`
+	LinkPrecision *float64 `json:"link_precision"`
+	LinkAUC       *float64 `json:"link_auc"`
+	Recall        *float64 `json:"recall"`
+	MicroF1       *float64 `json:"micro_f1"`
+}
+
+// Run splits the stream, and scores each row on that split.
+func Run(stream *Stream, options Options) (*Report, error) {
+	if options.Progress == nil {
+		options.Progress = func(int64, int64) {}
+	}
+	s, err := newSplit(stream, &options)
+	if err != nil {
+		return nil, err
+	}
+	classes, err := newClassification(s.tracked, options.Labels)
+	if err != nil {
+		return nil, err
+	}
+	s.Labelled = len(classes.ids)
+	report, c := &Report{Split: s.Summary, K: options.K}, newContest(s, &options)
+	if options.Replay != nil {
+		report.History = c.replay(*options.Replay)
+	}
+	chosen := slices.DeleteFunc(slices.Clone(entrants), func(e entrant) bool {
+		return len(options.Rows) > 0 && !slices.Contains(options.Rows, e.name)
+	})
+	if options.Vectors != nil {
+		chosen = append(chosen, entrant{"yours", (*contest).yours})
+	}
+	for i, e := range chosen {
+		options.Progress(int64(i), int64(len(chosen)))
+		if row := s.judge(e.name, e.build(c), classes, c.pool); row != (Row{Name: e.name}) {
+			report.Rows = append(report.Rows, row)
+		}
+	}
+	if len(report.Rows)+len(report.History) == 0 {
+		return nil, errors.New("there is nothing to measure: none of the rows has a score on this split")
+	}
+	return report, stream.Err()
+}
+
+func (s *split) judge(name string, m model, classes classification, workers pool.Pool) Row {
+	row := Row{Name: name}
+	if m.scores != nil && s.Positives > 0 {
+		if s.Negatives > 0 {
+			precision, auc := linkScores(s.pairs, m.scores(s.pairs))
+			row.LinkPrecision, row.LinkAUC = percent(precision), percent(auc)
+		}
+		row.Recall = percent(recall(s.wanted, m.lists()))
+	}
+	if m.vectors != nil && len(classes.ids) > 0 {
+		row.MicroF1 = percent(classes.microF1(m.vectors, s.Seed, workers))
+	}
+	return row
+}
+
+func percent(share float64) *float64 { return new(100 * share) }

@@ -1,0 +1,88 @@
+package eval
+
+import (
+	"cmp"
+	"maps"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+	"example.com/treeline/internal/offline/oracle"
+	"example.com/treeline/pipeline"
+	"example.com/treeline/vectors"
+)
+
+// Schedule cuts the training events into windows. A size of 0 takes a default.
+type Schedule struct {
+	Method  config.Method
+	Initial int // events in the first window: by default Window, or with neither half of all
+	Window  int // events in each later one: by default enough for 40 windows
+	Checks  int // how many later windows, evenly spaced, are held against a rebuild
+}
+
+// History is a replay, window by window.
+type History []Window
+
+// Window is the state after one window of a replay. A measure is nil where it was not taken.
+type Window struct {
+	Events int `json:"events"` // so far
+	Edges  int `json:"edges"`
+	// Steadiness is the mean cosine between the vectors before this window and after it.
+	Steadiness *float64 `json:"steadiness"`
+	// Agreement is the share of the ten nearest neighbours that the vectors have in common with a rebuild's.
+	// Frozen is the same for the vectors of the first window, had they never been updated.
+	Agreement *float64 `json:"agreement"`
+	Frozen    *float64 `json:"agreement_without_updates"`
+}
+
+// replay streams the training events through an engine, which the method's rows then use.
+func (c *contest) replay(schedule Schedule) (history History) {
+	initial := min(c.Events, cmp.Or(schedule.Initial, schedule.Window, (c.Events+1)/2))
+	size := min(c.Events, cmp.Or(schedule.Window, (c.Events-initial)/40+1))
+	later := (c.Events - initial + size - 1) / size
+	checks := min(later, schedule.Checks)
+
+	engine := newEngine(c.settings(schedule.Method), c.tracked, c.options.K)
+	c.engines[schedule.Method] = engine
+	current, frozen, events := Vectors{}, Vectors(nil), 0
+	for e := range c.training {
+		engine.Apply([]event.Event{e})
+		if events++; events < c.Events && (events < initial || (events-initial)%size != 0) {
+			continue
+		}
+		update := engine.Step()
+		w := Window{Events: events, Edges: update.Stats.Edges, Steadiness: follow(current, update)}
+		if frozen == nil {
+			frozen = maps.Clone(current)
+		}
+		if i := len(history); schedule.Checks > 0 && len(current) > 1 && (i == 0 || i*checks/later > (i-1)*checks/later) {
+			rebuilt := current // away from a service, each window of NRP is a rebuild
+			if schedule.Method == config.MethodTree {
+				state := engine.Snapshot()
+				rebuilt, _ = c.proximity(state.Names, state.Edges).Factor(c.options.Tree.Dim, oracle.NearExact)
+				w.Agreement = new(oracle.Agreement(current, rebuilt))
+			}
+			w.Frozen = new(oracle.Agreement(frozen, rebuilt))
+		}
+		history = append(history, w)
+		c.options.Progress(int64(events), int64(c.Events))
+	}
+	return history
+}
+
+// follow brings vectors up to date, and returns the mean cosine between the old and the new, if any node has both.
+func follow(current Vectors, update *pipeline.Update) *float64 {
+	for _, id := range update.Removed {
+		delete(current, id)
+	}
+	stayed, turned := len(current), 0.0
+	for _, v := range update.Vectors {
+		if old := current[v.ID]; old != nil {
+			turned += 1 - vectors.Cosine(old, v.Values)
+		}
+		current[v.ID] = append([]float32(nil), v.Values...)
+	}
+	if stayed == 0 {
+		return nil
+	}
+	return new(1 - turned/float64(stayed))
+}

@@ -1,0 +1,215 @@
+package page
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/treeline/config"
+	"example.com/treeline/factor"
+	"example.com/treeline/internal/service"
+	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/internal/testbed"
+	"example.com/treeline/pipeline"
+	"example.com/treeline/vectors"
+)
+
+type fakeMember struct {
+	status  service.Status
+	vectors []*publish.Vector
+	list    []pipeline.Scored
+	reads   int
+}
+
+func (m *fakeMember) Status() service.Status { return m.status }
+
+func (m *fakeMember) Vectors() []*publish.Vector {
+	m.reads++
+	return slices.Clone(m.vectors)
+}
+
+func (m *fakeMember) Node(id string) (*publish.Vector, []pipeline.Scored) {
+	if i := slices.IndexFunc(m.vectors, func(v *publish.Vector) bool { return v.ID == id }); i >= 0 {
+		return m.vectors[i], m.list
+	}
+	return nil, nil
+}
+
+const groups = 6
+
+// clustered returns vectors of which the i-th is in group i%groups. A longer list starts with a shorter one.
+func clustered(n, dim int) []*publish.Vector {
+	random, stamp := rand.New(rand.NewPCG(3, 4)), &publish.Stamp{Version: 1, Space: "one"}
+	all := make([]*publish.Vector, n)
+	for i := range all {
+		values := make([]float32, dim)
+		for k := range values {
+			values[k] = 0.3 + 0.08*float32(random.NormFloat64())
+		}
+		values[i%groups%dim]++
+		all[i] = &publish.Vector{ID: fmt.Sprintf("n%d", i), Values: values, Stamp: stamp}
+	}
+	return all
+}
+
+func request(handler http.Handler, method, target string) *httptest.ResponseRecorder {
+	response := httptest.NewRecorder()
+	handler.ServeHTTP(response, httptest.NewRequest(method, target, nil))
+	return response
+}
+
+func get[T any](t *testing.T, handler http.Handler, path string) (body T) {
+	t.Helper()
+	response := request(handler, http.MethodGet, "http://localhost/api/"+path)
+	if response.Code != http.StatusOK {
+		t.Fatalf("%s: status %d: %s", path, response.Code, response.Body)
+	}
+	testbed.Must(t, json.Unmarshal(response.Body.Bytes(), &body))
+	return body
+}
+
+func TestOnlyKnownNamesAreAnswered(t *testing.T) {
+	machine, err := os.Hostname()
+	testbed.Must(t, err)
+	for _, listener := range []string{"127.0.0.1:8080", ":8080"} {
+		cfg := config.Default()
+		cfg.HTTPAddr, cfg.HTTPHosts = listener, []string{"Graphs.example.org:443", "*.svc"}
+		handler := newHandler(cfg, &fakeMember{})
+		for want, hosts := range map[int][]string{
+			http.StatusOK:        {"127.0.0.1:8080", "localhost:31000", "LOCALHOST.", "[::1]:9", "192.0.2.7", machine, "graphs.example.org", "treeline.prod.svc:8080"},
+			http.StatusForbidden: {"other.example:8080", "localhost.other.example", "127.0.0.1.other.example", "otherlocalhost", "a.svc.other.example"},
+		} {
+			for _, host := range hosts {
+				for _, path := range []string{"/", "/api/map"} {
+					if got := request(handler, http.MethodGet, "http://"+host+path).Code; got != want {
+						t.Errorf("listening at %s, %s%s has status %d, want %d", listener, host, path, got, want)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestItIsReadOnly(t *testing.T) {
+	handler := newHandler(config.Default(), &fakeMember{})
+	if got := request(handler, http.MethodPost, "http://localhost/api/node").Code; got != http.StatusMethodNotAllowed {
+		t.Errorf("a POST has status %d", got)
+	}
+}
+
+func TestLeavesAreGroupedAsTheTreeDealsThem(t *testing.T) {
+	cfg, member := config.Default(), &fakeMember{}
+	cfg.Fanout, member.status.Leaves = 4, make([]factor.LeafStatus, 10)
+	var sizes []int
+	for _, branch := range get[statusBody](t, newHandler(cfg, member), "status").Tree.Branches {
+		sizes = append(sizes, len(branch))
+	}
+	if want := []int{3, 3, 2, 2}; !slices.Equal(sizes, want) {
+		t.Errorf("the branches have %v leaves, want %v", sizes, want)
+	}
+}
+
+func TestAMemberWithNoVectors(t *testing.T) {
+	handler := newHandler(config.Default(), &fakeMember{status: service.Status{State: service.Standby}})
+	for path, want := range map[string]string{"status": `"tree":null`, "map": `"points":[]`, "search?q=a": `"ids":[]`, "node?id=a": "The leader"} {
+		if got := request(handler, http.MethodGet, "http://localhost/api/"+path).Body.String(); !strings.Contains(got, want) {
+			t.Errorf("%s lacks %s: %s", path, want, got)
+		}
+	}
+}
+
+func TestADeposedLeaderShowsNoVectors(t *testing.T) {
+	member := &fakeMember{status: service.Status{State: service.Leader}, vectors: clustered(3, 8)}
+	handler := newHandler(config.Default(), member)
+	before := get[mapBody](t, handler, "map").Total
+	member.status.State, member.vectors = service.Standby, nil
+	if after := get[mapBody](t, handler, "map").Total; before != 3 || after != 0 {
+		t.Errorf("it shows %d nodes, and then %d", before, after)
+	}
+}
+
+func TestSearchPutsTheBestMatchesFirst(t *testing.T) {
+	member := &fakeMember{vectors: clustered(40, 8)}
+	for i, id := range []string{"cloak", "Oakum", "oak", "a&b #1+2%"} {
+		member.vectors[i].ID = id
+	}
+	handler := newHandler(config.Default(), member)
+	for text, want := range map[string][]string{"oak": {"oak", "Oakum", "cloak"}, "b #1+": {"a&b #1+2%"}, ".*": {}} {
+		if got := get[searchBody](t, handler, "search?q="+url.QueryEscape(text)); !slices.Equal(got.IDs, want) {
+			t.Errorf("%q finds %q, want %q", text, got.IDs, want)
+		}
+	}
+	if got := get[searchBody](t, handler, "search?q=n"); len(got.IDs) != mostMatches || got.Total != 36 {
+		t.Errorf("it finds %d of %d, want %d of 36", len(got.IDs), got.Total, mostMatches)
+	}
+}
+
+func TestManyNodesAreSampledAndAllAreFound(t *testing.T) {
+	member := &fakeMember{vectors: clustered(50000, 16), list: []pipeline.Scored{{ID: "x", Score: 2}}}
+	handler := newHandler(config.Default(), member)
+	chart := get[mapBody](t, handler, "map")
+	if len(chart.Points) != mostPoints || chart.Total != len(member.vectors) {
+		t.Fatalf("the map has %d points of %d", len(chart.Points), chart.Total)
+	}
+	if node := get[nodeBody](t, handler, "node?id="+chart.Points[7].ID); distance(node.point, chart.Points[7]) > 1e-3 {
+		t.Errorf("a node is at %v, and on the map at %v", node.point, chart.Points[7])
+	}
+
+	ranked, wanted := slices.Clone(member.vectors), member.vectors[49999]
+	slices.SortFunc(ranked, func(a, b *publish.Vector) int {
+		return cmp.Compare(vectors.Cosine(wanted.Values, b.Values), vectors.Cosine(wanted.Values, a.Values))
+	})
+	node := get[nodeBody](t, handler, "node?id="+wanted.ID)
+	if !slices.EqualFunc(node.Similar, ranked[1:1+mostSimilar], func(got neighbour, want *publish.Vector) bool { return got.ID == want.ID }) {
+		t.Errorf("the similar nodes are not those of a full sort: %v", node.Similar)
+	}
+	if want := []vectors.Scored{{ID: "x", Score: 2}}; !slices.Equal(node.Recommended, want) {
+		t.Errorf("the list is %v, want %v", node.Recommended, want)
+	}
+	if member.reads != 1 {
+		t.Errorf("one version was read %d times", member.reads)
+	}
+}
+
+func TestAnOverdrawnBudgetDoesNoWork(t *testing.T) {
+	member := &fakeMember{vectors: clustered(10, 8)}
+	s := newSurvey(member)
+	first := s.current(t.Context())
+	member.status.Version++
+	s.budget.paidAt = time.Now().Add(time.Hour)
+	if s.current(t.Context()) != first || member.reads != 1 {
+		t.Error("the view was renewed")
+	}
+	s.budget.paidAt = time.Now()
+	if s.current(t.Context()).Version != member.status.Version {
+		t.Error("the view was not renewed")
+	}
+
+	start := time.Now()
+	s.budget.spend(t.Context(), func() { time.Sleep(10 * time.Millisecond) })
+	if owed := s.budget.paidAt.Sub(start); owed < budgetShare*10*time.Millisecond {
+		t.Errorf("10 ms of work is earned in %v", owed)
+	}
+}
+
+func TestEveryFieldIsDocumented(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/page.md")
+	testbed.Must(t, err)
+	for _, body := range []any{statusBody{}, stage{}, tree{}, leaf{}, mapBody{}, point{}, searchBody{}, nodeBody{}, neighbour{}} {
+		for field := range reflect.TypeOf(body).Fields() {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && !strings.Contains(string(manual), "`"+name+"`") {
+				t.Errorf("docs/page.md lacks the field %s", name)
+			}
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package pipeline
+
+import (
+	"slices"
+
+	"example.com/treeline/event"
+)
+
+// mostStaged changes may wait however small the graph is. Past that, they may be as many as its edges,
+// so that memory follows the graph and not the length of a backlog.
+const mostStaged = 1 << 22
+
+// Apply stages events for the next Step, in order. It keeps no reference to them.
+func (e *Engine) Apply(events []event.Event) {
+	for events := range slices.Chunk(events, 64) {
+		for i := range events {
+			e.graph.Prefetch(events[i].Src)
+			e.graph.Prefetch(events[i].Dst)
+		}
+		for i := range events {
+			e.stage(&events[i])
+		}
+	}
+	if e.graph.Staged() > max(mostStaged, e.graph.Edges()) {
+		e.absorb()
+	}
+}
+
+func (e *Engine) stage(ev *event.Event) {
+	switch ev.Op {
+	case event.Insert:
+		e.graph.Insert(ev.Src, ev.Dst, ev.Weight, ev.Time)
+	case event.Delete:
+		e.graph.Delete(ev.Src, ev.Dst, ev.Time)
+	case event.Track, event.Untrack:
+		e.subset.override(ev.Src, ev.Op == event.Track)
+	}
+}
