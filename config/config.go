@@ -5,6 +5,8 @@ package config
 import (
 	"log/slog"
 	"time"
+
+	"example.com/treeline/pattern"
 )
 
 // Prefix starts the name of every variable.
@@ -48,11 +50,11 @@ type Config struct {
 	RedisSentinelUsername string   `env:"REDIS_SENTINEL_USERNAME"`
 	RedisSentinelPassword Secret   `env:"REDIS_SENTINEL_PASSWORD"`
 
-	SubsetFile    string    `env:"SUBSET_FILE"`
-	TrackMatch    string    `env:"TRACK_MATCH"` // a pattern in which only * is special
-	MaxTracked    int       `env:"MAX_TRACKED" envDefault:"50000"`
-	BootstrapFile string    `env:"BOOTSTRAP_FILE"`
-	StartFrom     StartFrom `env:"START_FROM" envDefault:"complete"`
+	SubsetFile    string       `env:"SUBSET_FILE"`
+	TrackMatch    pattern.List `env:"TRACK_MATCH"`
+	MaxTracked    int          `env:"MAX_TRACKED" envDefault:"50000"`
+	BootstrapFile string       `env:"BOOTSTRAP_FILE"`
+	StartFrom     StartFrom    `env:"START_FROM" envDefault:"complete"`
 
 	Directed bool          `env:"DIRECTED" envDefault:"true"`
 	Repeats  Repeats       `env:"REPEATS" envDefault:"last"`
@@ -88,7 +90,7 @@ type Config struct {
 	PublishEpsilon float64       `env:"PUBLISH_EPSILON" envDefault:"0.01"`
 	PublishTargets bool          `env:"PUBLISH_TARGETS" envDefault:"false"`
 	RecommendK     int           `env:"RECOMMEND_K" envDefault:"20"`
-	RecommendMatch string        `env:"RECOMMEND_MATCH" envDefault:"*"`
+	RecommendMatch pattern.List  `env:"RECOMMEND_MATCH" envDefault:"*"`
 
 	Workers            int           `env:"WORKERS"` // all cores by default
 	StateDir           string        `env:"STATE_DIR" envDefault:"./<name>-state"`

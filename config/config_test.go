@@ -122,18 +122,10 @@ func TestUnknowns(t *testing.T) {
 	}
 }
 
-func TestMatchesAgreesWithARegularExpression(t *testing.T) {
-	words := []string{""}
-	for i := 0; len(words[i]) < 4; i++ {
-		words = append(words, words[i]+"a", words[i]+"?", words[i]+"*")
-	}
-	for _, pattern := range words {
-		oracle := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$")
-		for _, id := range words[1:] {
-			if got := Matches(pattern, id); got != oracle.MatchString(id) {
-				t.Fatalf("Matches(%q, %q) is %t", pattern, id, got)
-			}
-		}
+func TestTheMatchSettingsAreListsOfPatterns(t *testing.T) {
+	c, err := Load(map[string]string{Prefix + "TRACK_MATCH": "user:*,item:*", Prefix + "RECOMMEND_MATCH": "item:*, tag:*"})
+	if err != nil || !c.TrackMatch.Match("user:1") || !c.TrackMatch.Match("item:1") || !c.RecommendMatch.Match("tag:1") || c.RecommendMatch.Match("user:1") {
+		t.Fatalf("got %v and %v", c, err)
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/caarlos0/env/v11"
+
+	"example.com/treeline/pattern"
 )
 
 // Method is the way that vectors are computed.
@@ -106,6 +108,7 @@ func parsers() map[reflect.Type]env.ParserFunc {
 		reflect.TypeFor[int]():           parseInt,
 		reflect.TypeFor[float64]():       parseFloat,
 		reflect.TypeFor[[]string]():      parseList,
+		reflect.TypeFor[pattern.List]():  parsePatterns,
 		reflect.TypeFor[time.Duration](): parseDuration,
 		reflect.TypeFor[StartFrom]():     parseStartFrom,
 		reflect.TypeFor[Method]():        oneOf(MethodTree, MethodNRP),
@@ -164,6 +167,14 @@ func parseList(text string) (any, error) {
 		return nil, errors.New("must hold at least one item")
 	}
 	return items, nil
+}
+
+func parsePatterns(text string) (any, error) {
+	list := pattern.Parse(text)
+	if len(list) == 0 {
+		return nil, errors.New("must hold at least one pattern")
+	}
+	return list, nil
 }
 
 // parseDuration adds days to Go's units.

@@ -69,7 +69,7 @@ func TestEachDeploymentsSettingsLoad(t *testing.T) {
 		}
 		cfg, err := config.Load(environ)
 		testbed.Must(t, err)
-		if cfg.TrackMatch == "" || cfg.StateDir != "/state" || cfg.MetricsAddr != ":9090" {
+		if len(cfg.TrackMatch) == 0 || cfg.StateDir != "/state" || cfg.MetricsAddr != ":9090" {
 			t.Errorf("%v tracks %q, keeps its state in %s and serves metrics at %s", files, cfg.TrackMatch, cfg.StateDir, cfg.MetricsAddr)
 		}
 	}

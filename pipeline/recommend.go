@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"example.com/treeline/config"
 	"example.com/treeline/graph"
 )
 
@@ -96,7 +95,7 @@ func (l *lists) fill(owner graph.Node, items []scoredNode) []scoredNode {
 
 // mayList leaves out nodes that nobody links to: all that could speak for them is their own links.
 func (l *lists) mayList(node graph.Node) bool {
-	return len(l.graph.Arcs(graph.In, node).Heads) > 0 && config.Matches(l.cfg.RecommendMatch, l.graph.Name(node))
+	return len(l.graph.Arcs(graph.In, node).Heads) > 0 && l.cfg.RecommendMatch.Match(l.graph.Name(node))
 }
 
 // ranking keeps the best of the nodes added to it. Only a score above bar has a chance.

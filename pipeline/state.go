@@ -32,7 +32,7 @@ func (e *Engine) Snapshot() *State {
 		Lapsed: e.graph.Lapsed(), EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
 	}
 	for row := range e.subset.rows() {
-		if node := e.subset.nodes[row]; e.cfg.TrackMatch != "" && !e.subset.members[node].named {
+		if node := e.subset.nodes[row]; len(e.cfg.TrackMatch) > 0 && !e.subset.members[node].named {
 			state.Matched = append(state.Matched, e.graph.Name(node))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/graph"
+	"example.com/treeline/pattern"
 	"example.com/treeline/ppr"
 )
 
@@ -20,7 +21,7 @@ const (
 // subset decides which nodes are tracked, and gives each a row while it has an edge.
 type subset struct {
 	graph     *graph.Graph
-	pattern   string
+	pattern   pattern.List
 	limit     int
 	named     map[string]bool // the ids tracked by name
 	overrides map[string]bool // what track and untrack said last
@@ -44,8 +45,8 @@ type member struct {
 
 func newSubset(cfg *config.Config, g *graph.Graph, ids []string) *subset {
 	s := &subset{graph: g, pattern: cfg.TrackMatch, limit: cfg.MaxTracked, named: map[string]bool{}, overrides: map[string]bool{}}
-	if cfg.Method == config.MethodNRP && len(ids) == 0 && s.pattern == "" {
-		s.pattern, s.limit = "*", math.MaxInt
+	if cfg.Method == config.MethodNRP && len(ids) == 0 && len(s.pattern) == 0 {
+		s.pattern, s.limit = pattern.List{"*"}, math.MaxInt
 	}
 	for _, id := range ids {
 		s.named[id] = true
@@ -143,7 +144,7 @@ func (s *subset) review(node graph.Node) (released int) {
 	m.present = s.graph.Has(node)
 	m.named = m.present && s.named[id]
 	wanted := m.named
-	if !wanted && m.present && config.Matches(s.pattern, id) {
+	if !wanted && m.present && s.pattern.Match(id) {
 		_, untracked := s.overrides[id]
 		wanted = !untracked
 	}

@@ -26,7 +26,7 @@ func (a *app) embedFile(ctx context.Context, path string, f embedFlags) (*pipeli
 		return nil, err
 	}
 	w := &windower{ctx: ctx, left: cmp.Or(f.initial, f.window, math.MaxInt), size: cmp.Or(f.window, math.MaxInt)}
-	if subset == nil && a.cfg.TrackMatch == "" && a.cfg.Method != config.MethodNRP {
+	if subset == nil && len(a.cfg.TrackMatch) == 0 && a.cfg.Method != config.MethodNRP {
 		w.top = min(topNodes, a.cfg.MaxTracked)
 	}
 	opts := *f.file

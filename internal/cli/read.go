@@ -17,6 +17,7 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/pattern"
 	"example.com/treeline/vectors"
 )
 
@@ -65,7 +66,7 @@ func (a *app) lookUp(ctx context.Context, reader *vectors.Reader, id string) (lo
 		err = connect.RedisError(a.cfg, err)
 	case listed:
 		err = fmt.Errorf("%q is tracked, but has no edge and so no vector", id)
-	case !config.Matches(meta.TrackMatch, id):
+	case !pattern.Parse(meta.TrackMatch).Match(id):
 		err = fmt.Errorf("%q is not tracked: 'treeline track' adds a node", id)
 	case meta.OverLimit > 0:
 		err = fmt.Errorf("%q fits the pattern %q, but has no edge or is one of %d nodes past %sMAX_TRACKED", id, meta.TrackMatch, meta.OverLimit, config.Prefix)

@@ -72,7 +72,7 @@ func (r *Replay) Begin(send func([]event.Event) error) (subset []string, err err
 // newRanking returns an engine that is good only for degrees, or nil if the settings say what to track.
 func (r *Replay) newRanking() *pipeline.Engine {
 	cfg := *r.Config
-	if cfg.SubsetFile != "" || cfg.TrackMatch != "" || cfg.Method == config.MethodNRP {
+	if cfg.SubsetFile != "" || len(cfg.TrackMatch) > 0 || cfg.Method == config.MethodNRP {
 		return nil
 	}
 	cfg.Dim, cfg.Leaves, cfg.RMax, cfg.RecommendK = 1, 1, 0.1, 0

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/treeline/config"
+	"example.com/treeline/pattern"
 )
 
 var (
@@ -30,7 +31,7 @@ func Environ(environ map[string]string, generated bool) map[string]string {
 	maps.Copy(kept, environ)
 	maps.DeleteFunc(kept, func(variable, _ string) bool {
 		name, ours := strings.CutPrefix(variable, config.Prefix)
-		return ours && slices.ContainsFunc(ignored, func(pattern string) bool { return config.Matches(pattern, name) })
+		return ours && pattern.List(ignored).Match(name)
 	})
 	for name, value := range defaults {
 		kept[config.Prefix+name] = cmp.Or(kept[config.Prefix+name], value)

@@ -83,7 +83,7 @@ func (s *Service) chooseSubset(ctx context.Context, b *beginning, stored []strin
 			return SettingsError{fmt.Errorf("%sSUBSET_FILE: %w", config.Prefix, err)}
 		}
 		b.Subset = append([]string{}, b.Subset...) // an empty file is still a subset
-	case s.cfg.TrackMatch != "" || s.cfg.Method == config.MethodNRP:
+	case len(s.cfg.TrackMatch) > 0 || s.cfg.Method == config.MethodNRP:
 		b.Subset = nil
 	case stored == nil:
 		return errNoSubset

@@ -6,7 +6,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"example.com/treeline/config"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/offline/oracle"
 )
@@ -78,7 +77,7 @@ func (c *contest) exactEntries() model {
 	listable := make([]bool, len(m.ColIDs))
 	for col, id := range m.ColIDs {
 		colOf[id] = col
-		listable[col] = degree(c.graph, graph.In, id) > 0 && config.Matches(c.options.Tree.RecommendMatch, id)
+		listable[col] = degree(c.graph, graph.In, id) > 0 && c.options.Tree.RecommendMatch.Match(id)
 	}
 	entries := make([]float32, len(m.ColIDs)) // of one row; zero between calls
 	scores := bySource(func(src string, targets []string) []float32 {

@@ -90,7 +90,7 @@ func graphOf(cfg *config.Config, events iter.Seq[event.Event]) *graph.Graph {
 // newEngine returns an engine that tracks no more than the subset, and keeps lists of k nodes.
 func newEngine(cfg *config.Config, subset []string, k int) *pipeline.Engine {
 	own := *cfg
-	own.TrackMatch, own.RecommendK, own.PublishTargets = "", k, false
+	own.TrackMatch, own.RecommendK, own.PublishTargets = nil, k, false
 	return pipeline.New(&own, pipeline.Options{Subset: subset})
 }
 

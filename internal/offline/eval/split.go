@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/graph"
 )
@@ -69,7 +68,7 @@ func newSplit(stream *Stream, options *Options) (*split, error) {
 		return nil, fmt.Errorf("none of the nodes to track, which come from the %s, has an edge to learn from: check their ids and prefixes", s.Subset)
 	}
 	mayList := func(id string) bool {
-		return degree(s.graph, graph.In, id) > 0 && config.Matches(options.Tree.RecommendMatch, id)
+		return degree(s.graph, graph.In, id) > 0 && options.Tree.RecommendMatch.Match(id)
 	}
 	s.listable = slices.DeleteFunc(s.ids(), func(id string) bool { return !mayList(id) })
 	if options.Pairs != nil {
@@ -105,11 +104,11 @@ func (s *split) chooseTracked(overrides map[string]bool, options *Options) {
 	}
 	wants := func(id string) bool {
 		track, overridden := overrides[id]
-		return track || !overridden && (named[id] || config.Matches(cfg.TrackMatch, id))
+		return track || !overridden && (named[id] || cfg.TrackMatch.Match(id))
 	}
 	limit := min(options.Top, cfg.MaxTracked)
 	switch {
-	case len(named)+len(overrides) > 0 || cfg.TrackMatch != "":
+	case len(named)+len(overrides) > 0 || len(cfg.TrackMatch) > 0:
 		s.Subset, limit = "settings", cfg.MaxTracked
 	case options.Pairs != nil:
 		s.Subset, limit = "pairs", cfg.MaxTracked

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/treeline/config"
+	"example.com/treeline/pattern"
 )
 
 // guard keeps other sites out. One of them can point its own name at this address (DNS rebinding), and the browser
@@ -27,7 +28,7 @@ func guard(cfg *config.Config, next http.Handler) http.Handler {
 
 		host := hostOf(r.Host)
 		_, notAddress := netip.ParseAddr(host)
-		if notAddress != nil && !slices.ContainsFunc(known, func(pattern string) bool { return config.Matches(hostOf(pattern), host) }) {
+		if notAddress != nil && !slices.ContainsFunc(known, func(name string) bool { return pattern.Match(hostOf(name), host) }) {
 			http.Error(w, fmt.Sprintf("The page does not answer to the name %q. If that name is yours, add it to %sHTTP_HOSTS.", host, config.Prefix),
 				http.StatusForbidden)
 			return

@@ -100,7 +100,7 @@ func (p *Publisher) metaCommand(meta *Meta) command {
 		"offsets", encodeJSON(meta.Offsets), "output", encodeJSON(meta.output),
 		"event_time", formatTime(meta.Stats.EventTime), "updated_at", formatTime(meta.UpdatedAt.UnixMilli()),
 		"dim", p.cfg.Dim, "method", string(p.cfg.Method), "targets", strconv.FormatBool(p.cfg.PublishTargets),
-		"recommend_k", p.cfg.RecommendK, "track_match", cmp.Or(p.cfg.TrackMatch, p.options.ImpliedMatch),
+		"recommend_k", p.cfg.RecommendK, "track_match", cmp.Or(p.cfg.TrackMatch.String(), p.options.ImpliedMatch),
 	}
 	return command{p.keys.Meta(), words}
 }
