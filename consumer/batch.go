@@ -49,8 +49,8 @@ type Header struct {
 	Value []byte `json:"value"`
 }
 
-// Reject copies the record.
-func (r *Record) Reject(cause error) DeadLetter {
+// DeadLetter copies the record, so that it outlasts the call.
+func (r *Record) DeadLetter(cause error) DeadLetter {
 	letter := DeadLetter{
 		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
 		Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Oversize: r.Oversize, Cause: cause.Error(),
@@ -107,7 +107,8 @@ func splitBatches(raw []byte, aborted []kmsg.FetchResponseTopicPartitionAbortedT
 		} else if batch.Attributes&transactional != 0 && aborting[batch.ProducerID] {
 			batch.NumRecords = 0
 		}
-		batches, raw = append(batches, batch), raw[size:]
+		batches = append(batches, batch)
+		raw = raw[size:]
 	}
 	return batches, nil
 }
@@ -117,7 +118,7 @@ func endOf(batch *kmsg.RecordBatch) int64 {
 }
 
 // batchReader takes the records out of a batch one at a time, so that a small batch that expands greatly needs
-// no more memory than its largest record.
+// no more memory than its largest record. franz-go's ProcessFetchPartition expands a whole response at once.
 type batchReader struct {
 	decompressor io.ReadCloser
 	decompressed *bufio.Reader
@@ -126,8 +127,9 @@ type batchReader struct {
 
 // read uses up the first record of a batch that has one left.
 func (r *batchReader) read(batch *kmsg.RecordBatch, into *Record) error {
-	body, oversize, err := r.cut(batch)
-	if batch.NumRecords--; batch.NumRecords == 0 || err != nil {
+	body, oversize, err := r.nextBytes(batch)
+	batch.NumRecords--
+	if batch.NumRecords == 0 || err != nil {
 		r.close()
 	}
 	if err != nil {
@@ -151,8 +153,8 @@ func (r *batchReader) read(batch *kmsg.RecordBatch, into *Record) error {
 	return nil
 }
 
-// cut returns the next record's bytes, or only the first few of one that is too large.
-func (r *batchReader) cut(batch *kmsg.RecordBatch) (body []byte, oversize bool, err error) {
+// nextBytes returns the next record's bytes, or only the first few of one that is too large.
+func (r *batchReader) nextBytes(batch *kmsg.RecordBatch) (body []byte, oversize bool, err error) {
 	if batch.Attributes&codecMask == 0 {
 		records := kbin.Reader{Src: batch.Records}
 		body = records.VarintBytes()
@@ -176,13 +178,15 @@ func (r *batchReader) cut(batch *kmsg.RecordBatch) (body []byte, oversize bool, 
 	}
 	const enoughForOffset = 16
 	kept := int(size)
-	if oversize = size > MaxRecordBytes; oversize {
+	oversize = size > MaxRecordBytes
+	if oversize {
 		kept = enoughForOffset
 	}
 	if cap(r.buffer) < kept || cap(r.buffer) > max(kept, 1<<20) {
 		r.buffer = make([]byte, kept, kept+kept/4)
 	}
-	if _, err = io.ReadFull(r.decompressed, r.buffer[:kept]); err == nil {
+	_, err = io.ReadFull(r.decompressed, r.buffer[:kept])
+	if err == nil {
 		_, err = r.decompressed.Discard(int(size) - kept)
 	}
 	return r.buffer[:kept], oversize, err

@@ -42,7 +42,7 @@ func drain(raw []byte) (offsets, times []int64, next int64, err error) {
 	p.enqueue(batches, time.Time{})
 	for err = p.advance(); err == nil && p.hasHead; err = p.advance() {
 		offsets, times = append(offsets, p.head.Offset), append(times, p.head.Time)
-		p.head.Reject(errCorrupt)
+		p.head.DeadLetter(errCorrupt)
 		p.next++
 	}
 	return offsets, times, p.next, err

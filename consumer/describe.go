@@ -7,7 +7,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"example.com/treeline/internal/connect"
+	"example.com/treeline/kafkaclient"
 )
 
 // describe asks for the partitions of the sources and for their leaders.
@@ -16,28 +16,28 @@ func (s *Stream) describe(ctx context.Context) {
 	for i, source := range s.sources {
 		names[i] = source.Topic
 	}
-	s.ask(ctx, connect.AnyBroker, func() func() error {
+	s.inBackground(ctx, kafkaclient.AnyBroker, func() func() error {
 		topics, err := s.client.Describe(ctx, names...)
 		return func() error {
 			if err != nil {
 				return err
 			}
-			s.peer(connect.AnyBroker).notBefore = time.Now().Add(describeEvery)
-			return s.adopt(topics)
+			s.broker(kafkaclient.AnyBroker).notBefore = time.Now().Add(describeEvery)
+			return s.applyMetadata(topics)
 		}
 	})
 }
 
-func (s *Stream) adopt(topics map[string]connect.Topic) error {
+func (s *Stream) applyMetadata(topics map[string]kafkaclient.Topic) error {
 	for _, source := range s.sources {
 		if _, ok := topics[source.Topic]; !ok {
-			return &MissingError{source.Topic}
+			return &MissingTopicError{source.Topic}
 		}
 	}
-	var trouble error
+	var lastErr error
 	for i := range s.sources {
 		source, topic := &s.sources[i], topics[s.sources[i].Topic]
-		if err := s.identify(source, topic); err != nil {
+		if err := s.checkIdentity(source, topic); err != nil {
 			return err
 		}
 		for index, leader := range topic.Leaders {
@@ -48,17 +48,18 @@ func (s *Stream) adopt(topics map[string]connect.Topic) error {
 				s.count++
 			}
 			p := s.partitions[source.Topic][index]
-			if p.leader, p.topicID = leader, topic.ID; leader < 0 {
-				trouble = fmt.Errorf("topic %s, partition %d: %w", source.Topic, index, kafka.LeaderNotAvailable)
+			p.leader, p.topicID = leader, topic.ID
+			if leader < 0 {
+				lastErr = fmt.Errorf("topic %s, partition %d: %w", source.Topic, index, kafka.LeaderNotAvailable)
 			}
 		}
 	}
 	s.described = true
-	return trouble
+	return lastErr
 }
 
-// identify makes sure that the topic is still the one that the source's offsets belong to.
-func (s *Stream) identify(source *Source, topic connect.Topic) error {
+// checkIdentity makes sure that the topic is still the one that the source's offsets belong to.
+func (s *Stream) checkIdentity(source *Source, topic kafkaclient.Topic) error {
 	for index, offset := range source.Offsets {
 		if index >= len(topic.Leaders) && offset > 0 && source.ID == "" && !source.BestEffort {
 			return &GapError{Topic: source.Topic, Recreated: true} // a topic never loses partitions
@@ -74,7 +75,7 @@ func (s *Stream) identify(source *Source, topic connect.Topic) error {
 		}
 		for _, p := range s.partitions[source.Topic] {
 			if p.hasHead {
-				return &MissingError{source.Topic} // until what was fetched from the old one has been delivered
+				return &MissingTopicError{source.Topic} // until what was fetched from the old one has been delivered
 			}
 		}
 		s.count -= len(s.partitions[source.Topic])
@@ -84,7 +85,7 @@ func (s *Stream) identify(source *Source, topic connect.Topic) error {
 	return nil
 }
 
-// MissingError says that a topic does not exist.
-type MissingError struct{ Topic string }
+// MissingTopicError says that a topic does not exist.
+type MissingTopicError struct{ Topic string }
 
-func (e *MissingError) Error() string { return "topic " + e.Topic + " does not exist" }
+func (e *MissingTopicError) Error() string { return "topic " + e.Topic + " does not exist" }

@@ -13,7 +13,7 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/treeline/internal/connect"
+	"example.com/treeline/kafkaclient"
 )
 
 // ErrNotElected says that the coordinator does not, at this moment, know the member as the leader.
@@ -34,7 +34,7 @@ type GroupOptions struct {
 // Group elects a leader by giving all partitions to one member and keeping them there. A member that was elected
 // may have been replaced since, so what it writes must be fenced. A Group is safe for concurrent use.
 type Group struct {
-	client  *connect.Kafka
+	client  *kafkaclient.Client
 	options GroupOptions
 
 	mu      sync.Mutex
@@ -42,7 +42,7 @@ type Group struct {
 }
 
 // NewGroup returns a member that has not joined yet.
-func NewGroup(client *connect.Kafka, options GroupOptions) *Group {
+func NewGroup(client *kafkaclient.Client, options GroupOptions) *Group {
 	return &Group{client: client, options: options}
 }
 
@@ -50,7 +50,7 @@ func NewGroup(client *connect.Kafka, options GroupOptions) *Group {
 func (g *Group) Run(ctx context.Context) error {
 	session := g.options.SessionTimeout
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
-		ID: g.options.Name, Topics: g.options.Topics, Brokers: g.client.Brokers, Dialer: g.client.Dialer,
+		ID: g.options.Name, Topics: g.options.Topics, Brokers: g.client.Brokers(), Dialer: g.client.Dialer(),
 		GroupBalancers: []kafka.GroupBalancer{balancer{g}},
 		SessionTimeout: session,
 		// A heartbeat's answer is how a standby learns that the leader has gone.
@@ -68,7 +68,7 @@ func (g *Group) Run(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case connect.Refused(err):
+		case kafkaclient.Refused(err):
 			return fmt.Errorf("join group %s: %w", g.options.Name, err)
 		case err == nil:
 			g.joined(generation)
@@ -116,19 +116,13 @@ func (g *Group) Confirm(ctx context.Context) error {
 	if generation == nil {
 		return ErrNotElected
 	}
-	find := kmsg.NewPtrFindCoordinatorRequest()
-	find.CoordinatorKey = g.options.Name
-	found, err := g.client.Exchange(ctx, connect.AnyBroker, find, 3)
+	coordinator, err := g.coordinator(ctx)
 	if err != nil {
 		return err
 	}
-	coordinator := found.(*kmsg.FindCoordinatorResponse)
-	if coordinator.ErrorCode != 0 {
-		return kafka.Error(coordinator.ErrorCode)
-	}
 	// kafka-go's Client.Heartbeat takes the throttle time for the error code, and so always succeeds.
 	heartbeat := &kmsg.HeartbeatRequest{Group: g.options.Name, Generation: generation.ID, MemberID: generation.MemberID}
-	response, err := g.client.Exchange(ctx, coordinator.NodeID, heartbeat, 4)
+	response, err := g.client.Request(ctx, coordinator, heartbeat, 4)
 	if err != nil {
 		return err
 	}
@@ -148,17 +142,35 @@ func (g *Group) Commit(offsets Offsets) error {
 
 // Evict removes a member that is known to be dead, so that nobody waits for its session to run out.
 func (g *Group) Evict(ctx context.Context, member string) error {
-	_, err := g.client.Client.LeaveGroup(ctx, &kafka.LeaveGroupRequest{
-		GroupID: g.options.Name, Members: []kafka.LeaveGroupRequestMember{{ID: member}},
-	})
+	coordinator, err := g.coordinator(ctx)
+	if err != nil {
+		return err
+	}
+	request := &kmsg.LeaveGroupRequest{Group: g.options.Name, MemberID: member, Members: []kmsg.LeaveGroupRequestMember{{MemberID: member}}}
+	_, err = g.client.Request(ctx, coordinator, request, 4)
 	return err
+}
+
+// coordinator returns the id of the broker that keeps the group.
+func (g *Group) coordinator(ctx context.Context) (int32, error) {
+	request := kmsg.NewPtrFindCoordinatorRequest()
+	request.CoordinatorKey = g.options.Name
+	response, err := g.client.Request(ctx, kafkaclient.AnyBroker, request, 3)
+	if err != nil {
+		return 0, err
+	}
+	found := response.(*kmsg.FindCoordinatorResponse)
+	if found.ErrorCode != 0 {
+		return 0, kafka.Error(found.ErrorCode)
+	}
+	return found.NodeID, nil
 }
 
 // balancer runs on whichever member the coordinator picks, so it judges only by what the members declare.
 type balancer struct{ group *Group }
 
-// candidacy is what a member declares.
-type candidacy struct {
+// memberMetadata is what a member declares.
+type memberMetadata struct {
 	Warm bool  `json:"warm"`
 	Led  int32 `json:"led"` // the generation that it led when it last heard, or 0: a leader back from a pause has an old one
 }
@@ -166,7 +178,7 @@ type candidacy struct {
 func (balancer) ProtocolName() string { return "treeline-leader" }
 
 func (b balancer) UserData() ([]byte, error) {
-	own := candidacy{Warm: b.group.options.Warm()}
+	own := memberMetadata{Warm: b.group.options.Warm()}
 	if generation := b.group.lastElected(); generation != nil {
 		own.Led = generation.ID
 	}
@@ -175,7 +187,7 @@ func (b balancer) UserData() ([]byte, error) {
 
 func (balancer) AssignGroups(members []kafka.GroupMember, partitions []kafka.Partition) kafka.GroupMemberAssignments {
 	rank := func(member kafka.GroupMember) int64 {
-		var declared candidacy
+		var declared memberMetadata
 		if json.Unmarshal(member.UserData, &declared) != nil {
 			return -1
 		}

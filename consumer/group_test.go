@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"example.com/treeline/consumer"
-	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/testbed"
+	"example.com/treeline/kafkaclient"
 )
 
 type member struct {
@@ -85,18 +85,18 @@ func TestALeaderThatWasRemovedCannotConfirm(t *testing.T) {
 	kafka := testbed.NewKafka(t, kfake.SeedTopics(1, "edges"))
 	old := join(t, kafka.Addr, true)
 	old.await(true)
-	heir := join(t, kafka.Addr, true)
-	heir.await(false)
+	successor := join(t, kafka.Addr, true)
+	successor.await(false)
 	old.await(true)
 	old.leave() // it still believes that it led the last generation
-	heir.await(true)
+	successor.await(true)
 	if err := old.Confirm(t.Context()); !errors.Is(err, consumer.ErrNotElected) {
 		t.Errorf("the old leader confirms with %v", err)
 	}
 
-	evicted := heir.last.Load().id
+	evicted := successor.last.Load().id
 	testbed.Must(t, old.Evict(t.Context(), evicted))
-	testbed.Eventually(t, func() error { return testbed.Unless(heir.last.Load().id != evicted, "the member was not evicted") })
+	testbed.Eventually(t, func() error { return testbed.Unless(successor.last.Load().id != evicted, "the member was not evicted") })
 }
 
 func TestASessionThatTheBrokerForbidsIsAnError(t *testing.T) {
@@ -105,7 +105,7 @@ func TestASessionThatTheBrokerForbidsIsAnError(t *testing.T) {
 	group := consumer.NewGroup(newClient(t, kafka.Addr), consumer.GroupOptions{
 		Name: "group", Topics: []string{"edges"}, SessionTimeout: time.Second, Warm: func() bool { return true },
 	})
-	if err := group.Run(t.Context()); !connect.Refused(err) {
+	if err := group.Run(t.Context()); !kafkaclient.Refused(err) {
 		t.Errorf("Run gives %v", err)
 	}
 }

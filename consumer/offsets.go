@@ -12,7 +12,7 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/treeline/internal/connect"
+	"example.com/treeline/kafkaclient"
 )
 
 // Offsets holds the next offset of each partition of each topic. A partition that is left out is at 0.
@@ -59,7 +59,7 @@ const (
 const readCommitted = 1
 
 // Seek finds, in every partition of the topics, the first offset at or after a time in Unix milliseconds.
-func Seek(ctx context.Context, client *connect.Kafka, topics map[string]connect.Topic, at int64) (Offsets, error) {
+func Seek(ctx context.Context, client *kafkaclient.Client, topics map[string]kafkaclient.Topic, at int64) (Offsets, error) {
 	if at < 0 {
 		return listOffsets(ctx, client, topics, at)
 	}
@@ -82,7 +82,7 @@ func Seek(ctx context.Context, client *connect.Kafka, topics map[string]connect.
 	return offsets, nil
 }
 
-func listOffsets(ctx context.Context, client *connect.Kafka, topics map[string]connect.Topic, at int64) (Offsets, error) {
+func listOffsets(ctx context.Context, client *kafkaclient.Client, topics map[string]kafkaclient.Topic, at int64) (Offsets, error) {
 	requests := map[int32]*kmsg.ListOffsetsRequest{}
 	for name, topic := range topics {
 		for partition, leader := range topic.Leaders {
@@ -102,7 +102,7 @@ func listOffsets(ctx context.Context, client *connect.Kafka, topics map[string]c
 	}
 	offsets := Offsets{}
 	for leader, request := range requests {
-		response, err := client.Exchange(ctx, leader, request, 6)
+		response, err := client.Request(ctx, leader, request, 6)
 		if err != nil {
 			return nil, err
 		}

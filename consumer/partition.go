@@ -6,19 +6,20 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/treeline/internal/connect"
+	"example.com/treeline/kafkaclient"
 )
 
 // partition is the records of one partition that were fetched and not yet delivered.
 type partition struct {
-	topicID  connect.TopicID
+	topicID  kafkaclient.TopicID
 	leader   int32
 	fetching bool
 
-	next      int64     // the first offset not yet delivered
-	fetchFrom int64     // the first offset not yet fetched
-	end       int64     // the broker's last stable offset; negative until it is known
-	askedAt   time.Time // when the fetch that told end was sent
+	next        int64     // the first offset not yet delivered
+	fetchFrom   int64     // the first offset not yet fetched
+	end         int64     // the broker's last stable offset; negative until it is known
+	uncommitted int64     // the high watermark less end
+	requestedAt time.Time // when the fetch that told end was sent
 
 	queue   []fetched
 	queued  int // bytes
@@ -41,7 +42,7 @@ func (p *partition) horizon() time.Time {
 	if p.behind() {
 		return time.Time{}
 	}
-	return p.askedAt.Add(3 * fetchWait)
+	return p.requestedAt.Add(3 * fetchWait)
 }
 
 func (p *partition) enqueue(batches []kmsg.RecordBatch, at time.Time) {
@@ -55,7 +56,8 @@ func (p *partition) enqueue(batches []kmsg.RecordBatch, at time.Time) {
 // advance makes the first record at or after next the head, if there is one, and moves next over what lies between.
 // After an error the rest is fetched again.
 func (p *partition) advance() error {
-	for p.hasHead = false; len(p.queue) > 0; p.queue[0], p.queue = (fetched{}), p.queue[1:] {
+	p.hasHead = false
+	for len(p.queue) > 0 {
 		batch := &p.queue[0].RecordBatch
 		for batch.NumRecords > 0 {
 			if err := p.reader.read(batch, &p.head); err != nil {
@@ -69,6 +71,8 @@ func (p *partition) advance() error {
 		}
 		p.next = max(p.next, endOf(batch))
 		p.queued -= int(batch.Length)
+		p.queue[0] = fetched{} // frees its bytes
+		p.queue = p.queue[1:]
 	}
 	p.next = max(p.next, p.fetchFrom)
 	p.head.Key, p.head.Value, p.head.headers = nil, nil, nil // they would pin the last fetch

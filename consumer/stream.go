@@ -10,7 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/retry"
+	"example.com/treeline/kafkaclient"
 )
 
 const (
@@ -31,18 +32,18 @@ type Source struct {
 // to be fetched holds the others back, and an idle one does not. Fetches run in the background, a bounded number
 // of bytes ahead. One goroutine at a time may use a Stream.
 type Stream struct {
-	client     *connect.Kafka
+	client     *kafkaclient.Client
 	sources    []Source
 	partitions map[string][]*partition
 	count      int // of partitions
 	heads      byHead
-	peers      map[int32]*peer // by broker id; connect.AnyBroker is asked for metadata
-	answers    chan func() error
+	brokers    map[int32]*brokerState // by broker id; kafkaclient.AnyBroker is asked for metadata
+	responses  chan func() error
 	described  bool
 }
 
-// peer is the state of the conversation with one broker, which has at most one request at a time.
-type peer struct {
+// brokerState is the state of the conversation with one broker, which has at most one request at a time.
+type brokerState struct {
 	busy      bool
 	notBefore time.Time
 	failures  int
@@ -50,16 +51,16 @@ type peer struct {
 }
 
 // NewStream returns a stream that has sent nothing yet.
-func NewStream(client *connect.Kafka, sources []Source) *Stream {
+func NewStream(client *kafkaclient.Client, sources []Source) *Stream {
 	return &Stream{
 		client: client, sources: slices.Clone(sources),
-		partitions: map[string][]*partition{}, peers: map[int32]*peer{}, answers: make(chan func() error),
+		partitions: map[string][]*partition{}, brokers: map[int32]*brokerState{}, responses: make(chan func() error),
 	}
 }
 
 // Poll passes up to limit records to visit. It returns after the first of these: some records, an answer from
-// a broker, the end of a pause. Its error is final: a [*GapError], a missing right, or that of ctx. Faults that may
-// pass are retried, and shown by [Stream.Trouble]. Give every call the same ctx, whose end stops the fetches.
+// a broker, the end of a pause. Its error is final: a [*GapError], a missing ACL, or that of ctx. Faults that may
+// pass are retried, and shown by [Stream.LastError]. Give every call the same ctx, whose end stops the fetches.
 func (s *Stream) Poll(ctx context.Context, limit int, visit func(*Record)) error {
 	if err := s.collect(ctx, time.Time{}); err != nil {
 		return err
@@ -80,7 +81,7 @@ func (s *Stream) Poll(ctx context.Context, limit int, visit func(*Record)) error
 func (s *Stream) collect(ctx context.Context, until time.Time) (err error) {
 	if wait := time.Until(until); wait > 0 {
 		select {
-		case apply := <-s.answers:
+		case apply := <-s.responses:
 			err = apply()
 		case <-time.After(wait):
 		case <-ctx.Done():
@@ -88,7 +89,7 @@ func (s *Stream) collect(ctx context.Context, until time.Time) (err error) {
 	}
 	for err == nil {
 		select {
-		case apply := <-s.answers:
+		case apply := <-s.responses:
 			err = apply()
 		default:
 			return ctx.Err()
@@ -125,7 +126,7 @@ func (s *Stream) deliver(limit int, visit func(*Record)) (delivered int) {
 
 func (s *Stream) advance(p *partition) {
 	if err := p.advance(); err != nil {
-		s.peer(p.leader).fail(fmt.Errorf("topic %s, partition %d, offset %d: %w", p.head.Topic, p.head.Partition, p.next, err))
+		s.broker(p.leader).fail(fmt.Errorf("topic %s, partition %d, offset %d: %w", p.head.Topic, p.head.Partition, p.next, err))
 	}
 }
 
@@ -134,13 +135,13 @@ func (s *Stream) request(ctx context.Context) time.Time {
 	now := time.Now()
 	wake := now.Add(describeEvery)
 	free := func(broker int32) bool {
-		peer := s.peer(broker)
-		if peer.notBefore.After(now) {
-			wake = earlier(wake, peer.notBefore)
+		state := s.broker(broker)
+		if state.notBefore.After(now) {
+			wake = earlier(wake, state.notBefore)
 		}
-		return !peer.busy && !peer.notBefore.After(now)
+		return !state.busy && !state.notBefore.After(now)
 	}
-	if free(connect.AnyBroker) {
+	if free(kafkaclient.AnyBroker) {
 		s.describe(ctx)
 	}
 	led := map[int32][]*partition{}
@@ -155,47 +156,47 @@ func (s *Stream) request(ctx context.Context) time.Time {
 	return wake
 }
 
-// ask runs call in the background. The function that call returns runs later, inside Poll.
-func (s *Stream) ask(ctx context.Context, broker int32, call func() func() error) {
-	peer := s.peer(broker)
-	peer.busy = true
+// inBackground runs call in the background. The function that call returns runs later, inside Poll.
+func (s *Stream) inBackground(ctx context.Context, broker int32, call func() func() error) {
+	state := s.broker(broker)
+	state.busy = true
 	go func() {
 		apply := call()
 		select {
-		case s.answers <- func() error { return s.settle(peer, apply) }:
+		case s.responses <- func() error { return s.finish(state, apply) }:
 		case <-ctx.Done():
 		}
 	}()
 }
 
-func (s *Stream) settle(peer *peer, apply func() error) error {
-	failures := peer.failures
-	peer.busy = false
+func (s *Stream) finish(state *brokerState, apply func() error) error {
+	failures := state.failures
+	state.busy = false
 	err := apply()
 	switch {
-	case errors.As(err, new(*GapError)) || connect.Refused(err):
+	case errors.As(err, new(*GapError)) || kafkaclient.Refused(err):
 		return err
 	case err != nil:
-		peer.fail(err)
-		if metadata := s.peer(connect.AnyBroker); metadata.err == nil {
+		state.fail(err)
+		if metadata := s.broker(kafkaclient.AnyBroker); metadata.err == nil {
 			metadata.notBefore = time.Time{} // a leader may have moved
 		}
-	case peer.failures == failures:
-		peer.failures, peer.err = 0, nil
+	case state.failures == failures:
+		state.failures, state.err = 0, nil
 	}
 	return nil
 }
 
-func (p *peer) fail(err error) {
+func (p *brokerState) fail(err error) {
 	p.failures++
-	p.err, p.notBefore = err, time.Now().Add(connect.Backoff(p.failures))
+	p.err, p.notBefore = err, time.Now().Add(retry.Backoff(p.failures))
 }
 
-func (s *Stream) peer(broker int32) *peer {
-	if s.peers[broker] == nil {
-		s.peers[broker] = new(peer)
+func (s *Stream) broker(broker int32) *brokerState {
+	if s.brokers[broker] == nil {
+		s.brokers[broker] = new(brokerState)
 	}
-	return s.peers[broker]
+	return s.brokers[broker]
 }
 
 func (s *Stream) all(yield func(*partition) bool) {
@@ -240,11 +241,20 @@ func (s *Stream) Lag() (lag int64, known bool) {
 	return lag, known
 }
 
-// Trouble returns a fault that is being retried, or nil.
-func (s *Stream) Trouble() error {
-	err := s.peer(connect.AnyBroker).err
+// Uncommitted is the number of offsets from the oldest open transaction of each partition to its end. They cannot be
+// read until that transaction ends, whoever wrote them, and [Stream.Lag] does not count them.
+func (s *Stream) Uncommitted() (count int64) {
 	for p := range s.all {
-		err = cmp.Or(err, s.peer(p.leader).err)
+		count += p.uncommitted
+	}
+	return count
+}
+
+// LastError returns a fault that is being retried, or nil.
+func (s *Stream) LastError() error {
+	err := s.broker(kafkaclient.AnyBroker).err
+	for p := range s.all {
+		err = cmp.Or(err, s.broker(p.leader).err)
 	}
 	return err
 }

@@ -20,17 +20,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"example.com/treeline/config"
 	"example.com/treeline/consumer"
-	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/testbed"
+	"example.com/treeline/kafkaclient"
 )
 
-func newClient(t *testing.T, brokers string) *connect.Kafka {
-	cfg := config.Default()
-	cfg.KafkaBrokers = strings.Split(brokers, ",")
-	client, err := connect.NewKafka(cfg)
-	testbed.Must(t, err)
+func newClient(t *testing.T, brokers string) *kafkaclient.Client {
+	client := kafkaclient.New(kafkaclient.Options{Brokers: strings.Split(brokers, ",")})
 	t.Cleanup(client.Close)
 	return client
 }
@@ -64,7 +60,7 @@ func (r *reader) expect(ends map[int]int64, want ...string) {
 	r.t.Helper()
 	for !r.Offsets().Reaches(consumer.Offsets{"edges": ends}) {
 		if err := r.poll(); err != nil {
-			r.t.Fatalf("%v at %v, with trouble %v", err, r.Offsets(), r.Trouble())
+			r.t.Fatalf("%v at %v, with the last error %v", err, r.Offsets(), r.LastError())
 		}
 	}
 	if !slices.Equal(r.values, want) {
@@ -135,8 +131,14 @@ func TestOnlyCommittedTransactionsAreRead(t *testing.T) {
 	if lag, known := r.Lag(); lag != 0 || !known {
 		t.Errorf("an open transaction gives a lag of %d", lag)
 	}
+	if blocked := r.Uncommitted(); blocked != 1 {
+		t.Errorf("%d offsets wait behind the open transaction", blocked)
+	}
 	end(one, kgo.TryAbort)
 	r.expect(kafka.Ends("edges"))
+	if blocked := r.Uncommitted(); blocked != 0 {
+		t.Errorf("%d offsets still wait", blocked)
+	}
 	newReader(t, kafka.Addr, consumer.Source{Offsets: map[int]int64{0: 2}}).expect(kafka.Ends("edges"), "b", "c")
 }
 
@@ -182,11 +184,11 @@ func TestPartitionsComeAndLeadersMove(t *testing.T) {
 	t.Parallel()
 	kafka := testbed.NewKafka(t, kfake.NumBrokers(2), kfake.AllowAutoTopicCreation())
 	r := newReader(t, kafka.Addr, consumer.Source{})
-	for r.Trouble() == nil {
+	for r.LastError() == nil {
 		testbed.Must(t, r.poll())
 	}
-	if got := r.Trouble().Error(); got != "topic edges does not exist" {
-		t.Errorf("the trouble is %q", got)
+	if got := r.LastError().Error(); got != "topic edges does not exist" {
+		t.Errorf("the last error is %q", got)
 	}
 	testbed.Must(t, kafka.CreateTopic("edges", 1, nil))
 	kafka.Produce(records(0, "a")...)

@@ -20,6 +20,8 @@ import (
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/retry"
+	"example.com/treeline/kafkaclient"
 )
 
 func (a *app) sendCommand() *cobra.Command {
@@ -110,9 +112,9 @@ func (a *app) spoolFile(ctx context.Context, path string, opts edgefile.Options,
 }
 
 // produce sends the records in rounds, each to all partitions at once, and returns how many surely arrived.
-func (a *app) produce(ctx context.Context, client *connect.Kafka, records *spool) (sent int64, err error) {
+func (a *app) produce(ctx context.Context, client *kafkaclient.Client, records *spool) (sent int64, err error) {
 	name := a.cfg.KafkaTopics[0]
-	topic, err := client.Ensure(ctx, name, connect.BrokerCleanup)
+	topic, err := client.EnsureTopic(ctx, name, kafkaclient.DefaultCleanup)
 	if err != nil {
 		return 0, err
 	}
@@ -151,7 +153,7 @@ func (a *app) produce(ctx context.Context, client *connect.Kafka, records *spool
 
 // producePartition retries for a while. Under REPEATS=sum a second copy of a record would add its weight
 // again, so there it retries only when the first surely was not written.
-func (a *app) producePartition(ctx context.Context, client *connect.Kafka, topic string, partition int, messages []kafka.Message) error {
+func (a *app) producePartition(ctx context.Context, client *kafkaclient.Client, topic string, partition int, messages []kafka.Message) error {
 	const patience = 30 * time.Second
 	unwritten := []error{kafka.NotLeaderForPartition, kafka.LeaderNotAvailable, kafka.UnknownTopicOrPartition, kafka.NotEnoughReplicas,
 		protocol.ErrNoTopic, protocol.ErrNoPartition, protocol.ErrNoLeader, syscall.ECONNREFUSED}
@@ -161,11 +163,11 @@ func (a *app) producePartition(ctx context.Context, client *connect.Kafka, topic
 			messages = messages[span.Next-span.First:]
 		}
 		switch {
-		case err == nil || connect.Refused(err) || errors.Is(err, connect.ErrRejected) || time.Since(start) > patience:
+		case err == nil || connect.Refused(err) || errors.Is(err, kafkaclient.ErrRejected) || time.Since(start) > patience:
 			return err
 		case a.cfg.Repeats == config.RepeatsSum && !slices.ContainsFunc(unwritten, func(sure error) bool { return errors.Is(err, sure) }):
 			return fmt.Errorf("%w; not sending again, since a second copy would be added to the first", err)
-		case !connect.Sleep(ctx, connect.Backoff(failures)):
+		case !retry.Sleep(ctx, retry.Backoff(failures)):
 			return ctx.Err()
 		}
 	}

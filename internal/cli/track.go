@@ -10,6 +10,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/kafkaclient"
 )
 
 func (a *app) trackCommand() *cobra.Command {
@@ -58,8 +59,8 @@ func (a *app) controlCommand(op event.Op, cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (a *app) sendControl(ctx context.Context, client *connect.Kafka, op event.Op, ids []string) error {
-	topic, err := client.Ensure(ctx, a.cfg.ControlTopic, connect.Compact)
+func (a *app) sendControl(ctx context.Context, client *kafkaclient.Client, op event.Op, ids []string) error {
+	topic, err := client.EnsureTopic(ctx, a.cfg.ControlTopic, kafkaclient.Compact)
 	if err != nil {
 		return err
 	}

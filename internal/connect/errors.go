@@ -1,20 +1,17 @@
 package connect
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/segmentio/kafka-go"
 
 	"example.com/treeline/config"
+	"example.com/treeline/kafkaclient"
 )
 
 // Unauthenticated reports that a server and this client did not accept each other's credentials or certificates.
@@ -22,17 +19,16 @@ import (
 func Unauthenticated(err error) bool {
 	var alert *net.OpError
 	return err != nil && (redis.IsAuthError(err) || strings.Contains(err.Error(), "WRONGPASS") ||
-		isAny(err, kafka.SASLAuthenticationFailed, kafka.UnsupportedSASLMechanism, kafka.IllegalSASLState) ||
+		kafkaclient.SASLFailed(err) ||
 		errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(tls.RecordHeaderError)) ||
 		errors.As(err, &alert) && alert.Op == "remote error")
 }
 
-// Refused reports that a server denies a right or a setting, which no retry will change.
+// Refused reports that a server denies a permission or a setting, which no retry will change.
 func Refused(err error) bool {
 	return err != nil && (redis.IsPermissionError(err) || redis.HasErrorPrefix(err, "The user executing the script") ||
 		redis.HasErrorPrefix(err, "ACL failure in script") || redis.HasErrorPrefix(err, "DB index is out of range") ||
-		isAny(err, kafka.TopicAuthorizationFailed, kafka.GroupAuthorizationFailed, kafka.ClusterAuthorizationFailed,
-			kafka.InvalidSessionTimeout, kafka.InconsistentGroupProtocol, kafka.PolicyViolation, kafka.InvalidTopic))
+		kafkaclient.Refused(err))
 }
 
 // KafkaError names the brokers and, where it can tell, the settings to look at.
@@ -47,7 +43,7 @@ func KafkaError(cfg *config.Config, err error) error {
 		hint = "the broker does not allow this " + config.Prefix + "KAFKA_SESSION_TIMEOUT"
 	case errors.Is(err, kafka.InconsistentGroupProtocol):
 		hint = "another program uses this " + config.Prefix + "KAFKA_GROUP"
-	case hungUp(err):
+	case kafkaclient.Disconnected(err):
 		hint = "the broker hung up: it is going down, or it wants other TLS or SASL settings"
 	}
 	return explain("Kafka at "+strings.Join(cfg.KafkaBrokers, ","), err, hint)
@@ -72,24 +68,4 @@ func explain(server string, err error, hint string) error {
 		return fmt.Errorf("%s: %w", server, err)
 	}
 	return fmt.Errorf("%s: %w (%s)", server, err, hint)
-}
-
-func isAny(err error, targets ...error) bool {
-	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
-}
-
-// Backoff is how long to wait after so many failures in a row: from 50 ms up to 2 s, less some jitter.
-func Backoff(failures int) time.Duration {
-	delay := min(25*time.Millisecond<<min(failures, 8), 2*time.Second)
-	return delay - rand.N(delay/4)
-}
-
-// Sleep waits for d, and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

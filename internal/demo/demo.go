@@ -13,7 +13,7 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
-	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/retry"
 	"example.com/treeline/internal/service"
 	"example.com/treeline/internal/service/page"
 )
@@ -70,7 +70,7 @@ func serve(ctx context.Context, cfg *config.Config, log *slog.Logger, out io.Wri
 	group.Go(func() error {
 		// By the time that anyone reads the lines to try, they must work.
 		for member.Status().State != service.Leader {
-			if !connect.Sleep(ctx, 10*time.Millisecond) {
+			if !retry.Sleep(ctx, 10*time.Millisecond) {
 				return nil
 			}
 		}
@@ -83,7 +83,7 @@ func serve(ctx context.Context, cfg *config.Config, log *slog.Logger, out io.Wri
 }
 
 func stream(ctx context.Context, feed Feed, local *servers, report *reporter) error {
-	for connect.Sleep(ctx, tick) {
+	for retry.Sleep(ctx, tick) {
 		events, watch, more := feed.Next()
 		if err := local.produce(ctx, events); err != nil && ctx.Err() == nil {
 			return err

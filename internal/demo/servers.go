@@ -13,13 +13,14 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/kafkaclient"
 )
 
 // servers is a broker and a Redis, in memory and on free ports of the loopback address.
 type servers struct {
 	broker  *kfake.Cluster
 	redis   *miniredis.Miniredis
-	client  *connect.Kafka
+	client  *kafkaclient.Client
 	encoder *event.Encoder
 	topic   string
 }

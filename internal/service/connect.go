@@ -12,12 +12,14 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/retry"
 	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/kafkaclient"
 )
 
 // connect waits for both servers and for the input topics. It creates Treeline's own topics only once Redis has
 // shown that the name is not another deployment's.
-func (s *Service) connect(ctx context.Context, publisher *publish.Publisher) (inputs map[string]connect.Topic, published publish.Meta, err error) {
+func (s *Service) connect(ctx context.Context, publisher *publish.Publisher) (inputs map[string]kafkaclient.Topic, published publish.Meta, err error) {
 	readMeta := func(ctx context.Context) error {
 		return s.await(ctx, partPublish, func() (err error) {
 			published, err = publisher.ReadMeta(ctx)
@@ -57,7 +59,7 @@ func (s *Service) await(ctx context.Context, part string, try func() error) erro
 		if s.monitor.report(part, err); err == nil {
 			return nil
 		}
-		connect.Sleep(ctx, connect.Backoff(min(failures, 5)))
+		retry.Sleep(ctx, retry.Backoff(min(failures, 5)))
 	}
 }
 
@@ -67,14 +69,14 @@ func final(err error) bool {
 		errors.As(err, new(*originError))
 }
 
-func (s *Service) describeInputs(ctx context.Context) (map[string]connect.Topic, error) {
+func (s *Service) describeInputs(ctx context.Context) (map[string]kafkaclient.Topic, error) {
 	topics, err := s.kafka.Describe(ctx, s.cfg.KafkaTopics...)
 	if err != nil {
 		return nil, err
 	}
 	missing := slices.DeleteFunc(slices.Clone(s.cfg.KafkaTopics), func(name string) bool { return topics[name].Leaders != nil })
 	if len(missing) > 0 {
-		return nil, &consumer.MissingError{Topic: strings.Join(missing, ", ")}
+		return nil, &consumer.MissingTopicError{Topic: strings.Join(missing, ", ")}
 	}
 	return topics, nil
 }
@@ -82,24 +84,24 @@ func (s *Service) describeInputs(ctx context.Context) (map[string]connect.Topic,
 func (s *Service) ensureTopics(ctx context.Context) error {
 	for _, own := range []struct {
 		name    string
-		cleanup connect.Cleanup
-		rights  []connect.Right
+		cleanup kafkaclient.CleanupPolicy
+		rights  []kafkaclient.Operation
 	}{
-		{s.cfg.OutputTopic, connect.Compact, []connect.Right{connect.Read, connect.Write}},
-		{s.cfg.ControlTopic, connect.Compact, []connect.Right{connect.Read}},
-		{s.cfg.DeadLetterTopic, connect.BrokerCleanup, []connect.Right{connect.Write}},
+		{s.cfg.OutputTopic, kafkaclient.Compact, []kafkaclient.Operation{kafkaclient.Read, kafkaclient.Write}},
+		{s.cfg.ControlTopic, kafkaclient.Compact, []kafkaclient.Operation{kafkaclient.Read}},
+		{s.cfg.DeadLetterTopic, kafkaclient.DefaultCleanup, []kafkaclient.Operation{kafkaclient.Write}},
 	} {
 		if own.name == "" {
 			continue
 		}
-		topic, err := s.kafka.Ensure(ctx, own.name, own.cleanup)
+		topic, err := s.kafka.EnsureTopic(ctx, own.name, own.cleanup)
 		if err == nil {
-			err = topic.Allows(own.name, own.rights...) // now, and not at the first bad record or takeover
+			err = topic.CheckACLs(own.name, own.rights...) // now, and not at the first bad record or takeover
 		}
 		if err != nil {
 			return err
 		}
-		if own.cleanup == connect.Compact {
+		if own.cleanup == kafkaclient.Compact {
 			s.checkCompacted(ctx, own.name)
 		}
 	}
@@ -107,12 +109,12 @@ func (s *Service) ensureTopics(ctx context.Context) error {
 }
 
 func (s *Service) checkCompacted(ctx context.Context, topic string) {
-	switch cleanup, err := s.kafka.CleanupOf(ctx, topic); {
+	switch topicConfig, err := s.kafka.TopicConfig(ctx, topic); {
 	case err != nil:
 		s.log.Info("cannot tell whether the topic is compacted", "topic", topic, "error", err)
-	case cleanup != connect.Compact:
+	case topicConfig.Cleanup != kafkaclient.Compact:
 		s.log.Warn("the topic is not only compacted, so retention will delete records that still count: set its cleanup.policy to compact",
-			"topic", topic, "cleanup.policy", cleanup)
+			"topic", topic, "cleanup.policy", topicConfig.Cleanup)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"example.com/treeline/consumer"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/kafkaclient"
 )
 
 // batchRecords is small enough that decoding and staging overlap, and large enough that handing over costs nothing.
@@ -54,7 +55,7 @@ func (s *Service) intake(ctx context.Context, start *beginning, batches chan<- *
 		} else if err != nil {
 			return connect.KafkaError(s.cfg, err)
 		}
-		if now := stream.Trouble(); now != trouble { //nolint:errorlint // each failure is a new value
+		if now := stream.LastError(); now != trouble { //nolint:errorlint // each failure is a new value
 			trouble = now
 			s.monitor.report(partInput, connect.KafkaError(s.cfg, now))
 			s.recreateControl(ctx, now)
@@ -73,8 +74,8 @@ func (s *Service) intake(ctx context.Context, start *beginning, batches chan<- *
 
 // recreateControl keeps the stream from waiting for good on a topic that only Treeline would create.
 func (s *Service) recreateControl(ctx context.Context, trouble error) {
-	if missing, ok := errors.AsType[*consumer.MissingError](trouble); ok && missing.Topic == s.cfg.ControlTopic {
-		if _, err := s.kafka.Ensure(ctx, missing.Topic, connect.Compact); err != nil {
+	if missing, ok := errors.AsType[*consumer.MissingTopicError](trouble); ok && missing.Topic == s.cfg.ControlTopic {
+		if _, err := s.kafka.EnsureTopic(ctx, missing.Topic, kafkaclient.Compact); err != nil {
 			s.log.Debug("cannot create the control topic again", "error", err)
 		}
 	}
@@ -109,7 +110,7 @@ func (d *decoding) decode(record *consumer.Record) {
 	if err == nil {
 		return
 	}
-	b.letters = append(b.letters, record.Reject(err))
+	b.letters = append(b.letters, record.DeadLetter(err))
 	if errors.Is(err, event.ErrTruncate) {
 		d.service.log.Error("a table was truncated, and the graph still has its edges",
 			"topic", record.Topic, "partition", record.Partition, "offset", record.Offset, "cause", err)

@@ -12,6 +12,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/retry"
 	"example.com/treeline/internal/service/publish"
 )
 
@@ -126,7 +127,7 @@ func (l *leadership) alternate(ctx context.Context) error {
 			if failures++; time.Since(started) > l.cfg.KafkaSessionTimeout {
 				failures = 1
 			}
-			wait = connect.Backoff(failures)
+			wait = retry.Backoff(failures)
 			if !errors.Is(err, consumer.ErrNotElected) && !errors.Is(err, publish.ErrLost) {
 				l.monitor.report(partPublish, err)
 			}
@@ -234,7 +235,7 @@ func (l *leadership) claim(ctx context.Context) (*claim, error) {
 	}
 	for _, topic := range l.cfg.KafkaTopics {
 		if ends[topic] == nil {
-			return nil, connect.KafkaError(l.cfg, &consumer.MissingError{Topic: topic})
+			return nil, connect.KafkaError(l.cfg, &consumer.MissingTopicError{Topic: topic})
 		}
 		for partition, offset := range published.Offsets[topic] {
 			if end := ends[topic][partition]; offset > end && published.Origin != l.start.replaces {
@@ -255,7 +256,7 @@ func (l *leadership) published(report publish.Report) {
 func (l *leadership) commit(ctx context.Context) {
 	const pause = 200 * time.Millisecond
 	var offsets consumer.Offsets
-	for running := true; running; running = connect.Sleep(ctx, pause) || len(l.commits) > 0 {
+	for running := true; running; running = retry.Sleep(ctx, pause) || len(l.commits) > 0 {
 		if offsets == nil || len(l.commits) > 0 {
 			select {
 			case offsets = <-l.commits:

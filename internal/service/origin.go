@@ -10,8 +10,10 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/retry"
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/kafkaclient"
 )
 
 // originError says that the member's graph is not the one that is published.
@@ -44,7 +46,7 @@ func encodeOrigin(origin *checkpoint.Origin) string {
 //
 // A member that was given the settings which the published graph began with starts where that one did, although
 // "latest" has moved on since. One that was told to begin otherwise replaces it, unless a leader is at work on it.
-func (s *Service) place(ctx context.Context, b *beginning, inputs map[string]connect.Topic, published publish.Meta, publisher *publish.Publisher) error {
+func (s *Service) place(ctx context.Context, b *beginning, inputs map[string]kafkaclient.Topic, published publish.Meta, publisher *publish.Publisher) error {
 	if !b.inherits {
 		b.Origin.StartFrom = s.cfg.StartFrom.String()
 	}
@@ -94,7 +96,7 @@ func (s *Service) place(ctx context.Context, b *beginning, inputs map[string]con
 }
 
 // seekStart applies START_FROM to one topic. What an export already holds of it is never read again.
-func (s *Service) seekStart(ctx context.Context, b *beginning, name string, topic connect.Topic) (checkpoint.Start, error) {
+func (s *Service) seekStart(ctx context.Context, b *beginning, name string, topic kafkaclient.Topic) (checkpoint.Start, error) {
 	start := checkpoint.Start{ID: topic.ID.String()}
 	held, isHeld := b.Offsets[name]
 	at := consumer.Earliest
@@ -109,7 +111,7 @@ func (s *Service) seekStart(ctx context.Context, b *beginning, name string, topi
 	case b.restored || s.cfg.BootstrapFile == "":
 		return start, nil // offset 0, and a gap if that is gone
 	}
-	one := map[string]connect.Topic{name: topic}
+	one := map[string]kafkaclient.Topic{name: topic}
 	offsets, err := consumer.Seek(ctx, s.kafka, one, at)
 	if err != nil {
 		return start, err
@@ -135,7 +137,7 @@ func (s *Service) outwaitLeader(ctx context.Context, publisher *publish.Publishe
 	patience := max(min(session, session-time.Since(first.UpdatedAt)), 3*publish.Heartbeat)
 	s.log.Info("the published graph is another; making sure that no leader is at work on it", "for", patience)
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		connect.Sleep(ctx, publish.Heartbeat/4)
+		retry.Sleep(ctx, publish.Heartbeat/4)
 		var now publish.Meta
 		if err := s.await(ctx, partPublish, func() (err error) {
 			now, err = publisher.ReadMeta(ctx)

@@ -22,6 +22,7 @@ import (
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/service/metrics"
 	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/kafkaclient"
 	"example.com/treeline/pipeline"
 )
 
@@ -46,7 +47,7 @@ type Service struct {
 	log     *slog.Logger
 	options Options
 	store   checkpoint.Store
-	kafka   *connect.Kafka
+	kafka   *kafkaclient.Client
 	redis   redis.UniversalClient
 	metrics *metrics.Metrics
 	monitor *monitor

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/retry"
 	"example.com/treeline/pipeline"
 )
 
@@ -44,7 +45,7 @@ func (t *Term) Run(ctx context.Context) error {
 		}
 		if err != nil {
 			failures, beat = failures+1, time.Time{}
-			connect.Sleep(ctx, connect.Backoff(failures))
+			retry.Sleep(ctx, retry.Backoff(failures))
 			continue
 		}
 		failures = 0

@@ -10,7 +10,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"example.com/treeline/consumer"
-	"example.com/treeline/internal/connect"
+	"example.com/treeline/kafkaclient"
 )
 
 // lettersBytes is about how much the queue holds before the stream must pause.
@@ -95,7 +95,7 @@ func (p *Publisher) park(ctx context.Context, letters []consumer.DeadLetter) err
 		return nil
 	}
 	if p.cfg.DeadLetterTopic != "" {
-		topic, err := p.options.Kafka.Ensure(ctx, p.cfg.DeadLetterTopic, connect.BrokerCleanup)
+		topic, err := p.options.Kafka.EnsureTopic(ctx, p.cfg.DeadLetterTopic, kafkaclient.DefaultCleanup)
 		if err != nil {
 			return err
 		}
@@ -128,7 +128,7 @@ func (p *Publisher) parkIn(ctx context.Context, partition int, letters []consume
 	}
 	for at := 0; at < len(letters); {
 		spans, err := p.options.Kafka.Produce(ctx, p.cfg.DeadLetterTopic, partition, messages[at:])
-		if !errors.Is(err, connect.ErrRejected) {
+		if !errors.Is(err, kafkaclient.ErrRejected) {
 			return err
 		}
 		for _, span := range spans {

@@ -12,13 +12,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/treeline/consumer"
-	"example.com/treeline/internal/connect"
+	"example.com/treeline/kafkaclient"
 )
 
 // output is the output topic. Kafka cannot fence a deposed leader's records, so the leader accounts for every
 // offset: those that its own writes did not get, it reads.
 type output struct {
-	client      *connect.Kafka
+	client      *kafkaclient.Client
 	name        string
 	id          string
 	partitionOf func(key []byte) int
@@ -33,8 +33,8 @@ type cursor struct {
 }
 
 // openOutput starts accounting at from, or at the beginning if the topic is no longer the one that from describes.
-func openOutput(ctx context.Context, client *connect.Kafka, name string, from cursor) (*output, error) {
-	topic, err := client.Ensure(ctx, name, connect.Compact)
+func openOutput(ctx context.Context, client *kafkaclient.Client, name string, from cursor) (*output, error) {
+	topic, err := client.EnsureTopic(ctx, name, kafkaclient.Compact)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (o *output) catchUp(ctx context.Context) (map[string][]byte, error) {
 	}
 	stream := consumer.NewStream(o.client, []consumer.Source{{Topic: o.name, Offsets: o.offsets()[o.name], BestEffort: true}})
 	for !stream.Offsets().Reaches(ends) {
-		if err := errors.Join(stream.Poll(ctx, 1024, keep), stream.Trouble()); err != nil {
+		if err := errors.Join(stream.Poll(ctx, 1024, keep), stream.LastError()); err != nil {
 			return nil, err
 		}
 		if lag, known := stream.Lag(); known && lag == 0 && !stream.Offsets().Reaches(ends) {

@@ -20,13 +20,14 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/kafkaclient"
 	"example.com/treeline/pipeline"
 )
 
 // Options holds what a Publisher needs beyond the settings. The hooks are called on the goroutine of [Term.Run].
 type Options struct {
 	Redis redis.UniversalClient
-	Kafka *connect.Kafka
+	Kafka *kafkaclient.Client
 	Log   *slog.Logger
 	// ImpliedMatch is the pattern of the ids that are tracked when TRACK_MATCH is not set.
 	ImpliedMatch string

@@ -1,4 +1,4 @@
-package connect
+package kafkaclient
 
 import (
 	"context"
@@ -15,30 +15,30 @@ import (
 // AnyBroker stands for a broker's id where any will do.
 const AnyBroker = -1
 
-// Exchange sends a request over kafka-go's connections, but encodes it with kmsg, in the newest version up to
+// Request sends a request over kafka-go's connections, but encodes it with kmsg, in the newest version up to
 // newest that the broker knows. kafka-go's own messages stop short of topic ids, answer metadata requests from a
 // cache, and hide where a record batch ends.
-func (k *Kafka) Exchange(ctx context.Context, broker int32, request kmsg.Request, newest int16) (kmsg.Response, error) {
-	known, err := k.newestVersion(ctx, broker, request.Key())
+func (c *Client) Request(ctx context.Context, broker int32, request kmsg.Request, newest int16) (kmsg.Response, error) {
+	known, err := c.newestVersion(ctx, broker, request.Key())
 	if err != nil {
 		return nil, err
 	}
 	request.SetVersion(min(known, newest))
-	response, err := k.roundTrip(ctx, broker, request)
+	response, err := c.roundTrip(ctx, broker, request)
 	if err != nil {
-		k.versions.Delete(broker) // it may come back as another release
+		c.versions.Delete(broker) // it may come back as another release
 	}
 	return response, err
 }
 
-func (k *Kafka) newestVersion(ctx context.Context, broker int32, key int16) (int16, error) {
-	versions, ok := k.versions.Load(broker)
+func (c *Client) newestVersion(ctx context.Context, broker int32, key int16) (int16, error) {
+	versions, ok := c.versions.Load(broker)
 	if !ok {
 		var err error
-		if versions, err = k.roundTrip(ctx, broker, kmsg.NewPtrApiVersionsRequest()); err != nil {
+		if versions, err = c.roundTrip(ctx, broker, kmsg.NewPtrApiVersionsRequest()); err != nil {
 			return 0, err
 		}
-		k.versions.Store(broker, versions)
+		c.versions.Store(broker, versions)
 	}
 	for _, api := range versions.(*kmsg.ApiVersionsResponse).ApiKeys {
 		if api.ApiKey == key {
@@ -48,38 +48,38 @@ func (k *Kafka) newestVersion(ctx context.Context, broker int32, key int16) (int
 	return 0, fmt.Errorf("%s: %w", kmsg.NameForKey(key), kafka.UnsupportedVersion)
 }
 
-func (k *Kafka) roundTrip(ctx context.Context, broker int32, request kmsg.Request) (kmsg.Response, error) {
+func (c *Client) roundTrip(ctx context.Context, broker int32, request kmsg.Request) (kmsg.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	ctx, login := watchLogin(ctx)
-	message := &exchange{broker: broker, request: request, response: request.ResponseKind()}
-	if _, err := k.transport.RoundTrip(ctx, k.Client.Addr, message); err != nil {
+	message := &rawMessage{broker: broker, request: request, response: request.ResponseKind()}
+	if _, err := c.transport.RoundTrip(ctx, c.client.Addr, message); err != nil {
 		return nil, login.explain(err)
 	}
 	return message.response, nil
 }
 
-// exchange is a kafka-go message that routes and encodes itself.
-type exchange struct {
+// rawMessage is a kafka-go message that routes and encodes itself.
+type rawMessage struct {
 	broker   int32
 	request  kmsg.Request
 	response kmsg.Response
 }
 
 var (
-	_ protocol.BrokerMessage = (*exchange)(nil)
-	_ protocol.RawExchanger  = (*exchange)(nil)
+	_ protocol.BrokerMessage = (*rawMessage)(nil)
+	_ protocol.RawExchanger  = (*rawMessage)(nil)
 )
 
-func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.request.Key()) } //nolint:revive // kafka-go's spelling
+func (e *rawMessage) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.request.Key()) } //nolint:revive // kafka-go's spelling
 
-func (e *exchange) Broker(protocol.Cluster) (protocol.Broker, error) {
+func (e *rawMessage) Broker(protocol.Cluster) (protocol.Broker, error) {
 	return protocol.Broker{ID: e.broker}, nil
 }
 
-func (*exchange) Required(map[protocol.ApiKey]int16) bool { return true }
+func (*rawMessage) Required(map[protocol.ApiKey]int16) bool { return true }
 
-func (e *exchange) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
+func (e *rawMessage) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
 	formatter := kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
 	if _, err := conn.Write(formatter.AppendRequest(nil, e.request, 0)); err != nil {
 		return nil, err

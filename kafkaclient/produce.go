@@ -1,4 +1,4 @@
-package connect
+package kafkaclient
 
 import (
 	"context"
@@ -14,16 +14,16 @@ const batchBytes = 900 << 10
 // ErrRejected marks a record that the broker will never take as it is.
 var ErrRejected = errors.New("the broker rejects the record")
 
-// Span is the offsets from First up to, and without, Next.
-type Span struct{ First, Next int64 }
+// OffsetRange is the offsets from First up to, and without, Next.
+type OffsetRange struct{ First, Next int64 }
 
 // Produce appends messages to one partition in order, waits for all replicas, and does not retry. It returns where
-// they went. After an error the spans cover those that are known to be written; ErrRejected is about the next one.
-func (k *Kafka) Produce(ctx context.Context, topic string, partition int, messages []kafka.Message) ([]Span, error) {
-	var spans []Span
+// they went. After an error the ranges cover those that are known to be written; ErrRejected is about the next one.
+func (c *Client) Produce(ctx context.Context, topic string, partition int, messages []kafka.Message) ([]OffsetRange, error) {
+	var written []OffsetRange
 	for limit := batchBytes; len(messages) > 0; {
 		records, size := batch(messages, limit)
-		response, err := k.Client.Produce(ctx, &kafka.ProduceRequest{
+		response, err := c.client.Produce(ctx, &kafka.ProduceRequest{
 			Topic: topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(records...),
 		})
 		if err == nil {
@@ -34,15 +34,15 @@ func (k *Kafka) Produce(ctx context.Context, topic string, partition int, messag
 		case rejected && len(records) > 1:
 			limit = size / 2
 		case rejected:
-			return spans, fmt.Errorf("write to topic %s: %w: %w", topic, ErrRejected, err)
+			return written, fmt.Errorf("write to topic %s: %w: %w", topic, ErrRejected, err)
 		case err != nil:
-			return spans, fmt.Errorf("write to topic %s: %w", topic, err)
+			return written, fmt.Errorf("write to topic %s: %w", topic, err)
 		default:
-			spans = append(spans, Span{response.BaseOffset, response.BaseOffset + int64(len(records))})
+			written = append(written, OffsetRange{response.BaseOffset, response.BaseOffset + int64(len(records))})
 			messages = messages[len(records):]
 		}
 	}
-	return spans, nil
+	return written, nil
 }
 
 // batch takes the first message, and as many more as fit in limit bytes.

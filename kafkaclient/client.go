@@ -1,0 +1,73 @@
+// Package kafkaclient is a Kafka client on kafka-go's connections, with that library's unsafe defaults replaced.
+// It describes and creates topics, produces with full acknowledgement, and sends any other request of the protocol.
+// Package consumer reads through it.
+package kafkaclient
+
+import (
+	"crypto/tls"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/sasl"
+)
+
+const (
+	clientID       = "treeline"
+	dialTimeout    = 5 * time.Second
+	requestTimeout = 10 * time.Second
+	// kafka-go learns that a partition moved only when its metadata expires.
+	metadataTTL = 3 * time.Second
+)
+
+// Options says how to reach a cluster.
+type Options struct {
+	// Brokers is Kafka's bootstrap.servers: one or more of host:port.
+	Brokers []string
+	// Topics limits the metadata that the client keeps, and must name every topic that it produces to.
+	// With none, it keeps that of the whole cluster.
+	Topics []string
+	// TLS is nil for plain text.
+	TLS *tls.Config
+	// SASL is nil for no authentication. It is started anew for each connection.
+	SASL sasl.Mechanism
+}
+
+// Client connects on first use, and is safe for concurrent use.
+type Client struct {
+	client    *kafka.Client
+	transport *kafka.Transport
+	brokers   []string
+	versions  sync.Map // broker id to *kmsg.ApiVersionsResponse
+}
+
+// New returns a client that has sent nothing yet.
+func New(options Options) *Client {
+	transport := &kafka.Transport{
+		ClientID:       clientID,
+		DialTimeout:    dialTimeout,
+		MetadataTTL:    metadataTTL,
+		MetadataTopics: slices.Clone(options.Topics),
+		TLS:            options.TLS,
+	}
+	if options.SASL != nil {
+		transport.SASL = watchedMechanism{options.SASL}
+	}
+	return &Client{
+		client:    &kafka.Client{Addr: kafka.TCP(options.Brokers...), Timeout: requestTimeout, Transport: transport},
+		transport: transport,
+		brokers:   slices.Clone(options.Brokers),
+	}
+}
+
+// Brokers returns the addresses to ask for metadata.
+func (c *Client) Brokers() []string { return c.brokers }
+
+// Dialer returns the client's settings for a [kafka.ConsumerGroup], which makes connections of its own.
+func (c *Client) Dialer() *kafka.Dialer {
+	return &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: c.transport.TLS, SASLMechanism: c.transport.SASL}
+}
+
+// Close drops the connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
