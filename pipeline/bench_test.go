@@ -1,19 +1,17 @@
 package pipeline_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"slices"
 	"testing"
 	"time"
 
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/plotutil"
-	"gonum.org/v1/plot/vg"
-
 	"example.com/treeline/event"
+	"example.com/treeline/internal/offline/chart"
 	"example.com/treeline/internal/offline/oracle"
+	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
 )
 
@@ -63,31 +61,25 @@ func BenchmarkFactorings(b *testing.B) {
 // BenchmarkWindowSize also draws its results, if TREELINE_BENCH_PLOT names a file.
 func BenchmarkWindowSize(b *testing.B) {
 	events, subset := readCase(b, "mathoverflow")
-	var points plotter.XYs
+	line := chart.Line{Marked: true}
 	for _, size := range []int{1, 10, 100, 1000, 10000, 40000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			var mean time.Duration
 			for b.Loop() {
 				_, mean = replay(b, events, subset, size, 10000)
 			}
-			points = append(points, plotter.XY{X: float64(size), Y: milliseconds(mean)})
+			line.Add(float64(size), milliseconds(mean))
 		})
 	}
 	path := os.Getenv("TREELINE_BENCH_PLOT")
 	if path == "" {
 		return
 	}
-	p := plot.New()
-	p.X.Label.Text, p.Y.Label.Text = "events in a window", "mean time of a window (ms)"
-	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
-	}
-	p.Y.Min, p.Y.Max, p.X.Max = 0.1, 1000, 100000
-	p.Add(plotter.NewGrid())
-	if err := plotutil.AddLinePoints(p, points); err != nil {
-		b.Fatal(err)
-	}
-	if err := p.Save(16*vg.Centimeter, 9*vg.Centimeter, path); err != nil {
-		b.Fatal(err)
-	}
+	var svg bytes.Buffer
+	testbed.Must(b, chart.Chart{
+		X:     chart.Axis{Label: "events in a window", Log: true},
+		Y:     chart.Axis{Label: "mean time of a window (ms)", Log: true},
+		Lines: []chart.Line{line},
+	}.WriteSVG(&svg))
+	testbed.Must(b, os.WriteFile(path, svg.Bytes(), 0o644))
 }

@@ -3,54 +3,32 @@ package pipeline_test
 import (
 	"context"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
-	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/offline/oracle"
+	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )
 
-func dataPath(t testing.TB, name string) string {
+func skipUnderRace(t testing.TB) {
 	t.Helper()
-	root := os.Getenv("TREELINE_TEST_DATA")
-	if root == "" {
-		t.Skip("TREELINE_TEST_DATA is not set")
-	}
 	if raceDetector {
 		t.Skip("real graphs are too slow under the race detector")
 	}
-	return filepath.Join(root, name)
-}
-
-func readEvents(t testing.TB, name string) (events []event.Event) {
-	t.Helper()
-	reader, err := edgefile.Open(context.Background(), dataPath(t, name), config.Default(), edgefile.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer reader.Close()
-	if err := reader.Each(func(batch []event.Event) error {
-		events = append(events, batch...)
-		return nil
-	}); err != nil {
-		t.Fatal(err)
-	}
-	return events
 }
 
 func readCase(t testing.TB, name string) (events []event.Event, subset []string) {
 	t.Helper()
-	subset, err := edgefile.ReadIDs(context.Background(), dataPath(t, "cases/"+name+"/subset.txt"))
+	skipUnderRace(t)
+	subset, err := edgefile.ReadIDs(context.Background(), testbed.DataPath(t, "cases/"+name+"/subset.txt"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return readEvents(t, "cases/"+name+"/edges.txt.gz"), subset
+	return testbed.ReadEvents(t, "cases/"+name+"/edges.txt.gz"), subset
 }
 
 // surviving returns the edges that events leave, and each node's degree.
@@ -137,7 +115,8 @@ func TestAGrowingGraphStaysCloseToARebuild(t *testing.T) {
 }
 
 func TestAChurningGraphStaysCloseToARebuild(t *testing.T) {
-	events := readEvents(t, "files/as733-events.csv.gz")
+	skipUnderRace(t)
+	events := testbed.ReadEvents(t, "files/as733-events.csv.gz")
 	edges, degrees := surviving(events, false)
 	survivors := slices.Sorted(maps.Keys(degrees))
 	var subset []string

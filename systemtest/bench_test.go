@@ -20,7 +20,7 @@ func newCase(b testing.TB, name, directed string) (*system, []event.Event) {
 	s.Settings["DIRECTED"], s.Settings["SUBSET_FILE"] = directed, filepath.Join(dataDir, "cases", name, "subset.txt")
 	delete(s.Settings, "WINDOW_TIME")
 	delete(s.Settings, "KAFKA_SESSION_TIMEOUT")
-	return s, readEvents(b, filepath.Join("cases", name, "edges.txt.gz"))
+	return s, testbed.ReadEvents(b, filepath.Join("cases", name, "edges.txt.gz"))
 }
 
 // awaitClosely is Await, to the millisecond. It returns how long it took.

@@ -5,19 +5,15 @@ import (
 	"context"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/treeline/config"
 	"example.com/treeline/event"
-	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/offline/oracle"
 	"example.com/treeline/internal/testbed"
 )
@@ -31,20 +27,6 @@ func newRandom(t testing.TB) *rand.Rand {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("TREELINE_TEST_SEED"), "1"), 10, 64)
 	testbed.Must(t, err)
 	return rand.New(rand.NewPCG(seed, 0))
-}
-
-func readEvents(t testing.TB, name string) (events []event.Event) {
-	file, err := edgefile.Open(t.Context(), filepath.Join(dataDir, name), config.Default(), edgefile.Options{})
-	testbed.Must(t, err)
-	defer file.Close()
-	testbed.Must(t, file.Each(func(batch []event.Event) error {
-		for _, e := range batch {
-			e.Src, e.Dst = strings.Clone(e.Src), strings.Clone(e.Dst)
-			events = append(events, e)
-		}
-		return nil
-	}))
-	return events
 }
 
 // stream is a run of inserts and deletes that a test sends a window at a time, with faults in between.
@@ -62,7 +44,7 @@ func newStream(s *system) *stream {
 	tracked := 1000
 	switch {
 	case long && dataDir != "":
-		r.events = readEvents(s.t, "files/as733-events.csv.gz")
+		r.events = testbed.ReadEvents(s.t, "files/as733-events.csv.gz")
 	case long:
 		r.events = testbed.Churn(r.random.Uint64(), 4000, 100000)
 	default:

@@ -24,7 +24,7 @@ func TestFedAndReadByKcatAndRedisCLI(t *testing.T) {
 	if dataDir != "" {
 		text, err := os.ReadFile(filepath.Join(dataDir, "cases/mathoverflow/subset.txt"))
 		testbed.Must(t, err)
-		events, subset = readEvents(t, "cases/mathoverflow/edges.txt.gz"), strings.Fields(string(text))
+		events, subset = testbed.ReadEvents(t, "cases/mathoverflow/edges.txt.gz"), strings.Fields(string(text))
 	}
 	m := s.start(settings{"DIRECTED": "false", "SUBSET_FILE": testbed.WriteFile(t, subset...), "WINDOW_TIME": "1s"})
 	var lines bytes.Buffer

@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"example.com/treeline/internal/floattext"
 )
 
 type format struct {
@@ -49,15 +51,12 @@ func isLineBreak(r rune) bool {
 }
 
 func textRow(out []byte, id string, values []float32) []byte {
-	return append(appendFloats(append(out, id...), values, ' '), '\n')
+	return append(floattext.Append(append(out, id...), values, ' '), '\n')
 }
 
 func jsonRow(out []byte, id string, values []float32) []byte {
 	out = append(gjson.AppendJSONString(append(out, `{"id":`...), id), `,"vector":`...)
-	start := len(out)
-	out = appendFloats(out, values, ',')
-	out[start] = '['
-	return append(out, "]}\n"...)
+	return append(floattext.AppendJSON(out, values), "}\n"...)
 }
 
 // npyHeader is that of format version 1.0, padded so that the data starts at a multiple of 64 bytes.

@@ -11,51 +11,52 @@ import (
 )
 
 // popularity scores a link by its target's in-degree.
-func (c *contest) popularity() model {
-	return c.byDegrees(func(string) int { return 1 })
+func (ev *evaluation) popularity() model {
+	return ev.byDegrees(func(string) int { return 1 })
 }
 
 // degreeProduct is preferential attachment: the source's out-degree times the target's in-degree.
-func (c *contest) degreeProduct() model {
-	return c.byDegrees(func(id string) int { return degree(c.graph, graph.Out, id) })
+func (ev *evaluation) degreeProduct() model {
+	return ev.byDegrees(func(id string) int { return degree(ev.graph, graph.Out, id) })
 }
 
-func (c *contest) byDegrees(ofSource func(string) int) model {
+func (ev *evaluation) byDegrees(ofSource func(string) int) model {
 	sources, targets := Vectors{}, Vectors{}
-	for _, id := range c.tracked {
+	for _, id := range ev.tracked {
 		sources[id] = []float32{float32(ofSource(id))}
 	}
-	for _, id := range c.ids() {
-		targets[id] = []float32{float32(degree(c.graph, graph.In, id))}
+	for _, id := range ev.ids() {
+		targets[id] = []float32{float32(degree(ev.graph, graph.In, id))}
 	}
-	return c.products(sources, targets).withoutFeatures()
+	return ev.dotProductModel(sources, targets).withoutFeatures()
 }
 
 // proximity pushes from the tracked nodes anew, with none of the engine's code.
-func (c *contest) proximity(names []string, edges iter.Seq[graph.Edge]) *oracle.Matrix {
+func (ev *evaluation) proximity(names []string, edges iter.Seq[graph.Edge]) *oracle.Matrix {
 	var named []oracle.Edge
 	for e := range edges {
 		named = append(named, oracle.Edge{Src: names[e.Src], Dst: names[e.Dst], Weight: e.Weight})
 	}
-	cfg := c.options.Tree
-	return oracle.Proximity(named, c.tracked, oracle.Options{Directed: cfg.Directed, Alpha: cfg.Alpha, RMax: cfg.RMax, Dim: cfg.Dim})
+	cfg := ev.options.Tree
+	return oracle.Proximity(named, ev.tracked, oracle.Options{Directed: cfg.Directed, Alpha: cfg.Alpha, RMax: cfg.RMax, Dim: cfg.Dim})
 }
 
 // flatSVD is Subset-STRAP: one randomized SVD of the whole matrix.
-func (c *contest) flatSVD() model {
+func (ev *evaluation) flatSVD() model {
 	const powerSteps = 2
-	return c.products(c.matrix().Factor(c.options.Tree.Dim, powerSteps))
+	return ev.dotProductModel(ev.matrix().Factor(ev.options.Tree.Dim, powerSteps))
 }
 
 // hashedRows is DynPPE's embedding of the same matrix: each column is added, with a sign, to one coordinate.
 // DynPPE has no target side. Reading that coordinate back, as in a count sketch, gives it a link score.
-func (c *contest) hashedRows() model {
-	m, dim := c.matrix(), c.options.Tree.Dim
+func (ev *evaluation) hashedRows() model {
+	m, dim := ev.matrix(), ev.options.Tree.Dim
 	coordinates, signs := make([]int, len(m.ColIDs)), make([]float32, len(m.ColIDs))
 	sources, targets, units := Vectors{}, Vectors{}, make([][]float32, 2*dim)
 	for col, id := range m.ColIDs {
 		slot := int(xxhash.Sum64String(id) % uint64(2*dim))
-		if coordinates[col], signs[col] = slot/2, float32(1-2*(slot%2)); units[slot] == nil {
+		coordinates[col], signs[col] = slot/2, float32(1-2*(slot%2))
+		if units[slot] == nil {
 			units[slot] = make([]float32, dim)
 			units[slot][coordinates[col]] = signs[col]
 		}
@@ -68,16 +69,16 @@ func (c *contest) hashedRows() model {
 		}
 		sources[id] = vector
 	}
-	return c.products(sources, targets)
+	return ev.dotProductModel(sources, targets)
 }
 
 // exactEntries scores by the matrix itself, with no factorization. On a directed graph it includes the reverse walk.
-func (c *contest) exactEntries() model {
-	m, colOf := c.matrix(), map[string]int{}
-	listable := make([]bool, len(m.ColIDs))
+func (ev *evaluation) exactEntries() model {
+	m, colOf := ev.matrix(), map[string]int{}
+	recommendable := make([]bool, len(m.ColIDs))
 	for col, id := range m.ColIDs {
 		colOf[id] = col
-		listable[col] = degree(c.graph, graph.In, id) > 0 && c.options.Tree.RecommendMatch.Match(id)
+		recommendable[col] = degree(ev.graph, graph.In, id) > 0 && ev.options.Tree.RecommendMatch.Match(id)
 	}
 	entries := make([]float32, len(m.ColIDs)) // of one row; zero between calls
 	scores := bySource(func(src string, targets []string) []float32 {
@@ -102,9 +103,9 @@ func (c *contest) exactEntries() model {
 	return model{scores: scores, lists: func() map[string][]string {
 		lists := map[string][]string{}
 		for row, src := range m.RowIDs {
-			best := c.newShortlist(src)
+			best := ev.newTopList(src)
 			for i, col := range m.Cols[row] {
-				if value := m.Values[row][i]; value > best.bar && listable[col] {
+				if value := m.Values[row][i]; value > best.threshold && recommendable[col] {
 					best.offer(m.ColIDs[col], value)
 				}
 			}

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	mostClasses = 256
-	leastNodes  = 4
-	// shuffles of the nodes are each cut in two, and each half is foretold from the other.
+	maxClasses = 256
+	minNodes   = 4
+	// shuffles of the nodes are each cut in two, and each half is predicted from the other.
 	shuffles = 5
 	// penalty on the squared weights, against the loss summed over the nodes: 1/C in scikit-learn's terms.
 	penalty = 0.1
@@ -45,12 +45,13 @@ func newClassification(tracked []string, labels map[string][]string) (c classifi
 			c.ids, c.classes = append(c.ids, id), append(c.classes, classes)
 		}
 	}
-	switch c.count = len(numbers); {
+	c.count = len(numbers)
+	switch {
 	case labels == nil:
-	case len(c.ids) < leastNodes:
-		err = fmt.Errorf("%d of the tracked nodes have a label, and micro-F1 needs %d: check the ids and their prefixes", len(c.ids), leastNodes)
-	case c.count < 2 || c.count > mostClasses:
-		err = fmt.Errorf("micro-F1 needs from 2 to %d classes, and the tracked nodes have %d", mostClasses, c.count)
+	case len(c.ids) < minNodes:
+		err = fmt.Errorf("%d of the tracked nodes have a label, and micro-F1 needs %d: check the ids and their prefixes", len(c.ids), minNodes)
+	case c.count < 2 || c.count > maxClasses:
+		err = fmt.Errorf("micro-F1 needs from 2 to %d classes, and the tracked nodes have %d", maxClasses, c.count)
 	}
 	return c, err
 }
@@ -63,7 +64,7 @@ func (c classification) microF1(vectors Vectors, seed uint64, workers pool.Pool)
 		order := rand.New(rand.NewPCG(seed, uint64(2+i/2))).Perm(len(c.ids))
 		halves := [2][]int{order[:len(order)/2], order[len(order)/2:]}
 		train, test := halves[i%2], halves[1-i%2]
-		scores[i] = c.rightShare(c.fit(c.features(vectors, train), train), c.features(vectors, test), test)
+		scores[i] = c.accuracy(c.fit(c.features(vectors, train), train), c.features(vectors, test), test)
 	})
 	return floats.Sum(scores) / float64(len(scores))
 }
@@ -91,15 +92,15 @@ func (c classification) fit(x *mat.Dense, nodes []int) *mat.Dense {
 		strength *= 2 // two rows share what a binary regression puts in one
 	}
 	// The optimizer asks for the loss and then for the gradient at the same point.
-	slopes, at, loss := mat.NewDense(len(nodes), c.count, nil), []float64(nil), 0.0
+	logitGradients, at, loss := mat.NewDense(len(nodes), c.count, nil), []float64(nil), 0.0
 	evaluate := func(weights []float64) float64 {
 		if slices.Equal(at, weights) {
 			return loss
 		}
 		at, loss = append(at[:0], weights...), 0
-		slopes.Mul(x, mat.NewDense(c.count, width, weights).T())
+		logitGradients.Mul(x, mat.NewDense(c.count, width, weights).T())
 		for i, node := range nodes {
-			loss += crossEntropy(slopes.RawRowView(i), c.classes[node])
+			loss += crossEntropy(logitGradients.RawRowView(i), c.classes[node])
 		}
 		for row := range slices.Chunk(weights, width) {
 			loss += strength / 2 * floats.Dot(row[:width-1], row[:width-1])
@@ -108,7 +109,7 @@ func (c classification) fit(x *mat.Dense, nodes []int) *mat.Dense {
 	}
 	gradient := func(gradient, weights []float64) {
 		evaluate(weights)
-		mat.NewDense(c.count, width, gradient).Mul(slopes.T(), x)
+		mat.NewDense(c.count, width, gradient).Mul(logitGradients.T(), x)
 		for from := 0; from < len(weights); from += width {
 			floats.AddScaled(gradient[from:from+width-1], strength, weights[from:from+width-1])
 		}
@@ -135,7 +136,7 @@ func crossEntropy(logits []float64, classes []int) float64 {
 	return loss
 }
 
-func (c classification) rightShare(weights, x *mat.Dense, nodes []int) float64 {
+func (c classification) accuracy(weights, x *mat.Dense, nodes []int) float64 {
 	var logits mat.Dense
 	logits.Mul(x, weights.T())
 	var right, all float64
@@ -143,7 +144,8 @@ func (c classification) rightShare(weights, x *mat.Dense, nodes []int) float64 {
 		row, guesses := logits.RawRowView(i), dense.Indexes(c.count)
 		slices.SortStableFunc(guesses, func(a, b int32) int { return cmp.Compare(row[b], row[a]) })
 		for _, guess := range guesses[:len(c.classes[node])] {
-			if all++; slices.Contains(c.classes[node], int(guess)) {
+			all++
+			if slices.Contains(c.classes[node], int(guess)) {
 				right++
 			}
 		}

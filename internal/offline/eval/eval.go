@@ -23,7 +23,7 @@ const (
 	HoldNone   Hold = "none"
 )
 
-// Pair is a question to a method: is there an edge from Src to Dst?
+// Pair is a test pair for link prediction: a held-out edge, or a non-edge.
 type Pair struct {
 	Src, Dst string
 	IsEdge   bool
@@ -97,19 +97,21 @@ func Run(stream *Stream, options Options) (*Report, error) {
 		return nil, err
 	}
 	s.Labelled = len(classes.ids)
-	report, c := &Report{Split: s.Summary, K: options.K}, newContest(s, &options)
+	report := &Report{Split: s.Summary, K: options.K}
+	ev := newEvaluation(s, &options)
 	if options.Replay != nil {
-		report.History = c.replay(*options.Replay)
+		report.History = ev.replay(*options.Replay)
 	}
-	chosen := slices.DeleteFunc(slices.Clone(entrants), func(e entrant) bool {
-		return len(options.Rows) > 0 && !slices.Contains(options.Rows, e.name)
+	chosen := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool {
+		return len(options.Rows) > 0 && !slices.Contains(options.Rows, c.name)
 	})
 	if options.Vectors != nil {
-		chosen = append(chosen, entrant{"yours", (*contest).yours})
+		chosen = append(chosen, candidate{"yours", (*evaluation).userVectors})
 	}
-	for i, e := range chosen {
+	for i, c := range chosen {
 		options.Progress(int64(i), int64(len(chosen)))
-		if row := s.judge(e.name, e.build(c), classes, c.pool); row != (Row{Name: e.name}) {
+		row := s.scoreRow(c.name, c.build(ev), classes, ev.pool)
+		if row != (Row{Name: c.name}) {
 			report.Rows = append(report.Rows, row)
 		}
 	}
@@ -119,14 +121,14 @@ func Run(stream *Stream, options Options) (*Report, error) {
 	return report, stream.Err()
 }
 
-func (s *split) judge(name string, m model, classes classification, workers pool.Pool) Row {
+func (s *split) scoreRow(name string, m model, classes classification, workers pool.Pool) Row {
 	row := Row{Name: name}
 	if m.scores != nil && s.Positives > 0 {
 		if s.Negatives > 0 {
 			precision, auc := linkScores(s.pairs, m.scores(s.pairs))
 			row.LinkPrecision, row.LinkAUC = percent(precision), percent(auc)
 		}
-		row.Recall = percent(recall(s.wanted, m.lists()))
+		row.Recall = percent(recall(s.relevant, m.lists()))
 	}
 	if m.vectors != nil && len(classes.ids) > 0 {
 		row.MicroF1 = percent(classes.microF1(m.vectors, s.Seed, workers))

@@ -59,14 +59,14 @@ func TestMethodsFindCommunitiesAndPopularityDoesNot(t *testing.T) {
 func TestScaledScoresAddUpToTheDegree(t *testing.T) {
 	events, _ := communities()
 	options := smallOptions(t, HoldRandom)
-	c := newContest(splitOf(t, events, options), &options)
-	seen := testbed.Play(slices.Collect(c.training))
+	ev := newEvaluation(splitOf(t, events, options), &options)
+	seen := testbed.Play(slices.Collect(ev.training))
 	var pairs []Pair
 	var degree, sum float64
 	for _, id := range seen.Nodes() {
 		pairs, degree = append(pairs, Pair{Src: "7", Dst: id}), degree+seen[ends("7", id)]
 	}
-	for _, score := range c.treeScaled().scores(pairs) {
+	for _, score := range ev.treeScaled().scores(pairs) {
 		sum += score
 	}
 	near(t, "the sum of the scores", sum, degree, 1e-3)
@@ -104,16 +104,16 @@ func TestAReplayMatchesOneDoneByHand(t *testing.T) {
 		engine.Apply(events[done:end])
 		engine.Step()
 		now, window, model := Vectors{}, report.History[i], testbed.Play(events[:end])
-		var cosines, stayed float64
+		var cosines, kept float64
 		for id, vector := range engine.Vectors() {
 			if now[id] = slices.Clone(vector); before[id] != nil {
-				cosines, stayed = cosines+vectors.Cosine(before[id], vector), stayed+1
+				cosines, kept = cosines+vectors.Cosine(before[id], vector), kept+1
 			}
 		}
 		if done, before = end, now; i == 0 {
 			first = now
 		} else {
-			near(t, "steadiness", *window.Steadiness, cosines/stayed, 1e-9)
+			near(t, "steadiness", *window.Steadiness, cosines/kept, 1e-9)
 		}
 		if window.Events != end || window.Edges != len(model) || (window.Agreement != nil) != slices.Contains([]int{0, 3, 5}, i) {
 			t.Fatalf("window %d is %+v", i, window)

@@ -14,9 +14,9 @@ import (
 
 func streamOf(t *testing.T, events []event.Event) *Stream {
 	t.Helper()
-	scratch, err := os.CreateTemp(t.TempDir(), "")
+	file, err := os.CreateTemp(t.TempDir(), "")
 	testbed.Must(t, err)
-	stream := NewStream(scratch)
+	stream := NewStream(file)
 	t.Cleanup(stream.Close)
 	for batch := range slices.Chunk(events, 1000) {
 		testbed.Must(t, stream.Add(batch))

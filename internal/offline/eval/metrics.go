@@ -11,7 +11,8 @@ import (
 func linkScores(pairs []Pair, scores []float64) (precision, auc float64) {
 	order, edges := make([]int, len(pairs)), 0.0
 	for i, pair := range pairs {
-		if order[i] = i; pair.IsEdge {
+		order[i] = i
+		if pair.IsEdge {
 			edges++
 		}
 	}
@@ -20,7 +21,8 @@ func linkScores(pairs []Pair, scores []float64) (precision, auc float64) {
 	for len(order) > 0 {
 		var tied, tiedEdges float64
 		for score := scores[order[0]]; len(order) > 0 && cmp.Compare(scores[order[0]], score) == 0; order = order[1:] {
-			if tied++; pairs[order[0]].IsEdge {
+			tied++
+			if pairs[order[0]].IsEdge {
 				tiedEdges++
 			}
 		}
@@ -31,15 +33,15 @@ func linkScores(pairs []Pair, scores []float64) (precision, auc float64) {
 	return precision / edges, auc / edges / (above - edges)
 }
 
-// recall is the share of a source's wanted targets that its list holds, averaged over the sources.
-func recall(wanted, lists map[string][]string) float64 {
+// recall is the share of a source's relevant targets that its list holds, averaged over the sources.
+func recall(relevant, lists map[string][]string) float64 {
 	var sum float64
-	for _, src := range slices.Sorted(maps.Keys(wanted)) {
+	for _, src := range slices.Sorted(maps.Keys(relevant)) {
 		for _, id := range lists[src] {
-			if _, found := slices.BinarySearch(wanted[src], id); found {
-				sum += 1 / float64(len(wanted[src]))
+			if _, found := slices.BinarySearch(relevant[src], id); found {
+				sum += 1 / float64(len(relevant[src]))
 			}
 		}
 	}
-	return sum / float64(len(wanted))
+	return sum / float64(len(relevant))
 }

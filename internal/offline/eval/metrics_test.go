@@ -42,15 +42,15 @@ func TestLinkScoresMatchTheirDefinitions(t *testing.T) {
 }
 
 func TestRecallGivesEverySourceOneVote(t *testing.T) {
-	wanted := map[string][]string{"a": {"w", "x", "y", "z"}, "b": {"x"}, "unlisted": {"x"}}
+	relevant := map[string][]string{"a": {"w", "x", "y", "z"}, "b": {"x"}, "unlisted": {"x"}}
 	lists := map[string][]string{"a": {"z", "q"}, "b": {"q", "x"}, "unasked": {"x"}}
-	near(t, "recall", recall(wanted, lists), (0.25+1+0)/3, 1e-12)
+	near(t, "recall", recall(relevant, lists), (0.25+1+0)/3, 1e-12)
 }
 
 func TestRankingMatchesASortOfAllNodes(t *testing.T) {
 	events, options := testbed.Churn(1, 500, 4000), optionsOf(t, HoldRandom, "DIRECTED", false)
 	options.K = 7
-	c := newContest(splitOf(t, events, options), &options)
+	c := newEvaluation(splitOf(t, events, options), &options)
 	seen := testbed.Play(slices.Collect(c.training))
 	rng, sources, targets := rand.New(rand.NewPCG(2, 2)), Vectors{}, Vectors{}
 	for _, id := range seen.Nodes() { // whole numbers, so that float32 is exact
@@ -62,7 +62,7 @@ func TestRankingMatchesASortOfAllNodes(t *testing.T) {
 	}
 	for src, got := range lists {
 		score := func(id string) float32 { return 1000*targets[id][0] + sources[src][1]*targets[id][1] + targets[id][2] }
-		want := slices.DeleteFunc(slices.Clone(c.listable), func(id string) bool { return id == src || seen[ends(src, id)] > 0 })
+		want := slices.DeleteFunc(slices.Clone(c.recommendable), func(id string) bool { return id == src || seen[ends(src, id)] > 0 })
 		slices.SortFunc(want, func(a, b string) int { return cmp.Compare(score(b), score(a)) })
 		if !slices.Equal(got, want[:options.K]) {
 			t.Fatalf("the list of %s is %v, want %v", src, got, want[:options.K])

@@ -3,8 +3,6 @@
 package eval
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
@@ -15,48 +13,24 @@ import (
 	"example.com/treeline/internal/testbed"
 )
 
-func dataPath(t *testing.T, name string) string {
-	t.Helper()
-	root := os.Getenv("TREELINE_TEST_DATA")
-	if root == "" {
-		t.Skip("TREELINE_TEST_DATA is not set")
-	}
-	return filepath.Join(root, name)
-}
-
-// readEvents takes a 0 in the column op for a delete.
-func readEvents(t *testing.T, name, op string) (events []event.Event) {
-	t.Helper()
-	cfg := config.Default()
-	cfg.InsertWords, cfg.DeleteWords = []string{"1"}, []string{"0"}
-	reader, err := edgefile.Open(t.Context(), dataPath(t, name), cfg, edgefile.Options{Op: op})
-	testbed.Must(t, err)
-	defer reader.Close()
-	testbed.Must(t, reader.Each(func(batch []event.Event) error {
-		events = append(events, batch...)
-		return nil
-	}))
-	return events
-}
-
 func TestListsOfAStreamedGraphFindHeldOutEdges(t *testing.T) {
 	for name, want := range map[string]struct{ popularity, lists float64 }{"mathoverflow": {14.0, 20.5}, "facebook": {1.9, 51}} {
 		folder, options := "cases/"+name+"/", optionsOf(t, HoldGiven, "DIRECTED", false)
-		subset, err := edgefile.ReadIDs(t.Context(), dataPath(t, folder+"subset.txt"))
+		subset, err := edgefile.ReadIDs(t.Context(), testbed.DataPath(t, folder+"subset.txt"))
 		testbed.Must(t, err)
-		for _, e := range readEvents(t, folder+"pairs.txt.gz", "3") {
+		for _, e := range testbed.ReadPairs(t, folder+"pairs.txt.gz") {
 			options.Pairs = append(options.Pairs, Pair{e.Src, e.Dst, e.Op == event.Insert})
 		}
 		options.Subset, options.Rows = subset, []string{"popularity", "tree-lists"}
 		options.Replay = &Schedule{Method: config.MethodTree, Initial: 80000, Window: 5000}
-		_, rows := run(t, readEvents(t, folder+"edges.txt.gz", ""), options)
+		_, rows := run(t, testbed.ReadEvents(t, folder+"edges.txt.gz"), options)
 		near(t, name+": recall of popularity", *rows["popularity"].Recall, want.popularity, 0.05)
 		atLeast(t, name+": recall of the lists", *rows["tree-lists"].Recall, want.lists)
 	}
 }
 
 func TestFollowingUsersBuysNoPlaceInTheirLists(t *testing.T) {
-	events := readEvents(t, "files/CollegeMsg.txt.gz", "")
+	events := testbed.ReadEvents(t, "files/CollegeMsg.txt.gz")
 	subset := append(testbed.Play(events).Nodes(), "spammer", "friend")
 	var spam []event.Event
 	for i := range 200 {

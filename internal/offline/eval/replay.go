@@ -16,7 +16,7 @@ type Schedule struct {
 	Method  config.Method
 	Initial int // events in the first window: by default Window, or with neither half of all
 	Window  int // events in each later one: by default enough for 40 windows
-	Checks  int // how many later windows, evenly spaced, are held against a rebuild
+	Checks  int // how many later windows, evenly spaced, are compared with a rebuild
 }
 
 // History is a replay, window by window.
@@ -35,22 +35,23 @@ type Window struct {
 }
 
 // replay streams the training events through an engine, which the method's rows then use.
-func (c *contest) replay(schedule Schedule) (history History) {
-	initial := min(c.Events, cmp.Or(schedule.Initial, schedule.Window, (c.Events+1)/2))
-	size := min(c.Events, cmp.Or(schedule.Window, (c.Events-initial)/40+1))
-	later := (c.Events - initial + size - 1) / size
+func (ev *evaluation) replay(schedule Schedule) (history History) {
+	initial := min(ev.Events, cmp.Or(schedule.Initial, schedule.Window, (ev.Events+1)/2))
+	size := min(ev.Events, cmp.Or(schedule.Window, (ev.Events-initial)/40+1))
+	later := (ev.Events - initial + size - 1) / size
 	checks := min(later, schedule.Checks)
 
-	engine := newEngine(c.settings(schedule.Method), c.tracked, c.options.K)
-	c.engines[schedule.Method] = engine
+	engine := newEngine(ev.settings(schedule.Method), ev.tracked, ev.options.K)
+	ev.engines[schedule.Method] = engine
 	current, frozen, events := Vectors{}, Vectors(nil), 0
-	for e := range c.training {
+	for e := range ev.training {
 		engine.Apply([]event.Event{e})
-		if events++; events < c.Events && (events < initial || (events-initial)%size != 0) {
+		events++
+		if events < ev.Events && (events < initial || (events-initial)%size != 0) {
 			continue
 		}
 		update := engine.Step()
-		w := Window{Events: events, Edges: update.Stats.Edges, Steadiness: follow(current, update)}
+		w := Window{Events: events, Edges: update.Stats.Edges, Steadiness: applyUpdate(current, update)}
 		if frozen == nil {
 			frozen = maps.Clone(current)
 		}
@@ -58,31 +59,31 @@ func (c *contest) replay(schedule Schedule) (history History) {
 			rebuilt := current // away from a service, each window of NRP is a rebuild
 			if schedule.Method == config.MethodTree {
 				state := engine.Snapshot()
-				rebuilt, _ = c.proximity(state.Names, state.Edges).Factor(c.options.Tree.Dim, oracle.NearExact)
+				rebuilt, _ = ev.proximity(state.Names, state.Edges).Factor(ev.options.Tree.Dim, oracle.NearExact)
 				w.Agreement = new(oracle.Agreement(current, rebuilt))
 			}
 			w.Frozen = new(oracle.Agreement(frozen, rebuilt))
 		}
 		history = append(history, w)
-		c.options.Progress(int64(events), int64(c.Events))
+		ev.options.Progress(int64(events), int64(ev.Events))
 	}
 	return history
 }
 
-// follow brings vectors up to date, and returns the mean cosine between the old and the new, if any node has both.
-func follow(current Vectors, update *pipeline.Update) *float64 {
+// applyUpdate brings vectors up to date, and returns the mean cosine between the old and the new, if any node has both.
+func applyUpdate(current Vectors, update *pipeline.Update) *float64 {
 	for _, id := range update.Removed {
 		delete(current, id)
 	}
-	stayed, turned := len(current), 0.0
+	kept, distance := len(current), 0.0
 	for _, v := range update.Vectors {
 		if old := current[v.ID]; old != nil {
-			turned += 1 - vectors.Cosine(old, v.Values)
+			distance += 1 - vectors.Cosine(old, v.Values)
 		}
 		current[v.ID] = append([]float32(nil), v.Values...)
 	}
-	if stayed == 0 {
+	if kept == 0 {
 		return nil
 	}
-	return new(1 - turned/float64(stayed))
+	return new(1 - distance/float64(kept))
 }

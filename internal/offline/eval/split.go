@@ -28,23 +28,23 @@ type Summary struct {
 
 	Positives int `json:"positives"` // pairs that are held-out edges
 	Negatives int `json:"negatives"`
-	// Unforeseeable counts the held-out edges of tracked nodes that were left out: the source had no link yet,
+	// Unpredictable counts the held-out edges of tracked nodes that were left out: the source had no link yet,
 	// or no list may hold the target.
-	Unforeseeable int `json:"unforeseeable"`
+	Unpredictable int `json:"unforeseeable"`
 	// Of the user's pairs, Leaked are edges that the methods saw, and Untracked start at a node with no vector.
 	Leaked    int `json:"leaked"`
 	Untracked int `json:"untracked"`
 }
 
-// split is what the methods may see, and what they are asked.
+// split is the training events and the test pairs.
 type split struct {
 	Summary
-	training iter.Seq[event.Event]
-	graph    *graph.Graph // what training leaves
-	tracked  []string
-	listable []string // the nodes that a list may hold
-	pairs    []Pair
-	wanted   map[string][]string // the held-out targets of each source that has any, sorted
+	training      iter.Seq[event.Event]
+	graph         *graph.Graph // what training leaves
+	tracked       []string
+	recommendable []string // the nodes that a list may hold
+	pairs         []Pair
+	relevant      map[string][]string // the held-out targets of each source that has any, sorted
 }
 
 func newSplit(stream *Stream, options *Options) (*split, error) {
@@ -61,28 +61,30 @@ func newSplit(stream *Stream, options *Options) (*split, error) {
 	if options.Held != nil && options.Held.Err() != nil {
 		return nil, options.Held.Err()
 	}
-	if s.Nodes, s.Edges = s.graph.Nodes(), s.graph.Edges(); s.Edges == 0 {
+	s.Nodes, s.Edges = s.graph.Nodes(), s.graph.Edges()
+	if s.Edges == 0 {
 		return nil, errors.New("no edge is left to learn from")
 	}
-	if s.chooseTracked(stream.tracks, options); s.Tracked == 0 {
+	s.chooseTracked(stream.tracks, options)
+	if s.Tracked == 0 {
 		return nil, fmt.Errorf("none of the nodes to track, which come from the %s, has an edge to learn from: check their ids and prefixes", s.Subset)
 	}
-	mayList := func(id string) bool {
+	isRecommendable := func(id string) bool {
 		return degree(s.graph, graph.In, id) > 0 && options.Tree.RecommendMatch.Match(id)
 	}
-	s.listable = slices.DeleteFunc(s.ids(), func(id string) bool { return !mayList(id) })
+	s.recommendable = slices.DeleteFunc(s.ids(), func(id string) bool { return !isRecommendable(id) })
 	if options.Pairs != nil {
-		s.takePairs(options.Pairs)
+		s.useGivenPairs(options.Pairs)
 	} else {
-		s.takeEdges(held, mayList)
+		s.useHeldOutEdges(held, isRecommendable)
 	}
 	s.indexPairs()
 	if s.Positives == 0 && options.Hold != HoldNone {
 		return nil, fmt.Errorf("no held-out edge leads from a tracked node to one that could be recommended (%d lead elsewhere): "+
-			"hold out more or in another way, or track other nodes", s.Unforeseeable)
+			"hold out more or in another way, or track other nodes", s.Unpredictable)
 	}
-	if s.Negatives == 0 && len(s.listable) > 0 {
-		s.drawNonEdges(held)
+	if s.Negatives == 0 && len(s.recommendable) > 0 {
+		s.sampleNegatives(held)
 	}
 	return s, nil
 }
@@ -141,7 +143,7 @@ func (s *split) chooseTracked(overrides map[string]bool, options *Options) {
 	slices.Sort(s.tracked)
 }
 
-func (s *split) takePairs(pairs []Pair) {
+func (s *split) useGivenPairs(pairs []Pair) {
 	s.pairs = slices.Clone(pairs)
 	for _, pair := range pairs {
 		if hasEdge(s.graph, pair.Src, pair.Dst) {
@@ -153,8 +155,8 @@ func (s *split) takePairs(pairs []Pair) {
 	}
 }
 
-// takeEdges asks for the held-out edges that a list could have foreseen. An undirected one is asked from both ends.
-func (s *split) takeEdges(held *graph.Graph, mayList func(string) bool) {
+// useHeldOutEdges tests the held-out edges that a list could have predicted. An undirected one is tested from both ends.
+func (s *split) useHeldOutEdges(held *graph.Graph, isRecommendable func(string) bool) {
 	for _, src := range s.tracked {
 		node, found := held.Find(src)
 		if !found {
@@ -163,8 +165,8 @@ func (s *split) takeEdges(held *graph.Graph, mayList func(string) bool) {
 		for _, head := range held.Arcs(graph.Out, node).Heads {
 			switch dst := held.Name(head); {
 			case hasEdge(s.graph, src, dst): // a repeat
-			case degree(s.graph, graph.Out, src) == 0 || !mayList(dst):
-				s.Unforeseeable++
+			case degree(s.graph, graph.Out, src) == 0 || !isRecommendable(dst):
+				s.Unpredictable++
 			default:
 				s.pairs = append(s.pairs, Pair{src, dst, true})
 			}
@@ -173,34 +175,37 @@ func (s *split) takeEdges(held *graph.Graph, mayList func(string) bool) {
 }
 
 func (s *split) indexPairs() {
-	s.wanted = map[string][]string{}
+	s.relevant = map[string][]string{}
 	for _, pair := range s.pairs {
 		if pair.IsEdge {
-			s.Positives, s.wanted[pair.Src] = s.Positives+1, append(s.wanted[pair.Src], pair.Dst)
+			s.Positives++
+			s.relevant[pair.Src] = append(s.relevant[pair.Src], pair.Dst)
 		}
 	}
-	for src, targets := range s.wanted {
+	for src, targets := range s.relevant {
 		slices.Sort(targets)
-		s.wanted[src] = slices.Compact(targets)
+		s.relevant[src] = slices.Compact(targets)
 	}
 	s.Negatives = len(s.pairs) - s.Positives
 }
 
-// drawNonEdges adds as many distinct non-edges as there are held-out edges, or all that it finds in a dense graph.
+// sampleNegatives adds as many distinct non-edges as there are held-out edges, or all that it finds in a dense graph.
 // Their ends are drawn evenly from the nodes that could be a held-out edge's.
-func (s *split) drawNonEdges(held *graph.Graph) {
+func (s *split) sampleNegatives(held *graph.Graph) {
 	sources := slices.DeleteFunc(slices.Clone(s.tracked), func(id string) bool { return degree(s.graph, graph.Out, id) == 0 })
-	isWanted := func(src, dst string) bool {
-		_, found := slices.BinarySearch(s.wanted[src], dst)
+	isRelevant := func(src, dst string) bool {
+		_, found := slices.BinarySearch(s.relevant[src], dst)
 		return found
 	}
 	rng, drawn := rand.New(rand.NewPCG(s.Seed, 1)), map[Pair]bool{}
 	for tries := 20*s.Positives + 1000; tries > 0 && s.Negatives < s.Positives && len(sources) > 0; tries-- {
-		src, dst := sources[rng.IntN(len(sources))], s.listable[rng.IntN(len(s.listable))]
+		src, dst := sources[rng.IntN(len(sources))], s.recommendable[rng.IntN(len(s.recommendable))]
 		pair := Pair{Src: src, Dst: dst}
-		if src == dst || drawn[pair] || hasEdge(s.graph, src, dst) || hasEdge(held, src, dst) || isWanted(src, dst) || !s.Directed && isWanted(dst, src) {
+		if src == dst || drawn[pair] || hasEdge(s.graph, src, dst) || hasEdge(held, src, dst) || isRelevant(src, dst) || !s.Directed && isRelevant(dst, src) {
 			continue
 		}
-		drawn[pair], s.pairs, s.Negatives = true, append(s.pairs, pair), s.Negatives+1
+		drawn[pair] = true
+		s.pairs = append(s.pairs, pair)
+		s.Negatives++
 	}
 }

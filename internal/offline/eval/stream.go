@@ -12,17 +12,17 @@ import (
 	"example.com/treeline/event"
 )
 
-// Scratch is an empty file.
-type Scratch interface {
+// TempFile is an empty file.
+type TempFile interface {
 	io.WriteCloser
 	io.ReaderAt
 }
 
 // Stream is events that can be read many times. Only their ids stay in memory.
 type Stream struct {
-	scratch Scratch
-	buffer  []byte
-	err     error
+	file   TempFile
+	buffer []byte
+	err    error
 
 	names   []string
 	numbers map[string]uint32
@@ -34,9 +34,9 @@ type Stream struct {
 // recordBytes holds two ids' numbers, a weight, a time and an op.
 const recordBytes = 4 + 4 + 8 + 8 + 1
 
-// NewStream returns a stream with no events, which keeps them in scratch.
-func NewStream(scratch Scratch) *Stream {
-	return &Stream{scratch: scratch, numbers: map[string]uint32{}, tracks: map[string]bool{}}
+// NewStream returns a stream with no events, which keeps them in file.
+func NewStream(file TempFile) *Stream {
+	return &Stream{file: file, numbers: map[string]uint32{}, tracks: map[string]bool{}}
 }
 
 // Add appends events, and keeps no reference to them.
@@ -49,11 +49,13 @@ func (s *Stream) Add(events []event.Event) error {
 		}
 		out = order.AppendUint32(order.AppendUint32(out, s.number(e.Src)), s.number(e.Dst))
 		out = order.AppendUint64(order.AppendUint64(out, math.Float64bits(e.Weight)), uint64(e.Time))
-		out, s.count, s.timed = append(out, byte(e.Op)), s.count+1, s.timed || e.Time != 0
+		out = append(out, byte(e.Op))
+		s.count++
+		s.timed = s.timed || e.Time != 0
 	}
 	s.buffer = out
-	if _, err := s.scratch.Write(out); err != nil {
-		return fmt.Errorf("cannot write to the scratch file: %w", err)
+	if _, err := s.file.Write(out); err != nil {
+		return fmt.Errorf("cannot write to the temporary file: %w", err)
 	}
 	return nil
 }
@@ -67,8 +69,8 @@ func (s *Stream) number(id string) uint32 {
 	return number
 }
 
-// Close closes the scratch file.
-func (s *Stream) Close() { _ = s.scratch.Close() }
+// Close closes the temporary file.
+func (s *Stream) Close() { _ = s.file.Close() }
 
 // Timed reports whether any event has a time.
 func (s *Stream) Timed() bool { return s.timed }
@@ -79,11 +81,11 @@ func (s *Stream) Err() error { return s.err }
 // all yields the events with their positions. One with no time gets the newest before it, as in the engine.
 func (s *Stream) all() iter.Seq2[int, event.Event] {
 	return func(yield func(int, event.Event) bool) {
-		in, order := bufio.NewReaderSize(io.NewSectionReader(s.scratch, 0, math.MaxInt64), 1<<16), binary.LittleEndian
+		in, order := bufio.NewReaderSize(io.NewSectionReader(s.file, 0, math.MaxInt64), 1<<16), binary.LittleEndian
 		record, newest := make([]byte, recordBytes), int64(0)
 		for position := range s.count {
 			if _, err := io.ReadFull(in, record); err != nil {
-				s.err = fmt.Errorf("cannot read the scratch file: %w", err)
+				s.err = fmt.Errorf("cannot read the temporary file: %w", err)
 				return
 			}
 			e := event.Event{

@@ -26,7 +26,8 @@ func (r *Report) Print(w io.Writer) error {
 		}
 		if window.Frozen != nil || i == len(r.History)-1 {
 			counts := []string{fmt.Sprint(i + 1), fmt.Sprint(window.Events), fmt.Sprint(window.Edges)}
-			checks, lowest = append(checks, append(counts, cells("%.3f", window.Agreement, window.Frozen, lowest)...)), nil
+			checks = append(checks, append(counts, cells("%.3f", window.Agreement, window.Frozen, lowest)...))
+			lowest = nil
 		}
 	}
 	printTable(&text, checks)
@@ -44,8 +45,8 @@ func (s Summary) print(text *strings.Builder) {
 	if s.Hold != HoldNone {
 		fmt.Fprintf(text, "\nasked about   %d held-out edges (%s) and %d non-edges", s.Positives, s.Hold, s.Negatives)
 	}
-	if s.Unforeseeable > 0 {
-		fmt.Fprintf(text, "\nleft out      %d held-out edges that no list could foresee", s.Unforeseeable)
+	if s.Unpredictable > 0 {
+		fmt.Fprintf(text, "\nleft out      %d held-out edges that no list could foresee", s.Unpredictable)
 	}
 	text.WriteString("\n")
 }

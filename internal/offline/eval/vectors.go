@@ -24,7 +24,7 @@ import (
 
 // ReadVectors reads a file in any of the formats of package vectorfile, which its extension names.
 func ReadVectors(path string) (Vectors, error) {
-	vectors := collector{}
+	vectors := vectorSet{}
 	var err error
 	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")) {
 	case ".npy":
@@ -40,9 +40,9 @@ func ReadVectors(path string) (Vectors, error) {
 	return vectors, err
 }
 
-type collector Vectors
+type vectorSet Vectors
 
-func (c collector) add(id string, vector []float32) error {
+func (c vectorSet) add(id string, vector []float32) error {
 	switch {
 	case id == "" || len(vector) == 0:
 		return errors.New("an id and its vector are expected")
@@ -57,7 +57,7 @@ func (c collector) add(id string, vector []float32) error {
 	return nil
 }
 
-func (c collector) readText(path string) error {
+func (c vectorSet) readText(path string) error {
 	count, dim := -1, 0
 	err := eachLine(path, func(line string) error {
 		fields := strings.Fields(line)
@@ -86,7 +86,7 @@ func (c collector) readText(path string) error {
 	return err
 }
 
-func (c collector) addJSON(line string) error {
+func (c vectorSet) addJSON(line string) error {
 	var row struct {
 		ID     json.RawMessage
 		Vector []float32
@@ -101,7 +101,7 @@ func (c collector) addJSON(line string) error {
 	return c.add(id, row.Vector)
 }
 
-func (c collector) readNumPy(path string) error {
+func (c vectorSet) readNumPy(path string) error {
 	var ids []string
 	if err := eachLine(vectorfile.Paths(path)[1], func(id string) error { ids = append(ids, id); return nil }); err != nil {
 		return err
@@ -121,7 +121,7 @@ func (c collector) readNumPy(path string) error {
 
 // readArray returns a matrix of floats in row order.
 func readArray(file io.Reader, rows int) (values []float32, err error) {
-	const mostDim = 1 << 14 // the header alone must not claim all memory
+	const maxDim = 1 << 14 // the header alone must not claim all memory
 	defer func() {
 		if recover() != nil { // npy slices its header without checking
 			err = errors.New("the header is not as numpy.save writes it")
@@ -132,8 +132,8 @@ func readArray(file io.Reader, rows int) (values []float32, err error) {
 		return nil, err
 	}
 	layout := array.Header.Descr
-	if len(layout.Shape) != 2 || layout.Shape[0] != rows || layout.Shape[1] < 1 || layout.Shape[1] > mostDim {
-		return nil, fmt.Errorf("the shape is %v, where %d ids need as many rows, of at most %d values", layout.Shape, rows, mostDim)
+	if len(layout.Shape) != 2 || layout.Shape[0] != rows || layout.Shape[1] < 1 || layout.Shape[1] > maxDim {
+		return nil, fmt.Errorf("the shape is %v, where %d ids need as many rows, of at most %d values", layout.Shape, rows, maxDim)
 	}
 	if layout.Fortran || !strings.Contains(layout.Type, "f4") {
 		return nil, errors.New(`the array must be float32 in row order: save numpy.ascontiguousarray(x, "float32")`)

@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"github.com/tidwall/gjson"
+
+	"example.com/treeline/internal/floattext"
 )
 
 // Vector is a published vector. It never changes.
@@ -65,14 +67,8 @@ func (v *Vector) appendRecord(out []byte) []byte {
 	out = strconv.AppendInt(append(out, `,"version":`...), v.Version, 10)
 	out = gjson.AppendJSONString(append(out, `,"space":`...), v.Space)
 	out = gjson.AppendJSONString(append(out, `,"event_time":`...), v.EventTime)
-	out = append(out, `,"vector":[`...)
-	for i, x := range v.Values {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = appendFloat(out, x)
-	}
-	return append(out, "]}"...)
+	out = floattext.AppendJSON(append(out, `,"vector":`...), v.Values)
+	return append(out, '}')
 }
 
 // recordVersion reads no further into a record's value than it must. It is 0 for a tombstone.

@@ -1,4 +1,8 @@
-package vectorfile
+// Package floattext writes vectors as text, for files and for the output topic.
+//
+// It always writes nine digits, which give any float32 back exactly. That is several times faster than
+// strconv's search for the shortest form, on which writing many vectors would spend most of its time.
+package floattext
 
 import (
 	"math"
@@ -21,14 +25,26 @@ func init() {
 		triples[n] = [4]byte{digit(n / 100), digit(n / 10), digit(n)}
 	}
 	for e := range maxExponent + 1 {
-		exponents[maxExponent-e], scales[maxExponent-e] = [4]byte{'e', '-', digit(e / 10), digit(e)}, math.Pow10(8+e)
-		exponents[maxExponent+e], scales[maxExponent+e] = [4]byte{'e', '+', digit(e / 10), digit(e)}, math.Pow10(8-e)
+		exponents[maxExponent-e] = [4]byte{'e', '-', digit(e / 10), digit(e)}
+		exponents[maxExponent+e] = [4]byte{'e', '+', digit(e / 10), digit(e)}
+		scales[maxExponent-e] = math.Pow10(8 + e)
+		scales[maxExponent+e] = math.Pow10(8 - e)
 	}
 }
 
-// appendFloats writes each finite value, after a separator, as -1.23456789e-02. Nine digits give any float32
-// back exactly, and a fixed form is several times faster than strconv's search for the shortest.
-func appendFloats(out []byte, values []float32, separator byte) []byte {
+// AppendJSON appends the values, which must be finite, as a JSON array.
+func AppendJSON(out []byte, values []float32) []byte {
+	if len(values) == 0 {
+		return append(out, "[]"...)
+	}
+	start := len(out)
+	out = Append(out, values, ',')
+	out[start] = '['
+	return append(out, ']')
+}
+
+// Append appends each value, after a separator, as -1.23456789e-02. The values must be finite.
+func Append(out []byte, values []float32, separator byte) []byte {
 	const unsigned = len("1.23456789e-02")
 	n, most := len(out), (unsigned+2)*len(values)
 	out = slices.Grow(out, most)[:n+most]
@@ -42,10 +58,10 @@ func appendFloats(out []byte, values []float32, separator byte) []byte {
 		n += 1 + int(math.Float32bits(v)>>31)
 
 		size := math.Abs(float64(v))
-		e := maxExponent + (int(math.Float64bits(size)>>52)-1023)*78913>>18 // ⌊log₂ size⌋·log₁₀2: right, or one too low
-		digits, fewer := uint32(int64(size*scales[e+1]+0.5)), uint64(int64(size*scales[e]+0.5))
-		if e++; fewer < 1e9 {
-			digits, e = uint32(fewer), e-1
+		e := maxExponent + (int(math.Float64bits(size)>>52)-1023)*78913>>18 + 1 // ⌊log₂ size⌋·log₁₀2 + 1: right, or one too high
+		digits := uint32(int64(size*scales[e] + 0.5))
+		if finer := uint64(int64(size*scales[e-1] + 0.5)); finer < 1e9 {
+			digits, e = uint32(finer), e-1
 		}
 
 		text := (*[unsigned]byte)(out[n:])

@@ -18,33 +18,33 @@ type model struct {
 	vectors Vectors                    // features for classification
 }
 
-type entrant struct {
+type candidate struct {
 	name  string
-	build func(*contest) model
+	build func(*evaluation) model
 }
 
-var entrants = []entrant{
-	{"tree", (*contest).tree},
-	{"tree-scaled", (*contest).treeScaled},
-	{"tree-lists", (*contest).treeLists},
-	{"nrp", (*contest).nrp},
-	{"popularity", (*contest).popularity},
-	{"degree-product", (*contest).degreeProduct},
-	{"exact-ppr", (*contest).exactEntries},
-	{"flat-svd", (*contest).flatSVD},
-	{"hashed-ppr", (*contest).hashedRows},
+var candidates = []candidate{
+	{"tree", (*evaluation).tree},
+	{"tree-scaled", (*evaluation).treeScaled},
+	{"tree-lists", (*evaluation).treeLists},
+	{"nrp", (*evaluation).nrp},
+	{"popularity", (*evaluation).popularity},
+	{"degree-product", (*evaluation).degreeProduct},
+	{"exact-ppr", (*evaluation).exactEntries},
+	{"flat-svd", (*evaluation).flatSVD},
+	{"hashed-ppr", (*evaluation).hashedRows},
 }
 
 // RowNames lists the rows of a report: Treeline's own, and then the baselines.
 func RowNames() (names []string) {
-	for _, e := range entrants {
+	for _, e := range candidates {
 		names = append(names, e.name)
 	}
 	return names
 }
 
-// contest builds the models of one split, and what several of them share only once.
-type contest struct {
+// evaluation builds the models of one split, and what several of them share only once.
+type evaluation struct {
 	*split
 	options *Options
 	pool    pool.Pool
@@ -52,50 +52,50 @@ type contest struct {
 	matrix  func() *oracle.Matrix
 }
 
-func newContest(s *split, options *Options) *contest {
-	c := &contest{split: s, options: options, pool: pool.New(options.Tree.Workers), engines: map[config.Method]*pipeline.Engine{}}
-	c.matrix = sync.OnceValue(func() *oracle.Matrix {
+func newEvaluation(s *split, options *Options) *evaluation {
+	ev := &evaluation{split: s, options: options, pool: pool.New(options.Tree.Workers), engines: map[config.Method]*pipeline.Engine{}}
+	ev.matrix = sync.OnceValue(func() *oracle.Matrix {
 		snapshot := s.graph.Snapshot()
-		return c.proximity(snapshot.Names, snapshot.Edges())
+		return ev.proximity(snapshot.Names, snapshot.Edges())
 	})
-	return c
+	return ev
 }
 
-func (c *contest) settings(method config.Method) *config.Config {
+func (ev *evaluation) settings(method config.Method) *config.Config {
 	if method == config.MethodNRP {
-		return c.options.NRP
+		return ev.options.NRP
 	}
-	return c.options.Tree
+	return ev.options.Tree
 }
 
 // engine returns the method's engine after the training events: from the replay, or else in one window.
-func (c *contest) engine(method config.Method) *pipeline.Engine {
-	if c.engines[method] == nil {
-		c.engines[method] = newEngine(c.settings(method), c.tracked, c.options.K)
-		apply(c.engines[method], c.training)
-		c.engines[method].Step()
+func (ev *evaluation) engine(method config.Method) *pipeline.Engine {
+	if ev.engines[method] == nil {
+		ev.engines[method] = newEngine(ev.settings(method), ev.tracked, ev.options.K)
+		apply(ev.engines[method], ev.training)
+		ev.engines[method].Step()
 	}
-	return c.engines[method]
+	return ev.engines[method]
 }
 
-// lastUse returns the method's engine and lets go of it, so that the next row has its memory.
-func (c *contest) lastUse(method config.Method) *pipeline.Engine {
-	defer delete(c.engines, method)
-	return c.engine(method)
+// releaseEngine returns the method's engine and lets go of it, so that the next row has its memory.
+func (ev *evaluation) releaseEngine(method config.Method) *pipeline.Engine {
+	defer delete(ev.engines, method)
+	return ev.engine(method)
 }
 
-func (c *contest) embedding(method config.Method) (sources, targets Vectors) {
-	engine := c.engine(method)
+func (ev *evaluation) embedding(method config.Method) (sources, targets Vectors) {
+	engine := ev.engine(method)
 	return maps.Collect(engine.Vectors()), maps.Collect(engine.Targets())
 }
 
-func (c *contest) tree() model { return c.products(c.embedding(config.MethodTree)) }
+func (ev *evaluation) tree() model { return ev.dotProductModel(ev.embedding(config.MethodTree)) }
 
 // treeScaled scales each source's vector so that its scores add up to its out-degree.
-func (c *contest) treeScaled() model {
-	sources, targets := c.embedding(config.MethodTree)
+func (ev *evaluation) treeScaled() model {
+	sources, targets := ev.embedding(config.MethodTree)
 	total := make([]float64, Dim(sources))
-	for _, id := range c.ids() {
+	for _, id := range ev.ids() {
 		for j, value := range targets[id] {
 			total[j] += float64(value)
 		}
@@ -106,32 +106,32 @@ func (c *contest) treeScaled() model {
 			sum += float64(value) * total[j]
 		}
 		// A row of the matrix adds up to more than 1, so a smaller sum means that the basis has missed it.
-		factor := float64(degree(c.graph, graph.Out, id)) / max(1, sum)
+		factor := float64(degree(ev.graph, graph.Out, id)) / max(1, sum)
 		sources[id] = make([]float32, len(vector))
 		for j, value := range vector {
 			sources[id][j] = float32(factor) * value
 		}
 	}
-	return c.products(sources, targets).withoutFeatures()
+	return ev.dotProductModel(sources, targets).withoutFeatures()
 }
 
-func (c *contest) treeLists() model {
-	engine := c.lastUse(config.MethodTree)
+func (ev *evaluation) treeLists() model {
+	engine := ev.releaseEngine(config.MethodTree)
 	return model{lists: func() map[string][]string { return listsOf(engine) }, scores: bySource(engine.Scores)}
 }
 
-func (c *contest) nrp() model {
-	m := c.products(c.embedding(config.MethodNRP))
-	engine := c.lastUse(config.MethodNRP)
+func (ev *evaluation) nrp() model {
+	m := ev.dotProductModel(ev.embedding(config.MethodNRP))
+	engine := ev.releaseEngine(config.MethodNRP)
 	m.lists = func() map[string][]string { return listsOf(engine) }
 	return m
 }
 
-func (c *contest) yours() model {
-	if c.options.Targets == nil {
-		return model{vectors: c.options.Vectors}
+func (ev *evaluation) userVectors() model {
+	if ev.options.Targets == nil {
+		return model{vectors: ev.options.Vectors}
 	}
-	return c.products(c.options.Vectors, c.options.Targets)
+	return ev.dotProductModel(ev.options.Vectors, ev.options.Targets)
 }
 
 func (m model) withoutFeatures() model {

@@ -15,16 +15,15 @@ import (
 	"example.com/treeline/pipeline"
 )
 
-// holdOut returns the events that the methods may see, and a graph of the edges that they should foresee.
-// That graph may repeat edges that they have seen.
+// holdOut returns the training events, and a graph of the held-out edges. That graph may repeat training edges.
 func holdOut(stream *Stream, options *Options) (training iter.Seq[event.Event], held *graph.Graph) {
 	cfg, isHeld := *options.Tree, func(int, event.Event) bool { return false }
 	switch options.Hold {
 	case HoldRandom:
-		isHeld = func(_ int, e event.Event) bool { return lot(e, cfg.Directed, options.Seed) < options.Share }
+		isHeld = func(_ int, e event.Event) bool { return edgeHash(e, cfg.Directed, options.Seed) < options.Share }
 	case HoldLatest:
-		cut := latestCut(stream, options.Share)
-		isHeld = func(position int, e event.Event) bool { return moment{e.Time, position}.compare(cut) >= 0 }
+		cut := holdOutStart(stream, options.Share)
+		isHeld = func(position int, e event.Event) bool { return eventOrder{e.Time, position}.compare(cut) >= 0 }
 	}
 	// Edges expire by the newest time of the whole stream, so the other part's events stay as ticks of the clock.
 	ticks := options.Hold == HoldRandom && cfg.EdgeTTL > 0
@@ -38,8 +37,8 @@ func holdOut(stream *Stream, options *Options) (training iter.Seq[event.Event], 
 	}, false))
 }
 
-// lot gives an edge a number in [0, 1) that depends on its ends and the seed alone, so that all its events share a fate.
-func lot(e event.Event, directed bool, seed uint64) float64 {
+// edgeHash gives an edge a number in [0, 1) that depends on its ends and the seed alone, so that all its events fall on one side of the split.
+func edgeHash(e event.Event, directed bool, seed uint64) float64 {
 	ends := [2]uint64{xxhash.Sum64String(e.Src), xxhash.Sum64String(e.Dst)}
 	if !directed {
 		slices.Sort(ends[:])
@@ -51,30 +50,30 @@ func lot(e event.Event, directed bool, seed uint64) float64 {
 	return float64(xxhash.Sum64(key)>>11) / (1 << 53)
 }
 
-// moment orders events by time, and those of one time as they stand in the file.
-type moment struct {
+// eventOrder orders events by time, and those of one time as they stand in the file.
+type eventOrder struct {
 	time     int64
 	position int
 }
 
-func (m moment) compare(other moment) int {
+func (m eventOrder) compare(other eventOrder) int {
 	return cmp.Or(cmp.Compare(m.time, other.time), cmp.Compare(m.position, other.position))
 }
 
-// latestCut returns the moment from which on a share of the events lie. A long stream is sampled.
-func latestCut(stream *Stream, share float64) moment {
-	const mostSamples = 1 << 20
-	var sample []moment
+// holdOutStart returns the eventOrder from which on a share of the events lie. A long stream is sampled.
+func holdOutStart(stream *Stream, share float64) eventOrder {
+	const maxSamples = 1 << 20
+	var sample []eventOrder
 	for position, e := range stream.all() {
-		if position%(stream.count/mostSamples+1) == 0 {
-			sample = append(sample, moment{e.Time, position})
+		if position%(stream.count/maxSamples+1) == 0 {
+			sample = append(sample, eventOrder{e.Time, position})
 		}
 	}
-	slices.SortFunc(sample, moment.compare)
+	slices.SortFunc(sample, eventOrder.compare)
 	if first := len(sample) - int(math.Round(share*float64(len(sample)))); first < len(sample) {
 		return sample[first]
 	}
-	return moment{time: math.MaxInt64}
+	return eventOrder{time: math.MaxInt64}
 }
 
 // graphOf returns the graph that events leave. An engine builds it, so that deletes, repeats and expiry mean the same.

@@ -1,0 +1,133 @@
+// Package offline runs the service's engine on a file of events, with no servers.
+package offline
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"math"
+	"slices"
+	"time"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/pipeline"
+)
+
+// Source gives events in order, in batches that are not empty. An edgefile.Reader is one.
+type Source interface {
+	Each(use func([]event.Event) error) error
+}
+
+// Options say how the events are cut into windows. By default they are one window.
+type Options struct {
+	Initial int // events in the first window; by default Window
+	Window  int // events in each later one; by default all that are left
+	// Top, if not 0, tracks so many nodes of highest degree in the first window, unless the events name a subset.
+	Top int
+}
+
+// Summary describes a finished run.
+type Summary struct {
+	Events, Windows int
+	Timed           bool           // some event had a time
+	OwnSubset       bool           // some event said what to track, as those of an export do
+	First, Later    time.Duration  // the engine's time for the first window, and for all the others
+	Stats           pipeline.Stats // after the last window
+}
+
+// Run applies all of the source's events to the engine. After an error the engine must not be used: an interrupt
+// does not wait for the window in progress.
+func Run(ctx context.Context, engine *pipeline.Engine, source Source, opts Options) (Summary, error) {
+	r := &runner{engine: engine, opts: opts, left: cmp.Or(opts.Initial, opts.Window, math.MaxInt)}
+	err := source.Each(func(batch []event.Event) error { return r.apply(ctx, batch) })
+	if err == nil && (r.pending > 0 || r.summary.Windows == 0) {
+		err = r.closeWindow(ctx)
+	}
+	return r.summary, err
+}
+
+type runner struct {
+	engine  *pipeline.Engine
+	opts    Options
+	pending int // events in the open window
+	left    int // events until it closes
+	summary Summary
+}
+
+func (r *runner) apply(ctx context.Context, batch []event.Event) error {
+	r.summary.Timed = r.summary.Timed || batch[0].Time != 0
+	r.summary.OwnSubset = r.summary.OwnSubset || slices.ContainsFunc(batch, func(e event.Event) bool { return e.Op == event.Track })
+	for len(batch) > 0 {
+		n := min(r.left, len(batch))
+		start := time.Now()
+		r.engine.Apply(batch[:n])
+		r.addTime(start)
+		batch = batch[n:]
+		r.left -= n
+		r.pending += n
+		if r.left > 0 {
+			continue
+		}
+		if err := r.closeWindow(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runner) closeWindow(ctx context.Context) error {
+	start := time.Now()
+	trackTop := r.summary.Windows == 0 && r.opts.Top > 0 && !r.summary.OwnSubset
+	done := make(chan pipeline.Stats, 1)
+	go func() {
+		if trackTop {
+			r.engine.TrackTop(r.opts.Top)
+		}
+		done <- r.engine.Step().Stats
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case r.summary.Stats = <-done:
+	}
+	r.addTime(start)
+	r.summary.Events += r.pending
+	r.summary.Windows++
+	r.pending, r.left = 0, cmp.Or(r.opts.Window, math.MaxInt)
+	return nil
+}
+
+func (r *runner) addTime(since time.Time) {
+	if r.summary.Windows == 0 {
+		r.summary.First += time.Since(since)
+	} else {
+		r.summary.Later += time.Since(since)
+	}
+}
+
+// Log says what the run did, and warns of what the user may not expect.
+func (s Summary) Log(log *slog.Logger, method config.Method, edgeTTL time.Duration) {
+	stats := s.Stats
+	log.Info("embedded", "events", s.Events, "nodes", stats.Nodes, "edges", stats.Edges, "self_loops", stats.SelfLoops, "tracked", stats.Tracked,
+		"method", method, "kernel", kernel.Name(), "first_window", s.First.Round(time.Microsecond))
+	if later := s.Windows - 1; later > 0 {
+		log.Info("later windows", "count", later, "mean", (s.Later / time.Duration(later)).Round(time.Microsecond))
+	}
+	for _, stage := range stats.Stages {
+		log.Debug("last window", "stage", stage.Name, "took", stage.Took)
+	}
+	if stats.Edges == 0 {
+		log.Warn("the graph has no edges")
+	}
+	if stats.Unseen > 0 {
+		log.Warn("some tracked ids have no edge, and so no vector", "count", stats.Unseen)
+	}
+	if stats.OverLimit > 0 {
+		log.Warn("some nodes are past "+config.Prefix+"MAX_TRACKED, and have no vector", "count", stats.OverLimit)
+	}
+	if edgeTTL > 0 && !s.Timed {
+		log.Warn("the file has no times, so " + config.Prefix + "EDGE_TTL expired nothing: --time names the column")
+	}
+}
