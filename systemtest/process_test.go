@@ -61,6 +61,10 @@ func newSystemOn(t testing.TB, kafka *testbed.Kafka) *system {
 }
 
 func (s *system) command(own settings, args ...string) *exec.Cmd {
+	return s.commandOf(binary, own, args...)
+}
+
+func (s *system) commandOf(binary string, own settings, args ...string) *exec.Cmd {
 	cmd := exec.Command(binary, args...)
 	for name, value := range s.Environ(own) {
 		cmd.Env = append(cmd.Env, name+"="+value)
@@ -83,14 +87,17 @@ func output(t testing.TB, cmd *exec.Cmd) []byte {
 // member is a `treeline run` that can be started again and again, in one state folder.
 type member struct {
 	system   *system
+	binary   string
 	settings settings
 	log      *testbed.Log
 	cmd      *exec.Cmd
 	exited   chan struct{}
 }
 
-func (s *system) start(own settings) *member {
-	m := &member{system: s, log: new(testbed.Log), settings: settings{"STATE_DIR": s.t.TempDir(), "HTTP_ADDR": testbed.Loopback(testbed.FreePort(s.t))}}
+func (s *system) start(own settings) *member { return s.startBinary(binary, own) }
+
+func (s *system) startBinary(binary string, own settings) *member {
+	m := &member{system: s, binary: binary, log: new(testbed.Log), settings: settings{"STATE_DIR": s.t.TempDir(), "HTTP_ADDR": testbed.Loopback(testbed.FreePort(s.t))}}
 	maps.Copy(m.settings, own)
 	s.t.Cleanup(func() {
 		if m.kill(); s.t.Failed() {
@@ -102,7 +109,7 @@ func (s *system) start(own settings) *member {
 }
 
 func (m *member) start() {
-	cmd, exited := m.system.command(m.settings, "run"), make(chan struct{})
+	cmd, exited := m.system.commandOf(m.binary, m.settings, "run"), make(chan struct{})
 	cmd.Stderr = m.log
 	testbed.Must(m.system.t, cmd.Start())
 	m.cmd, m.exited = cmd, exited

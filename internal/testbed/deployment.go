@@ -268,7 +268,8 @@ func (d *Deployment) Watch() {
 	})
 }
 
-// MeanCosine compares the vectors of the ids that both sides have.
+// MeanCosine compares the vectors of the ids that both sides have. What is undefined counts as 0, since a NaN
+// would pass every check of the form cosine < least.
 func MeanCosine(a, b map[string][]float32) float64 {
 	var sum, count float64
 	for id, x := range a {
@@ -277,8 +278,11 @@ func MeanCosine(a, b map[string][]float32) float64 {
 			for i := range x {
 				xy, xx, yy = xy+float64(x[i]*y[i]), xx+float64(x[i]*x[i]), yy+float64(y[i]*y[i])
 			}
-			sum, count = sum+xy/math.Sqrt(xx*yy), count+1
+			if cosine := xy / math.Sqrt(xx*yy); !math.IsNaN(cosine) {
+				sum += cosine
+			}
+			count++
 		}
 	}
-	return sum / count
+	return sum / max(count, 1)
 }
