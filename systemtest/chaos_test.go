@@ -134,19 +134,20 @@ func TestCheckpointTruncatedAndInputDeleted(t *testing.T) {
 	r.advance(shares[1])
 	r.interrupt()
 	m.stop()
-	store := checkpoint.Store(m.settings["STATE_DIR"])
-	paths, err := store.Paths()
+	store := checkpoint.InFolder(m.settings["STATE_DIR"])
+	entries, err := store.List(t.Context())
 	testbed.Must(t, err)
-	info, err := os.Stat(paths[0])
+	path := store.Blobs.Locate(entries[0].Name)
+	info, err := os.Stat(path)
 	testbed.Must(t, err)
-	testbed.Must(t, os.Truncate(paths[0], info.Size()/2))
+	testbed.Must(t, os.Truncate(path, info.Size()/2))
 	m.start()
 	m.awaitLog("passing over a damaged checkpoint")
 
 	r.advance(shares[2])
 	r.interrupt()
 	m.kill()
-	newest, _, err := store.Load(nil)
+	newest, _, err := store.Load(t.Context(), nil)
 	testbed.Must(t, err)
 	r.Kafka.Truncate("edges", newest.Offsets["edges"])
 
@@ -158,7 +159,7 @@ func TestCheckpointTruncatedAndInputDeleted(t *testing.T) {
 	m.start()
 	r.verify()
 	m.stop() // while it saves, it has one more
-	if kept, _ := store.Paths(); len(kept) > checkpoint.Keep || strings.Count(m.log.String(), "restored a checkpoint") != 3 {
+	if kept, _ := store.List(t.Context()); len(kept) > checkpoint.Keep || strings.Count(m.log.String(), "restored a checkpoint") != 3 {
 		t.Errorf("the checkpoints are %v", kept)
 	}
 }

@@ -23,8 +23,8 @@ that TREELINE_BOOTSTRAP_FILE and embed read. It needs no server, and the service
 		Args:    cobra.MaximumNArgs(1),
 	}
 	out := cmd.Flags().StringP("out", "o", "-", "write to `FILE`, compressed if the name ends in .gz; - is standard output")
-	cmd.RunE = a.action(func(_ context.Context, args []string) error {
-		saved, path, err := a.openCheckpoint(args)
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		saved, path, err := a.openCheckpoint(ctx, args)
 		if err != nil {
 			return err
 		}
@@ -45,16 +45,20 @@ that TREELINE_BOOTSTRAP_FILE and embed read. It needs no server, and the service
 	return cmd
 }
 
-func (a *app) openCheckpoint(args []string) (*checkpoint.Checkpoint, string, error) {
+func (a *app) openCheckpoint(ctx context.Context, args []string) (*checkpoint.Checkpoint, string, error) {
 	if len(args) == 1 {
 		saved, err := checkpoint.Read(args[0])
 		return saved, args[0], err
 	}
-	saved, path, err := checkpoint.Store(a.cfg.StateDir).Load(func(_ string, err error) {
+	store, err := checkpoint.Open(ctx, a.cfg)
+	if err != nil {
+		return nil, "", err
+	}
+	saved, path, err := store.Load(ctx, func(_ string, err error) {
 		a.log.Warn("passing over a damaged checkpoint", "error", err)
 	})
 	if err == nil && saved == nil {
-		err = fmt.Errorf("there is no checkpoint in %s: set %sSTATE_DIR as the service has it", a.cfg.StateDir, config.Prefix)
+		err = fmt.Errorf("there is no checkpoint in %s: set %sSTATE_DIR as the service has it", store.Blobs.Locate(""), config.Prefix)
 	}
 	return saved, path, err
 }

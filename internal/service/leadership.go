@@ -163,11 +163,11 @@ func (l *leadership) observe(meta publish.Meta) error {
 		if l.start.inherits || l.cfg.StartFrom.Mode == config.StartComplete && l.start.replaces == "" {
 			l.settled.Store(true)
 		}
-	case l.start.Origin.Departure(theirs) == "":
+	case l.start.Origin.Diff(theirs) == "":
 		l.settled.Store(true)
 		l.publisher.Letters.Settle(meta.Offsets)
 	case meta.Origin != l.start.replaces || l.settled.Load():
-		return &originError{l.start.Origin.Departure(theirs), l.cfg.StateDir}
+		return &originError{l.start.Origin.Diff(theirs), l.cfg.StateDir}
 	}
 	return nil
 }

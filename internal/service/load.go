@@ -39,8 +39,8 @@ var errNoSubset = SettingsError{fmt.Errorf(`no nodes are tracked, so there is no
 // load reads all that is on disk, so that a fault there shows before any server is needed.
 func (s *Service) load(ctx context.Context) (*beginning, error) {
 	b := &beginning{decoder: event.NewDecoder(s.cfg), named: map[string]bool{}}
-	b.Origin.Meaning = checkpoint.MeaningOf(s.cfg)
-	saved, path, err := s.store.Load(s.setAside)
+	b.Origin.GraphSettings = checkpoint.GraphSettingsOf(s.cfg)
+	saved, path, err := s.store.Load(ctx, s.setAside)
 	switch {
 	case err != nil:
 		err = fmt.Errorf("%sSTATE_DIR: %w", config.Prefix, err)
@@ -68,7 +68,7 @@ func (b *beginning) engineOptions() pipeline.Options {
 // setAside keeps the last damaged checkpoint as evidence, where it does not count as one of those kept.
 func (s *Service) setAside(path string, cause error) {
 	s.log.Error("passing over a damaged checkpoint", "error", cause)
-	if err := os.Rename(path, s.statePath("damaged-checkpoint")); err != nil {
+	if err := s.store.SetAside(context.Background(), path); err != nil {
 		s.log.Warn("cannot set the damaged checkpoint aside", "error", err)
 	}
 }
@@ -98,7 +98,7 @@ func (s *Service) chooseSubset(ctx context.Context, b *beginning, stored []strin
 
 func (s *Service) restore(ctx context.Context, b *beginning, saved *checkpoint.Checkpoint, path string) error {
 	startOver := fmt.Sprintf("or stop all members and remove the checkpoints in %s, to build the graph anew from the topics", s.cfg.StateDir)
-	if settings := saved.Origin.Unlike(b.Origin.Meaning); settings != "" {
+	if settings := saved.Origin.NotIn(b.Origin.GraphSettings); settings != "" {
 		return SettingsError{fmt.Errorf("checkpoint %s was written with %s, and its graph would mean something else now. Set that again, %s", path, settings, startOver)}
 	}
 	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(saved.Origin.Topics)), func(topic string) bool { return slices.Contains(s.cfg.KafkaTopics, topic) })
@@ -141,7 +141,7 @@ func (s *Service) bootstrap(ctx context.Context, b *beginning) error {
 	}
 	b.decoder.Restore(file.Rows())
 	b.Offsets, b.TopicIDs, b.Version, b.Origin.Bootstrap = exported.offsets, exported.TopicIDs, exported.Version, digest
-	if origin := exported.Origin; origin != nil && origin.Meaning == b.Origin.Meaning && s.cfg.StartFrom.Mode == config.StartComplete {
+	if origin := exported.Origin; origin != nil && origin.GraphSettings == b.Origin.GraphSettings && s.cfg.StartFrom.Mode == config.StartComplete {
 		b.Origin, b.inherits = *origin, true
 		maps.DeleteFunc(b.Origin.Topics, func(topic string, _ checkpoint.Start) bool {
 			if !slices.Contains(s.cfg.KafkaTopics, topic) {

@@ -51,7 +51,7 @@ func (s *Service) place(ctx context.Context, b *beginning, inputs map[string]kaf
 		b.Origin.StartFrom = s.cfg.StartFrom.String()
 	}
 	theirs := originOf(&published)
-	follows := theirs != nil && theirs.Meaning == b.Origin.Meaning && theirs.Bootstrap == b.Origin.Bootstrap &&
+	follows := theirs != nil && theirs.GraphSettings == b.Origin.GraphSettings && theirs.Bootstrap == b.Origin.Bootstrap &&
 		(b.inherits || theirs.StartFrom == b.Origin.StartFrom)
 	starts, offsets, ids := map[string]checkpoint.Start{}, consumer.Offsets{}, map[string]string{}
 	for name, topic := range inputs {
@@ -79,11 +79,11 @@ func (s *Service) place(ctx context.Context, b *beginning, inputs map[string]kaf
 	}
 	b.Origin.Topics, b.Offsets, b.TopicIDs = starts, offsets, ids
 
-	if theirs == nil || b.Origin.Departure(theirs) == "" {
+	if theirs == nil || b.Origin.Diff(theirs) == "" {
 		return nil
 	}
-	told := theirs.Meaning != b.Origin.Meaning || s.cfg.StartFrom.Mode != config.StartComplete || s.cfg.BootstrapFile != ""
-	refusal := &originError{b.Origin.Departure(theirs), s.cfg.StateDir}
+	told := theirs.GraphSettings != b.Origin.GraphSettings || s.cfg.StartFrom.Mode != config.StartComplete || s.cfg.BootstrapFile != ""
+	refusal := &originError{b.Origin.Diff(theirs), s.cfg.StateDir}
 	if b.restored || !told {
 		return refusal
 	}

@@ -20,7 +20,7 @@ var waysOut = []string{"TREELINE_START_FROM", "TREELINE_BOOTSTRAP_FILE", "treeli
 
 func (m *member) export() string {
 	m.t.Helper()
-	saved, _, err := checkpoint.Store(m.state).Load(nil)
+	saved, _, err := checkpoint.InFolder(m.state).Load(m.t.Context(), nil)
 	testbed.Must(m.t, err)
 	file, err := os.Create(filepath.Join(m.t.TempDir(), "graph.jsonl"))
 	testbed.Must(m.t, err)
@@ -220,7 +220,7 @@ func TestAllCheckpointsDamagedReplaysTheTopics(t *testing.T) {
 	m := d.start(nil)
 	before := d.Await()
 	m.stop()
-	paths, err := checkpoint.Store(m.state).Paths()
+	paths, err := filepath.Glob(filepath.Join(m.state, "checkpoint-*.tlc"))
 	testbed.Must(t, err)
 	for _, path := range paths {
 		testbed.Must(t, os.Truncate(path, 0))

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -58,7 +59,7 @@ func (s *saver) start(c *checkpoint.Checkpoint, fit bool) {
 
 func (s *saver) write(c *checkpoint.Checkpoint) error {
 	started := time.Now()
-	size, err := s.store.Save(c)
+	size, err := s.store.Save(context.Background(), c)
 	if err != nil {
 		s.metrics.CheckpointFailures.Inc()
 		return fmt.Errorf("cannot write a checkpoint in %s: %w", s.cfg.StateDir, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"example.com/treeline/consumer"
+	"example.com/treeline/internal/service/blob"
 )
 
 // seat is a locked file in the state folder that holds the member's id in the group. A process that gets the lock
@@ -34,7 +35,7 @@ func (s *Service) takeSeat() *seat {
 	if held, _ := lock.TryLock(); !held {
 		return &seat{}
 	}
-	s.store.RemovePartial(time.Since(s.started))
+	blob.Folder(s.cfg.StateDir).RemovePartial(time.Since(s.started))
 	return &seat{lock, occupant{Host: host, Path: path}}
 }
 

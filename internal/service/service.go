@@ -58,7 +58,7 @@ type Service struct {
 
 // New opens the listeners, so that their addresses are known, and connects to nothing. Run must follow.
 func New(cfg *config.Config, log *slog.Logger, options Options) (_ *Service, err error) {
-	s := &Service{cfg: cfg, log: log, options: options, store: checkpoint.Store(cfg.StateDir), started: time.Now()}
+	s := &Service{cfg: cfg, log: log, options: options, store: checkpoint.InFolder(cfg.StateDir), started: time.Now()}
 	s.metrics = metrics.New(func() metrics.Gauges { return s.Status().gauges() })
 	s.monitor = newMonitor(cfg, log, s.metrics)
 	if s.kafka, err = connect.NewKafka(cfg); err != nil {

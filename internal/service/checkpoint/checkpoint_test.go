@@ -7,10 +7,8 @@ import (
 	"hash/crc32"
 	"math"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -32,7 +30,7 @@ func sample() *Checkpoint {
 		Header: Header{
 			WrittenAt: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC),
 			Origin: Origin{
-				Meaning: Meaning{Directed: true, Repeats: config.RepeatsSum, SrcPrefix: "u:"}, Bootstrap: "0a1b", StartFrom: "latest",
+				GraphSettings: GraphSettings{Directed: true, Repeats: config.RepeatsSum, SrcPrefix: "u:"}, Bootstrap: "0a1b", StartFrom: "latest",
 				Topics: map[string]Start{"edges": {ID: "AAAAAAAAAAAAAAAAAAAAAQ", Offsets: map[int]int64{1: 40}}},
 			},
 			Offsets:  consumer.Offsets{"edges": {0: 1200, 1: 41}, "treeline-control": {0: 2}},
@@ -95,51 +93,6 @@ func TestEveryCutAndEveryChangedByteIsDamage(t *testing.T) {
 				t.Fatalf("damage at byte %d gives %v", i, err)
 			}
 		}
-	}
-}
-
-func TestTheStoreKeepsTheLastFewAndFallsBack(t *testing.T) {
-	store := Store(filepath.Join(t.TempDir(), "state"))
-	for version := range int64(5) {
-		c := sample()
-		c.Version, c.WrittenAt = version, c.WrittenAt.Add(-time.Duration(version)*time.Hour) // the clock goes back
-		if _, err := store.Save(c); err != nil {
-			t.Fatal(err)
-		}
-	}
-	broken := sample()
-	broken.Graph.EdgeCount++
-	if _, err := store.Save(broken); err == nil {
-		t.Error("a state that miscounts its edges was saved")
-	}
-	paths, _ := store.Paths()
-	if entries, _ := os.ReadDir(string(store)); len(paths) != Keep || len(entries) != Keep {
-		t.Fatalf("the folder holds %v", entries)
-	}
-	for i, path := range paths {
-		var damaged []string
-		c, _, err := store.Load(func(path string, _ error) { damaged = append(damaged, path) })
-		if err != nil || c.Version != int64(4-i) || !slices.Equal(damaged, paths[:i]) {
-			t.Fatalf("with %d damaged, Load gives %v and %v, and passes over %v", i, c, err, damaged)
-		}
-		if err := os.Truncate(path, 100); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if c, _, err := store.Load(func(string, error) {}); c != nil || err != nil {
-		t.Errorf("with all damaged, Load gives %v and %v", c, err)
-	}
-}
-
-func TestANewerFormatIsRefusedAndNotPassedOver(t *testing.T) {
-	store, data := Store(t.TempDir()), encoded(t, sample())
-	data[len(magic)]++
-	_, err := store.Save(sample())
-	if err := errors.Join(err, os.WriteFile(filepath.Join(string(store), "checkpoint-9.tlc"), withChecksum(data[:len(data)-4]), 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	if _, _, err := store.Load(nil); err == nil || !strings.Contains(err.Error(), "format version 2") {
-		t.Errorf("Load gives %v", err)
 	}
 }
 

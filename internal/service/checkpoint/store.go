@@ -1,60 +1,125 @@
 package checkpoint
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/treeline/internal/service/blob"
 )
 
 const (
-	// Keep is how many checkpoints a folder holds.
+	// Keep is how many checkpoints a store holds.
 	Keep = 3
 
-	namePrefix    = "checkpoint-"
-	nameSuffix    = ".tlc"
-	partialPrefix = ".partial-"
-	// A partial file that has not grown for this long has no writer any more.
-	abandonedAfter = time.Minute
+	namePrefix  = "checkpoint-"
+	nameSuffix  = ".tlc"
+	damagedName = "damaged-checkpoint"
 )
 
-// Store is a folder of checkpoints. Their names sort them by age.
-type Store string
+// Store names, orders and prunes the checkpoints in a blob store.
+type Store struct {
+	Blobs blob.Store
+	// Shared says that several members write here. The newest checkpoint is then the one that is furthest into the
+	// input, so that a member that lags or wakes from a pause cannot push out those that the others need.
+	Shared bool
+}
 
-// Paths lists the checkpoints, the newest first. A folder that does not exist has none.
-func (s Store) Paths() ([]string, error) {
-	entries, err := os.ReadDir(string(s))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	var paths []string
-	for _, entry := range slices.Backward(entries) {
-		if strings.HasPrefix(entry.Name(), namePrefix) && strings.HasSuffix(entry.Name(), nameSuffix) {
-			paths = append(paths, filepath.Join(string(s), entry.Name()))
+// InFolder is the store of one member, on its own disk.
+func InFolder(path string) Store { return Store{Blobs: blob.Folder(path)} }
+
+// Entry is a stored checkpoint, as its name describes it.
+type Entry struct {
+	Name     string
+	number   int64 // when it was written, in Unix milliseconds, unless the clock had gone back
+	progress int64 // the sum of its input offsets; only names in a shared store have it
+}
+
+// WrittenAt is about when the checkpoint was taken.
+func (e Entry) WrittenAt() time.Time { return time.UnixMilli(e.number) }
+
+// Behind reports whether c is further into the input. Only a shared store can tell.
+func (e Entry) Behind(c *Checkpoint) bool { return e.progress < progressOf(c) }
+
+func progressOf(c *Checkpoint) (sum int64) {
+	for topic := range c.Origin.Topics {
+		for _, offset := range c.Offsets[topic] {
+			sum += offset
 		}
 	}
-	return paths, nil
+	return sum
+}
+
+func parseName(name string) (Entry, bool) {
+	rest, hasPrefix := strings.CutPrefix(name, namePrefix)
+	rest, hasSuffix := strings.CutSuffix(rest, nameSuffix)
+	number, progress, _ := strings.Cut(rest, "-")
+	entry := Entry{Name: name}
+	entry.number, _ = strconv.ParseInt(number, 10, 64)
+	entry.progress, _ = strconv.ParseInt(progress, 10, 64)
+	return entry, hasPrefix && hasSuffix
+}
+
+// List returns the checkpoints, the newest first.
+func (s Store) List(ctx context.Context) ([]Entry, error) {
+	names, err := s.Blobs.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, name := range names {
+		if entry, ok := parseName(name); ok {
+			entries = append(entries, entry)
+		}
+	}
+	slices.SortFunc(entries, s.newestFirst)
+	return entries, nil
+}
+
+func (s Store) newestFirst(a, b Entry) int {
+	if s.Shared && a.progress != b.progress {
+		return cmp.Compare(b.progress, a.progress)
+	}
+	return cmp.Or(cmp.Compare(b.number, a.number), cmp.Compare(b.Name, a.Name))
 }
 
 // Load opens the newest checkpoint that is whole, and tells damaged of each newer one. With none it returns nil.
-func (s Store) Load(damaged func(path string, err error)) (c *Checkpoint, path string, err error) {
-	paths, err := s.Paths()
-	if err != nil {
-		return nil, "", err
-	}
-	for _, path := range paths {
-		c, err := Read(path)
-		if !errors.Is(err, ErrDamaged) {
-			return c, path, err
+func (s Store) Load(ctx context.Context, damaged func(name string, err error)) (c *Checkpoint, location string, err error) {
+	seen := map[string]bool{}
+	for {
+		// Listed anew each time, since a running member may have replaced them all meanwhile.
+		entries, err := s.List(ctx)
+		if err != nil {
+			return nil, "", err
 		}
-		damaged(path, err)
+		entries = slices.DeleteFunc(entries, func(e Entry) bool { return seen[e.Name] })
+		if len(entries) == 0 {
+			return nil, "", nil
+		}
+		name := entries[0].Name
+		seen[name] = true
+		data, err := s.Blobs.Get(ctx, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, "", err
+		}
+		location := s.Blobs.Locate(name)
+		c, err := decodeFrom(location, data)
+		if !errors.Is(err, ErrDamaged) {
+			return c, location, err
+		}
+		damaged(name, err)
 	}
-	return nil, "", nil
 }
 
 // Read opens one file.
@@ -63,76 +128,78 @@ func Read(path string) (*Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
+	return decodeFrom(path, data)
+}
+
+func decodeFrom(location string, data []byte) (*Checkpoint, error) {
 	c, err := Decode(data)
 	if err != nil {
-		return nil, fmt.Errorf("checkpoint %s: %w", path, err)
+		return nil, fmt.Errorf("checkpoint %s: %w", location, err)
 	}
 	return c, nil
 }
 
-// Save adds a checkpoint, durably or not at all, and only then removes old ones. It returns the file's size.
-func (s Store) Save(c *Checkpoint) (int64, error) {
-	if err := os.MkdirAll(string(s), 0o700); err != nil {
-		return 0, err
-	}
-	s.RemovePartial(abandonedAfter)
-	old, err := s.Paths()
+// SetAside keeps a damaged checkpoint as evidence, where it does not count as one of those kept.
+func (s Store) SetAside(ctx context.Context, name string) error {
+	data, err := s.Blobs.Get(ctx, name)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	size, err := s.write(c, filepath.Join(string(s), nextName(old, c.WrittenAt)))
+	err = s.Blobs.Put(ctx, damagedName, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 	if err != nil {
-		return 0, err
+		return err
 	}
-	for _, path := range old[min(len(old), Keep-1):] {
-		_ = os.Remove(path) // tried again after the next one
-	}
-	return size, nil
+	return s.Blobs.Delete(ctx, name)
 }
 
-// nextName sorts after the present names, even if the clock has gone back.
-func nextName(paths []string, now time.Time) string {
-	number := now.UnixMilli()
-	for _, path := range paths {
-		digits := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(path), namePrefix), nameSuffix)
-		if taken, err := strconv.ParseInt(digits, 10, 64); err == nil {
-			number = max(number, taken+1)
-		}
-	}
-	return fmt.Sprintf("%s%015d%s", namePrefix, number, nameSuffix)
-}
-
-func (s Store) write(c *Checkpoint, path string) (int64, error) {
-	file, err := os.CreateTemp(string(s), partialPrefix)
+// Save adds a checkpoint, durably or not at all, and only then removes old ones. It returns its size in bytes.
+func (s Store) Save(ctx context.Context, c *Checkpoint) (int64, error) {
+	entries, err := s.List(ctx)
 	if err != nil {
 		return 0, err
 	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	if err := Encode(file, c); err != nil {
-		return 0, err
-	}
-	info, err := file.Stat()
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return 0, err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return 0, err
-	}
-	folder, err := os.Open(string(s))
+	entry := s.nextEntry(entries, c)
+	var counter countingWriter
+	err = s.Blobs.Put(ctx, entry.Name, func(w io.Writer) error {
+		counter = countingWriter{to: w}
+		return Encode(&counter, c)
+	})
 	if err != nil {
 		return 0, err
 	}
-	defer folder.Close()
-	return info.Size(), folder.Sync()
+	entries = append(entries, entry)
+	slices.SortFunc(entries, s.newestFirst)
+	for _, old := range entries[min(len(entries), Keep):] {
+		_ = s.Blobs.Delete(ctx, old.Name) // tried again after the next one
+	}
+	return counter.written, nil
 }
 
-// RemovePartial frees the space of writes that were interrupted at least so long ago.
-func (s Store) RemovePartial(age time.Duration) {
-	entries, _ := os.ReadDir(string(s))
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), partialPrefix) && time.Since(info.ModTime()) >= age {
-			_ = os.Remove(filepath.Join(string(s), entry.Name()))
-		}
+// nextEntry has a number above the present ones, even if the clock has gone back.
+func (s Store) nextEntry(present []Entry, c *Checkpoint) Entry {
+	entry := Entry{number: c.WrittenAt.UnixMilli()}
+	for _, other := range present {
+		entry.number = max(entry.number, other.number+1)
 	}
+	entry.Name = fmt.Sprintf("%s%015d", namePrefix, entry.number)
+	if s.Shared {
+		entry.progress = progressOf(c)
+		entry.Name += fmt.Sprintf("-%d", entry.progress)
+	}
+	entry.Name += nameSuffix
+	return entry
+}
+
+type countingWriter struct {
+	to      io.Writer
+	written int64
+}
+
+func (c *countingWriter) Write(p []byte) (int, error) {
+	n, err := c.to.Write(p)
+	c.written += int64(n)
+	return n, err
 }
