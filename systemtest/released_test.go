@@ -3,6 +3,7 @@ package systemtest
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/base64"
 	encoding "encoding/binary"
 	"encoding/json"
 	"hash/crc32"
@@ -19,7 +20,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/treeline/event"
-	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/testbed"
 )
 
@@ -68,7 +68,7 @@ func newReleasedSystem(t *testing.T, name string) *system {
 }
 
 func (s *system) topicID(topic string) string {
-	return connect.TopicID(s.Kafka.TopicInfo(topic).TopicID).String()
+	return base64.RawURLEncoding.EncodeToString(s.Kafka.TopicInfo(topic).TopicID[:])
 }
 
 // The input topic is emptied first, so the graph can only come from the checkpoint or the export.
