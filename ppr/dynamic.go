@@ -10,14 +10,14 @@ import (
 
 // follow brings one row up to date by dynamic forward push, and tells the sink.
 func (m *Matrix) follow(w *worker, i int, sink Sink) {
-	r, updaters := &m.rows[i], w.updaters[:len(m.directions)]
+	r, updaters := &m.rows[i], w.updaters[:len(m.trackers)]
 	affected := false
-	for way, d := range m.directions {
+	for way, t := range m.trackers {
 		u, walk := &updaters[way], &r.walks[way]
-		if !u.findHits(d, walk, i) {
+		if !u.findHits(t, walk, i) {
 			continue
 		}
-		if walk.worn() || 2*len(u.hits) > len(walk.p)+16 {
+		if walk.needsRecompute() || 2*len(u.hits) > len(walk.p)+16 {
 			m.replace(w, i, sink)
 			return
 		}
@@ -26,8 +26,8 @@ func (m *Matrix) follow(w *worker, i int, sink Sink) {
 	if !affected {
 		return
 	}
-	for way, d := range m.directions {
-		updaters[way].open(d, &r.walks[way])
+	for way, t := range m.trackers {
+		updaters[way].open(t, &r.walks[way])
 		updaters[way].repair()
 		updaters[way].push()
 	}
@@ -42,8 +42,10 @@ func (m *Matrix) follow(w *worker, i int, sink Sink) {
 
 // updater changes one walk in place. Nodes keep their positions from open to close.
 type updater struct {
-	*direction
-	walk *walk
+	tracker *tracker
+	limit   []float32
+	alpha   float32
+	walk    *walk
 	// position finds a node in the open walk. It is never cleared: an item counts only if the walk agrees.
 	position []int32
 	// These three are by position. The walk's own p stays as it was until close. rBefore holds only where changed.
@@ -56,19 +58,19 @@ type updater struct {
 }
 
 // findHits reports whether the window affects the walk at all.
-func (u *updater) findHits(d *direction, w *walk, row int) bool {
+func (u *updater) findHits(t *tracker, w *walk, row int) bool {
 	u.hits = u.hits[:0]
-	if (d.mayBeHit|d.mayBeOverdue)&rowBit(row) == 0 {
+	if (t.mayBeHit|t.mayBeOverdue)&rowBit(row) == 0 {
 		return false
 	}
 	for i, node := range w.pushed() {
-		if d.repairOf[node] != 0 {
+		if t.repairOf[node] != 0 {
 			u.hits = append(u.hits, int32(i))
 		}
 	}
-	if d.mayBeOverdue&rowBit(row) != 0 {
+	if t.mayBeOverdue&rowBit(row) != 0 {
 		for i := len(w.p); i < len(w.nodes); i++ {
-			if over(w.r[i], d.limit[w.nodes[i]]) && d.repairOf[w.nodes[i]] != 0 {
+			if over(w.r[i], t.steps.limit[w.nodes[i]]) && t.repairOf[w.nodes[i]] != 0 {
 				u.hits = append(u.hits, int32(i))
 			}
 		}
@@ -81,9 +83,10 @@ func over(residue, limit float32) bool {
 	return math.Float32bits(residue)<<1 > math.Float32bits(limit)<<1
 }
 
-// open reads the walk's nodes once. An index of its own would make every walk larger and slower to derive.
-func (u *updater) open(d *direction, w *walk) {
-	u.direction, u.walk = d, w
+// open reads the walk's nodes once. An index of its own would make every walk larger and slower to compute.
+func (u *updater) open(t *tracker, w *walk) {
+	u.tracker, u.walk = t, w
+	u.limit, u.alpha = t.steps.limit, t.steps.alpha
 	position := u.position
 	for i, node := range w.nodes {
 		position[node] = int32(i)
@@ -147,7 +150,7 @@ func (u *updater) repair() {
 		u.queue = append(u.queue, i) // its limit may have fallen
 		u.note(int(i), u.walk.r[i])
 		if p := u.p[i]; p != 0 {
-			r := &u.repairs[u.repairOf[u.walk.nodes[i]]-1]
+			r := &u.tracker.repairs[u.tracker.repairOf[u.walk.nodes[i]]-1]
 			u.p[i] *= r.scale
 			for k, gain := range r.gains {
 				u.add(r.heads[k:k+1], gain*p)
@@ -169,7 +172,7 @@ func (u *updater) push() {
 		}
 		u.walk.r[i] = 0
 		u.p[i] += u.alpha * residue
-		u.share(node, residue, u.add)
+		u.tracker.steps.share(node, residue, u.add)
 	}
 	u.queue = u.queue[:0]
 }
@@ -220,5 +223,5 @@ func (u *updater) close(row int) {
 		w.p = extended(w.p, u.p[i])
 	}
 	u.promoted = u.promoted[:0]
-	u.notePushed(row, w.pushed()[pushedBefore:])
+	u.tracker.notePushed(row, w.pushed()[pushedBefore:])
 }

@@ -13,12 +13,9 @@ func Example() {
 	g.Insert("bob", "cyd", 1, 0)
 	g.Commit()
 
-	proximity := ppr.New(g, ppr.Options{Alpha: 0.5, RMax: 1e-5})
+	pusher := ppr.NewTransitions(g, ppr.Options{Alpha: 0.5, RMax: 1e-5}).NewPusher()
 	ada, _ := g.Find("ada")
-	proximity.SetSource(0, ada)
-	proximity.Rebuild()
-
-	cols, values := proximity.AppendRow(0, nil, nil)
+	cols, values := pusher.AppendRow(ada, nil, nil)
 	for i, col := range cols {
 		fmt.Printf("%s %.2f\n", g.Name(col), values[i])
 	}

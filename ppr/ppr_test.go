@@ -49,6 +49,15 @@ func (s *mirror) check(m *Matrix) {
 	}
 }
 
+func newMatrix(g *graph.Graph, options Options) *Matrix {
+	return NewMatrix(NewTransitions(g, options), 3)
+}
+
+func update(m *Matrix, delta *graph.Delta, sink Sink) {
+	m.transitions.Update(delta)
+	m.Update(sink)
+}
+
 func entries(m *Matrix) map[[2]int]float32 {
 	all := map[[2]int]float32{}
 	for row := range m.rows {
@@ -87,9 +96,9 @@ func transitions(g *graph.Graph, way graph.Direction) *mat.Dense {
 
 func checkInvariant(t *testing.T, m *Matrix) {
 	t.Helper()
-	n, alpha := m.graph.Len(), float64(m.alpha)
-	for way, d := range m.directions {
-		steps := transitions(m.graph, d.way)
+	n, alpha := m.transitions.graph.Len(), float64(m.transitions.alpha)
+	for way, d := range m.transitions.directions {
+		steps := transitions(m.transitions.graph, d.way)
 		for _, row := range m.rows {
 			p, r := row.walks[way].tables(n)
 			var inflow mat.VecDense
@@ -102,8 +111,8 @@ func checkInvariant(t *testing.T, m *Matrix) {
 				if got := p[u] + alpha*r[u]; !(math.Abs(got-want) < 3e-6) {
 					t.Fatalf("source %d, node %d: p + α·r is %g, want %g", row.source, u, got, want)
 				}
-				degree := max(1, len(m.graph.Arcs(d.way, graph.Node(u)).Heads))
-				if math.Abs(r[u]) > 2*float64(m.rmax)*float64(degree) {
+				degree := max(1, len(m.transitions.graph.Arcs(d.way, graph.Node(u)).Heads))
+				if math.Abs(r[u]) > 2*float64(m.transitions.rmax)*float64(degree) {
 					t.Fatalf("source %d, node %d of degree %d: residue %g is left", row.source, u, degree, r[u])
 				}
 			}
@@ -115,7 +124,7 @@ func checkInvariant(t *testing.T, m *Matrix) {
 func churn(t *testing.T, seed uint64, options Options, check func(*Matrix, *mirror)) {
 	rng := rand.New(rand.NewPCG(seed, 2))
 	g := graph.New(graph.Options{Directed: seed%2 == 0})
-	m, sink := New(g, options), &mirror{t: t}
+	m, sink := newMatrix(g, options), &mirror{t: t}
 	name := func() string { return fmt.Sprint(rng.IntN(1 + rng.IntN(60))) }
 	for window := range 50 {
 		deleting := window/10%2 == 1
@@ -138,10 +147,11 @@ func churn(t *testing.T, seed uint64, options Options, check func(*Matrix, *mirr
 			m.SetSource(rng.IntN(8)*19, rng.Int32N(int32(g.Len()+1))-1)
 		}
 		if delta.Sweeping {
+			m.transitions.Update(delta)
 			m.Rebuild()
 			sink.entries = entries(m)
 		} else {
-			m.Update(delta, sink)
+			update(m, delta, sink)
 		}
 		check(m, sink)
 	}
@@ -149,7 +159,7 @@ func churn(t *testing.T, seed uint64, options Options, check func(*Matrix, *mirr
 
 func TestUpdatesKeepTheInvariantAndReportEveryChange(t *testing.T) {
 	for seed := range uint64(24) {
-		options := Options{Alpha: []float64{0.5, 0.15}[seed/6%2], RMax: []float64{1e-5, 1e-3}[seed/12], Workers: 3}
+		options := Options{Alpha: []float64{0.5, 0.15}[seed/6%2], RMax: []float64{1e-5, 1e-3}[seed/12]}
 		churn(t, seed, options, func(m *Matrix, sink *mirror) {
 			checkInvariant(t, m)
 			sink.check(m)
@@ -161,10 +171,10 @@ func TestProximityMatchesADenseSolve(t *testing.T) {
 	const alpha, rmax = 0.3, 1e-8
 	for seed := range uint64(6) {
 		churn(t, seed, Options{Alpha: alpha, RMax: rmax}, func(m *Matrix, _ *mirror) {
-			n := m.graph.Len()
+			n := m.transitions.graph.Len()
 			exact := mat.NewDense(n, n, nil)
 			for _, way := range []graph.Direction{graph.Out, graph.In} {
-				system := transitions(m.graph, way)
+				system := transitions(m.transitions.graph, way)
 				system.Apply(func(i, j int, step float64) float64 { return (float64(oneIf(i == j)) - (1-alpha)*step) / alpha }, system)
 				if err := system.Inverse(system); err != nil {
 					t.Fatal(err)
@@ -184,6 +194,30 @@ func TestProximityMatchesADenseSolve(t *testing.T) {
 	}
 }
 
+func TestPushersOnTheirOwnGoroutinesGiveTheRowsOfARebuild(t *testing.T) {
+	for seed := range uint64(6) {
+		churn(t, seed, Options{Alpha: 0.5, RMax: 1e-4}, func(m *Matrix, _ *mirror) {
+			rebuilt := newMatrix(m.transitions.graph, Options{Alpha: 0.5, RMax: 1e-4})
+			for source := range 4 {
+				rebuilt.SetSource(source, graph.Node(source))
+			}
+			rebuilt.Rebuild()
+			var pushers sync.WaitGroup
+			for source := range 4 {
+				pushers.Go(func() {
+					pusher := m.transitions.NewPusher()
+					got := fmt.Sprint(pusher.AppendRow(graph.Node(source), nil, nil)) + fmt.Sprint(pusher.AppendForwardRow(graph.Node(source), nil, nil))
+					want := fmt.Sprint(rebuilt.AppendRow(source, nil, nil)) + fmt.Sprint(Forward{rebuilt}.AppendRow(source, nil, nil))
+					if got != want {
+						t.Errorf("seed %d, source %d: the rows are %s, want %s", seed, source, got, want)
+					}
+				})
+			}
+			pushers.Wait()
+		})
+	}
+}
+
 func TestSmallChangesToLongWalksAreReported(t *testing.T) {
 	for seed := range uint64(4) {
 		rng := rand.New(rand.NewPCG(seed, 3))
@@ -195,14 +229,14 @@ func TestSmallChangesToLongWalksAreReported(t *testing.T) {
 			return g.Commit()
 		}
 		insert(9000)
-		m := New(g, Options{Alpha: 0.5, RMax: 1e-5})
+		m := newMatrix(g, Options{Alpha: 0.5, RMax: 1e-5})
 		for row := range 6 {
 			m.SetSource(row, graph.Node(row))
 		}
 		m.Rebuild()
 		sink := &mirror{t: t, entries: entries(m)}
 		for range 300 {
-			m.Update(insert(1+rng.IntN(8)), sink)
+			update(m, insert(1+rng.IntN(8)), sink)
 		}
 		checkInvariant(t, m)
 		sink.check(m)
@@ -215,12 +249,12 @@ func TestAHubIsPushedAndAFarChangeCostsNothing(t *testing.T) {
 		g.Insert("hub", fmt.Sprint(i), 1, 0)
 	}
 	g.Commit()
-	m := New(g, Options{Alpha: 0.5, RMax: 0.01})
+	m := newMatrix(g, Options{Alpha: 0.5, RMax: 0.01})
 	m.SetSource(0, 0)
 	m.Rebuild()
 	g.Insert("far", "away", 1, 0)
 	sink := &mirror{t: t}
-	m.Update(g.Commit(), sink)
+	update(m, g.Commit(), sink)
 	if m.Entries() != 501 || sink.calls != 0 {
 		t.Errorf("%d entries and %d changed rows, want 501 and 0", m.Entries(), sink.calls)
 	}
@@ -231,7 +265,7 @@ func TestForwardIgnoresEdgesIntoTheSource(t *testing.T) {
 	g.Insert("source", "friend", 1, 0)
 	g.Insert("fan", "source", 1, 0)
 	g.Commit()
-	m := New(g, Options{Alpha: 0.5, RMax: 1e-5})
+	m := newMatrix(g, Options{Alpha: 0.5, RMax: 1e-5})
 	m.SetSource(0, 0)
 	m.Rebuild()
 	both, _ := m.AppendRow(0, nil, nil)

@@ -5,47 +5,38 @@ import (
 	"example.com/treeline/internal/compute/kernel"
 )
 
-// AppendRow appends the entries of row i, in no order. It may be called concurrently.
-func (m *Matrix) AppendRow(i int, cols []int32, values []float32) ([]int32, []float32) {
-	w := m.borrow()
-	defer func() { m.workers <- w }()
-	return m.appendRow(w, i, cols, values)
-}
-
-// Forward is a Matrix without the walks on the reversed graph: an edge into a source adds nothing to its row.
-type Forward struct{ *Matrix }
-
-// AppendRow appends the entries of row i, in no order. It may be called concurrently.
-func (f Forward) AppendRow(i int, cols []int32, values []float32) ([]int32, []float32) {
-	w, first := &f.rows[i].walks[graph.Out], len(values)
-	values = w.appendMasses(values, f.alpha)
-	kernel.Log1p(values[first:], 2*f.alpha/f.rmax)
+func (t *Transitions) appendForwardRow(w *walk, cols []int32, values []float32) ([]int32, []float32) {
+	first := len(values)
+	values = w.appendMasses(values, t.alpha)
+	kernel.Log1p(values[first:], 2*t.alpha/t.rmax)
 	return append(cols, w.nodes...), values
 }
 
-func (m *Matrix) appendRow(w *worker, i int, cols []int32, values []float32) ([]int32, []float32) {
-	if !m.graph.Directed() {
-		return Forward{m}.AppendRow(i, cols, values)
+// appendRow appends the entries that a source's walks give.
+func (s *Pusher) appendRow(walks *[2]walk, cols []int32, values []float32) ([]int32, []float32) {
+	t, forward, reverse := s.transitions, &walks[graph.Out], &walks[graph.In]
+	if len(t.directions) == 1 {
+		return t.appendForwardRow(forward, cols, values)
 	}
-	forward, reverse, first := &m.rows[i].walks[graph.Out], &m.rows[i].walks[graph.In], len(values)
-	cols, values = append(cols, forward.nodes...), forward.appendMasses(values, m.alpha)
-	// The pusher's table of residues is free between pushes, and adds the two walks up by node.
-	w.masses = reverse.appendMasses(w.masses[:0], m.alpha)
-	table := w.pusher.r
+	first := len(values)
+	cols, values = append(cols, forward.nodes...), forward.appendMasses(values, t.alpha)
+	// The table of residues is free between pushes, and adds the two walks up by node.
+	s.masses = reverse.appendMasses(s.masses[:0], t.alpha)
+	table := s.r
 	for j, node := range reverse.nodes {
-		table[node] = w.masses[j]
+		table[node] = s.masses[j]
 	}
 	for j, node := range forward.nodes {
 		values[first+j], table[node] = positive(values[first+j])+positive(table[node]), 0
 	}
 	col, value := len(cols), len(values)
-	cols, values = append(cols, reverse.nodes...), append(values, w.masses...)
+	cols, values = append(cols, reverse.nodes...), append(values, s.masses...)
 	for _, node := range reverse.nodes {
 		cols[col], values[value] = node, table[node]
 		keep := oneIf(table[node] > 0)
 		col, value, table[node] = col+keep, value+keep, 0
 	}
-	kernel.Log1p(values[first:value], m.alpha/m.rmax)
+	kernel.Log1p(values[first:value], t.alpha/t.rmax)
 	return cols[:col], values[:value]
 }
 
@@ -54,8 +45,8 @@ func (m *Matrix) listChanges(w *worker) {
 	w.cols, w.before, w.after = w.cols[:0], w.before[:0], w.after[:0]
 	forward, reverse := &w.updaters[graph.Out], &w.updaters[graph.In]
 	forward.listChanges(w)
-	scale := 2 * m.alpha / m.rmax
-	if m.graph.Directed() {
+	scale := 2 * m.transitions.alpha / m.transitions.rmax
+	if len(m.trackers) == 2 {
 		scale /= 2
 		for k, node := range w.cols {
 			if i, found := reverse.find(node); found {

@@ -7,22 +7,55 @@ import (
 	"example.com/treeline/graph"
 )
 
-// pusher runs forward push (Andersen, Chung and Lang) from nothing, on tables by node.
-// Between runs the tables hold zeros.
-type pusher struct {
-	r, p, limit            []float32
+// Pusher runs forward push (Andersen, Chung and Lang) from nothing. It writes only to tables of its own, which take
+// 8 bytes for each node, so each goroutine needs one.
+type Pusher struct {
+	transitions *Transitions
+	r, p        []float32 // by node; zero between pushes
+	limit       []float32
+
 	reached, pushed, queue []graph.Node
+	walks                  [2]walk
+	masses                 []float32
+}
+
+// NewPusher returns a pusher that follows the transitions as they change.
+func (t *Transitions) NewPusher() *Pusher { return &Pusher{transitions: t} }
+
+// AppendRow appends the entries of a source's row, in no order.
+func (s *Pusher) AppendRow(source graph.Node, cols []int32, values []float32) ([]int32, []float32) {
+	for way := range s.transitions.directions {
+		s.walk(way, source)
+	}
+	return s.appendRow(&s.walks, cols, values)
+}
+
+// AppendForwardRow is AppendRow without the walk on the reversed graph: an edge into the source adds nothing.
+func (s *Pusher) AppendForwardRow(source graph.Node, cols []int32, values []float32) ([]int32, []float32) {
+	return s.transitions.appendForwardRow(s.walk(0, source), cols, values)
+}
+
+func (s *Pusher) walk(way int, source graph.Node) *walk {
+	s.resize()
+	s.push(s.transitions.directions[way], source)
+	w := &s.walks[way]
+	w.nodes = slices.Grow(w.nodes[:0], len(s.reached)+1)
+	w.r = slices.Grow(w.r[:0], len(s.reached)+1)
+	w.p = slices.Grow(w.p[:0], len(s.pushed))
+	s.collect(w)
+	return w
 }
 
 // spent is the residue of a node that was just pushed: it adds like 0, but its bits tell that the node was reached.
 var spent = float32(math.Copysign(0, -1))
 
-func (s *pusher) resize(nodes int) {
+func (s *Pusher) resize() {
+	nodes := s.transitions.graph.Len()
 	s.r, s.p = resized(s.r, nodes), resized(s.p, nodes)
 }
 
-// push computes a source's walk. The source is pushed whatever its degree, so that a hub gets a row too.
-func (s *pusher) push(d *direction, source graph.Node, out *walk) {
+// push leaves a source's walk in the tables. The source is pushed whatever its degree, so that a hub gets a row too.
+func (s *Pusher) push(d *direction, source graph.Node) {
 	s.limit, s.r[source] = d.limit, 1
 	s.reached, s.pushed, s.queue = append(s.reached[:0], source), s.pushed[:0], append(s.queue[:0], source)
 	for next := 0; next < len(s.queue); next++ { //nolint:intrange // the queue grows
@@ -35,25 +68,11 @@ func (s *pusher) push(d *direction, source graph.Node, out *walk) {
 		s.p[u] += d.alpha * mass
 		d.share(u, mass, s.add)
 	}
-	s.collect(out)
-}
-
-// share splits what goes on of a pushed mass over a node's arcs. It calls add for runs of heads that get the same.
-func (d *direction) share(node graph.Node, mass float32, add func(heads []graph.Node, amount float32)) {
-	arcs := d.graph.Arcs(d.way, node)
-	if mass *= 1 - d.alpha; !arcs.Weighted() {
-		add(arcs.Heads, mass/float32(len(arcs.Heads)))
-		return
-	}
-	total := arcs.Total()
-	for i := range arcs.Heads {
-		add(arcs.Heads[i:i+1], mass*float32(total.Share(arcs.Weight(i))))
-	}
 }
 
 // add gives amount to the residue of each head, and queues those that cross their limit. Which of them are
 // new and which cross cannot be predicted, so both lists are written ahead and then advanced or not.
-func (s *pusher) add(heads []graph.Node, amount float32) {
+func (s *Pusher) add(heads []graph.Node, amount float32) {
 	if amount == 0 {
 		return
 	}
@@ -78,11 +97,10 @@ func oneIf(condition bool) int {
 	return 0
 }
 
-// collect moves the result from the tables into a walk.
-func (s *pusher) collect(out *walk) {
-	// One spare place lets the second loop write ahead.
-	nodes, r := fitted(out.nodes[:0], len(s.reached)+1), fitted(out.r[:0], len(s.reached)+1)
-	p := fitted(out.p[:0], len(s.pushed))
+// collect moves the result from the tables into a walk. That has room for it and for one more node, which lets the
+// second loop write ahead.
+func (s *Pusher) collect(out *walk) {
+	nodes, r, p := out.nodes[:len(s.reached)+1], out.r[:len(s.reached)+1], out.p[:len(s.pushed)]
 	for i, u := range s.pushed {
 		nodes[i], r[i], p[i] = u, s.r[u], s.p[u]
 		s.r[u], s.p[u] = 0, 0
@@ -93,5 +111,5 @@ func (s *pusher) collect(out *walk) {
 		nodes[n], r[n], s.r[v] = v, residue, 0
 		n += oneIf(math.Float32bits(residue) != 0)
 	}
-	*out = walk{nodes: nodes[:n], r: r[:n], p: p, derived: n}
+	*out = walk{nodes: nodes[:n], r: r[:n], p: p, freshSize: n}
 }

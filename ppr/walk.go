@@ -12,8 +12,8 @@ import (
 type walk struct {
 	nodes []graph.Node
 	r, p  []float32
-	// derived is the number of nodes after the last push from nothing, and churn the number of changes since.
-	derived, churn int
+	// freshSize is the number of nodes after the last push from nothing, and churn the number of changes since.
+	freshSize, churn int
 }
 
 func (w *walk) pushed() []graph.Node { return w.nodes[:len(w.p)] }
@@ -34,10 +34,15 @@ func positive(x float32) float32 {
 	return math.Float32frombits(uint32(bits &^ (bits >> 31)))
 }
 
-// worn reports whether updates have left the walk with so many stale nodes, or so far from what a push from
-// nothing would give, that it should be derived anew. Either takes about the work of doing so, or more.
-func (w *walk) worn() bool {
-	return len(w.nodes) > w.derived+w.derived/2+16 || w.churn > 4*(w.derived+16)
+// needsRecompute reports whether updates have left the walk with so many stale nodes, or so far from what a push from
+// nothing would give, that it should be recomputed. Either takes about the work of doing so, or more.
+func (w *walk) needsRecompute() bool {
+	return len(w.nodes) > w.freshSize+w.freshSize/2+16 || w.churn > 4*(w.freshSize+16)
+}
+
+// fit makes room for the result of a push.
+func (w *walk) fit(reached, pushed int) {
+	w.nodes, w.r, w.p = fitted(w.nodes[:0], reached+1), fitted(w.r[:0], reached+1), fitted(w.p[:0], pushed)
 }
 
 // fitted returns a slice of that length with a little room to grow, in the old memory if that suits.

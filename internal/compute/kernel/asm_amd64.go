@@ -78,16 +78,19 @@ func scatter144AVX512(x *float32, table *float32, index *int32, values *float32,
 func dotsAVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func gatherShort32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+func dotsBFloatAVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func gatherShort64AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+func gatherBFloat32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func gatherShort96AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+func gatherBFloat64AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func gatherShort128AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+func gatherBFloat96AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherBFloat128AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
 func log1pAVX512(x *float32, blocks int, scale float32, constants *[9]float32)
@@ -138,13 +141,16 @@ func scatter96AVX2(x *float32, table *float32, index *int32, values *float32, co
 func dotsAVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func gatherShort32AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+func dotsBFloatAVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func gatherShort64AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+func gatherBFloat32AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func gatherShort96AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+func gatherBFloat64AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherBFloat96AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
 func log1pAVX2(x *float32, blocks int, scale float32, constants *[9]float32)

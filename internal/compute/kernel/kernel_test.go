@@ -41,28 +41,38 @@ func exercise(seed uint64) map[string][]float32 {
 	values, dots := random(rng, 1, len(index)).Data, make([]float32, len(index))
 	Dots(dots, x.Row(0), table, index)
 	Gather(x.Row(0), table, index, values)
-	short, sum, logs := shortened(table), make([]float32, ShortWidth(cols)), random(rng, 1, cols).Row(0)
+	short, sum, logs := rounded(table), make([]float32, BFloat16Width(cols)), random(rng, 1, cols).Row(0)
 	short.Gather(sum, index, values)
+	bfloatDots := make([]float32, len(index))
+	short.Dots(bfloatDots, append(random(rng, 1, cols).Row(0), make([]float32, 2*Block)...), index)
 	Log1p(logs, 1e5)
 	Scatter(table, x.Row(0), index, values)
-	return map[string][]float32{"MulAdd": c.Data, "MulAddT": ct.Data, "Dots": dots, "Gather": x.Data, "Scatter": table.Data, "Short": sum, "Log1p": logs}
+	return map[string][]float32{"MulAdd": c.Data, "MulAddT": ct.Data, "Dots": dots, "Gather": x.Data, "Scatter": table.Data, "BFloat16 Gather": sum, "BFloat16 Dots": bfloatDots, "Log1p": logs}
 }
 
-func shortened(m Matrix) Short {
-	short := NewShort(m.Rows, m.Cols)
+func rounded(m Matrix) BFloat16Matrix {
+	short := NewBFloat16Matrix(m.Rows, m.Cols)
 	for i := range m.Rows {
 		short.SetRow(i, m.Row(i))
 	}
 	return short
 }
 
-func TestShortKeepsEightBits(t *testing.T) {
-	m, got := random(rand.New(rand.NewPCG(1, 0)), 3, 70), make([]float32, ShortWidth(70))
-	shortened(m).Gather(got, []int32{2}, []float32{1})
+func TestBFloat16KeepsEightBits(t *testing.T) {
+	m, got := random(rand.New(rand.NewPCG(1, 0)), 3, 70), make([]float32, BFloat16Width(70))
+	rounded(m).Gather(got, []int32{2}, []float32{1})
 	for j, want := range m.Row(2) {
 		if math.Abs(float64(got[j]/want-1)) > 1.0/256 {
 			t.Errorf("column %d is %g, want %g", j, got[j], want)
 		}
+	}
+	dot, want := []float32{0}, float32(0)
+	rounded(m).Dots(dot, got, []int32{2})
+	for _, value := range got {
+		want += value * value
+	}
+	if !near(dot[0], want) {
+		t.Errorf("a row times itself is %g, want %g", dot[0], want)
 	}
 }
 

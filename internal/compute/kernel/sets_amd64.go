@@ -19,22 +19,24 @@ func available() []*set {
 				scatter16AVX512, scatter32AVX512, scatter48AVX512, scatter64AVX512, scatter80AVX512,
 				scatter96AVX512, scatter112AVX512, scatter128AVX512, scatter144AVX512,
 			},
-			dots:         dotsAVX512,
-			shortGathers: []sparseFunc{gatherShort32AVX512, gatherShort64AVX512, gatherShort96AVX512, gatherShort128AVX512},
-			log1p:        log1pAVX512,
+			dots:          dotsAVX512,
+			bfloatDots:    dotsBFloatAVX512,
+			bfloatGathers: []sparseFunc{gatherBFloat32AVX512, gatherBFloat64AVX512, gatherBFloat96AVX512, gatherBFloat128AVX512},
+			log1p:         log1pAVX512,
 		})
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
 		sets = append(sets, &set{
-			name:         "avx2",
-			tileRows:     6,
-			tiles:        []tileFunc{tile6x16AVX2},
-			rowTiles:     []tileFunc{tile1x16AVX2},
-			gathers:      []sparseFunc{gather16AVX2, gather32AVX2, gather48AVX2, gather64AVX2, gather80AVX2, gather96AVX2},
-			scatters:     []sparseFunc{scatter16AVX2, scatter32AVX2, scatter48AVX2, scatter64AVX2, scatter80AVX2, scatter96AVX2},
-			dots:         dotsAVX2,
-			shortGathers: []sparseFunc{gatherShort32AVX2, gatherShort64AVX2, gatherShort96AVX2},
-			log1p:        log1pAVX2,
+			name:          "avx2",
+			tileRows:      6,
+			tiles:         []tileFunc{tile6x16AVX2},
+			rowTiles:      []tileFunc{tile1x16AVX2},
+			gathers:       []sparseFunc{gather16AVX2, gather32AVX2, gather48AVX2, gather64AVX2, gather80AVX2, gather96AVX2},
+			scatters:      []sparseFunc{scatter16AVX2, scatter32AVX2, scatter48AVX2, scatter64AVX2, scatter80AVX2, scatter96AVX2},
+			dots:          dotsAVX2,
+			bfloatDots:    dotsBFloatAVX2,
+			bfloatGathers: []sparseFunc{gatherBFloat32AVX2, gatherBFloat64AVX2, gatherBFloat96AVX2},
+			log1p:         log1pAVX2,
 		})
 	}
 	return append(sets, portable())

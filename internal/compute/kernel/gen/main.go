@@ -37,8 +37,9 @@ func main() {
 			t.scatter(blocks)
 		}
 		t.dots()
+		t.dotsBFloat()
 		for pairs := 1; pairs <= t.rowBlocks/2; pairs++ {
-			t.gatherShort(pairs)
+			t.gatherBFloat(pairs)
 		}
 		t.log1p()
 	}
@@ -220,32 +221,73 @@ func (t target) dots() {
 		build.ADDQ(operand.U8(4*t.lanes), at)
 		build.CMPQ(at, width)
 		build.JLT(operand.LabelRef("lanes"))
-
-		high := t.register()
-		if t.lanes == 16 {
-			build.VEXTRACTF64X4(operand.U8(1), sum, high.AsY())
-			build.VADDPS(high.AsY(), sum.AsY(), sum.AsY())
-		}
-		build.VEXTRACTF128(operand.U8(1), sum.AsY(), high.AsX())
-		build.VADDPS(high.AsX(), sum.AsX(), sum.AsX())
-		build.VHADDPS(sum.AsX(), sum.AsX(), sum.AsX())
-		build.VHADDPS(sum.AsX(), sum.AsX(), sum.AsX())
-		build.VMOVSS(sum.AsX(), l.value)
+		t.storeSum(l.value, sum)
 	})
 	end()
 }
 
-// gatherShort is gather on a Short table, for some pairs of blocks. It is used on tables that the cache
-// does not hold, so it fetches rows ahead.
-func (t target) gatherShort(pairs int) {
-	const ahead = 6
-	t.begin(fmt.Sprintf("gatherShort%d", 2*pairs*block), sparseSignature)
-	x := param("x")
-	sums, perBlock := t.load(x, 2*pairs), block/t.lanes
+// storeSum emits the sum of a register's lanes.
+func (t target) storeSum(into operand.Mem, sum reg.VecVirtual) {
+	high := t.register()
+	if t.lanes == 16 {
+		build.VEXTRACTF64X4(operand.U8(1), sum, high.AsY())
+		build.VADDPS(high.AsY(), sum.AsY(), sum.AsY())
+	}
+	build.VEXTRACTF128(operand.U8(1), sum.AsY(), high.AsX())
+	build.VADDPS(high.AsX(), sum.AsX(), sum.AsX())
+	build.VHADDPS(sum.AsX(), sum.AsX(), sum.AsX())
+	build.VHADDPS(sum.AsX(), sum.AsX(), sum.AsX())
+	build.VMOVSS(sum.AsX(), into)
+}
+
+// upperHalves emits a mask of the upper 16 bits of each lane.
+func (t target) upperHalves() reg.VecVirtual {
 	upper, bits := t.register(), build.GP32()
 	build.MOVL(operand.U32(0xFFFF0000), bits)
 	build.VMOVD(bits, upper.AsX())
 	build.VPBROADCASTD(upper.AsX(), upper)
+	return upper
+}
+
+// unpack emits the two values in each word at an address.
+func (t target) unpack(words operand.Mem, upper reg.VecVirtual) (high, low reg.VecVirtual) {
+	high, low = t.register(), t.register()
+	build.VMOVUPS(words, high)
+	build.VPSLLD(operand.U8(16), high, low)
+	build.VANDPS(upper, high, high)
+	return high, low
+}
+
+// dotsBFloat is dots on a bfloat16 table.
+func (t target) dotsBFloat() {
+	t.begin("dotsBFloat", sparseSignature)
+	x, rowBytes, upper := param("x"), stride("tableStride"), t.upperHalves()
+	entries(func(l loop) {
+		row, highs, lows, at := l.row(0), t.zero(), t.zero(), build.GP64()
+		build.XORQ(at, at)
+		build.Label("pair")
+		for offset := 0; offset < 4*block; offset += 4 * t.lanes {
+			high, low := t.unpack(operand.Mem{Base: row, Index: at, Scale: 1, Disp: offset}, upper)
+			build.VFMADD231PS(operand.Mem{Base: x, Index: at, Scale: 2, Disp: offset}, high, highs)
+			build.VFMADD231PS(operand.Mem{Base: x, Index: at, Scale: 2, Disp: offset + 4*block}, low, lows)
+		}
+		build.ADDQ(operand.U8(4*block), at)
+		build.CMPQ(at, rowBytes)
+		build.JLT(operand.LabelRef("pair"))
+		build.VADDPS(lows, highs, highs)
+		t.storeSum(l.value, highs)
+	})
+	end()
+}
+
+// gatherBFloat is gather on a bfloat16 table, for some pairs of blocks. It is used on tables that the cache
+// does not hold, so it fetches rows ahead.
+func (t target) gatherBFloat(pairs int) {
+	const ahead = 6
+	t.begin(fmt.Sprintf("gatherBFloat%d", 2*pairs*block), sparseSignature)
+	x := param("x")
+	sums, perBlock := t.load(x, 2*pairs), block/t.lanes
+	upper := t.upperHalves()
 	entries(func(l loop) {
 		build.CMPQ(l.left, operand.U8(ahead))
 		build.JLE(operand.LabelRef("last"))
@@ -256,10 +298,7 @@ func (t target) gatherShort(pairs int) {
 		build.Label("last")
 		row, scale := l.row(0), t.broadcast(l.value)
 		for i := range pairs * perBlock {
-			high, low := t.register(), t.register()
-			build.VMOVUPS(t.vector(row, i), high)
-			build.VPSLLD(operand.U8(16), high, low)
-			build.VANDPS(upper, high, high)
+			high, low := t.unpack(t.vector(row, i), upper)
 			at := i + i/perBlock*perBlock
 			build.VFMADD231PS(high, scale, sums[at])
 			build.VFMADD231PS(low, scale, sums[at+perBlock])

@@ -1,0 +1,76 @@
+package ppr
+
+import (
+	"math"
+	"math/bits"
+	"sync/atomic"
+
+	"example.com/treeline/graph"
+)
+
+// tracker finds the walks of one direction that a change of the graph affects.
+type tracker struct {
+	steps *direction
+	// pushedBy has, by node, the bit of every row that pushed it. Rows share bits, so it only rules rows out.
+	pushedBy []uint64
+
+	// The rest describes the Update under way.
+	repairs      []repair
+	repairOf     []int32 // by node: one more than its place in repairs, or 0
+	mayBeHit     uint64  // the rows that may have pushed a node whose arcs changed
+	mayBeOverdue uint64  // the rows that may hold residue at a node whose limit fell
+}
+
+func rowBit(row int) uint64 { return 1 << (row % 64) }
+
+func newTracker(steps *direction) *tracker {
+	t := &tracker{steps: steps}
+	t.grow()
+	return t
+}
+
+func (t *tracker) grow() {
+	t.pushedBy = resized(t.pushedBy, len(t.steps.limit))
+	t.repairOf = resized(t.repairOf, len(t.steps.limit))
+}
+
+func (t *tracker) notePushed(row int, nodes []graph.Node) {
+	for _, node := range nodes {
+		if rows := &t.pushedBy[node]; atomic.LoadUint64(rows)&rowBit(row) == 0 {
+			atomic.OrUint64(rows, rowBit(row))
+		}
+	}
+}
+
+// begin works out, once for all rows, what a window's changes mean for a walk.
+func (t *tracker) begin() {
+	t.grow()
+	for _, tail := range t.steps.changed {
+		t.repairs = append(t.repairs, newRepair(tail, t.steps.arcs(tail.Node), float64(t.steps.alpha)))
+		t.repairOf[tail.Node] = int32(len(t.repairs))
+		t.mayBeHit |= t.pushedBy[tail.Node]
+		// Looking for residue over a fallen limit reads whole rows, so it waits until the degree passes
+		// a power of two. No residue is ever above twice its limit.
+		if bits.Len(uint(t.steps.degree(tail.Node))) < bits.Len(uint(tail.DegreeBefore)) {
+			t.mayBeOverdue |= t.pushedBy[tail.Node] | t.mayReach(tail.Node)
+		}
+	}
+}
+
+// mayReach returns the rows that may have pushed a node with an arc to this one.
+func (t *tracker) mayReach(node graph.Node) (rows uint64) {
+	for _, from := range t.steps.graph.Arcs(1-t.steps.way, node).Heads {
+		rows |= t.pushedBy[from]
+		if rows == math.MaxUint64 {
+			break
+		}
+	}
+	return rows
+}
+
+func (t *tracker) end() {
+	for _, r := range t.repairs {
+		t.repairOf[r.tail] = 0
+	}
+	t.repairs, t.mayBeHit, t.mayBeOverdue = nil, 0, 0
+}
