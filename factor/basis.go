@@ -1,78 +1,90 @@
 package factor
 
 import (
-	"math"
+	"slices"
+	"sync"
 
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
 )
 
-// basis turns rows and columns of the matrix into vectors. V is kept as right times a small matrix:
-// a build that no window follows need never multiply it out.
-type basis struct {
+// Basis turns any row over the matrix's columns into a vector. It never changes, so any goroutine may use it.
+// Columns that had no entry when it was fitted, and those that came later, count for nothing.
+type Basis struct {
 	columns []column
 	left    kernel.Matrix // the root's U, rows × rank
-	right   kernel.Matrix // MᵀU, slots × rank
-	// X = M·right·toSource and Y = Mᵀ·left·toTarget.
+	// X = M·Mᵀ·left·toSource and Y = Mᵀ·left·toTarget.
 	toSource, toTarget kernel.Matrix
-	// source is right·toSource, rounded, for the changes of a window. It is nil until the first one.
-	source     *kernel.Short
-	norm       float64 // what drift is a share of
-	newestLeaf int32   // where columns that came later count
+	// table returns Mᵀ·left·toSource, by slot. A build that projects nothing need never multiply it out.
+	table func() kernel.BFloat16Matrix
+	// gram takes a row of the table to the column's target vector.
+	gram kernel.Matrix
 }
 
-// takeBasis derives V and Σ from the whole present matrix and the root's U, and projects every row.
-func (t *Tree) takeBasis(b *blocks, u kernel.Matrix) {
-	right := t.basis.right
-	right.Reset(b.slots, u.Cols)
-	b.transposedMulAdd(t.pool, right, u)
-	product := b.mul(t.pool, right)
-
-	// The Gram matrix of MᵀU is Uᵀ·(M·MᵀU), which costs rows and not columns.
-	whitener := dense.Whitener(dense.Cross(t.pool, u, product))
-	projected := dense.Mul(t.pool, product, whitener) // M·V, for an orthonormal V of full rank
-	spectrum := dense.NewSpectrum(dense.Cross(t.pool, projected, projected))
-	toSource := spectrum.Scaled(t.options.Dim, -0.5)
-	t.x = dense.Mul(t.pool, projected, toSource)
-	t.basis = basis{
-		columns:  b.columns,
-		left:     u,
-		right:    right,
-		toSource: dense.Mul(t.pool, whitener, toSource),
-		toTarget: dense.Mul(t.pool, whitener, spectrum.Scaled(t.options.Dim, 0.5)),
-		norm:     normOfRest(b.norm(), spectrum.Values),
-	}
-	if len(b.columns) > 0 {
-		t.basis.newestLeaf = b.columns[len(b.columns)-1].leaf
+func newBasis(fit *Fit) *Basis {
+	workers, right, toSource := fit.pool, fit.right, fit.toSource
+	return &Basis{
+		columns: fit.columns, left: fit.left, toSource: toSource, toTarget: fit.toTarget, gram: fit.gram,
+		table: sync.OnceValue(func() kernel.BFloat16Matrix { return roundedProduct(workers, right, toSource) }),
 	}
 }
 
-// normOfRest returns the norm of a matrix without its leading direction, but no less than a quarter of the whole.
-func normOfRest(norm float64, singularValues []float64) float64 {
-	if len(singularValues) == 0 {
-		return norm
-	}
-	return math.Sqrt(max(norm*norm/16, norm*norm-singularValues[0]*singularValues[0]))
-}
-
-func (b *basis) rotate(workers pool.Pool, rotation kernel.Matrix) {
-	b.source = nil
-	b.toSource, b.toTarget = dense.Mul(workers, b.toSource, rotation), dense.Mul(workers, b.toTarget, rotation)
-}
-
-func (b *basis) prepareWindows(workers pool.Pool) {
-	if b.source != nil {
-		return
-	}
-	source, parts := kernel.NewShort(b.right.Rows, b.toSource.Cols), make([]kernel.Matrix, workers)
-	workers.Ranges(b.right.Rows, 96, func(worker, from, to int) {
+func roundedProduct(workers pool.Pool, a, b kernel.Matrix) kernel.BFloat16Matrix {
+	product, parts := kernel.NewBFloat16Matrix(a.Rows, b.Cols), make([]kernel.Matrix, workers)
+	workers.Ranges(a.Rows, 96, func(worker, from, to int) {
 		part := &parts[worker]
-		part.Reset(to-from, b.toSource.Cols)
-		kernel.MulAdd(*part, b.right.Slice(from, to), b.toSource)
+		part.Reset(to-from, b.Cols)
+		kernel.MulAdd(*part, a.Slice(from, to), b)
 		for i := range part.Rows {
-			source.SetRow(from+i, part.Row(i))
+			product.SetRow(from+i, part.Row(i))
 		}
 	})
-	b.source = &source
+	return product
+}
+
+// Project sets vector to that of the row with these entries, to about three digits.
+func (b *Basis) Project(vector []float32, cols []int32, values []float32) {
+	s := borrow(len(cols), len(vector))
+	defer scratches.Put(s)
+	known := s.findSlots(b.columns, cols, values)
+	b.table().Gather(s.vector, s.slots[:known], s.values)
+	copy(vector, s.vector)
+}
+
+// Weights returns, for each row of the matrix, its part in each of the basis's directions. From them and
+// nearly the same matrix, [Tree.Refit] makes nearly the same basis.
+func (b *Basis) Weights() [][]float32 {
+	return dense.Rows(dense.Orthonormal(1, dense.Mul(1, b.left, b.toSource)))
+}
+
+// scratch is the space that one call needs to hand entries to a kernel.
+type scratch struct {
+	slots, places  []int32
+	values, vector []float32
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// borrow returns room for that many entries, and a zero vector with room for the kernels' padding.
+func borrow(entries, dim int) *scratch {
+	s := scratches.Get().(*scratch)
+	s.slots = slices.Grow(s.slots[:0], entries)[:entries]
+	s.places = slices.Grow(s.places[:0], entries)[:entries]
+	s.values = slices.Grow(s.values[:0], entries)[:entries]
+	s.vector = append(s.vector[:0], make([]float32, kernel.BFloat16Width(dim))...)
+	return s
+}
+
+// findSlots keeps the entries whose columns have a slot, and returns their number.
+func (s *scratch) findSlots(columns []column, cols []int32, values []float32) (known int) {
+	for i, col := range cols {
+		if int(col) >= len(columns) {
+			continue
+		}
+		slot := columns[col].slot
+		s.slots[known], s.values[known] = slot, values[i]
+		known += 1 + int(slot>>31) // with no branch, which could not be predicted
+	}
+	return known
 }

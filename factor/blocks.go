@@ -13,7 +13,7 @@ import (
 // bandRows rows are stored together, so that one leaf's part of them is contiguous.
 const bandRows = 32
 
-// blocks is a copy of the matrix cut by leaf. It lives for one refresh.
+// blocks is a copy of the matrix cut by leaf. It lives for one fit.
 type blocks struct {
 	rows   int
 	counts []int32 // entries in each column

@@ -16,14 +16,15 @@ func Example() {
 	}
 	g.Commit()
 
-	proximity := ppr.New(g, ppr.Options{Alpha: 0.5, RMax: 1e-5})
+	transitions := ppr.NewTransitions(g, ppr.Options{Alpha: 0.5, RMax: 1e-5})
+	proximity := ppr.NewMatrix(transitions, 0)
 	for row := range 40 {
 		node, _ := g.Find(fmt.Sprint("node", row))
 		proximity.SetSource(row, node)
 	}
 	proximity.Rebuild()
 	tree := factor.New(proximity, factor.Options{Dim: 2, Leaves: 64, Fanout: 8, Drift: 0.3})
-	tree.Rebuild()
+	tree.Use(tree.Fit())
 
 	alike := func(a, b int) bool {
 		x, y := tree.Vector(a), tree.Vector(b)
@@ -33,11 +34,12 @@ func Example() {
 
 	g.Delete("node0", "hub0", 0)
 	g.Insert("node0", "hub1", 1, 0)
+	transitions.Update(g.Commit())
 	tree.Begin()
-	proximity.Update(g.Commit(), tree)
+	proximity.Update(tree)
 	tree.Commit()
 	if tree.Due() {
-		tree.Refresh()
+		tree.Use(tree.Fit())
 	}
 	fmt.Println("node0 is like node1:", alike(0, 1))
 	// Output:

@@ -5,15 +5,14 @@
 //
 //	X = M·V·Σ^(−1/2) for rows, and Y = Mᵀ·U·Σ^(−1/2) for columns, so that X·Yᵀ ≈ M.
 //
-// Every change of M is projected onto the present basis at once. A new basis is taken only when M has
-// drifted far from the last one; then only the leaves that moved are refactored, and the result is rotated
-// onto the vectors that it replaces. Results do not depend on the number of workers.
+// A [Tree] fits, and a [Basis] projects. Every change of M is projected onto the present basis at once. A new one is
+// fitted only when M has drifted far from the last, and then only the leaves that moved are refactored.
+// Results do not depend on the number of workers.
 package factor
 
 import (
 	"math"
 
-	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
 )
@@ -40,21 +39,23 @@ type Matrix interface {
 
 // Tree is the factorization of one Matrix. A window is Begin, any number of Change and Clear, and Commit.
 type Tree struct {
-	options Options
-	matrix  Matrix
-	pool    pool.Pool
-	leaves  []leaf
-	basis   basis
-	drift   drift
-	x       kernel.Matrix
-	changed []bool   // by row, since Begin
-	targets *Targets // nil until asked for
+	options    Options
+	matrix     Matrix
+	pool       pool.Pool
+	leaves     []leaf
+	basis      *Basis
+	norm       float64 // what drift is a share of
+	newestLeaf int32   // where columns that are newer than the basis count
+	drift      drift
+	x          kernel.Matrix
+	changed    []bool   // by row, since Begin
+	targets    *Targets // nil until asked for
 }
 
-// New returns a factorization with no basis yet: Rebuild takes the first, and comes before any window.
+// New returns a factorization with no basis yet: one must be fitted and put to use before any window.
 func New(matrix Matrix, options Options) *Tree {
 	t := &Tree{options: options, matrix: matrix, pool: pool.New(options.Workers), leaves: make([]leaf, options.Leaves)}
-	t.x = kernel.NewMatrix(0, options.Dim)
+	t.x, t.basis = kernel.NewMatrix(0, options.Dim), &Basis{}
 	t.drift = newDrift(options.Leaves)
 	return t
 }
@@ -62,12 +63,12 @@ func New(matrix Matrix, options Options) *Tree {
 // Vector returns a row's vector. It is valid until the next change of the tree, and read-only.
 func (t *Tree) Vector(row int) []float32 { return t.x.Row(row) }
 
-// Due reports whether the matrix has moved far enough from the basis for a Refresh.
+// Due reports whether the matrix has moved far enough from the basis for a new one.
 func (t *Tree) Due() bool { return t.Drift() > 0.8*t.options.Drift }
 
 // Drift estimates ‖M − M₀‖ as a share of ‖M₀‖, where M₀ is the matrix when the basis was taken. It is at most 1.
 // The norm leaves out M₀'s leading direction, which is what all rows have in common and can dwarf the rest.
-func (t *Tree) Drift() float64 { return share(math.Sqrt(max(0, t.drift.wholeSquared)), t.basis.norm) }
+func (t *Tree) Drift() float64 { return share(math.Sqrt(max(0, t.drift.wholeSquared)), t.norm) }
 
 func share(part, whole float64) float64 {
 	if part == 0 {
@@ -76,43 +77,38 @@ func share(part, whole float64) float64 {
 	return min(1, part/whole)
 }
 
-// Refresh takes a new basis, refactoring only the leaves that moved, and returns how many they were.
-func (t *Tree) Refresh() int {
-	t.targets = nil
+// Fit factors the present matrix, refactoring only the leaves that moved. Use must follow before the next window.
+func (t *Tree) Fit() *Fit {
+	b := t.read()
+	refactored := t.refactorLeaves(b)
+	fit := newFit(t.pool, b, t.factorRoot(b.rows), t.options.Dim)
+	fit.Refactored = refactored
+	return fit
+}
+
+func (t *Tree) read() *blocks {
+	t.targets = nil // to free their memory
 	b := readBlocks(t.matrix, t.pool)
 	t.growRows(b.rows)
 	b.arrange(t.layOut(b), t.pool)
-	refactored := t.refactorLeaves(b)
-	before := t.x
-	t.takeBasis(b, t.factorRoot(b.rows))
-	t.drift.resetWhole()
-	t.alignTo(before)
-	return refactored
+	return b
 }
 
-// Rebuild is a Refresh that trusts no leaf. It follows changes that were not reported, or renumbered columns.
-func (t *Tree) Rebuild() int {
+// Reset has the next Fit trust no leaf. It follows changes that were not reported, or renumbered columns.
+func (t *Tree) Reset() {
 	clear(t.leaves)
 	clear(t.drift.byLeaf.Data)
-	return t.Refresh()
 }
 
-// AlignTo rotates all vectors, which keeps every score, so that they come closest to the given ones.
-// wanted returns nil for a row that has none. AlignTo reports whether any row had one.
-func (t *Tree) AlignTo(wanted func(row int) []float32) bool {
-	onto := kernel.NewMatrix(t.x.Rows, t.x.Cols)
-	for row := range onto.Rows {
-		copy(onto.Row(row), wanted(row))
+// Use makes a fit the basis, and its vectors those of the rows.
+func (t *Tree) Use(fit *Fit) {
+	t.basis, t.x, t.norm, t.newestLeaf = newBasis(fit), fit.x, fit.norm, 0
+	if len(fit.columns) > 0 {
+		t.newestLeaf = fit.columns[len(fit.columns)-1].leaf
 	}
-	return t.alignTo(onto)
+	t.targets = nil
+	t.drift.resetWhole()
 }
 
-func (t *Tree) alignTo(onto kernel.Matrix) bool {
-	rotation, ok := dense.Procrustes(t.pool, t.x, onto)
-	if ok {
-		t.x = dense.Mul(t.pool, t.x, rotation)
-		t.basis.rotate(t.pool, rotation)
-		t.targets = nil
-	}
-	return ok
-}
+// Basis returns the basis in use.
+func (t *Tree) Basis() *Basis { return t.basis }

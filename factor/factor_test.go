@@ -6,12 +6,14 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // table is a sparse matrix that reports its changes to a tree.
@@ -75,6 +77,22 @@ func product(tree *Tree, m *table) *mat.Dense {
 	return &p
 }
 
+// refresh takes a new basis, rotated onto the old vectors, and returns the number of leaves refactored.
+func refresh(tree *Tree) int {
+	fit := tree.Fit()
+	align(fit, tree.x)
+	tree.Use(fit)
+	return fit.Refactored
+}
+
+func align(fit *Fit, onto kernel.Matrix) bool {
+	rotation, ok := dense.Procrustes(1, fit.x, onto)
+	if ok {
+		fit.Rotate(dense.Rows(rotation))
+	}
+	return ok
+}
+
 func distance(a, b mat.Matrix) float64 {
 	var d mat.Dense
 	d.Sub(a, b)
@@ -120,7 +138,7 @@ func TestTheTreeMatchesGonumsSVD(t *testing.T) {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			m := communities(rand.New(rand.NewPCG(uint64(seed), 3)), c.rows, c.cols, c.groups, c.noise)
 			tree := New(m, Options{Dim: c.dim, Leaves: c.leaves, Fanout: c.fanout, Drift: 0.3})
-			tree.Rebuild()
+			refresh(tree)
 			checkAgainstGonum(t, tree, m)
 		})
 	}
@@ -131,7 +149,7 @@ func built(seed uint64, options Options) (*Tree, *table, *rand.Rand) {
 	m := communities(rng, 120, 1600, 8, 1)
 	options.Dim, options.Leaves, options.Fanout = 8, 16, 4
 	tree := New(m, options)
-	tree.Rebuild()
+	refresh(tree)
 	return tree, m, rng
 }
 
@@ -162,10 +180,33 @@ func TestChangesAreProjectedAtOnce(t *testing.T) {
 		}
 	}
 	scores := []float32{0}
-	tree.Scorer().AddScores(scores, 120, []int32{9})
+	tree.Basis().Scorer().AddScores(scores, tree.Vector(120), []int32{9})
 	if p := product(tree, m); math.Abs(p.At(9, 1600)-3) > 0.1 || math.Abs(float64(scores[0])-3) > 0.3 {
 		t.Errorf("the new column scores %g and the new row %g, want 3", p.At(9, 1600), scores[0])
 	}
+}
+
+func TestABasisOutlivesItsTreeAndProjectsOnAnyGoroutine(t *testing.T) {
+	tree, m, _ := built(6, Options{Drift: 0.3})
+	fit := tree.Fit()
+	tree.Use(fit)
+	basis, want := tree.Basis(), dense.Widen(tree.x)
+	var readers sync.WaitGroup
+	for _, project := range []func([]float32, []int32, []float32){basis.Project, basis.Project, fit.Project} {
+		readers.Go(func() {
+			got := kernel.NewMatrix(120, 8)
+			for row := range m.rows {
+				cols, values := m.AppendRow(row, []int32{5000}, []float32{1})
+				project(got.Row(row), cols, values)
+			}
+			if off := distance(dense.Widen(got), want) / mat.Norm(want, 2); off > 2e-3 {
+				t.Errorf("the projected rows are %g from their vectors", off)
+			}
+		})
+	}
+	tree.Reset()
+	tree.Use(tree.Fit())
+	readers.Wait()
 }
 
 func TestDriftFollowsTheNormOfTheChangeAndForgetsWhatIsUndone(t *testing.T) {
@@ -208,7 +249,7 @@ func TestOnlyLeavesThatMovedAreRefactored(t *testing.T) {
 			}
 		}
 		tree.Commit()
-		if got := tree.Refresh(); got != c.want {
+		if got := refresh(tree); got != c.want {
 			t.Errorf("%+v: %d leaves refactored, want %d", c.options, got, c.want)
 		}
 		checkAgainstGonum(t, tree, m)
@@ -221,7 +262,7 @@ func TestOnlyLeavesThatMovedAreRefactored(t *testing.T) {
 func TestLeavesStayBalancedAsColumnsArrive(t *testing.T) {
 	m := communities(rand.New(rand.NewPCG(5, 4)), 8, 10, 4, 0)
 	tree := New(m, Options{Dim: 4, Leaves: 16, Fanout: 4, Drift: 0.3})
-	tree.Rebuild()
+	refresh(tree)
 	for m.cols < 30000 {
 		tree.Begin()
 		for range m.cols/10 + 1 {
@@ -229,7 +270,7 @@ func TestLeavesStayBalancedAsColumnsArrive(t *testing.T) {
 			m.cols++
 		}
 		tree.Commit()
-		refactored, widest := tree.Refresh(), 0
+		refactored, widest := refresh(tree), 0
 		for _, leaf := range tree.Leaves() {
 			widest = max(widest, leaf.Columns)
 		}
@@ -242,16 +283,19 @@ func TestLeavesStayBalancedAsColumnsArrive(t *testing.T) {
 
 func TestAligningUndoesARotationAndKeepsScores(t *testing.T) {
 	tree, m, _ := built(4, Options{Drift: 0.3})
+	fit := tree.Fit()
+	tree.Use(fit)
 	scores := product(tree, m)
 	wanted := make([][]float32, 120)
 	for row := range wanted {
 		wanted[row] = slices.Clone(tree.Vector(row))
 		slices.Reverse(wanted[row])
 	}
-	if tree.AlignTo(func(int) []float32 { return nil }) {
+	if align(fit, kernel.NewMatrix(120, 8)) {
 		t.Error("aligned to nothing")
 	}
-	tree.AlignTo(func(row int) []float32 { return slices.Clone(wanted[row][:8*min(1, row/20)]) })
+	align(fit, dense.FromRows(append(make([][]float32, 20), wanted[20:]...), 8))
+	tree.Use(fit)
 	for row := range wanted {
 		if !slices.EqualFunc(tree.Vector(row), wanted[row], func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-3 }) {
 			t.Fatalf("row %d is %v, want %v", row, tree.Vector(row), wanted[row])

@@ -5,21 +5,21 @@ import (
 	"example.com/treeline/internal/compute/kernel"
 )
 
-// Scorer gives the low-rank estimate of entries, from the rows' present vectors and the columns as they were
-// when it was made. It is valid until the next Refresh, and safe for concurrent use.
+// Scorer gives the low-rank estimate of entries: a row's vector times the target vectors of the columns, as those
+// were when it was made. It never changes, so any goroutine may use it.
 type Scorer struct {
-	tree    *Tree
 	columns []column
-	right   kernel.Matrix
+	table   kernel.BFloat16Matrix
+	gram    kernel.Matrix // takes a row of the table to a target vector
 }
 
-// Scorer scores the tree's own matrix. It costs nothing to make.
-func (t *Tree) Scorer() *Scorer { return &Scorer{t, t.basis.columns, t.basis.right} }
+// Scorer scores the matrix that the basis was fitted to. It costs nothing to make.
+func (b *Basis) Scorer() *Scorer { return &Scorer{b.columns, b.table(), b.gram} }
 
-// ScorerOf scores another matrix with the same rows. It reads all of it.
+// ScorerOf scores another matrix with the same rows, in the tree's basis. It reads all of it.
 func (t *Tree) ScorerOf(matrix Matrix) *Scorer {
-	columns, right := t.projectColumns(matrix, t.basis.left)
-	return &Scorer{t, columns, right}
+	columns, table := t.projectColumns(matrix, t.basis.left)
+	return &Scorer{columns, roundedProduct(t.pool, table, t.basis.toSource), t.basis.gram}
 }
 
 // projectColumns returns matrixᵀ·left, with a row for each column that has an entry.
@@ -27,17 +27,18 @@ func (t *Tree) projectColumns(matrix Matrix, left kernel.Matrix) ([]column, kern
 	b := readBlocks(matrix, t.pool)
 	b.arrange(evenRuns(b.work(), 64), t.pool)
 	table := kernel.NewMatrix(b.slots, left.Cols)
-	left.Grow(b.rows)
+	if left.Rows < b.rows {
+		left = dense.Padded(left, b.rows)
+	}
 	b.transposedMulAdd(t.pool, table, left)
 	return b.columns, table
 }
 
-// AddScores adds the estimate of the row's entry in each column to that column's score.
-func (s *Scorer) AddScores(scores []float32, row int, cols []int32) {
-	toTarget := s.tree.basis.toTarget
-	work := borrow(len(cols), s.right.Stride)
+// AddScores adds, to each column's score, the estimate of its entry in the row that has this vector.
+func (s *Scorer) AddScores(scores, vector []float32, cols []int32) {
+	work := borrow(len(cols), len(vector))
 	defer scratches.Put(work)
-	kernel.Dots(work.vector, s.tree.x.Row(row), toTarget, dense.Indexes(toTarget.Rows))
+	kernel.Gather(work.vector, s.gram, dense.Indexes(len(vector)), vector)
 	known := 0
 	for i, col := range cols {
 		if int(col) < len(s.columns) && s.columns[col].slot != noSlot {
@@ -45,7 +46,7 @@ func (s *Scorer) AddScores(scores []float32, row int, cols []int32) {
 			known++
 		}
 	}
-	kernel.Dots(work.values, work.vector, s.right, work.slots[:known])
+	s.table.Dots(work.values, work.vector, work.slots[:known])
 	for k, place := range work.places[:known] {
 		scores[place] += work.values[k]
 	}

@@ -8,8 +8,7 @@ const oversampling = 16
 // rank is the number of columns in every summary.
 func (t *Tree) rank() int { return kernel.Pad(t.options.Dim + oversampling) }
 
-// spokes is the number of entries in each row of a sketch.
-const spokes = 2
+const nonzerosPerRow = 2
 
 // sketch is a sparse random matrix Ω of signs, with a row for each row of the matrix. It stands in for a
 // Gaussian one, and multiplying by it costs a few additions for each entry where that costs rank.
@@ -24,11 +23,11 @@ func mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-// row returns the entries of one row. The first spoke takes the columns in turn and is the larger,
+// row returns the entries of one row. The first takes the columns in turn and is the larger,
 // which keeps the full rank of a matrix with few rows.
-func (s sketch) row(row int) (cols [spokes]int32, values [spokes]float32) {
+func (s sketch) row(row int) (cols [nonzerosPerRow]int32, values [nonzerosPerRow]float32) {
 	for i := range cols {
-		random := mix(s.seed<<40 + uint64(row*spokes+i) + 1)
+		random := mix(s.seed<<40 + uint64(row*nonzerosPerRow+i) + 1)
 		cols[i], values[i] = int32(random>>32%uint64(s.rank)), 0.8*(1-float32(random&2))
 	}
 	turn := mix(s.seed<<40 - uint64(row/s.rank))

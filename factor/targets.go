@@ -21,8 +21,8 @@ type rowChange struct {
 	amounts []float32
 }
 
-// Targets returns the column vectors, which are valid until the next Refresh or AlignTo. The first call after
-// one of those reads the whole matrix; from then on they follow each window. Who never asks pays nothing.
+// Targets returns the column vectors, which are valid until the next Fit. The first call after
+// one reads the whole matrix; from then on they follow each window. Who never asks pays nothing.
 func (t *Tree) Targets() *Targets {
 	if t.targets != nil {
 		return t.targets
@@ -77,7 +77,8 @@ func (y *Targets) commit(rows []int, x kernel.Matrix) (moved []int32) {
 		p := y.pending[row]
 		for i, col := range p.cols {
 			slot := y.claim(col)
-			if p.cols[i] = slot; !y.moved[slot] {
+			p.cols[i] = slot
+			if !y.moved[slot] {
 				y.moved[slot], moved = true, append(moved, col)
 			}
 		}

@@ -108,7 +108,7 @@ func (t *Tree) factorRoot(rows int) kernel.Matrix {
 	u := sketch{rank: t.rank()}.matrix(rows)
 	dense.Scale(u.Data, float32(0.1/math.Sqrt(float64(1+rows/t.rank()))))
 	dense.Add(u, t.basis.left)
-	if t.basis.norm == 0 {
+	if t.norm == 0 {
 		u = t.powerStep(branches, u) // there is no last basis
 	}
 	return t.powerStep(branches, u)

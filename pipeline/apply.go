@@ -22,7 +22,7 @@ func (e *Engine) Apply(events []event.Event) {
 		}
 	}
 	if e.graph.Staged() > max(mostStaged, e.graph.Edges()) {
-		e.absorb()
+		e.commit()
 	}
 }
 

@@ -211,7 +211,7 @@ func TestANodeWithNothingToGoByGetsThePopularNodes(t *testing.T) {
 
 func TestTheSubsetFollowsNamesPatternAndLimit(t *testing.T) {
 	cfg := settings(t, "DIM", 4, "TRACK_MATCH", "m*", "MAX_TRACKED", 3)
-	e := pipeline.New(cfg, pipeline.Options{Subset: []string{"a", "ghost"}, Live: true})
+	e := pipeline.New(live(cfg, "a", "ghost"))
 	for _, c := range []struct {
 		script, vectors   string
 		unseen, overLimit int
@@ -227,7 +227,7 @@ func TestTheSubsetFollowsNamesPatternAndLimit(t *testing.T) {
 			t.Fatalf("after %q: vectors for %q, %d unseen, %d over the limit", c.script, ids(e), s.Unseen, s.OverLimit)
 		}
 	}
-	restored := pipeline.Restore(cfg, pipeline.Options{Subset: []string{"a"}, Live: true}, e.Snapshot())
+	restored := pipeline.Restore(live(cfg, "a"), e.Snapshot())
 	if restored.Step(); ids(restored) != "m3 m4 x" {
 		t.Errorf("after a restore: vectors for %q", ids(restored))
 	}
@@ -236,13 +236,13 @@ func TestTheSubsetFollowsNamesPatternAndLimit(t *testing.T) {
 func TestARestoredEngineAlignsToWhatWasPublished(t *testing.T) {
 	for _, method := range methods {
 		cfg := settings(t, "METHOD", method, "DIM", 16, "TRACK_MATCH", "*", "DIRECTED", false)
-		e, c := pipeline.New(cfg, pipeline.Options{}), &churn{rng: rand.New(rand.NewPCG(1, 9)), size: 500}
+		e, c := pipeline.New(pipeline.OptionsOf(cfg, nil)), &churn{rng: rand.New(rand.NewPCG(1, 9)), size: 500}
 		for range 8 {
 			e.Apply(c.next(90))
 			e.Step()
 		}
 		published := vectorsOf(e)
-		restored := pipeline.Restore(cfg, pipeline.Options{}, e.Snapshot())
+		restored := pipeline.Restore(pipeline.OptionsOf(cfg, nil), e.Snapshot())
 		restored.Step()
 		if restored.AlignTo(map[string][]float32{"stranger": make([]float32, 16)}) || !restored.AlignTo(published) {
 			t.Errorf("%s: AlignTo misreports", method)
@@ -256,7 +256,7 @@ func TestARestoredEngineAlignsToWhatWasPublished(t *testing.T) {
 }
 
 func TestLiveNRPCoversOnlyWhatItHasEmbedded(t *testing.T) {
-	e := pipeline.New(settings(t, "METHOD", "nrp", "DIM", 8), pipeline.Options{Live: true})
+	e := pipeline.New(live(settings(t, "METHOD", "nrp", "DIM", 8)))
 	e.Apply((&churn{rng: rand.New(rand.NewPCG(1, 10)), size: 900}).next(900))
 	if u := e.Step(); u.Covers != 1 || len(u.Vectors) != u.Stats.Nodes {
 		t.Fatalf("the first step covers %d with %d vectors", u.Covers, len(u.Vectors))
@@ -279,7 +279,7 @@ func TestLiveNRPCoversOnlyWhatItHasEmbedded(t *testing.T) {
 }
 
 func TestMemoryLevelsOffUnderEndlessChurn(t *testing.T) {
-	e := pipeline.New(settings(t, "DIM", 8, "RMAX", 1e-3, "TRACK_MATCH", "*7", "PUBLISH_TARGETS", true), pipeline.Options{Live: true})
+	e := pipeline.New(live(settings(t, "DIM", 8, "RMAX", 1e-3, "TRACK_MATCH", "*7", "PUBLISH_TARGETS", true)))
 	c, r := &churn{rng: rand.New(rand.NewPCG(1, 11)), size: 3000}, newReader()
 	peak := func() (most uint64) {
 		for window := range 400 {

@@ -24,7 +24,14 @@ func settings(t testing.TB, pairs ...any) *config.Config {
 }
 
 func newEngine(t testing.TB, subset []string, pairs ...any) *pipeline.Engine {
-	return pipeline.New(settings(t, pairs...), pipeline.Options{Subset: subset})
+	return pipeline.New(pipeline.OptionsOf(settings(t, pairs...), subset))
+}
+
+// live returns a service's options.
+func live(cfg *config.Config, subset ...string) pipeline.Options {
+	options := pipeline.OptionsOf(cfg, subset)
+	options.Live = true
+	return options
 }
 
 func vectorsOf(e *pipeline.Engine) map[string][]float32 {

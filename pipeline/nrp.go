@@ -7,12 +7,17 @@ import (
 	"example.com/treeline/factor"
 	"example.com/treeline/factor/nrp"
 	"example.com/treeline/graph"
+	"example.com/treeline/recommend"
 )
 
 // nrpMethod embeds snapshots of the whole graph. In a service it does so in the background, one after another.
 type nrpMethod struct {
-	*Engine
-	live bool
+	graph   *graph.Graph
+	subset  *subset
+	options nrp.Options
+	live    bool
+	ready   chan<- struct{}
+	step    uint64
 
 	embedding *nrp.Embedding
 	present   []bool // by node: whether it had an edge in the embedding's snapshot
@@ -39,13 +44,16 @@ const (
 	nrpUrgent = 50
 )
 
-func newNRPMethod(e *Engine, live bool) *nrpMethod { return &nrpMethod{Engine: e, live: live} }
+func newNRPMethod(g *graph.Graph, tracked *subset, options nrp.Options, live bool, ready chan<- struct{}) *nrpMethod {
+	return &nrpMethod{graph: g, subset: tracked, options: options, live: live, ready: ready}
+}
 
 func (m *nrpMethod) follow(_ *window, delta *graph.Delta, _ []int) {
 	m.changes += len(delta.Nodes)
 }
 
-func (m *nrpMethod) settle(w *window) movement {
+func (m *nrpMethod) refresh(w *window, step uint64) movement {
+	m.step = step
 	before := m.embedding
 	if m.job != nil {
 		select {
@@ -58,7 +66,7 @@ func (m *nrpMethod) settle(w *window) movement {
 		m.schedule(w)
 	}
 	if m.job == nil && m.changes == 0 {
-		m.covers = m.steps
+		m.covers = m.step
 	}
 	return movement{all: m.embedding != before, rows: w.reassigned, covers: m.covers}
 }
@@ -70,7 +78,7 @@ func (m *nrpMethod) schedule(w *window) {
 		m.start(func() {})
 		<-m.job.done
 		m.adopt(w)
-	case m.wantsCompaction():
+	case needsCompaction(m.graph):
 		m.wake() // a running job would hold it up
 	case rest <= 0 || m.changes*nrpUrgent >= m.graph.Nodes():
 		m.start(m.wake)
@@ -90,15 +98,14 @@ func (m *nrpMethod) start(then func()) {
 	if m.alarm != nil {
 		m.alarm.Stop()
 	}
-	job, snapshot := &nrpJob{step: m.steps, done: make(chan struct{})}, m.graph.Snapshot()
-	for node := range m.allNodes() {
+	job, snapshot := &nrpJob{step: m.step, done: make(chan struct{})}, m.graph.Snapshot()
+	for node := range graph.Node(m.graph.Len()) {
 		job.present = append(job.present, m.graph.Has(node))
 	}
-	options := nrp.Options{Dim: m.cfg.Dim, Alpha: m.cfg.Alpha, Epochs: m.cfg.NRPEpochs, Workers: m.cfg.Workers}
 	m.job, m.changes, m.alarm = job, 0, nil
 	go func() {
 		start := time.Now()
-		job.embedding = nrp.Embed(snapshot, options)
+		job.embedding = nrp.Embed(snapshot, m.options)
 		job.took = time.Since(start)
 		close(job.done)
 		then()
@@ -110,7 +117,7 @@ func (m *nrpMethod) adopt(w *window) {
 	defer w.time("align")()
 	job := m.job
 	if m.embedding != nil {
-		job.embedding.AlignTo(m.forward)
+		m.align(job.embedding, m.forward)
 	}
 	m.embedding, m.present, m.covers, m.job = job.embedding, job.present, job.step, nil
 	m.restEnds = time.Now().Add(nrpRest * job.took)
@@ -147,21 +154,44 @@ func (m *nrpMethod) targets() func(graph.Node) []float32 {
 // nearNodes is about the most nodes two steps away that are scored for one list.
 const nearNodes = 4096
 
-func (m *nrpMethod) scorer() func(int, *candidates) {
-	return func(row int, c *candidates) {
-		neighbours := m.graph.Arcs(graph.Out, c.owner).Heads
-		for i, neighbour := range neighbours {
-			further := m.graph.Arcs(graph.Out, neighbour).Heads
-			c.nodes = append(c.nodes, further[:min(len(further), max(1, (nearNodes-len(c.nodes))/(len(neighbours)-i)))]...)
+func (m *nrpMethod) model() recommend.Model { return m }
+
+// AppendNear proposes the nodes that are two steps away.
+func (m *nrpMethod) AppendNear(_ int, owner graph.Node, nodes []graph.Node, scores []float32) ([]graph.Node, []float32) {
+	neighbours := m.graph.Arcs(graph.Out, owner).Heads
+	for i, neighbour := range neighbours {
+		further := m.graph.Arcs(graph.Out, neighbour).Heads
+		share := max(1, (nearNodes-len(nodes))/(len(neighbours)-i))
+		nodes = append(nodes, further[:min(len(further), share)]...)
+	}
+	return nodes, append(scores, make([]float32, len(nodes)-len(scores))...)
+}
+
+// AddEstimates gives nothing to a node that is newer than the embedding.
+func (m *nrpMethod) AddEstimates(scores []float32, owner graph.Node, nodes []graph.Node) {
+	known := slices.DeleteFunc(slices.Clone(nodes), func(node graph.Node) bool { return !m.has(node) })
+	estimates := make([]float32, len(known))
+	m.embedding.Scores(estimates, owner, known)
+	for i, node := range nodes {
+		if m.has(node) {
+			scores[i] += estimates[0]
+			estimates = estimates[1:]
 		}
-		c.complete()
-		c.nodes = slices.DeleteFunc(c.nodes, func(node graph.Node) bool { return !m.has(node) })
-		m.embedding.Scores(c.scores, m.subset.nodes[row], c.nodes)
 	}
 }
 
 func (m *nrpMethod) alignTo(wanted func(graph.Node) []float32) bool {
-	return m.embedding.AlignTo(wanted)
+	return m.align(m.embedding, wanted)
+}
+
+func (m *nrpMethod) align(e *nrp.Embedding, wanted func(graph.Node) []float32) bool {
+	rotation, ok := procrustes(m.options.Workers, m.options.Dim, e.Len(),
+		func(i int) []float32 { return e.Forward(graph.Node(i)) },
+		func(i int) []float32 { return wanted(graph.Node(i)) })
+	if ok {
+		e.Rotate(rotation)
+	}
+	return ok
 }
 
 func (m *nrpMethod) busy() bool { return m.job != nil }
@@ -169,7 +199,7 @@ func (m *nrpMethod) busy() bool { return m.job != nil }
 func (m *nrpMethod) renumber(renumbered []graph.Node) {
 	if m.embedding != nil {
 		m.embedding.Renumber(renumbered)
-		m.present = renumberTable(m.present, renumbered)
+		m.present = graph.RenumberTable(m.present, renumbered)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"maps"
 
-	"example.com/treeline/config"
 	"example.com/treeline/graph"
 )
 
@@ -24,7 +23,7 @@ type State struct {
 // Events that were still staged reach the vectors with the next Step.
 func (e *Engine) Snapshot() *State {
 	if e.graph.Staged() > 0 {
-		e.absorb()
+		e.commit()
 	}
 	snapshot := e.graph.Snapshot()
 	state := &State{
@@ -32,7 +31,7 @@ func (e *Engine) Snapshot() *State {
 		Lapsed: e.graph.Lapsed(), EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
 	}
 	for row := range e.subset.rows() {
-		if node := e.subset.nodes[row]; len(e.cfg.TrackMatch) > 0 && !e.subset.members[node].named {
+		if node := e.subset.nodes[row]; len(e.options.Match) > 0 && !e.subset.members[node].named {
 			state.Matched = append(state.Matched, e.graph.Name(node))
 		}
 	}
@@ -40,8 +39,9 @@ func (e *Engine) Snapshot() *State {
 }
 
 // Restore returns an engine that goes on from a state. Its first Step builds the vectors.
-func Restore(cfg *config.Config, options Options, state *State) *Engine {
-	e := newEngine(cfg, options, graph.Restore(graphOptions(cfg, options), state.Names, state.Edges, state.Lapsed, state.EventTime))
+func Restore(options Options, state *State) *Engine {
+	options = options.spread()
+	e := newEngine(options, graph.Restore(options.Graph, state.Names, state.Edges, state.Lapsed, state.EventTime))
 	for id, track := range state.Overrides {
 		e.subset.override(id, track)
 	}

@@ -3,11 +3,9 @@ package pipeline
 import (
 	"cmp"
 	"iter"
-	"math"
 	"slices"
 	"strings"
 
-	"example.com/treeline/config"
 	"example.com/treeline/graph"
 	"example.com/treeline/pattern"
 	"example.com/treeline/ppr"
@@ -43,11 +41,8 @@ type member struct {
 	present, named, waiting bool
 }
 
-func newSubset(cfg *config.Config, g *graph.Graph, ids []string) *subset {
-	s := &subset{graph: g, pattern: cfg.TrackMatch, limit: cfg.MaxTracked, named: map[string]bool{}, overrides: map[string]bool{}}
-	if cfg.Method == config.MethodNRP && len(ids) == 0 && len(s.pattern) == 0 {
-		s.pattern, s.limit = pattern.List{"*"}, math.MaxInt
-	}
+func newSubset(g *graph.Graph, ids []string, match pattern.List, limit int) *subset {
+	s := &subset{graph: g, pattern: match, limit: limit, named: map[string]bool{}, overrides: map[string]bool{}}
 	for _, id := range ids {
 		s.named[id] = true
 	}
@@ -61,7 +56,8 @@ func (s *subset) override(id string, track bool) {
 }
 
 func (s *subset) name(id string, track bool) {
-	if s.renamed = append(s.renamed, id); track {
+	s.renamed = append(s.renamed, id)
+	if track {
 		s.named[id] = true
 	} else {
 		delete(s.named, id)
@@ -94,11 +90,12 @@ func (s *subset) rowsOf(nodes []graph.Node) iter.Seq[int] {
 
 // follow takes and releases rows after a commit, and returns those that changed hands.
 func (s *subset) follow(w *window, delta *graph.Delta) (reassigned []int) {
-	s.members = grown(s.members, s.graph.Len())
+	s.members = graph.GrowTable(s.members, s.graph)
 	queued := len(s.queue)
 	review := func(node graph.Node) {
 		if row := s.review(node); row != noRow {
-			reassigned, w.removed = append(reassigned, row), append(w.removed, s.graph.Name(node))
+			reassigned = append(reassigned, row)
+			w.removed, w.removedNodes = append(w.removed, s.graph.Name(node)), append(w.removedNodes, node)
 		}
 	}
 	for _, node := range delta.Nodes {
@@ -154,7 +151,8 @@ func (s *subset) review(node graph.Node) (released int) {
 	if m.waiting && !before.waiting {
 		s.queue = append(s.queue, node)
 	}
-	if released = s.row(node); wanted || released == noRow {
+	released = s.row(node)
+	if wanted || released == noRow {
 		return noRow
 	}
 	m.row, s.nodes[released], s.retired = 0, noNode, append(s.retired, released)
@@ -192,7 +190,7 @@ func (s *subset) admit(rows []int) []int {
 func (s *subset) recycle() { s.free, s.retired = append(s.free, s.retired...), nil }
 
 func (s *subset) renumber(renumbered []graph.Node) {
-	s.members, s.queue = renumberTable(s.members, renumbered), renumberNodes(s.queue, renumbered)
+	s.members, s.queue = graph.RenumberTable(s.members, renumbered), graph.RenumberNodes(s.queue, renumbered)
 	for row := range s.rows() {
 		s.nodes[row] = renumbered[s.nodes[row]]
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/recommend"
 )
 
 // Update is the outcome of one Step.
@@ -63,17 +64,20 @@ func (e *Engine) report(moved movement) *Update {
 		e.measureVectors()
 	}
 	u.Vectors = make([]Vector, 0, len(moved.rows))
+	change := recommend.Change{Touched: w.touched, Departed: w.departed, Removed: w.removedNodes}
 	for _, row := range moved.rows {
 		if values := e.vector(row); values != nil {
 			u.Vectors = append(u.Vectors, Vector{e.graph.Name(s.nodes[row]), values, touched[row]})
+			change.Moved = append(change.Moved, s.nodes[row])
 		}
 	}
+	e.lists.Update(change)
 	// An id may leave and come back within one window.
 	u.Removed = slices.DeleteFunc(w.removed, func(id string) bool {
 		node, found := e.graph.Find(id)
-		return found && s.row(node) != noRow && e.method.vector(s.row(node)) != nil
+		return found && e.vectorOf(node) != nil
 	})
-	if e.cfg.PublishTargets {
+	if e.options.Targets {
 		e.reportTargets(u, moved)
 	}
 	return u
@@ -97,7 +101,7 @@ func (e *Engine) reportTargets(u *Update, moved movement) {
 }
 
 func (e *Engine) dropDepartedTargets() {
-	e.hasTarget = grown(e.hasTarget, e.graph.Len())
+	e.hasTarget = graph.GrowTable(e.hasTarget, e.graph)
 	for _, node := range e.window.touched {
 		if !e.graph.Has(node) {
 			e.dropTarget(node)

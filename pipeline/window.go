@@ -9,11 +9,12 @@ import (
 
 // window gathers what happens between two Steps.
 type window struct {
-	open       bool         // the graph or the subset has changed
-	touched    []graph.Node // the ends of changed edges, some more than once
-	departed   bool         // a node lost its last edge
-	reassigned []int        // rows that got another node, or lost theirs
-	removed    []string     // ids that lost their row
+	open         bool         // the graph or the subset has changed
+	touched      []graph.Node // the ends of changed edges, some more than once
+	departed     bool         // a node lost its last edge
+	reassigned   []int        // rows that got another node, or lost theirs
+	removed      []string     // ids that lost their row
+	removedNodes []graph.Node // the same by number, without those that the graph has forgotten
 	// removedTargets are the ids whose reported target vector is gone.
 	removedTargets []string
 	stats          Stats
@@ -27,7 +28,10 @@ func (w *window) note(g *graph.Graph, delta *graph.Delta) {
 	}
 }
 
-func (w *window) renumber(renumbered []graph.Node) { w.touched = renumberNodes(w.touched, renumbered) }
+func (w *window) renumber(renumbered []graph.Node) {
+	w.touched = graph.RenumberNodes(w.touched, renumbered)
+	w.removedNodes = graph.RenumberNodes(w.removedNodes, renumbered)
+}
 
 // time starts the clock of a stage, and returns the function that stops it.
 func (w *window) time(stage string) (stop func()) {

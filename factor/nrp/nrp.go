@@ -56,18 +56,11 @@ func (e *Embedding) Scores(scores []float32, source graph.Node, targets []graph.
 	kernel.Dots(scores, e.Forward(source), e.backward, targets)
 }
 
-// AlignTo rotates all vectors, which keeps every score, so that the forward ones come closest to the given ones.
-// wanted returns nil for a node that has none. AlignTo reports whether any node had one.
-func (e *Embedding) AlignTo(wanted func(graph.Node) []float32) bool {
-	onto := kernel.NewMatrix(e.forward.Rows, e.forward.Cols)
-	for node := range onto.Rows {
-		copy(onto.Row(node), wanted(graph.Node(node)))
-	}
-	rotation, ok := dense.Procrustes(e.pool, e.forward, onto)
-	if ok {
-		e.forward, e.backward = dense.Mul(e.pool, e.forward, rotation), dense.Mul(e.pool, e.backward, rotation)
-	}
-	return ok
+// Rotate multiplies every vector by an orthogonal matrix, given by its rows. That keeps every score.
+func (e *Embedding) Rotate(rows [][]float32) {
+	rotation := dense.FromRows(rows, e.forward.Cols)
+	e.forward = dense.Mul(e.pool, e.forward, rotation)
+	e.backward = dense.Mul(e.pool, e.backward, rotation)
 }
 
 // Renumber follows graph.Compact.

@@ -44,7 +44,7 @@ func (a *app) embedFile(ctx context.Context, path string, f embedFlags) (*pipeli
 		return nil, err
 	}
 	defer file.Close()
-	engine := pipeline.New(file.cfg, pipeline.Options{Subset: subset})
+	engine := pipeline.New(pipeline.OptionsOf(file.cfg, subset))
 	summary, err := offline.Run(ctx, engine, file, run)
 	if err != nil {
 		return nil, err

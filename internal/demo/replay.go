@@ -76,7 +76,7 @@ func (r *Replay) newRanking() *pipeline.Engine {
 		return nil
 	}
 	cfg.Dim, cfg.Leaves, cfg.RMax, cfg.RecommendK = 1, 1, 0.1, 0
-	return pipeline.New(&cfg, pipeline.Options{})
+	return pipeline.New(pipeline.OptionsOf(&cfg, nil))
 }
 
 func topNodes(engine *pipeline.Engine, n int) []string {

@@ -11,7 +11,7 @@ import (
 // nodes as a run in one. It returns none if the events name their own subset.
 func TopNodes(ctx context.Context, cfg config.Config, source Source, n int) ([]string, error) {
 	cfg.Dim, cfg.Leaves, cfg.RMax, cfg.RecommendK = 1, 1, 0.1, 0 // these vectors are of no use, so make them cheap
-	engine := pipeline.New(&cfg, pipeline.Options{})
+	engine := pipeline.New(pipeline.OptionsOf(&cfg, nil))
 	summary, err := Run(ctx, engine, source, Options{Top: n})
 	if err != nil || summary.OwnSubset {
 		return nil, err

@@ -50,7 +50,7 @@ func (s *Service) load(ctx context.Context) (*beginning, error) {
 		err = s.bootstrap(ctx, b)
 	default:
 		err = s.chooseSubset(ctx, b, nil)
-		b.engine = pipeline.New(s.cfg, b.engineOptions())
+		b.engine = pipeline.New(b.engineOptions(s.cfg))
 	}
 	if err != nil {
 		return nil, err
@@ -61,8 +61,10 @@ func (s *Service) load(ctx context.Context) (*beginning, error) {
 	return b, nil
 }
 
-func (b *beginning) engineOptions() pipeline.Options {
-	return pipeline.Options{Subset: b.Subset, Live: true}
+func (b *beginning) engineOptions(cfg *config.Config) pipeline.Options {
+	options := pipeline.OptionsOf(cfg, b.Subset)
+	options.Live = true
+	return options
 }
 
 // setAside keeps the last damaged checkpoint as evidence, where it does not count as one of those kept.
@@ -111,7 +113,7 @@ func (s *Service) restore(ctx context.Context, b *beginning, saved *checkpoint.C
 		return err
 	}
 	maps.Copy(b.named, saved.Graph.Overrides)
-	b.engine = pipeline.Restore(s.cfg, b.engineOptions(), saved.Graph)
+	b.engine = pipeline.Restore(b.engineOptions(s.cfg), saved.Graph)
 	b.decoder.Restore(saved.Rows)
 	s.monitor.checkpointed(saved.WrittenAt)
 	s.log.Info("restored a checkpoint", "path", path, "edges", saved.Graph.EdgeCount, "written_at", saved.WrittenAt)
@@ -134,7 +136,7 @@ func (s *Service) bootstrap(ctx context.Context, b *beginning) error {
 	if err := s.chooseSubset(ctx, b, exported.Listed); err != nil {
 		return err
 	}
-	b.engine = pipeline.Restore(s.cfg, b.engineOptions(), exported.emptyState())
+	b.engine = pipeline.Restore(b.engineOptions(s.cfg), exported.emptyState())
 	digest, events, err := b.applyFile(file, exported.Listed)
 	if err != nil {
 		return fmt.Errorf("%sBOOTSTRAP_FILE: %w", config.Prefix, err)

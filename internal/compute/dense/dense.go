@@ -48,6 +48,31 @@ func Add(sum, term kernel.Matrix) {
 	}
 }
 
+// FromRows copies vectors into a matrix. One that is nil gives zeros.
+func FromRows(rows [][]float32, cols int) kernel.Matrix {
+	m := kernel.NewMatrix(len(rows), cols)
+	for i, row := range rows {
+		copy(m.Row(i), row)
+	}
+	return m
+}
+
+// Rows returns views of a matrix's rows.
+func Rows(m kernel.Matrix) [][]float32 {
+	rows := make([][]float32, m.Rows)
+	for i := range rows {
+		rows[i] = m.Row(i)
+	}
+	return rows
+}
+
+// Padded returns a copy of m with rows of zeros added.
+func Padded(m kernel.Matrix, rows int) kernel.Matrix {
+	padded := kernel.NewMatrix(rows, m.Cols)
+	copy(padded.Data, m.Data)
+	return padded
+}
+
 // Indexes returns 0, 1, … n−1, which has the sparse kernels take every row of a table.
 func Indexes(n int) []int32 {
 	indexes := make([]int32, n)

@@ -111,7 +111,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil || !slices.Equal(slices.Collect(again.Graph.Edges), slices.Collect(c.Graph.Edges)) {
 			t.Fatalf("it does not come back: %v", err)
 		}
-		if got := pipeline.Restore(cfg, pipeline.Options{Live: true}, c.Graph).Snapshot().EdgeCount; got != c.Graph.EdgeCount {
+		if got := pipeline.Restore(pipeline.OptionsOf(cfg, nil), c.Graph).Snapshot().EdgeCount; got != c.Graph.EdgeCount {
 			t.Fatalf("%d of %d edges were restored", got, c.Graph.EdgeCount)
 		}
 	})

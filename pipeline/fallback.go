@@ -11,13 +11,13 @@ import (
 )
 
 // A factorization leaves out small components, dead ends and what is newer than its basis. Their vectors
-// would be zero, which breaks cosine search. So a vector below a faint length is topped up with a hash of the
+// would be zero, which breaks cosine search. So a vector below a least length is filled up with a hash of the
 // nodes around it: too short to sway a score, the same after a restart, and alike for nodes that are close.
 
-// faintShare of the typical length is faint.
-const faintShare = 1e-3
+// minNormShare of the typical length is the least.
+const minNormShare = 1e-3
 
-// measureVectors sets the faint length after all vectors have moved.
+// measureVectors sets the least length after all vectors have moved.
 func (e *Engine) measureVectors() {
 	var lengths, count float64
 	for row := range e.subset.rows() {
@@ -25,8 +25,9 @@ func (e *Engine) measureVectors() {
 			lengths, count = lengths+length, count+1
 		}
 	}
-	if e.faint = faintShare; count > 0 {
-		e.faint *= max(1e-9, lengths/count)
+	e.minNorm = minNormShare
+	if count > 0 {
+		e.minNorm *= max(1e-9, lengths/count)
 	}
 }
 
@@ -36,11 +37,19 @@ func (e *Engine) vector(row int) []float32 {
 		return nil
 	}
 	values := e.method.vector(row)
-	if values == nil || e.isClear(values) {
+	if values == nil || e.isLongEnough(values) {
 		return values
 	}
 	nodes, weights := e.method.profile(row)
-	return e.topUp(values, nodes, weights)
+	return e.hashFallback(values, nodes, weights)
+}
+
+// vectorOf returns the method's vector of a node, or nil if it has none or is not tracked.
+func (e *Engine) vectorOf(node graph.Node) []float32 {
+	if row := e.subset.row(node); row != noRow {
+		return e.method.vector(row)
+	}
+	return nil
 }
 
 // target returns a function that gives a node's target vector as users get it, or nil.
@@ -54,15 +63,15 @@ func (e *Engine) target() func(graph.Node) []float32 {
 		case slices.ContainsFunc(values, func(value float32) bool { return math.Abs(float64(value)) > 1e-20 }):
 			return values // targets are often short, and only their scores matter
 		}
-		return e.topUp(values, []graph.Node{node}, []float32{1})
+		return e.hashFallback(values, []graph.Node{node}, []float32{1})
 	}
 }
 
-func (e *Engine) isClear(values []float32) bool {
-	return math.Abs(float64(values[0])) >= e.faint || dense.Norm(values) >= e.faint
+func (e *Engine) isLongEnough(values []float32) bool {
+	return math.Abs(float64(values[0])) >= e.minNorm || dense.Norm(values) >= e.minNorm
 }
 
-func (e *Engine) topUp(values []float32, nodes []graph.Node, weights []float32) []float32 {
+func (e *Engine) hashFallback(values []float32, nodes []graph.Node, weights []float32) []float32 {
 	hashed := make([]float32, len(values))
 	for i, node := range nodes {
 		hash := xxhash.Sum64String(e.graph.Name(node))
@@ -74,7 +83,7 @@ func (e *Engine) topUp(values []float32, nodes []graph.Node, weights []float32) 
 	if dense.Norm(hashed) == 0 {
 		hashed[0] = 1
 	}
-	dense.Scale(hashed, float32((e.faint-dense.Norm(values))/dense.Norm(hashed)))
+	dense.Scale(hashed, float32((e.minNorm-dense.Norm(values))/dense.Norm(hashed)))
 	for i, value := range values {
 		hashed[i] += value
 	}

@@ -1,0 +1,82 @@
+package factor
+
+import (
+	"math"
+
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
+)
+
+// Fit is a new factorization that is not in use yet. An SVD fixes its vectors only up to a rotation, which the
+// caller chooses before [Tree.Use] turns the fit into a [Basis].
+type Fit struct {
+	// Refactored is the number of leaves that were refactored for it.
+	Refactored int
+
+	pool                     pool.Pool
+	columns                  []column
+	left                     kernel.Matrix // the root's U, rows × rank
+	right                    kernel.Matrix // MᵀU, slots × rank
+	toSource, toTarget, gram kernel.Matrix // as in Basis
+	x                        kernel.Matrix
+	norm                     float64 // what drift is a share of
+}
+
+// newFit derives V and Σ from the whole present matrix and the root's U, and projects every row.
+func newFit(workers pool.Pool, b *blocks, u kernel.Matrix, dim int) *Fit {
+	right := kernel.NewMatrix(b.slots, u.Cols)
+	b.transposedMulAdd(workers, right, u)
+	product := b.mul(workers, right)
+
+	// The Gram matrix of MᵀU is Uᵀ·(M·MᵀU), which costs rows and not columns.
+	whitener := dense.Whitener(dense.Cross(workers, u, product))
+	projected := dense.Mul(workers, product, whitener) // M·V, for an orthonormal V of full rank
+	spectrum := dense.NewSpectrum(dense.Cross(workers, projected, projected))
+	toSource := spectrum.Scaled(dim, -0.5)
+	gram := kernel.NewMatrix(dim, dim)
+	for j, value := range spectrum.Values[:min(dim, len(spectrum.Values))] {
+		gram.Row(j)[j] = float32(value)
+	}
+	return &Fit{
+		pool:     workers,
+		columns:  b.columns,
+		left:     u,
+		right:    right,
+		toSource: dense.Mul(workers, whitener, toSource),
+		toTarget: dense.Mul(workers, whitener, spectrum.Scaled(dim, 0.5)),
+		gram:     gram,
+		x:        dense.Mul(workers, projected, toSource),
+		norm:     normOfRest(b.norm(), spectrum.Values),
+	}
+}
+
+// normOfRest returns the norm of a matrix without its leading direction, but no less than a quarter of the whole.
+func normOfRest(norm float64, singularValues []float64) float64 {
+	if len(singularValues) == 0 {
+		return norm
+	}
+	return math.Sqrt(max(norm*norm/16, norm*norm-singularValues[0]*singularValues[0]))
+}
+
+// Vector returns a row's vector. It is read-only.
+func (f *Fit) Vector(row int) []float32 { return f.x.Row(row) }
+
+// Project sets vector to that of the row with these entries. It may be called concurrently.
+func (f *Fit) Project(vector []float32, cols []int32, values []float32) {
+	s := borrow(len(cols), len(vector))
+	defer scratches.Put(s)
+	known := s.findSlots(f.columns, cols, values)
+	sum := kernel.NewMatrix(1, f.right.Cols)
+	kernel.Gather(sum.Row(0), f.right, s.slots[:known], s.values)
+	copy(vector, dense.Mul(1, sum, f.toSource).Row(0))
+}
+
+// Rotate multiplies every vector by an orthogonal matrix, given by its rows. That keeps every score.
+func (f *Fit) Rotate(rows [][]float32) {
+	rotation := dense.FromRows(rows, f.x.Cols)
+	f.x = dense.Mul(f.pool, f.x, rotation)
+	f.toSource = dense.Mul(f.pool, f.toSource, rotation)
+	f.toTarget = dense.Mul(f.pool, f.toTarget, rotation)
+	f.gram = dense.Cross(f.pool, rotation, dense.Mul(f.pool, f.gram, rotation))
+}
