@@ -24,7 +24,7 @@ type Variable struct {
 // Variables lists every setting.
 func Variables() []Variable {
 	var all []Variable
-	for field := range reflect.TypeFor[Config]().Fields() {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Config]()) {
 		if name := field.Tag.Get("env"); name != "" {
 			all = append(all, Variable{name, field.Tag.Get("envDefault"), field.Type == reflect.TypeFor[Secret]()})
 		}

@@ -5,7 +5,11 @@
 // Reading is safe from many goroutines while nothing writes.
 package graph
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/treeline/event"
+)
 
 // Node is a node's number.
 type Node = int32
@@ -53,6 +57,16 @@ func New(options Options) *Graph {
 	}
 	g.expiry.ttl = options.TTL
 	return g
+}
+
+// Apply stages what an event does to the edges, which for a control event is nothing.
+func (g *Graph) Apply(e *event.Event) {
+	switch e.Op {
+	case event.Insert:
+		g.Insert(e.Src, e.Dst, e.Weight, e.Time)
+	case event.Delete:
+		g.Delete(e.Src, e.Dst, e.Time)
+	}
 }
 
 // Insert stages the edge src→dst with a finite weight above 0. A time of 0 stands for the newest time seen.

@@ -28,11 +28,9 @@ func (e *Engine) Apply(events []event.Event) {
 
 func (e *Engine) stage(ev *event.Event) {
 	switch ev.Op {
-	case event.Insert:
-		e.graph.Insert(ev.Src, ev.Dst, ev.Weight, ev.Time)
-	case event.Delete:
-		e.graph.Delete(ev.Src, ev.Dst, ev.Time)
 	case event.Track, event.Untrack:
 		e.subset.override(ev.Src, ev.Op == event.Track)
+	default:
+		e.graph.Apply(ev)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/treeline/event"
+	"example.com/treeline/codec"
 	"example.com/treeline/internal/testbed"
 )
 
@@ -97,7 +97,7 @@ func TestPaymentsAddUpOnceAndExpire(t *testing.T) {
 			Weight       float64
 		}
 		if testbed.Must(t, json.Unmarshal(line, &edge)); edge.Src != "" {
-			at, err := event.ParseTime(edge.TS)
+			at, err := codec.ParseTime(edge.TS)
 			testbed.Must(t, err)
 			got[[2]string{edge.Src, edge.Dst}] = total{edge.Weight, time.UnixMilli(at)}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
@@ -93,7 +94,7 @@ func (a *app) spoolFile(ctx context.Context, path string, opts edgefile.Options,
 	if file.Export() != nil {
 		a.log.Warn("of an export only the edges are sent; " + config.Prefix + "BOOTSTRAP_FILE restores its subset too")
 	}
-	encoder := event.NewEncoder(file.cfg)
+	encoder := codec.NewEncoder(codec.OptionsOf(file.cfg))
 	return file.Each(func(batch []event.Event) error {
 		for _, e := range batch {
 			if e.Op == event.Track || e.Op == event.Untrack {

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
@@ -52,11 +53,11 @@ func TestTheServiceUnderstandsWhatSendSends(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer client.Close()
-	decoder, java := event.NewDecoder(cfg), kgo.StickyKeyPartitioner(nil).ForTopic("edges")
+	decoder, java := codec.NewDecoder(codec.OptionsOf(cfg)), kgo.StickyKeyPartitioner(nil).ForTopic("edges")
 	got, keys := map[[2]string]float64{}, map[[2]string]string{}
 	for left := recordsIn(cluster); left > 0; {
 		for _, record := range client.PollFetches(t.Context()).Records() {
-			events, err := decoder.Decode(nil, event.Record{Key: record.Key, Value: record.Value})
+			events, err := decoder.Decode(nil, codec.Record{Key: record.Key, Value: record.Value})
 			if left--; err != nil || int(record.Partition) != java.Partition(record, 5) {
 				t.Fatalf("%s in partition %d: %v", record.Value, record.Partition, err)
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/spf13/cobra"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
@@ -67,7 +68,7 @@ func (a *app) sendControl(ctx context.Context, client *kafkaclient.Client, op ev
 	partitionOf, messages := topic.Partitioner(), map[int][]kafka.Message{}
 	for _, id := range ids {
 		partition := partitionOf([]byte(id))
-		messages[partition] = append(messages[partition], kafka.Message{Key: []byte(id), Value: event.EncodeControl(op, id)})
+		messages[partition] = append(messages[partition], kafka.Message{Key: []byte(id), Value: codec.EncodeControl(op, id)})
 	}
 	for partition, messages := range messages {
 		if err := a.producePartition(ctx, client, a.cfg.ControlTopic, partition, messages); err != nil {

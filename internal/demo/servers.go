@@ -10,6 +10,7 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
@@ -21,13 +22,13 @@ type servers struct {
 	broker  *kfake.Cluster
 	redis   *miniredis.Miniredis
 	client  *kafkaclient.Client
-	encoder *event.Encoder
+	encoder *codec.Encoder
 	topic   string
 }
 
 // startServers points the settings at them.
 func startServers(cfg *config.Config) (_ *servers, err error) {
-	s := &servers{encoder: event.NewEncoder(cfg), topic: cfg.KafkaTopics[0]}
+	s := &servers{encoder: codec.NewEncoder(codec.OptionsOf(cfg)), topic: cfg.KafkaTopics[0]}
 	// Compaction and retention keep the memory level, however long the demo runs.
 	s.broker, err = kfake.NewCluster(
 		kfake.NumBrokers(1), kfake.DefaultNumPartitions(1), kfake.GroupMinSessionTimeout(cfg.KafkaSessionTimeout/10),

@@ -54,7 +54,7 @@ func Export(w io.Writer, c *checkpoint.Checkpoint) error {
 			}
 		}
 	}
-	meaning := &config.Config{Directed: c.Origin.Directed, SrcPrefix: c.Origin.SrcPrefix, DstPrefix: c.Origin.DstPrefix}
+	meaning := &config.Config{Directed: c.Origin.Directed, Records: config.Records{SrcPrefix: c.Origin.SrcPrefix, DstPrefix: c.Origin.DstPrefix}}
 	return edgefile.WriteExport(w, meaning, edgefile.Export{Offsets: c.Offsets, EventTime: c.Graph.EventTime, Service: service}, events, c.Rows)
 }
 

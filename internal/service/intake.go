@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/consumer"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/retry"
 	"example.com/treeline/kafkaclient"
 )
 
@@ -21,7 +23,7 @@ var errOversize = fmt.Errorf("the record is larger than %d MiB", consumer.MaxRec
 type position struct {
 	offsets  consumer.Offsets
 	topicIDs map[string]string
-	rows     event.Rows
+	rows     codec.Rows
 }
 
 // batch is some records, decoded, and the position after them.
@@ -48,7 +50,7 @@ func (s *Service) intake(ctx context.Context, start *beginning, batches chan<- *
 	var last *batch
 	var trouble error
 	for {
-		if err := stream.Poll(ctx, batchRecords, in.decode); ctx.Err() != nil {
+		if err := stream.Poll(ctx, batchRecords, func(record *consumer.Record) { in.decode(ctx, record) }); ctx.Err() != nil {
 			return nil
 		} else if errors.As(err, new(*consumer.GapError)) {
 			return err
@@ -84,14 +86,14 @@ func (s *Service) recreateControl(ctx context.Context, trouble error) {
 // decoding fills a batch, and remembers how the recent records of the input topics fared.
 type decoding struct {
 	service *Service
-	decoder *event.Decoder
+	decoder *codec.Decoder
 	batch   *batch
 
 	recent         [recentRecords]bool // whether each was rejected, in a ring
 	seen, rejected int
 }
 
-func (d *decoding) decode(record *consumer.Record) {
+func (d *decoding) decode(ctx context.Context, record *consumer.Record) {
 	b := d.batch
 	if b.records++; b.records == 1 && record.Time > 0 {
 		b.oldest = time.UnixMilli(record.Time)
@@ -101,19 +103,37 @@ func (d *decoding) decode(record *consumer.Record) {
 	case record.Oversize:
 		err = errOversize
 	case record.Topic == d.service.cfg.ControlTopic:
-		b.events, err = event.DecodeControl(b.events, record.Value)
+		b.events, err = codec.DecodeControl(b.events, record.Value)
 		b.commands = true
 	default:
-		b.events, err = d.decoder.Decode(b.events, event.Record{Topic: record.Topic, Key: record.Key, Value: record.Value, Time: record.Time})
+		err = d.decodeInput(ctx, record)
 		d.tally(err)
 	}
 	if err == nil {
 		return
 	}
 	b.letters = append(b.letters, record.DeadLetter(err))
-	if errors.Is(err, event.ErrTruncate) {
+	if errors.Is(err, codec.ErrTruncate) {
 		d.service.log.Error("a table was truncated, and the graph still has its edges",
 			"topic", record.Topic, "partition", record.Partition, "offset", record.Offset, "cause", err)
+	}
+}
+
+// decodeInput waits for as long as the record fails for a reason that may pass. Once ctx has ended, the batch is dropped.
+func (d *decoding) decodeInput(ctx context.Context, record *consumer.Record) (err error) {
+	input := codec.Record{Topic: record.Topic, Partition: record.Partition, Key: record.Key, Value: record.Value, Time: record.Time}
+	for failures := 0; ; failures++ {
+		d.batch.events, err = d.decoder.Decode(d.batch.events, input)
+		if err == nil || !codec.IsTemporary(err) {
+			if failures > 0 {
+				d.service.monitor.report(partDecode, nil)
+			}
+			return err
+		}
+		d.service.monitor.report(partDecode, err)
+		if !retry.Sleep(ctx, retry.Backoff(failures+1)) {
+			return nil
+		}
 	}
 }
 

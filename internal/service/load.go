@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/files/edgefile"
@@ -23,7 +24,7 @@ import (
 type beginning struct {
 	checkpoint.Header
 	engine  *pipeline.Engine
-	decoder *event.Decoder
+	decoder *codec.Decoder
 	named   map[string]bool // the ids that are tracked by name
 
 	restored bool   // from a checkpoint
@@ -38,7 +39,7 @@ var errNoSubset = SettingsError{fmt.Errorf(`no nodes are tracked, so there is no
 
 // load reads all that is on disk, so that a fault there shows before any server is needed.
 func (s *Service) load(ctx context.Context) (*beginning, error) {
-	b := &beginning{decoder: event.NewDecoder(s.cfg), named: map[string]bool{}}
+	b := &beginning{decoder: codec.NewDecoder(codec.OptionsOf(s.cfg)), named: map[string]bool{}}
 	b.Origin.GraphSettings = checkpoint.GraphSettingsOf(s.cfg)
 	saved, path, err := s.store.Load(ctx, s.setAside)
 	switch {

@@ -30,6 +30,7 @@ const (
 // The parts that talk to servers.
 const (
 	partInput   = "input"
+	partDecode  = "decode"
 	partGroup   = "group"
 	partPublish = "publish"
 )
@@ -59,7 +60,7 @@ type trouble struct {
 }
 
 func newMonitor(cfg *config.Config, log *slog.Logger, m *metrics.Metrics) *monitor {
-	for _, part := range []string{partInput, partGroup, partPublish} {
+	for _, part := range []string{partInput, partDecode, partGroup, partPublish} {
 		m.Failures.WithLabelValues(part)
 	}
 	return &monitor{cfg: cfg, log: log, metrics: m, phase: Loading, role: Joining, troubles: map[string]trouble{}}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
@@ -18,13 +19,15 @@ var attributeWeight = sync.OnceValue(func() *regexp.Regexp {
 // readDetails reads what a row holds besides its ends.
 func (t *table) readDetails(fields []string, e *event.Event) (err error) {
 	if text := field(fields, t.at.op); text != "" {
-		if e.Op, err = event.ParseOp(t.cfg, text); err != nil {
+		action, err := t.ops.Parse(text)
+		if err != nil {
 			return fmt.Errorf("%w, or pass --op none", err)
 		}
+		e.Op = action.Op
 	} else if t.opts.NeedOp {
 		return fmt.Errorf("column %s is empty or missing in %s", t.opts.Op, list(fields))
 	}
-	if t.at.deleted != absent && event.IsSet(field(fields, t.at.deleted)) {
+	if t.at.deleted != absent && codec.IsSet(field(fields, t.at.deleted)) {
 		e.Op = event.Delete
 	}
 	weight := field(fields, t.at.weight)
@@ -39,7 +42,7 @@ func (t *table) readDetails(fields []string, e *event.Event) (err error) {
 		}
 	}
 	if text := field(fields, t.at.time); text != "" {
-		if e.Time, err = event.ParseTime(text); err != nil {
+		if e.Time, err = codec.ParseTime(text); err != nil {
 			return fmt.Errorf("%w (--time none ignores times)", err)
 		}
 	}
@@ -60,7 +63,7 @@ func (t *table) parseWeight(text string) (float64, error) {
 	default:
 		text = strings.Replace(text, ",", ".", 1)
 	}
-	return event.ParseWeight(text)
+	return codec.ParseWeight(text)
 }
 
 func hasDecimalComma(text string) bool {

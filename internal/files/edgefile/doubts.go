@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/treeline/event"
+	"example.com/treeline/codec"
 )
 
 // This file holds the signs that a row is no edge, or a column no id. A sign never changes how a file is
@@ -172,7 +172,7 @@ func isDate(text string) bool {
 	if len(text) < len("2006-01-02") || text[4] != '-' && text[4] != '/' {
 		return false
 	}
-	_, err := event.ParseTime(text)
+	_, err := codec.ParseTime(text)
 	return err == nil
 }
 
@@ -181,6 +181,6 @@ func isEpoch(text string) bool {
 	if len(text) < 9 || !isNumber(text) {
 		return false
 	}
-	ms, err := event.ParseTime(text)
+	ms, err := codec.ParseTime(text)
 	return err == nil && ms > 631e9 && ms < 2209e9
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
@@ -36,7 +37,7 @@ type exportHeader struct {
 }
 
 // WriteExport writes what [Open] reads back exactly. The events are inserts, tracks and untracks. rows may be nil.
-func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq[event.Event], rows iter.Seq[event.Row]) error {
+func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq[event.Event], rows iter.Seq[codec.Row]) error {
 	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error for Flush
 	if err := json.NewEncoder(out).Encode(exportHeader{exportVersion, cfg.Directed, cfg.SrcPrefix, cfg.DstPrefix, export}); err != nil {
 		return err
@@ -50,7 +51,7 @@ func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq
 		if e.Op == event.Insert {
 			write(appendEdge(append(out.AvailableBuffer(), '{'), e.Src, e.Dst, e.Weight, e.Time))
 		} else {
-			write(event.EncodeControl(e.Op, e.Src))
+			write(codec.EncodeControl(e.Op, e.Src))
 		}
 	}
 	if rows != nil {
@@ -125,7 +126,7 @@ func (r *Reader) readExport(out *batcher) error {
 
 func (r *Reader) readExportLine(out *batcher, line string, count int64) (ended bool, err error) {
 	var op string
-	var row event.Row
+	var row codec.Row
 	gjson.Parse(line).ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "op":
@@ -139,7 +140,7 @@ func (r *Reader) readExportLine(out *batcher, line string, count int64) (ended b
 		case "weight":
 			row.Weight = value.Num
 		case "ts":
-			row.Time, err = event.ParseTime(value.Str)
+			row.Time, err = codec.ParseTime(value.Str)
 		}
 		return err == nil
 	})
@@ -155,7 +156,7 @@ func (r *Reader) readExportLine(out *batcher, line string, count int64) (ended b
 		r.rows = append(r.rows, row)
 		return false, nil
 	case op != "":
-		events, err := event.DecodeControl(nil, []byte(line))
+		events, err := codec.DecodeControl(nil, []byte(line))
 		if err != nil {
 			return false, err
 		}

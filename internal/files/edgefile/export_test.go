@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/event"
 )
 
@@ -19,7 +20,7 @@ func TestAnExportComesBackWhole(t *testing.T) {
 		{Src: "src", Dst: "dst", Weight: 5e-324, Time: -1000},
 		{Src: "1e3", Dst: "NA", Weight: 1.7e308},
 	}
-	rows := []event.Row{{Key: "t/"}, {Key: `t/"k",1`, Src: "u:a", Dst: "b", Weight: 2.5, Time: 1772366400123}}
+	rows := []codec.Row{{Key: "t/"}, {Key: `t/"k",1`, Src: "u:a", Dst: "b", Weight: 2.5, Time: 1772366400123}}
 	var file strings.Builder
 	if err := WriteExport(&file, settings(written), export, slices.Values(events), slices.Values(rows)); err != nil {
 		t.Fatal(err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/event"
 )
 
@@ -59,7 +60,7 @@ func (r *Reader) openJSON(first string) error {
 			*fields[i] = names[found]
 		}
 	}
-	r.decoder = event.NewDecoder(&cfg)
+	r.decoder = codec.NewDecoder(codec.OptionsOf(&cfg))
 	r.description = fmt.Sprintf("JSON Lines; src is '%s', dst is '%s'", cfg.SrcField, cfg.DstField)
 	for i, role := range []string{"op", "weight", "time"} {
 		if path := *fields[i+2]; path != "" {
@@ -84,7 +85,7 @@ func (r *Reader) readJSON(out *batcher) error {
 		}
 		var err error
 		value = append(value[:0], line...)
-		events, err = r.decoder.Decode(events[:0], event.Record{Value: value})
+		events, err = r.decoder.Decode(events[:0], codec.Record{Value: value})
 		for i := 0; err == nil && i < len(events); i++ {
 			err = out.add(events[i])
 		}

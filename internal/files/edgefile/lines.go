@@ -15,11 +15,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"example.com/treeline/event"
+	"example.com/treeline/codec"
 )
 
 // MaxLineBytes is the length of the longest line, or quoted CSV row, that is read.
-const MaxLineBytes = event.MaxRecordBytes
+const MaxLineBytes = codec.MaxRecordBytes
 
 const chunkBytes = 256 << 10
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
@@ -45,9 +46,9 @@ type Reader struct {
 
 	description string
 	undirected  bool // by the file's own word
-	decoder     *event.Decoder
+	decoder     *codec.Decoder
 	export      *Export
-	rows        []event.Row
+	rows        []codec.Row
 }
 
 // Open reads enough of path to know its layout. The path "-" is standard input. Reading stops when ctx ends.
@@ -110,14 +111,14 @@ func (r *Reader) Description() string {
 func (r *Reader) Export() *Export { return r.export }
 
 // Rows yields the table rows of an export, once [Reader.Each] has returned.
-func (r *Reader) Rows() iter.Seq[event.Row] { return slices.Values(r.rows) }
+func (r *Reader) Rows() iter.Seq[codec.Row] { return slices.Values(r.rows) }
 
 // Each calls use with the file's events, in order and in batches, while another goroutine reads on. The ids
 // have their prefixes, and Time is 0 where the file has none. A batch is valid until use returns. The first
 // fault ends the reading, with the file, the line and the cause. Each may be called once.
 func (r *Reader) Each(use func([]event.Event) error) error {
 	const batches, batchEvents = 4, 4096
-	out := &batcher{cfg: r.cfg, ctx: r.lines.ctx, full: make(chan []event.Event, batches), free: make(chan []event.Event, batches)}
+	out := &batcher{options: codec.OptionsOf(r.cfg), ctx: r.lines.ctx, full: make(chan []event.Event, batches), free: make(chan []event.Event, batches)}
 	if r.cfg.EdgeTTL > 0 && r.export == nil {
 		out.now = time.Now().UnixMilli()
 	}
@@ -148,7 +149,7 @@ func (r *Reader) Each(use func([]event.Event) error) error {
 
 // batcher hands events to another goroutine in batches, which come back to be filled again.
 type batcher struct {
-	cfg        *config.Config
+	options    codec.Options
 	ctx        context.Context
 	now        int64 // what times are judged by, or 0
 	batch      []event.Event
@@ -157,7 +158,7 @@ type batcher struct {
 
 func (b *batcher) add(e event.Event) error {
 	if b.now != 0 {
-		if _, err := event.BoundTime(b.cfg, e.Time, b.now); err != nil {
+		if _, err := b.options.BoundTime(e.Time, b.now); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
@@ -14,6 +15,7 @@ import (
 type table struct {
 	cfg   *config.Config
 	opts  *Options
+	ops   *codec.Ops
 	lines *lines
 	layout
 	at       columns
@@ -27,7 +29,7 @@ type table struct {
 }
 
 func (r *Reader) openTable(p preamble) error {
-	t := &table{cfg: r.cfg, opts: &r.opts, lines: r.lines}
+	t := &table{cfg: r.cfg, ops: codec.NewOps(r.cfg.Records), opts: &r.opts, lines: r.lines}
 	if p.sizeLine {
 		t.lines.next()
 	}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/files/vectorfile"
 )
@@ -164,7 +165,7 @@ func withFile(path string, read func(io.Reader) error) error {
 func eachLine(path string, use func(line string) error) error {
 	return withFile(path, func(file io.Reader) error {
 		lines, number := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop))), 1
-		lines.Buffer(nil, event.MaxRecordBytes)
+		lines.Buffer(nil, codec.MaxRecordBytes)
 		for ; lines.Scan(); number++ {
 			if line := lines.Text(); strings.TrimSpace(line) != "" {
 				if err := use(line); err != nil {

@@ -7,8 +7,8 @@ import (
 	"iter"
 	"time"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/consumer"
-	"example.com/treeline/event"
 	"example.com/treeline/pipeline"
 )
 
@@ -16,8 +16,10 @@ import (
 type Checkpoint struct {
 	Header
 	Graph    *pipeline.State
-	Rows     iter.Seq[event.Row] // the edge that each row of a table behind Debezium made
+	Rows     iter.Seq[codec.Row] // the edge that each row of a table behind Debezium made
 	RowCount int
+	// Sections holds the bytes of other parts by name. A release passes over a name that it does not know.
+	Sections map[string][]byte
 }
 
 // Header is all of a checkpoint but the bulk.

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
-	"example.com/treeline/event"
 	"example.com/treeline/graph"
 	"example.com/treeline/pipeline"
 )
@@ -25,7 +25,7 @@ func sample() *Checkpoint {
 		{Src: 0, Dst: 1, Weight: 1, Time: 1772366400000}, {Src: 0, Dst: 3, Weight: 1e-9, Time: 1772366300000},
 		{Src: 3, Dst: 0, Weight: math.MaxFloat64}, {Src: 3, Dst: 4, Weight: 2.5, Time: 1772366400001},
 	}
-	rows := []event.Row{{Key: "follows/"}, {Key: "follows/\x00\xff", Src: "u:alice", Dst: "名前", Weight: 3, Time: 7}}
+	rows := []codec.Row{{Key: "follows/"}, {Key: "follows/\x00\xff", Src: "u:alice", Dst: "名前", Weight: 3, Time: 7}}
 	return &Checkpoint{
 		Header: Header{
 			WrittenAt: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC),
@@ -80,6 +80,15 @@ func TestWhatIsStoredComesBack(t *testing.T) {
 		if !reflect.DeepEqual(contents(got), contents(sample())) {
 			t.Errorf("%s gives\n%+v\nwant\n%+v", name, contents(got), contents(sample()))
 		}
+	}
+}
+
+func TestSectionsComeBack(t *testing.T) {
+	c := sample()
+	c.Sections = map[string][]byte{"space": {0, 1, 0xff}, "empty": {}}
+	got, err := Decode(encoded(t, c))
+	if err != nil || !reflect.DeepEqual(got.Sections, c.Sections) {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"math"
 	"math/bits"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/event"
 	"example.com/treeline/graph"
 	"example.com/treeline/pipeline"
@@ -28,10 +29,11 @@ func Decode(data []byte) (*Checkpoint, error) {
 	if crc32.Checksum(body, castagnoli) != binary.LittleEndian.Uint32(sum) {
 		return nil, fmt.Errorf("%w: its checksum is wrong, so it was cut short or changed", ErrDamaged)
 	}
-	if version := binary.LittleEndian.Uint32(body[len(magic):]); version != formatVersion {
-		return nil, fmt.Errorf("it has format version %d, and this release reads %d: run the release that wrote it, or a later one", version, formatVersion)
+	version := binary.LittleEndian.Uint32(body[len(magic):])
+	if version < 1 || version > formatVersion {
+		return nil, fmt.Errorf("it has format version %d, and this release reads up to %d: run the release that wrote it, or a later one", version, formatVersion)
 	}
-	c, err := (&decoder{rest: body[versionEnd:]}).checkpoint()
+	c, err := (&decoder{rest: body[versionEnd:]}).checkpoint(version)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
@@ -44,7 +46,7 @@ type decoder struct {
 	failed bool
 }
 
-func (d *decoder) checkpoint() (*Checkpoint, error) {
+func (d *decoder) checkpoint(version uint32) (*Checkpoint, error) {
 	var header storedHeader
 	if err := json.Unmarshal([]byte(d.text()), &header); err != nil {
 		return nil, err
@@ -72,9 +74,12 @@ func (d *decoder) checkpoint() (*Checkpoint, error) {
 
 	c.RowCount = d.count()
 	atRows := *d
-	c.Rows = func(yield func(event.Row) bool) { new(atRows).rows(c.RowCount, yield) }
-	d.rows(c.RowCount, func(event.Row) bool { return true })
+	c.Rows = func(yield func(codec.Row) bool) { new(atRows).rows(c.RowCount, yield) }
+	d.rows(c.RowCount, func(codec.Row) bool { return true })
 
+	if version >= 2 {
+		c.Sections = d.sections()
+	}
 	if d.failed || len(d.rest) > 0 {
 		return nil, errors.New("its contents make no sense")
 	}
@@ -105,13 +110,22 @@ func (d *decoder) edges(state *pipeline.State, yield func(graph.Edge) bool) {
 	}
 }
 
-func (d *decoder) rows(count int, yield func(event.Row) bool) {
+func (d *decoder) rows(count int, yield func(codec.Row) bool) {
 	for range count {
-		row := event.Row{Key: d.text(), Src: d.text(), Dst: d.text(), Weight: d.weight(), Time: d.varint()}
+		row := codec.Row{Key: d.text(), Src: d.text(), Dst: d.text(), Weight: d.weight(), Time: d.varint()}
 		if d.failed || !yield(row) {
 			return
 		}
 	}
+}
+
+func (d *decoder) sections() map[string][]byte {
+	sections := map[string][]byte{}
+	for n := d.count(); n > 0 && !d.failed; n-- {
+		name := d.text()
+		sections[name] = []byte(d.text())
+	}
+	return sections
 }
 
 func (d *decoder) skip(n int) {

@@ -7,15 +7,17 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"maps"
 	"math"
 	"math/bits"
+	"slices"
 
 	"example.com/treeline/graph"
 )
 
 const (
 	magic         = "TREELINE"
-	formatVersion = 1
+	formatVersion = 2
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -48,6 +50,12 @@ func Encode(w io.Writer, c *Checkpoint) error {
 		out.namedEdge(edge.Src, edge.Dst, edge.Weight, edge.Time)
 	}
 	rows := out.rows(c)
+	out.count(len(c.Sections))
+	for _, name := range slices.Sorted(maps.Keys(c.Sections)) {
+		out.text(name)
+		out.count(len(c.Sections[name]))
+		out.put(c.Sections[name])
+	}
 	if edges != c.Graph.EdgeCount || rows != c.RowCount {
 		return fmt.Errorf("the state has %d edges and %d rows, but counts %d and %d", edges, rows, c.Graph.EdgeCount, c.RowCount)
 	}

@@ -1,4 +1,4 @@
-package event
+package codec
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/treeline/config"
+	"example.com/treeline/event"
 )
 
 // follower feeds a decoder and keeps the graph that its events describe.
@@ -23,14 +24,14 @@ type follower struct {
 
 func follow(t *testing.T, pairs ...string) *follower {
 	cfg := settings(t, pairs...)
-	return &follower{t, cfg, NewDecoder(cfg), map[string]float64{}, stamp}
+	return &follower{t, cfg, NewDecoder(OptionsOf(cfg)), map[string]float64{}, stamp}
 }
 
 func (f *follower) try(key, value string) error {
-	events, err := f.decoder.Decode(nil, Record{"db.public.follows", []byte(key), []byte(value), f.now})
+	events, err := f.decoder.Decode(nil, Record{Topic: "db.public.follows", Key: []byte(key), Value: []byte(value), Time: f.now})
 	for _, e := range events {
 		switch edge := e.Src + ">" + e.Dst; {
-		case e.Op == Delete:
+		case e.Op == event.Delete:
 			delete(f.edges, edge)
 		case f.cfg.Repeats == config.RepeatsSum:
 			f.edges[edge] += e.Weight
@@ -50,7 +51,7 @@ func (f *follower) feed(key, value string) {
 
 func (f *follower) restart() {
 	rows := f.decoder.Snapshot()
-	f.decoder = NewDecoder(f.cfg)
+	f.decoder = NewDecoder(OptionsOf(f.cfg))
 	f.decoder.Restore(rows.All())
 }
 

@@ -1,4 +1,4 @@
-package event
+package codec
 
 import (
 	"errors"
@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/treeline/config"
+	"example.com/treeline/event"
 )
 
 // ErrTruncate is the cause for a Debezium truncate. Its record does not say which edges went, so the graph
@@ -33,13 +34,13 @@ func (d *Decoder) isEnvelope() bool {
 // isFlatRow reports whether d.value is the state of a table row, as Debezium's ExtractNewRecordState leaves it.
 // A key alone does not show it: producers of plain events give one key to many edges.
 func (d *Decoder) isFlatRow(record Record, schema raw) bool {
-	if d.cfg.KeyedRows || d.value.get("__deleted") != "" || d.value.get("__op") != "" {
+	if d.options.Records.KeyedRows || d.value.get("__deleted") != "" || d.value.get("__op") != "" {
 		return true
 	}
 	if len(record.Key) == 0 || record.Key[0] != '{' {
 		return false
 	}
-	if strings.HasSuffix(gjson.Get(string(schema), "name").Str, ".Value") {
+	if strings.HasSuffix(d.schemaName, ".Value") || strings.HasSuffix(gjson.Get(string(schema), "name").Str, ".Value") {
 		return true
 	}
 	id := d.value.get("id")
@@ -59,7 +60,7 @@ type change struct {
 	stamped int64 // the record's timestamp
 }
 
-func (d *Decoder) decodeEnvelope(events []Event, record Record, schema raw) ([]Event, error) {
+func (d *Decoder) decodeEnvelope(events []event.Event, record Record, schema raw) ([]event.Event, error) {
 	c := change{key: d.splitKey(record), time: record.Time, op: d.value.get("op").text(), schema: schema, stamped: record.Time}
 	// When the database made the change, or else when the connector saw it.
 	for _, ms := range []gjson.Result{gjson.Parse(string(d.value.get("ts_ms"))), gjson.Get(string(d.value.get("source")), "ts_ms")} {
@@ -72,7 +73,7 @@ func (d *Decoder) decodeEnvelope(events []Event, record Record, schema raw) ([]E
 	return d.applyChange(events, record.Topic, c)
 }
 
-func (d *Decoder) decodeFlatRow(events []Event, record Record, schema raw) ([]Event, error) {
+func (d *Decoder) decodeFlatRow(events []event.Event, record Record, schema raw) ([]event.Event, error) {
 	c := change{key: d.splitKey(record), time: record.Time, op: "c", schema: schema, stamped: record.Time}
 	if op := d.value.get("__op").text(); op != "" {
 		c.op = op
@@ -84,7 +85,7 @@ func (d *Decoder) decodeFlatRow(events []Event, record Record, schema raw) ([]Ev
 	return d.applyChange(events, record.Topic, c)
 }
 
-func (d *Decoder) applyChange(events []Event, topic string, c change) (_ []Event, err error) {
+func (d *Decoder) applyChange(events []event.Event, topic string, c change) (_ []event.Event, err error) {
 	switch c.op {
 	case "m": // a message in the log, about no row
 		return events, nil
@@ -102,7 +103,7 @@ func (d *Decoder) applyChange(events []Event, topic string, c change) (_ []Event
 }
 
 // putRow handles a create, a snapshot read or an update.
-func (d *Decoder) putRow(events []Event, c change) ([]Event, error) {
+func (d *Decoder) putRow(events []event.Event, c change) ([]event.Event, error) {
 	edge, err := d.decodeEdge(&d.columns, c.schema, c.time, c.stamped)
 	if err != nil {
 		return d.loseEnd(events, c, err)
@@ -112,7 +113,7 @@ func (d *Decoder) putRow(events []Event, c change) ([]Event, error) {
 	if d.value.find(&d.columns.op) != "" {
 		return append(events, edge), nil // the table is a log of events
 	}
-	if c.op == "u" && c.key == "" && d.cfg.Repeats == config.RepeatsSum {
+	if c.op == "u" && c.key == "" && d.options.Sum {
 		return events, errNoKey
 	}
 	_, known := d.rows.find(c.key)
@@ -121,20 +122,20 @@ func (d *Decoder) putRow(events []Event, c change) ([]Event, error) {
 	}
 	if d.keyIsEdge() {
 		// The row holds the edge's whole weight, unless it is the second direction of an undirected one.
-		if edge.Op == Insert && d.cfg.Repeats == config.RepeatsSum && (c.op != "c" || d.cfg.Directed) {
-			events = append(events, Event{Src: edge.Src, Dst: edge.Dst, Time: edge.Time, Op: Delete})
+		if edge.Op == event.Insert && d.options.Sum && (c.op != "c" || d.options.Directed) {
+			events = append(events, event.Event{Src: edge.Src, Dst: edge.Dst, Time: edge.Time, Op: event.Delete})
 		}
 		return append(events, edge), nil
 	}
-	if !known && edge.Op == Delete {
+	if !known && edge.Op == event.Delete {
 		events = d.rows.deleteUnheld(events, edge.Src, edge.Dst, edge.Time)
 	}
 	switch {
-	case c.key == "" && edge.Op == Delete:
+	case c.key == "" && edge.Op == event.Delete:
 		return events, nil
 	case c.key == "":
 		return append(events, edge), nil
-	case edge.Op == Delete:
+	case edge.Op == event.Delete:
 		return d.rows.put(events, Row{Key: c.key, Time: edge.Time}), nil
 	}
 	return d.rows.put(events, Row{Key: c.key, Src: edge.Src, Dst: edge.Dst, Weight: edge.Weight, Time: edge.Time}), nil
@@ -142,20 +143,20 @@ func (d *Decoder) putRow(events []Event, c change) ([]Event, error) {
 
 // loseEnd handles a row that gave no edge. Setting an end to NULL, as ON DELETE SET NULL does, removes the
 // edge that the row made; anything else is a fault.
-func (d *Decoder) loseEnd(events []Event, c change, fault error) ([]Event, error) {
+func (d *Decoder) loseEnd(events []event.Event, c change, fault error) ([]event.Event, error) {
 	_, known := d.rows.find(c.key)
 	if !known || d.value.find(&d.columns.src) != "null" && d.value.find(&d.columns.dst) != "null" {
 		return events, fault
 	}
-	at, err := BoundTime(d.cfg, max(c.time, 0), c.stamped)
+	at, err := d.options.BoundTime(max(c.time, 0), c.stamped)
 	if err != nil {
 		return events, err
 	}
 	return d.rows.put(events, Row{Key: c.key, Time: at}), nil
 }
 
-func (d *Decoder) deleteRow(events []Event, c change) ([]Event, error) {
-	at, err := BoundTime(d.cfg, max(c.time, 0), c.stamped)
+func (d *Decoder) deleteRow(events []event.Event, c change) ([]event.Event, error) {
+	at, err := d.options.BoundTime(max(c.time, 0), c.stamped)
 	if err != nil {
 		return events, err
 	}
@@ -164,9 +165,9 @@ func (d *Decoder) deleteRow(events []Event, c change) ([]Event, error) {
 	}
 	src, dst, told := d.oldEnds()
 	switch {
-	case c.key == "" && d.cfg.Repeats == config.RepeatsSum:
+	case c.key == "" && d.options.Sum:
 		return events, errNoKey
-	case !told && c.key != "" && d.cfg.EdgeTTL > 0 && d.cfg.BootstrapFile == "":
+	case !told && c.key != "" && d.options.TTL > 0 && !d.options.Bootstrapped:
 		return events, nil // every edge came through here, so the row's has expired
 	case !told:
 		return events, fmt.Errorf("cannot resolve the delete: its key does not hold %q and %q, its old row has only placeholders, "+
@@ -175,7 +176,7 @@ func (d *Decoder) deleteRow(events []Event, c change) ([]Event, error) {
 	return d.rows.deleteUnheld(events, src, dst, at), nil
 }
 
-func (d *Decoder) decodeTombstone(events []Event, record Record) ([]Event, error) {
+func (d *Decoder) decodeTombstone(events []event.Event, record Record) ([]event.Event, error) {
 	key, at := d.splitKey(record), max(record.Time, 0)
 	if _, known := d.rows.find(key); known {
 		return d.rows.remove(events, key, at), nil

@@ -1,4 +1,4 @@
-package event
+package codec
 
 import (
 	"encoding/json"
@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"example.com/treeline/event"
 )
 
 // raw is the text of one valid JSON value, or empty where there is none.
@@ -48,10 +50,10 @@ func (r raw) id() (string, error) {
 	case r.isString():
 		// Half a surrogate pair decodes to U+FFFD, which would make different ids one node.
 		if len(text) != len(r)-2 && strings.Count(text, "\uFFFD") > strings.Count(string(r), "\uFFFD")+strings.Count(strings.ToLower(string(r)), `\ufffd`) {
-			return "", fmt.Errorf("the id %s is not valid Unicode", Quote(string(r)))
+			return "", fmt.Errorf("the id %s is not valid Unicode", event.Quote(string(r)))
 		}
 	case !r.isInteger():
-		return "", fmt.Errorf("the id must be a string or an integer, not %s", Quote(text))
+		return "", fmt.Errorf("the id must be a string or an integer, not %s", event.Quote(text))
 	}
 	return text, nil
 }
@@ -131,8 +133,8 @@ func parseObject(data []byte) (raw, error) {
 	switch {
 	case len(data) > MaxRecordBytes:
 		return "", fmt.Errorf("the record has %d bytes, and the limit is %d", len(data), MaxRecordBytes)
-	case len(data) >= 5 && data[0] == 0:
-		return "", errors.New("the record has the framing of a schema registry (Avro, Protobuf or JSON Schema), and Treeline reads plain JSON only")
+	case hasSchemaID(data):
+		return "", errors.New("the record has the framing of a schema registry (Avro, Protobuf or JSON Schema), and no registry is set")
 	case !utf8.Valid(data):
 		return "", errors.New("the record is not valid UTF-8")
 	}
@@ -147,7 +149,7 @@ func parseObject(data []byte) (raw, error) {
 		// The slower parser says where the fault is.
 		return "", fmt.Errorf("malformed JSON: %w", json.Unmarshal([]byte(text), new(json.RawMessage)))
 	case !raw(text).isObject():
-		return "", fmt.Errorf("the record is %s, not a JSON object", Quote(text))
+		return "", fmt.Errorf("the record is %s, not a JSON object", event.Quote(text))
 	}
 	return raw(text), nil
 }

@@ -1,4 +1,4 @@
-package event
+package codec
 
 import (
 	"fmt"
@@ -8,13 +8,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"example.com/treeline/config"
+	"example.com/treeline/event"
 )
 
 // Encoder writes edge events as the records that a [Decoder] with the same settings turns back into them.
 type Encoder struct {
-	cfg  *config.Config
-	root slot
+	options Options
+	root    slot
 }
 
 // slot is a member of the record: a field, or an object on the way to some.
@@ -34,8 +34,9 @@ const (
 )
 
 // NewEncoder lays out a record under the field settings.
-func NewEncoder(cfg *config.Config) *Encoder {
-	e := &Encoder{cfg: cfg}
+func NewEncoder(options Options) *Encoder {
+	e := &Encoder{options: options}
+	cfg := &options.Records
 	for field, dotted := range [fieldCount]string{cfg.SrcField, cfg.DstField, cfg.OpField, cfg.WeightField, cfg.TimeField} {
 		e.root.place(strings.Split(dotted, "."), field)
 	}
@@ -56,27 +57,27 @@ func (s *slot) place(names []string, field int) {
 
 // Encode returns the key and the value of an Insert's or a Delete's record. All records of one edge have one
 // key, whichever way round an undirected edge is given. The ids lose their prefixes, which a decoder adds.
-func (e *Encoder) Encode(event Event) (key, value []byte, err error) {
-	src, dst, ok := e.bare(event.Src, event.Dst)
-	if !ok && !e.cfg.Directed {
-		src, dst, ok = e.bare(event.Dst, event.Src)
+func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
+	src, dst, ok := e.bare(ev.Src, ev.Dst)
+	if !ok && !e.options.Directed {
+		src, dst, ok = e.bare(ev.Dst, ev.Src)
 	}
 	if !ok {
-		return nil, nil, fmt.Errorf("the edge from %s to %s lacks the prefixes %q and %q", Quote(event.Src), Quote(event.Dst), e.cfg.SrcPrefix, e.cfg.DstPrefix)
+		return nil, nil, fmt.Errorf("the edge from %s to %s lacks the prefixes %q and %q", event.Quote(ev.Src), event.Quote(ev.Dst), e.options.Records.SrcPrefix, e.options.Records.DstPrefix)
 	}
 	var texts [fieldCount]string
 	texts[fieldSrc], texts[fieldDst] = src, dst
-	if event.Op == Delete {
-		texts[fieldOp] = e.cfg.DeleteWords[0]
-	} else if event.Weight != 1 {
-		texts[fieldWeight] = strconv.FormatFloat(event.Weight, 'g', -1, 64)
+	if ev.Op == event.Delete {
+		texts[fieldOp] = e.options.Records.DeleteWords[0]
+	} else if ev.Weight != 1 {
+		texts[fieldWeight] = strconv.FormatFloat(ev.Weight, 'g', -1, 64)
 	}
-	if event.Time != 0 {
-		texts[fieldTime] = FormatTime(event.Time)
+	if ev.Time != 0 {
+		texts[fieldTime] = event.FormatTime(ev.Time)
 	}
 
-	first, second := event.Src, event.Dst
-	if !e.cfg.Directed && second < first {
+	first, second := ev.Src, ev.Dst
+	if !e.options.Directed && second < first {
 		first, second = second, first
 	}
 	buffer := make([]byte, 0, 2*(len(first)+len(second))+96)
@@ -86,8 +87,8 @@ func (e *Encoder) Encode(event Event) (key, value []byte, err error) {
 }
 
 func (e *Encoder) bare(src, dst string) (_, _ string, ok bool) {
-	src, hasSrc := strings.CutPrefix(src, e.cfg.SrcPrefix)
-	dst, hasDst := strings.CutPrefix(dst, e.cfg.DstPrefix)
+	src, hasSrc := strings.CutPrefix(src, e.options.Records.SrcPrefix)
+	dst, hasDst := strings.CutPrefix(dst, e.options.Records.DstPrefix)
 	return src, dst, hasSrc && hasDst && src != "" && dst != ""
 }
 
@@ -112,13 +113,4 @@ func (s *slot) write(out []byte, texts *[fieldCount]string) []byte {
 		}
 	}
 	return append(out, '}')
-}
-
-// EncodeControl returns the value of a Track's or an Untrack's record. Its key is the node.
-func EncodeControl(op Op, node string) []byte {
-	value := []byte(`{"op":"track","node":`)
-	if op == Untrack {
-		value = []byte(`{"op":"untrack","node":`)
-	}
-	return append(gjson.AppendJSONString(value, node), '}')
 }

@@ -1,4 +1,4 @@
-package event
+package codec
 
 import (
 	"errors"
@@ -7,55 +7,24 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"example.com/treeline/config"
+	"example.com/treeline/event"
 )
 
 // Input past these limits is refused.
 const (
 	MaxRecordBytes = 4 << 20 // a record's key or value
 	MaxDepth       = 100     // objects and arrays inside each other
-	MaxIDBytes     = 4096    // an id, with its prefix
 )
-
-// CheckID refuses an id that is empty, too long or not UTF-8.
-func CheckID(id string) error {
-	switch {
-	case id == "":
-		return errors.New("the id is empty")
-	case len(id) > MaxIDBytes:
-		return fmt.Errorf("the id has %d bytes, and the limit is %d", len(id), MaxIDBytes)
-	case !utf8.ValidString(id):
-		return fmt.Errorf("the id %s is not valid UTF-8", Quote(id))
-	}
-	return nil
-}
-
-// Quote makes a user's text fit for a message: quoted, escaped and short.
-func Quote(text string) string {
-	const most = 60
-	if utf8.RuneCountInString(text) > most {
-		return fmt.Sprintf("%.*q...", most, text)
-	}
-	return strconv.Quote(text)
-}
 
 // ParseWeight reads a weight, which is finite and above 0.
 func ParseWeight(text string) (float64, error) {
 	weight, err := strconv.ParseFloat(text, 64)
 	if err != nil && !errors.Is(err, strconv.ErrRange) {
-		return 0, fmt.Errorf("the weight %s is not a number", Quote(text))
+		return 0, fmt.Errorf("the weight %s is not a number", event.Quote(text))
 	}
-	return weight, CheckWeight(weight)
-}
-
-// CheckWeight refuses a weight that is not finite and above 0.
-func CheckWeight(weight float64) error {
-	if !(weight > 0) || math.IsInf(weight, 0) {
-		return fmt.Errorf("the weight is %v, but must be finite and above 0", weight)
-	}
-	return nil
+	return weight, event.CheckWeight(weight)
 }
 
 // The times that RFC 3339 can write, in Unix milliseconds: the years 1 to 9999.
@@ -70,7 +39,7 @@ func ParseTime(text string) (int64, error) {
 		ms, ok = parseISOTime(text)
 	}
 	if !ok || ms < minTime || ms > maxTime {
-		return 0, fmt.Errorf("the time %s is neither ISO 8601, such as 2026-03-01T12:00:00Z, nor Unix time", Quote(text))
+		return 0, fmt.Errorf("the time %s is neither ISO 8601, such as 2026-03-01T12:00:00Z, nor Unix time", event.Quote(text))
 	}
 	return ms, nil
 }
@@ -112,32 +81,6 @@ func parseISOTime(text string) (int64, bool) {
 	return 0, false
 }
 
-// FormatTime writes Unix milliseconds as RFC 3339, in UTC.
-func FormatTime(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339Nano) }
-
-// ParseOp reads one of the user's words for insert and delete, in any letter case. Empty text is an insert.
-func ParseOp(cfg *config.Config, word string) (Op, error) {
-	among := func(words ...string) bool {
-		for _, w := range words {
-			if strings.EqualFold(w, word) {
-				return true
-			}
-		}
-		return false
-	}
-	switch {
-	case among(cfg.DeleteWords...):
-		return Delete, nil
-	case word == "" || among(cfg.InsertWords...) || among("insert"):
-		return Insert, nil
-	case among("delete"):
-		return Delete, nil
-	case among("track", "untrack"):
-		return 0, fmt.Errorf("the op %s belongs on the control topic", Quote(word))
-	}
-	return 0, fmt.Errorf("unknown op %s: add it to %[2]sINSERT_WORDS or %[2]sDELETE_WORDS", Quote(word), config.Prefix)
-}
-
 // IsSet reports whether the text of a soft-delete column marks its row as deleted. Databases and their
 // exports write false and null in several ways.
 func IsSet(text string) bool {
@@ -151,13 +94,13 @@ func IsSet(text string) bool {
 // BoundTime keeps one wrong clock from expiring the whole graph. It judges an event's time by a reference
 // that a replay sees again, such as the timestamp of its record. A time that lies too far past it is
 // refused where edges expire, and is replaced by the reference elsewhere. A reference of 0 allows any time.
-func BoundTime(cfg *config.Config, ms, reference int64) (int64, error) {
+func (o *Options) BoundTime(ms, reference int64) (int64, error) {
 	switch {
-	case reference <= 0 || ms-reference <= cfg.MaxTimeAhead.Milliseconds():
+	case reference <= 0 || ms-reference <= o.MaxTimeAhead.Milliseconds():
 		return ms, nil
-	case cfg.EdgeTTL == 0:
+	case o.TTL == 0:
 		return reference, nil
 	}
 	return 0, fmt.Errorf("the time %s is more than %s (%sMAX_TIME_AHEAD) after %s, and would expire edges early",
-		FormatTime(ms), cfg.MaxTimeAhead, config.Prefix, FormatTime(reference))
+		event.FormatTime(ms), o.MaxTimeAhead, config.Prefix, event.FormatTime(reference))
 }

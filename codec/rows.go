@@ -1,11 +1,11 @@
-package event
+package codec
 
 import (
 	"iter"
 
 	"github.com/tidwall/btree"
 
-	"example.com/treeline/config"
+	"example.com/treeline/event"
 )
 
 // Row is the edge that one row of a table made. A row that makes none, being soft-deleted, has no ends.
@@ -42,7 +42,7 @@ func (d *Decoder) Snapshot() Rows { return Rows{d.rows.byKey.Copy()} }
 
 // Restore makes the decoder remember these rows, from a [Decoder.Snapshot], and no others.
 func (d *Decoder) Restore(rows iter.Seq[Row]) {
-	d.rows = newRowTable(d.cfg)
+	d.rows = newRowTable(&d.options)
 	for row := range rows {
 		d.rows.add(row)
 	}
@@ -51,11 +51,11 @@ func (d *Decoder) Restore(rows iter.Seq[Row]) {
 // rowTable turns changes to rows into changes to edges. Several rows may make one edge: it stays while any
 // of them does, and under REPEATS=sum its weight is the sum of theirs.
 type rowTable struct {
-	cfg    *config.Config
-	byKey  *btree.Map[string, Row] // copies on write
-	edges  map[[2]string]*tally
-	newest int64
-	puts   int // since expired rows were last swept
+	options *Options
+	byKey   *btree.Map[string, Row] // copies on write
+	edges   map[[2]string]*tally
+	newest  int64
+	puts    int // since expired rows were last swept
 }
 
 // tally sums up the rows of one edge.
@@ -66,12 +66,12 @@ type tally struct {
 	keys   []string // of those that must go when the edge expires; some may have left it
 }
 
-func newRowTable(cfg *config.Config) *rowTable {
-	return &rowTable{cfg: cfg, byKey: new(btree.Map[string, Row]), edges: map[[2]string]*tally{}}
+func newRowTable(options *Options) *rowTable {
+	return &rowTable{options: options, byKey: new(btree.Map[string, Row]), edges: map[[2]string]*tally{}}
 }
 
 func (t *rowTable) edge(src, dst string) [2]string {
-	if !t.cfg.Directed && dst < src {
+	if !t.options.Directed && dst < src {
 		return [2]string{dst, src}
 	}
 	return [2]string{src, dst}
@@ -97,7 +97,7 @@ func (t *rowTable) find(key string) (Row, bool) {
 // live returns the edge's tally, if it has one. It forgets the rows of an edge that has expired.
 func (t *rowTable) live(edge [2]string) *tally {
 	sum := t.edges[edge]
-	if sum == nil || t.cfg.EdgeTTL == 0 || sum.time+t.cfg.EdgeTTL.Milliseconds() > t.newest {
+	if sum == nil || t.options.TTL == 0 || sum.time+t.options.TTL.Milliseconds() > t.newest {
 		return sum
 	}
 	for _, key := range sum.keys {
@@ -122,13 +122,13 @@ func (t *rowTable) add(row Row) {
 		t.edges[edge] = sum
 	}
 	sum.rows, sum.weight, sum.time = sum.rows+1, sum.weight+row.Weight, max(sum.time, row.Time)
-	if t.cfg.EdgeTTL > 0 {
+	if t.options.TTL > 0 {
 		sum.keys = append(sum.keys, row.Key)
 	}
 }
 
 // put sets a row, in place of any that had its key, and appends the events that bring the graph in step.
-func (t *rowTable) put(events []Event, row Row) []Event {
+func (t *rowTable) put(events []event.Event, row Row) []event.Event {
 	t.newest = max(t.newest, row.Time)
 	t.sweep()
 	if old, known := t.find(row.Key); known {
@@ -139,14 +139,14 @@ func (t *rowTable) put(events []Event, row Row) []Event {
 	}
 	if row.Src != "" {
 		t.live(t.edge(row.Src, row.Dst))
-		events = append(events, Event{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time})
+		events = append(events, event.Event{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time})
 	}
 	t.add(row)
 	return events
 }
 
 // remove forgets a row that find has just found.
-func (t *rowTable) remove(events []Event, key string, at int64) []Event {
+func (t *rowTable) remove(events []event.Event, key string, at int64) []event.Event {
 	row, _ := t.byKey.Delete(key)
 	if row.Src == "" {
 		return events
@@ -155,28 +155,28 @@ func (t *rowTable) remove(events []Event, key string, at int64) []Event {
 	sum := t.edges[edge]
 	const roundOff = 1e-15 // keeps the rest above 0 when a far larger weight leaves
 	sum.rows, sum.weight = sum.rows-1, max(sum.weight-row.Weight, sum.weight*roundOff)
-	gone := Event{Src: row.Src, Dst: row.Dst, Time: at, Op: Delete}
+	gone := event.Event{Src: row.Src, Dst: row.Dst, Time: at, Op: event.Delete}
 	switch {
 	case sum.rows == 0:
 		delete(t.edges, edge)
 		return append(events, gone)
-	case t.cfg.Repeats == config.RepeatsSum:
-		return append(events, gone, Event{Src: row.Src, Dst: row.Dst, Weight: sum.weight, Time: sum.time})
+	case t.options.Sum:
+		return append(events, gone, event.Event{Src: row.Src, Dst: row.Dst, Weight: sum.weight, Time: sum.time})
 	}
 	return events
 }
 
 // deleteUnheld deletes an edge for a row that was never seen, unless other rows make it too.
-func (t *rowTable) deleteUnheld(events []Event, src, dst string, at int64) []Event {
+func (t *rowTable) deleteUnheld(events []event.Event, src, dst string, at int64) []event.Event {
 	if t.live(t.edge(src, dst)) != nil {
 		return events
 	}
-	return append(events, Event{Src: src, Dst: dst, Time: at, Op: Delete})
+	return append(events, event.Event{Src: src, Dst: dst, Time: at, Op: event.Delete})
 }
 
 // sweep gives back the memory of expired rows, at a constant cost for each put.
 func (t *rowTable) sweep() {
-	if t.puts++; t.cfg.EdgeTTL == 0 || t.puts < len(t.edges)/2 {
+	if t.puts++; t.options.TTL == 0 || t.puts < len(t.edges)/2 {
 		return
 	}
 	t.puts = 0

@@ -1,10 +1,11 @@
-package event
+package codec
 
 import (
 	"fmt"
 	"testing"
 
 	"example.com/treeline/config"
+	"example.com/treeline/event"
 )
 
 func BenchmarkDecode(b *testing.B) {
@@ -21,8 +22,8 @@ func BenchmarkDecode(b *testing.B) {
 					records[i].Key = fmt.Appendf(nil, form.key, i)
 				}
 			}
-			decoder := NewDecoder(config.Default())
-			var events []Event
+			decoder := NewDecoder(OptionsOf(config.Default()))
+			var events []event.Event
 			var err error
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {

@@ -1,4 +1,4 @@
-package event
+package codec
 
 import (
 	"encoding/base64"

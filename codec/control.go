@@ -1,0 +1,55 @@
+package codec
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/treeline/event"
+)
+
+// controlWords are the ops of the control topic.
+var controlWords = map[event.Op]string{
+	event.Track:   "track",
+	event.Untrack: "untrack",
+}
+
+func controlOp(word string) (event.Op, bool) {
+	for op, known := range controlWords {
+		if strings.EqualFold(word, known) {
+			return op, true
+		}
+	}
+	return 0, false
+}
+
+// DecodeControl appends the event of a record of the control topic. A tombstone there gives none.
+func DecodeControl(events []event.Event, value []byte) ([]event.Event, error) {
+	if len(value) == 0 {
+		return events, nil
+	}
+	text, err := parseObject(value)
+	if err != nil {
+		return events, err
+	}
+	var members object
+	members.split(text)
+	op, known := controlOp(members.get("op").text())
+	if !known {
+		return events, fmt.Errorf("the op of a control record must be one of %q", slices.Sorted(maps.Values(controlWords)))
+	}
+	node, err := decodeID(members.get("node"), "")
+	if err != nil {
+		return events, fmt.Errorf(`field "node": %w`, err)
+	}
+	return append(events, event.Event{Src: node, Op: op}), nil
+}
+
+// EncodeControl returns the value of a record of the control topic.
+func EncodeControl(op event.Op, node string) []byte {
+	value := []byte(`{"op":"` + controlWords[op] + `","node":`)
+	return append(gjson.AppendJSONString(value, node), '}')
+}

@@ -1,0 +1,30 @@
+package codec
+
+import "errors"
+
+// Schemas turns a key or a value in a schema registry's wire format into JSON.
+type Schemas interface {
+	// AppendJSON appends data, which starts with the magic byte and the schema's id, as plain JSON: unions
+	// unwrapped, enums by name, decimals as numbers, and dates and timestamps in ISO 8601. It also returns the
+	// schema's full name. An error that may pass, such as an outage of the registry, comes from [Temporary].
+	AppendJSON(dst, data []byte) (json []byte, name string, err error)
+}
+
+// hasSchemaID reports whether data starts as a schema registry's serializers write it.
+func hasSchemaID(data []byte) bool { return len(data) >= 5 && data[0] == 0 }
+
+// TemporaryError says that nothing is known to be wrong with a record, but that it cannot be decoded now.
+// The decoder is as it was before the call.
+type TemporaryError struct{ Err error }
+
+func (e *TemporaryError) Error() string { return e.Err.Error() }
+func (e *TemporaryError) Unwrap() error { return e.Err }
+
+// Temporary marks an error as one that may pass.
+func Temporary(err error) error { return &TemporaryError{err} }
+
+// IsTemporary reports whether the record that gave err should be decoded again later.
+func IsTemporary(err error) bool {
+	_, temporary := errors.AsType[*TemporaryError](err)
+	return temporary
+}
