@@ -120,6 +120,9 @@ func (g *Group) Confirm(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := g.checkLoaded(ctx, coordinator); err != nil {
+		return err
+	}
 	// kafka-go's Client.Heartbeat takes the throttle time for the error code, and so always succeeds.
 	heartbeat := &kmsg.HeartbeatRequest{Group: g.options.Name, Generation: generation.ID, MemberID: generation.MemberID}
 	response, err := g.client.Request(ctx, coordinator, heartbeat, 4)
@@ -127,6 +130,22 @@ func (g *Group) Confirm(ctx context.Context) error {
 		return err
 	}
 	if code := response.(*kmsg.HeartbeatResponse).ErrorCode; code != 0 {
+		return fmt.Errorf("%w: %w", ErrNotElected, kafka.Error(code))
+	}
+	return nil
+}
+
+// checkLoaded fails while the coordinator loads its groups. Kafka then answers every heartbeat with success,
+// whoever sends it, but refuses to tell offsets.
+func (g *Group) checkLoaded(ctx context.Context, coordinator int32) error {
+	request := kmsg.NewPtrOffsetFetchRequest()
+	request.Group = g.options.Name
+	request.Topics = []kmsg.OffsetFetchRequestTopic{{Topic: g.options.Topics[0], Partitions: []int32{0}}}
+	response, err := g.client.Request(ctx, coordinator, request, 5)
+	if err != nil {
+		return err
+	}
+	if code := response.(*kmsg.OffsetFetchResponse).ErrorCode; code != 0 {
 		return fmt.Errorf("%w: %w", ErrNotElected, kafka.Error(code))
 	}
 	return nil

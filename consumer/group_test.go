@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/testbed"
@@ -97,6 +99,23 @@ func TestALeaderThatWasRemovedCannotConfirm(t *testing.T) {
 	evicted := successor.last.Load().id
 	testbed.Must(t, old.Evict(t.Context(), evicted))
 	testbed.Eventually(t, func() error { return testbed.Unless(successor.last.Load().id != evicted, "the member was not evicted") })
+}
+
+func TestALoadingCoordinatorConfirmsNobody(t *testing.T) {
+	t.Parallel()
+	kafka := testbed.NewKafka(t, kfake.SeedTopics(1, "edges"))
+	old := join(t, kafka.Addr, true)
+	old.await(true)
+	old.leave()
+	// These are Apache Kafka's answers while it loads the group.
+	kafka.ControlKey(int16(kmsg.Heartbeat), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		kafka.KeepControl()
+		return request.ResponseKind(), nil, true
+	})
+	kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Err: kerr.CoordinatorLoadInProgress, TopLevel: true, Count: -1})
+	if err := old.Confirm(t.Context()); !errors.Is(err, consumer.ErrNotElected) {
+		t.Errorf("a member that has left confirms with %v", err)
+	}
 }
 
 func TestASessionThatTheBrokerForbidsIsAnError(t *testing.T) {
