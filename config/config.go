@@ -33,6 +33,7 @@ type Config struct {
 	KafkaSASLMechanism SASLMechanism `env:"KAFKA_SASL_MECHANISM"`
 	KafkaSASLUsername  string        `env:"KAFKA_SASL_USERNAME"`
 	KafkaSASLPassword  Secret        `env:"KAFKA_SASL_PASSWORD"`
+	KafkaOAuth
 
 	RedisURL    Secret `env:"REDIS_URL" envDefault:"redis://localhost:6379/0"` // for logs, see RedisAddress
 	RedisPrefix string `env:"REDIS_PREFIX" envDefault:"<name>"`
@@ -91,7 +92,8 @@ type Config struct {
 	LogFormat          LogFormat     `env:"LOG_FORMAT" envDefault:"text"`
 	Pprof              bool          `env:"PPROF" envDefault:"false"`
 
-	given map[string]string // the variables that the user set, without the prefix
+	given       map[string]string // the variables that the user set, without the prefix
+	secretFiles map[string]string // the path of each secret that came from a file
 }
 
 // NRPAlpha is the default of Alpha under [MethodNRP].

@@ -46,7 +46,7 @@ func Default() *Config { return env.Must(Load(nil)) }
 // Load reads the settings from variables under their full names, such as TREELINE_DIM. An empty variable
 // counts as unset. The error is an [*Error].
 func Load(environ map[string]string) (*Config, error) {
-	c := &Config{given: map[string]string{}}
+	c := &Config{given: map[string]string{}, secretFiles: map[string]string{}}
 	found := problems{config: c, causes: map[string]string{}}
 	variables := Variables()
 	values := map[string]string{}
@@ -58,6 +58,7 @@ func Load(environ map[string]string) (*Config, error) {
 		values[v.Name], c.given[v.Name] = value, value
 		if v.Secret && value != "" {
 			c.given[v.Name] = hidden
+			c.secretFiles[v.Name] = environ[Prefix+v.Name+fileSuffix]
 		}
 	}
 	name := cmp.Or(values["NAME"], "treeline")
@@ -99,11 +100,11 @@ func (v Variable) lookUp(environ map[string]string) (string, error) {
 	if value != "" {
 		return "", fmt.Errorf("is set, and so is %s: keep one", Prefix+v.Name+fileSuffix)
 	}
-	content, err := os.ReadFile(path)
+	value, err := readSecret(path)
 	if err != nil {
 		return "", fmt.Errorf("cannot be read from %s: %w", Prefix+v.Name+fileSuffix, err)
 	}
-	if value = strings.TrimRight(string(content), "\r\n"); value == "" {
+	if value == "" {
 		return "", fmt.Errorf("is missing: the file in %s is empty", Prefix+v.Name+fileSuffix)
 	}
 	return value, nil
@@ -123,6 +124,6 @@ func (c *Config) derive() {
 		c.Workers = runtime.GOMAXPROCS(0)
 	}
 	if !c.IsSet("KAFKA_TLS") {
-		c.KafkaTLS = c.KafkaTLSCAFile+c.KafkaTLSCertFile+c.KafkaTLSKeyFile != ""
+		c.KafkaTLS = c.KafkaTLSCAFile+c.KafkaTLSCertFile+c.KafkaTLSKeyFile != "" || c.KafkaSASLMechanism == SASLAWSMSKIAM
 	}
 }

@@ -92,7 +92,7 @@ func (c *Config) validateKafka(p *problems) {
 
 	p.need(c.KafkaTLS || c.KafkaTLSCAFile+c.KafkaTLSCertFile+c.KafkaTLSKeyFile == "", "KAFKA_TLS", "is off, but a Kafka TLS file is set")
 	p.together("KAFKA_TLS_CERT_FILE", "KAFKA_TLS_KEY_FILE")
-	p.together("KAFKA_SASL_MECHANISM", "KAFKA_SASL_USERNAME", "KAFKA_SASL_PASSWORD")
+	c.validateSASL(p)
 }
 
 func (c *Config) validateRedis(p *problems) {

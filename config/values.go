@@ -42,6 +42,8 @@ const (
 	SASLPlain       SASLMechanism = "PLAIN"
 	SASLScramSHA256 SASLMechanism = "SCRAM-SHA-256"
 	SASLScramSHA512 SASLMechanism = "SCRAM-SHA-512"
+	SASLOAuthBearer SASLMechanism = "OAUTHBEARER"
+	SASLAWSMSKIAM   SASLMechanism = "AWS_MSK_IAM"
 )
 
 // LogFormat is the form of a log line.
@@ -113,7 +115,7 @@ func parsers() map[reflect.Type]env.ParserFunc {
 		reflect.TypeFor[StartFrom]():     parseStartFrom,
 		reflect.TypeFor[Method]():        oneOf(MethodTree, MethodNRP),
 		reflect.TypeFor[Repeats]():       oneOf(RepeatsLast, RepeatsSum),
-		reflect.TypeFor[SASLMechanism](): oneOf(SASLPlain, SASLScramSHA256, SASLScramSHA512),
+		reflect.TypeFor[SASLMechanism](): oneOf(SASLPlain, SASLScramSHA256, SASLScramSHA512, SASLOAuthBearer, SASLAWSMSKIAM),
 		reflect.TypeFor[LogFormat]():     oneOf(LogText, LogJSON),
 	}
 }

@@ -11,12 +11,16 @@ x-member: &member
     TREELINE_REDIS_URL: redis://redis:6379/0
     TREELINE_TRACK_MATCH: "*"
     TREELINE_HTTP_ADDR: ":8080"
-  depends_on: [kafka, redis] # it waits by itself until they answer
+  depends_on: # `up` then returns only when `send` can work
+    input-topic:
+      condition: service_completed_successfully
+    redis:
+      condition: service_started
   networks:
     default:
       aliases: [members] # Prometheus finds each member under this name
   read_only: true
-  tmpfs: [/tmp]
+  tmpfs: ["/tmp:uid=65532,gid=65532"] # root's otherwise, with the mode of the image's folder
   cap_drop: [ALL]
   stop_grace_period: 1m
   restart: unless-stopped
@@ -51,13 +55,19 @@ services:
       KAFKA_LOG_DIRS: /var/lib/kafka/data
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
+    healthcheck:
+      test: /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 --list
+      interval: 10s
+      timeout: 20s
+      retries: 12
     restart: unless-stopped
 
   input-topic:
     image: apache/kafka:4.1.1
     command: /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 --create --if-not-exists --topic edges --partitions 4
-    depends_on: [kafka]
-    restart: on-failure
+    depends_on:
+      kafka:
+        condition: service_healthy
 
   redis:
     image: redis:8.2

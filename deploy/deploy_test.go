@@ -114,6 +114,18 @@ func TestTheDashboardIsJSON(t *testing.T) {
 	}
 }
 
+func TestComposeCanSendAsSoonAsItIsUp(t *testing.T) {
+	compose := read(t, "compose.yaml")
+	user := matches(t, `USER (\d+)`, read(t, "Dockerfile"))[0][1]
+	matches(t, `tmpfs: \["/tmp:uid=`+user+`,`, compose)
+	matches(t, `input-topic:\s+condition: service_completed_successfully`, compose)
+	matches(t, `kafka:\s+condition: service_healthy`, compose)
+}
+
+func TestAnUpdateWaitsForAnUnreadyMember(t *testing.T) {
+	matches(t, `podManagementPolicy: OrderedReady`, read(t, "kubernetes/statefulset.yaml"))
+}
+
 func TestComposePublishesOnLoopbackOnly(t *testing.T) {
 	for _, match := range matches(t, `ports:(.*)`, read(t, "compose.yaml")) {
 		if !regexp.MustCompile(`^ \["127\.0\.0\.1:\d+:\d+"\]$`).MatchString(match[1]) {

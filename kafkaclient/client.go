@@ -23,14 +23,15 @@ const (
 
 // Options says how to reach a cluster.
 type Options struct {
-	// Brokers is Kafka's bootstrap.servers: one or more of host:port.
+	// Brokers is Kafka's bootstrap.servers: one or more of host:port. Once [Client.Describe] has succeeded,
+	// any other broker of the cluster can stand in for them.
 	Brokers []string
 	// Topics limits the metadata that the client keeps, and must name every topic that it produces to.
 	// With none, it keeps that of the whole cluster.
 	Topics []string
 	// TLS is nil for plain text.
 	TLS *tls.Config
-	// SASL is nil for no authentication. It is started anew for each connection.
+	// SASL is nil for no authentication. It is started anew for each connection, and before each session ends.
 	SASL sasl.Mechanism
 }
 
@@ -38,35 +39,34 @@ type Options struct {
 type Client struct {
 	client    *kafka.Client
 	transport *kafka.Transport
-	brokers   []string
+	dialer    *dialer
 	versions  sync.Map // broker id to *kmsg.ApiVersionsResponse
 }
 
 // New returns a client that has sent nothing yet.
 func New(options Options) *Client {
+	dialer := &dialer{tls: options.TLS, sasl: options.SASL, bootstrap: slices.Clone(options.Brokers)}
 	transport := &kafka.Transport{
 		ClientID:       clientID,
+		Dial:           dialer.dial,
 		DialTimeout:    dialTimeout,
 		MetadataTTL:    metadataTTL,
 		MetadataTopics: slices.Clone(options.Topics),
-		TLS:            options.TLS,
-	}
-	if options.SASL != nil {
-		transport.SASL = watchedMechanism{options.SASL}
 	}
 	return &Client{
-		client:    &kafka.Client{Addr: kafka.TCP(options.Brokers...), Timeout: requestTimeout, Transport: transport},
+		client:    &kafka.Client{Addr: kafka.TCP(anyAddress), Timeout: requestTimeout, Transport: transport},
 		transport: transport,
-		brokers:   slices.Clone(options.Brokers),
+		dialer:    dialer,
 	}
 }
 
-// Brokers returns the addresses to ask for metadata.
-func (c *Client) Brokers() []string { return c.brokers }
+// Brokers returns the broker list for a [kafka.ConsumerGroup] that uses [Client.Dialer]. It is one address, which
+// that dialer takes for any broker that answers.
+func (*Client) Brokers() []string { return []string{anyAddress} }
 
-// Dialer returns the client's settings for a [kafka.ConsumerGroup], which makes connections of its own.
+// Dialer connects as the client does. A [kafka.ConsumerGroup] needs it, since it makes connections of its own.
 func (c *Client) Dialer() *kafka.Dialer {
-	return &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: c.transport.TLS, SASLMechanism: c.transport.SASL}
+	return &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout, DialFunc: c.dialer.dial}
 }
 
 // Close drops the connections.

@@ -9,6 +9,16 @@ import (
 	"github.com/segmentio/kafka-go"
 )
 
+var errNoBrokers = errors.New("no broker is listed")
+
+// errorOf returns nil for the code 0.
+func errorOf(code int16) error {
+	if code == 0 {
+		return nil
+	}
+	return kafka.Error(code)
+}
+
 // Refused reports that the cluster denies a request for want of an ACL, or forbids a setting. No retry will change that.
 func Refused(err error) bool {
 	return isAny(err, kafka.TopicAuthorizationFailed, kafka.GroupAuthorizationFailed, kafka.ClusterAuthorizationFailed,

@@ -22,18 +22,21 @@ type OffsetRange struct{ First, Next int64 }
 func (c *Client) Produce(ctx context.Context, topic string, partition int, messages []kafka.Message) ([]OffsetRange, error) {
 	var written []OffsetRange
 	for limit := batchBytes; len(messages) > 0; {
-		records, size := batch(messages, limit)
+		count, size := batchSize(messages, limit)
+		records := make([]kafka.Record, count)
+		for i, message := range messages[:count] {
+			records[i] = kafka.Record{Key: kafka.NewBytes(message.Key), Value: kafka.NewBytes(message.Value), Headers: message.Headers}
+		}
 		response, err := c.client.Produce(ctx, &kafka.ProduceRequest{
 			Topic: topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(records...),
 		})
 		if err == nil {
 			err = response.Error
 		}
-		rejected := isAny(err, kafka.MessageSizeTooLarge, kafka.RecordListTooLarge, kafka.InvalidRecord)
 		switch {
-		case rejected && len(records) > 1:
+		case rejected(err) && len(records) > 1:
 			limit = size / 2
-		case rejected:
+		case rejected(err):
 			return written, fmt.Errorf("write to topic %s: %w: %w", topic, ErrRejected, err)
 		case err != nil:
 			return written, fmt.Errorf("write to topic %s: %w", topic, err)
@@ -45,21 +48,23 @@ func (c *Client) Produce(ctx context.Context, topic string, partition int, messa
 	return written, nil
 }
 
-// batch takes the first message, and as many more as fit in limit bytes.
-func batch(messages []kafka.Message, limit int) (records []kafka.Record, size int) {
+// rejected reports that the broker has not written a batch, for its size or for what it holds.
+func rejected(err error) bool {
+	return isAny(err, kafka.MessageSizeTooLarge, kafka.RecordListTooLarge, kafka.InvalidRecord)
+}
+
+// batchSize counts the first message, and as many more as fit in limit bytes.
+func batchSize(messages []kafka.Message, limit int) (count, size int) {
 	const framing = 24
 	for _, message := range messages {
 		next := size + framing + len(message.Key) + len(message.Value)
 		for _, header := range message.Headers {
 			next += framing + len(header.Key) + len(header.Value)
 		}
-		if next > limit && len(records) > 0 {
+		if next > limit && count > 0 {
 			break
 		}
-		size = next
-		records = append(records, kafka.Record{
-			Key: kafka.NewBytes(message.Key), Value: kafka.NewBytes(message.Value), Headers: message.Headers,
-		})
+		count, size = count+1, next
 	}
-	return records, size
+	return count, size
 }

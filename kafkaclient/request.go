@@ -40,7 +40,11 @@ func (c *Client) newestVersion(ctx context.Context, broker int32, key int16) (in
 		}
 		c.versions.Store(broker, versions)
 	}
-	for _, api := range versions.(*kmsg.ApiVersionsResponse).ApiKeys {
+	return maxVersion(versions.(*kmsg.ApiVersionsResponse), key)
+}
+
+func maxVersion(versions *kmsg.ApiVersionsResponse, key int16) (int16, error) {
+	for _, api := range versions.ApiKeys {
 		if api.ApiKey == key {
 			return api.MaxVersion, nil
 		}
@@ -51,10 +55,9 @@ func (c *Client) newestVersion(ctx context.Context, broker int32, key int16) (in
 func (c *Client) roundTrip(ctx context.Context, broker int32, request kmsg.Request) (kmsg.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	ctx, login := watchLogin(ctx)
-	message := &rawMessage{broker: broker, request: request, response: request.ResponseKind()}
+	message := &rawMessage{broker: broker, request: request}
 	if _, err := c.transport.RoundTrip(ctx, c.client.Addr, message); err != nil {
-		return nil, login.explain(err)
+		return nil, err
 	}
 	return message.response, nil
 }
@@ -79,9 +82,15 @@ func (e *rawMessage) Broker(protocol.Cluster) (protocol.Broker, error) {
 
 func (*rawMessage) Required(map[protocol.ApiKey]int16) bool { return true }
 
-func (e *rawMessage) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
+func (e *rawMessage) RawExchange(conn io.ReadWriter) (_ protocol.Message, err error) {
+	e.response, err = exchange(conn, e.request)
+	return e, err
+}
+
+// exchange sends one request and reads its response.
+func exchange(conn io.ReadWriter, request kmsg.Request) (kmsg.Response, error) {
 	formatter := kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
-	if _, err := conn.Write(formatter.AppendRequest(nil, e.request, 0)); err != nil {
+	if _, err := conn.Write(formatter.AppendRequest(nil, request, 0)); err != nil {
 		return nil, err
 	}
 	var size uint32
@@ -96,8 +105,9 @@ func (e *rawMessage) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
 		return nil, err
 	}
 	body.Int32() // the correlation id: a connection carries one request at a time
-	if e.response.IsFlexible() {
+	response := request.ResponseKind()
+	if response.IsFlexible() {
 		kmsg.SkipTags(&body)
 	}
-	return e, e.response.ReadFrom(body.Src)
+	return response, response.ReadFrom(body.Src)
 }

@@ -79,8 +79,10 @@ func (c *Client) Describe(ctx context.Context, names ...string) (map[string]Topi
 	if err != nil {
 		return nil, err
 	}
+	metadata := response.(*kmsg.MetadataResponse)
+	c.dialer.discover(metadata.Brokers)
 	topics := map[string]Topic{}
-	for _, answer := range response.(*kmsg.MetadataResponse).Topics {
+	for _, answer := range metadata.Topics {
 		code := kafka.Error(answer.ErrorCode)
 		if answer.Topic == nil || code == kafka.UnknownTopicOrPartition {
 			continue

@@ -5,7 +5,9 @@ metadata:
 spec:
   serviceName: treeline
   replicas: 2
-  podManagementPolicy: Parallel # a member that is not ready must not keep the other from starting
+  # An update then waits until every member is ready. Under Parallel it would delete the only one that is.
+  podManagementPolicy: OrderedReady
+  minReadySeconds: 10
   selector:
     matchLabels:
       app.kubernetes.io/name: treeline

@@ -4,15 +4,11 @@ import (
 	"bufio"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"syscall"
-	"time"
+	"sync/atomic"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
@@ -21,7 +17,6 @@ import (
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/files/edgefile"
-	"example.com/treeline/internal/retry"
 	"example.com/treeline/kafkaclient"
 )
 
@@ -32,7 +27,8 @@ func (a *app) sendCommand() *cobra.Command {
 		Short:   "Produce the edges of files to the input topic",
 		Long: `Send produces the edges of each FILE to the first topic of TREELINE_KAFKA_TOPICS, which
 it creates if need be. All events of one edge go to one partition. It reads every file
-to its end first, so a malformed line leaves nothing sent.
+to its end first, so a malformed line leaves nothing sent. It is an idempotent producer:
+an event is written once, even if a broker fails meanwhile.
 
 Give it the settings of the service: it writes the field names that the service reads.
 
@@ -126,6 +122,11 @@ func (a *app) produce(ctx context.Context, client *kafkaclient.Client, records *
 		a.log.Info("sending to one partition, because sums that expire depend on the order of all events")
 		partitionOf = func([]byte) int { return 0 }
 	}
+	writers := make([]*kafkaclient.PartitionWriter, len(topic.Leaders))
+	for partition := range writers {
+		writers[partition] = client.NewPartitionWriter(name, partition)
+		writers[partition].DuplicatesAreHarmless = a.cfg.Repeats != config.RepeatsSum
+	}
 	bar := a.newProgress("sending", false)
 	defer bar.end()
 	for sent < records.count {
@@ -137,41 +138,26 @@ func (a *app) produce(ctx context.Context, client *kafkaclient.Client, records *
 				return sent, err
 			}
 			partition := partitionOf(message.Key)
-			round[partition], size = append(round[partition], message), size+len(message.Key)+len(message.Value)
+			round[partition] = append(round[partition], message)
+			size += len(message.Key) + len(message.Value)
 		}
 		var group errgroup.Group
+		var written atomic.Int64
 		for partition, messages := range round {
-			group.Go(func() error { return a.producePartition(ctx, client, name, partition, messages) })
+			group.Go(func() error {
+				n, err := writers[partition].Write(ctx, messages)
+				written.Add(int64(n))
+				return err
+			})
 		}
-		if err := group.Wait(); err != nil {
+		err := group.Wait()
+		sent += written.Load()
+		if err != nil {
 			return sent, err
 		}
-		sent += count
 		bar.show(sent, records.count)
 	}
 	return sent, nil
-}
-
-// producePartition retries for a while. Under REPEATS=sum a second copy of a record would add its weight
-// again, so there it retries only when the first surely was not written.
-func (a *app) producePartition(ctx context.Context, client *kafkaclient.Client, topic string, partition int, messages []kafka.Message) error {
-	const patience = 30 * time.Second
-	unwritten := []error{kafka.NotLeaderForPartition, kafka.LeaderNotAvailable, kafka.UnknownTopicOrPartition, kafka.NotEnoughReplicas,
-		protocol.ErrNoTopic, protocol.ErrNoPartition, protocol.ErrNoLeader, syscall.ECONNREFUSED}
-	for start, failures := time.Now(), 1; ; failures++ {
-		spans, err := client.Produce(ctx, topic, partition, messages)
-		for _, span := range spans {
-			messages = messages[span.Next-span.First:]
-		}
-		switch {
-		case err == nil || connect.Refused(err) || errors.Is(err, kafkaclient.ErrRejected) || time.Since(start) > patience:
-			return err
-		case a.cfg.Repeats == config.RepeatsSum && !slices.ContainsFunc(unwritten, func(sure error) bool { return errors.Is(err, sure) }):
-			return fmt.Errorf("%w; not sending again, since a second copy would be added to the first", err)
-		case !retry.Sleep(ctx, retry.Backoff(failures)):
-			return ctx.Err()
-		}
-	}
 }
 
 // spool holds records in a file until all the input has proved sound.

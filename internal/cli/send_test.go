@@ -7,9 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
@@ -93,15 +95,43 @@ func TestAMalformedLineLeavesNothingSent(t *testing.T) {
 	}
 }
 
-func TestSendRetriesOnlyWhereACopyIsHarmless(t *testing.T) {
-	for repeats, status := range map[string]int{"last": exitOK, "sum": exitFailure} {
+func TestSendWritesOnceThroughLostAnswers(t *testing.T) {
+	for _, repeats := range []string{"last", "sum"} {
 		cluster, brokers := brokerWithEdges(t)
 		cluster.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
 			return nil, errors.New("hang up, once"), true
 		})
-		invoke(t, "a b\n", brokers, "REPEATS="+repeats, "send", "-").expect(t, status)
-		if count := recordsIn(cluster); count != 1-status {
+		invoke(t, "a b\n", brokers, "REPEATS="+repeats, "send", "-").expect(t, exitOK)
+		if count := recordsIn(cluster); count != 1 {
 			t.Errorf("REPEATS=%s left %d records", repeats, count)
 		}
+	}
+}
+
+func TestSendWritesOnceIfTheLeaderMovesAfterTheAppend(t *testing.T) {
+	cluster, brokers := brokerWithEdges(t)
+	relay, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.MaxVersions(kversion.V3_0_0()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer relay.Close()
+	relayed := false
+	cluster.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if relayed {
+			return nil, nil, false
+		}
+		relayed = true
+		produce := *request.(*kmsg.ProduceRequest)
+		cluster.SleepControl(func() { _, err = relay.Broker(0).Request(t.Context(), &produce) })
+		answer := request.ResponseKind().(*kmsg.ProduceResponse)
+		answer.Topics = []kmsg.ProduceResponseTopic{{Topic: "edges", Partitions: []kmsg.ProduceResponseTopicPartition{
+			{Partition: produce.Topics[0].Partitions[0].Partition, ErrorCode: kerr.NotLeaderForPartition.Code},
+		}}}
+		return answer, err, true
+	})
+	attempts := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Observe: true, Count: -1})
+	invoke(t, "a b\n", brokers, "REPEATS=sum", "send", "-").expect(t, exitOK)
+	if count := recordsIn(cluster); count != 1 || attempts.Hits() != 2 {
+		t.Errorf("%d attempts left %d records", attempts.Hits(), count)
 	}
 }

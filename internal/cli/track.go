@@ -71,7 +71,9 @@ func (a *app) sendControl(ctx context.Context, client *kafkaclient.Client, op ev
 		messages[partition] = append(messages[partition], kafka.Message{Key: []byte(id), Value: codec.EncodeControl(op, id)})
 	}
 	for partition, messages := range messages {
-		if err := a.producePartition(ctx, client, a.cfg.ControlTopic, partition, messages); err != nil {
+		writer := client.NewPartitionWriter(a.cfg.ControlTopic, partition)
+		writer.DuplicatesAreHarmless = true
+		if _, err := writer.Write(ctx, messages); err != nil {
 			return err
 		}
 	}

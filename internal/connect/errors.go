@@ -37,6 +37,10 @@ func KafkaError(cfg *config.Config, err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case kafkaclient.SASLFailed(err) && cfg.KafkaSASLMechanism == config.SASLOAuthBearer:
+		hint = "check the " + config.Prefix + "KAFKA_OAUTH_ settings"
+	case kafkaclient.SASLFailed(err) && cfg.KafkaSASLMechanism == config.SASLAWSMSKIAM:
+		hint = "check the AWS credentials, and that their policy allows kafka-cluster:Connect"
 	case Unauthenticated(err):
 		hint = "check the " + config.Prefix + "KAFKA_SASL_ and " + config.Prefix + "KAFKA_TLS settings"
 	case errors.Is(err, kafka.InvalidSessionTimeout):
@@ -57,8 +61,11 @@ func RedisError(cfg *config.Config, err error) error {
 		return nil
 	case Unauthenticated(err):
 		hint = "check the user, the password and the " + config.Prefix + "REDIS_TLS_ settings"
-	case !cfg.RedisCluster && (redis.HasErrorPrefix(err, "MOVED") || redis.HasErrorPrefix(err, "CROSSSLOT")):
+	case !cfg.RedisCluster && redis.HasErrorPrefix(err, "MOVED"):
 		hint = "this is a cluster: set " + config.Prefix + "REDIS_CLUSTER=true"
+	case !cfg.RedisCluster && redis.HasErrorPrefix(err, "CROSSSLOT"):
+		hint = fmt.Sprintf("for a Redis Cluster set %[1]sREDIS_CLUSTER=true; behind a proxy that shards, such as Redis Enterprise's, "+
+			"give the prefix a hash tag: %[1]sREDIS_PREFIX={%[2]s}", config.Prefix, cfg.RedisPrefix)
 	}
 	return explain("Redis at "+cfg.RedisAddress(), err, hint)
 }

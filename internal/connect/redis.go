@@ -3,6 +3,7 @@ package connect
 import (
 	"cmp"
 	"fmt"
+	"net"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
@@ -23,19 +24,24 @@ func NewRedis(cfg *config.Config) (redis.UniversalClient, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%sREDIS_URL: %w", config.Prefix, err)
 	}
-	one.Username = cmp.Or(cfg.RedisUsername, one.Username)
-	one.Password = cmp.Or(cfg.RedisPassword.Reveal(), one.Password)
+	one.CredentialsProvider = redisCredentials(cfg, one.Username, one.Password)
 	one.ContextTimeoutEnabled = true
 	one.DialerRetries, one.MaxRetries = 1, cmp.Or(one.MaxRetries, 1) // callers retry, and report the cause meanwhile
 	one.DisableIdentity = true
 	one.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	if one.TLSConfig != nil {
 		skipVerify := one.TLSConfig.InsecureSkipVerify
-		// This leaves ServerName empty, so that each node is checked against the name that it is dialled by.
-		if one.TLSConfig, err = tlsConfig("REDIS", cfg.RedisTLSCAFile, cfg.RedisTLSCertFile, cfg.RedisTLSKeyFile); err != nil {
+		one.TLSConfig, err = tlsConfig("REDIS", cfg.RedisTLSCAFile, cfg.RedisTLSCertFile, cfg.RedisTLSKeyFile)
+		if err != nil {
 			return nil, err
 		}
 		one.TLSConfig.InsecureSkipVerify = skipVerify
+		var names []string
+		for _, address := range append([]string{one.Addr}, cfg.RedisSentinelAddrs...) {
+			host, _, _ := net.SplitHostPort(address)
+			names = append(names, host)
+		}
+		one.Dialer = redisTLSDialer(one, names)
 	}
 	if !cfg.RedisCluster && cfg.RedisSentinelMaster == "" {
 		return redis.NewClient(one), nil
@@ -54,9 +60,20 @@ func NewRedis(cfg *config.Config) (redis.UniversalClient, error) {
 		SentinelUsername: cfg.RedisSentinelUsername,
 		SentinelPassword: cfg.RedisSentinelPassword.Reveal(),
 
-		DB: one.DB, Username: one.Username, Password: one.Password, TLSConfig: one.TLSConfig,
+		DB: one.DB, CredentialsProvider: one.CredentialsProvider, TLSConfig: one.TLSConfig, Dialer: one.Dialer,
 		DialTimeout: one.DialTimeout, ReadTimeout: one.ReadTimeout, WriteTimeout: one.WriteTimeout,
 		DialerRetries: one.DialerRetries, MaxRetries: one.MaxRetries, ContextTimeoutEnabled: true, DisableIdentity: true,
 		Protocol: one.Protocol, MaintNotificationsConfig: one.MaintNotificationsConfig,
 	}), nil
+}
+
+// redisCredentials reads the files anew for each connection. The arguments are what the URL held at the start.
+func redisCredentials(cfg *config.Config, urlUser, urlPassword string) func() (user, password string) {
+	return func() (string, string) {
+		user, password := urlUser, urlPassword
+		if current, err := redis.ParseURL(cfg.Reread("REDIS_URL", cfg.RedisURL).Reveal()); err == nil {
+			user, password = current.Username, current.Password
+		}
+		return cmp.Or(cfg.RedisUsername, user), cmp.Or(cfg.Reread("REDIS_PASSWORD", cfg.RedisPassword).Reveal(), password)
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -116,6 +115,12 @@ func NewRedisCluster(t testing.TB) (nodes []*Redis, client *redis.ClusterClient)
 	return nodes, client
 }
 
+// NewSentinelOf starts a sentinel with these lines in its configuration file.
+func NewSentinelOf(t testing.TB, settings string, args ...string) *Redis {
+	t.Helper()
+	return newRedis(t, []string{WriteFile(t, settings), "--sentinel"}, args)
+}
+
 // NewSentinel starts a master of the given name, its replica, and a sentinel that is ready to fail over.
 func NewSentinel(t testing.TB, name string) (sentinel, master, replica *Redis) {
 	t.Helper()
@@ -125,10 +130,8 @@ func NewSentinel(t testing.TB, name string) (sentinel, master, replica *Redis) {
 		info := replica.Client.Info(t.Context(), "replication").Val()
 		return Unless(strings.Contains(info, "master_link_status:up"), "the replica is not linked: %s", info)
 	})
-	path := filepath.Join(t.TempDir(), "sentinel.conf")
 	settings := fmt.Sprintf("sentinel monitor %[1]s 127.0.0.1 %[2]d 1\nsentinel down-after-milliseconds %[1]s 1500\nsentinel failover-timeout %[1]s 5000\n", name, master.port)
-	Must(t, os.WriteFile(path, []byte(settings), 0o600))
-	sentinel = newRedis(t, []string{path, "--sentinel"}, nil)
+	sentinel = NewSentinelOf(t, settings)
 	Eventually(t, func() error {
 		known := fmt.Sprint(sentinel.Client.Do(t.Context(), "SENTINEL", "REPLICAS", name).Val())
 		return Unless(strings.Contains(known, "master-link-status:ok"), "the sentinel knows no replica: %s", known)
