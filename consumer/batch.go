@@ -62,6 +62,18 @@ func (r *Record) DeadLetter(cause error) DeadLetter {
 	return letter
 }
 
+// Header returns the value of the record's first header with a key, or nil.
+func (r *Record) Header(key string) []byte {
+	reader := kbin.Reader{Src: r.headers}
+	for n := reader.Varint(); n > 0 && reader.Ok(); n-- {
+		name, value := reader.VarintBytes(), reader.VarintBytes()
+		if string(name) == key {
+			return value
+		}
+	}
+	return nil
+}
+
 // The attributes of a record batch.
 const (
 	codecMask     = 0x07

@@ -32,7 +32,7 @@ type Meta struct {
 // Meta reads the state of what is published.
 func (r *Reader) Meta(ctx context.Context) (Meta, error) {
 	var meta Meta
-	key := r.prefix + "meta"
+	key := r.keys.Meta()
 	reply := r.client.HGetAll(ctx, key)
 	fields, err := reply.Result()
 	if err != nil {
@@ -53,5 +53,5 @@ func (r *Reader) Meta(ctx context.Context) (Meta, error) {
 // Listed reports whether id is tracked by name, through the subset file or the control topic. Such a node
 // has a vector as soon as it has an edge.
 func (r *Reader) Listed(ctx context.Context, id string) (bool, error) {
-	return r.client.SIsMember(ctx, r.prefix+"tracked", id).Result()
+	return r.client.SIsMember(ctx, r.keys.Tracked(), id).Result()
 }

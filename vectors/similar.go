@@ -4,37 +4,15 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
-	"sync"
 
-	"github.com/redis/go-redis/v9"
+	"example.com/treeline/internal/rediskeys"
 )
 
 // IDs lists every node that has a vector, in order. It scans the keys of the whole database.
 func (r *Reader) IDs(ctx context.Context) ([]string, error) {
-	prefix := r.prefix + "vec:"
-	pattern := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(prefix) + "*"
 	var ids []string
-	var lock sync.Mutex
-	scan := func(ctx context.Context, server redis.Cmdable) error {
-		for cursor := uint64(0); ; {
-			keys, next, err := server.Scan(ctx, cursor, pattern, batchSize).Result()
-			lock.Lock()
-			for _, key := range keys {
-				ids = append(ids, key[len(prefix):])
-			}
-			lock.Unlock()
-			if cursor = next; cursor == 0 || err != nil {
-				return err
-			}
-		}
-	}
-	var err error
-	if cluster, ok := r.client.(*redis.ClusterClient); ok {
-		err = cluster.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error { return scan(ctx, master) })
-	} else {
-		err = scan(ctx, r.client)
-	}
+	start := r.keys.Vector("")
+	err := rediskeys.Scan(ctx, r.client, start, func(key string) { ids = append(ids, key[len(start):]) })
 	slices.Sort(ids)
 	return slices.Compact(ids), err // a scan may give a key twice
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"example.com/treeline/internal/rediskeys"
 )
 
 // ErrMixedSpaces means that some of the vectors are from before a change that makes them incomparable with the
@@ -37,35 +39,35 @@ type Scored struct {
 // Reader reads one deployment's keys. It is safe for concurrent use.
 type Reader struct {
 	client redis.UniversalClient
-	prefix string
+	keys   rediskeys.Prefix
 }
 
 // NewReader reads under prefix, which is the service's TREELINE_REDIS_PREFIX: "treeline" by default.
 func NewReader(client redis.UniversalClient, prefix string) *Reader {
-	return &Reader{client, prefix + ":"}
+	return &Reader{client, rediskeys.Prefix(prefix)}
 }
 
 // Get returns the vectors of the ids, with one round trip for each thousand. A node that is not tracked, or has
 // no edge, is left out.
 func (r *Reader) Get(ctx context.Context, ids ...string) (map[string]Vector, error) {
-	return r.get(ctx, "vec:", ids)
+	return r.get(ctx, r.keys.Vector, ids)
 }
 
 // Targets is Get for the target-side vectors, which the service publishes under TREELINE_PUBLISH_TARGETS.
 // The [Dot] of a node's vector and another's target vector is the score of a link between them.
 func (r *Reader) Targets(ctx context.Context, ids ...string) (map[string]Vector, error) {
-	return r.get(ctx, "tgt:", ids)
+	return r.get(ctx, r.keys.Target, ids)
 }
 
 const batchSize = 1000
 
-func (r *Reader) get(ctx context.Context, kind string, ids []string) (map[string]Vector, error) {
+func (r *Reader) get(ctx context.Context, keyOf func(id string) string, ids []string) (map[string]Vector, error) {
 	found := make(map[string]Vector, len(ids))
 	var space string
 	for batch := range slices.Chunk(ids, batchSize) {
 		replies, err := r.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 			for _, id := range batch {
-				pipe.HGetAll(ctx, r.prefix+kind+id)
+				pipe.HGetAll(ctx, keyOf(id))
 			}
 			return nil
 		})
@@ -77,9 +79,9 @@ func (r *Reader) get(ctx context.Context, kind string, ids []string) (map[string
 			if len(fields) == 0 {
 				continue
 			}
-			v, err := decode(batch[i], fields)
+			v, err := Decode(batch[i], fields)
 			if err != nil {
-				return nil, fmt.Errorf("the key %q holds no vector: %w", r.prefix+kind+batch[i], err)
+				return nil, fmt.Errorf("the key %q holds no vector: %w", keyOf(batch[i]), err)
 			}
 			if len(found) > 0 && v.Space != space {
 				return nil, ErrMixedSpaces
@@ -90,7 +92,8 @@ func (r *Reader) get(ctx context.Context, kind string, ids []string) (map[string
 	return found, nil
 }
 
-func decode(id string, fields map[string]string) (Vector, error) {
+// Decode reads the fields of a vector's hash, for a program that fetches them itself.
+func Decode(id string, fields map[string]string) (Vector, error) {
 	data := []byte(fields["vector"])
 	if len(data) == 0 || len(data)%4 != 0 {
 		return Vector{}, fmt.Errorf("its field vector has %d bytes", len(data))
@@ -105,6 +108,14 @@ func decode(id string, fields map[string]string) (Vector, error) {
 	return v, errors.Join(versionErr, timeErr)
 }
 
+// FormatTime writes a time as the keys and the output topic hold it. The zero time is empty.
+func FormatTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
+}
+
 func parseTime(text string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
@@ -117,7 +128,7 @@ func (r *Reader) Recommendations(ctx context.Context, id string, k int) ([]Score
 	if k <= 0 {
 		return nil, nil
 	}
-	members, err := r.client.ZRevRangeWithScores(ctx, r.prefix+"rec:"+id, 0, int64(k)-1).Result()
+	members, err := r.client.ZRevRangeWithScores(ctx, r.keys.List(id), 0, int64(k)-1).Result()
 	list := make([]Scored, len(members))
 	for i, m := range members {
 		list[i] = Scored{m.Member.(string), m.Score}

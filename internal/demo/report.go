@@ -3,10 +3,12 @@ package demo
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"net"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,16 +17,18 @@ import (
 	"golang.org/x/term"
 
 	"example.com/treeline/config"
+	"example.com/treeline/internal/rediskeys"
 	"example.com/treeline/internal/service"
 	"example.com/treeline/internal/service/page"
-	"example.com/treeline/internal/service/publish"
 )
 
 const (
 	reportEvery = time.Second
 	// At a terminal this many lines are rewritten in place, so that the addresses stay in sight.
 	linesInSight = 6
-	lineFormat   = "%7v %7v  %-12s %-21s  %s"
+	// The node that moved most is sought among this many.
+	maxCompared = 5000
+	lineFormat  = "%7v %7v  %-12s %-21s  %s"
 )
 
 // reporter writes what the user sees in the terminal.
@@ -33,10 +37,11 @@ type reporter struct {
 	terminal bool
 	member   *service.Service
 
-	at    time.Time
-	seen  map[string]*publish.Vector
-	lines []string
-	ended bool // it has said that the feed has
+	at     time.Time
+	newest int64                // version
+	seen   map[string][]float32 // of up to maxCompared nodes
+	lines  []string
+	ended  bool // it has said that the feed has
 }
 
 func newReporter(out io.Writer, member *service.Service) *reporter {
@@ -51,9 +56,9 @@ func (r *reporter) welcome(cfg *config.Config, redisPort string) error {
 	}
 	broker, program, id := cfg.KafkaBrokers[0], shellWord(os.Args[0]), "ID"
 	r.look()
-	for _, v := range r.member.Vectors() {
-		if !strings.ContainsFunc(v.ID, unprintable) && !strings.HasPrefix(v.ID, "-") {
-			id = shellWord(v.ID)
+	for _, known := range slices.Sorted(maps.Keys(r.seen)) {
+		if !strings.ContainsFunc(known, unprintable) && !strings.HasPrefix(known, "-") {
+			id = shellWord(known)
 			break
 		}
 	}
@@ -67,7 +72,7 @@ func (r *reporter) welcome(cfg *config.Config, redisPort string) error {
          redis-cli -p %[4]s hgetall %s
          %sREDIS_URL=%s %s similar %s
 
-`+lineFormat+"\n", &address, broker, cfg.KafkaTopics[0], redisPort, shellWord(publish.Keys(cfg.RedisPrefix).Meta()),
+`+lineFormat+"\n", &address, broker, cfg.KafkaTopics[0], redisPort, shellWord(rediskeys.Prefix(cfg.RedisPrefix).Meta()),
 		config.Prefix, cfg.RedisURL.Reveal(), program, id, "edges", "changed", "watching", "its vector begins", "most like it")
 	return err
 }
@@ -77,7 +82,7 @@ func (r *reporter) update(watch string, more bool) error {
 	if time.Since(r.at) < reportEvery {
 		return nil
 	}
-	all, changed, mover := r.look()
+	changed, moverID := r.look()
 	if changed == 0 {
 		if more || r.ended {
 			return nil
@@ -85,38 +90,44 @@ func (r *reporter) update(watch string, more bool) error {
 		r.ended = true
 		return r.add("All of the file is sent. The service stays up for more events.")
 	}
-	if watched := r.seen[watch]; watched != nil {
-		mover = watched
+	published := r.member.Published()
+	mover, found := published.Vector(watch)
+	if !found {
+		mover, found = published.Vector(moverID)
+	}
+	if !found {
+		return nil
 	}
 	var like []string
-	for _, v := range page.Nearest(all, mover, 2) {
-		like = append(like, shown(v.ID))
+	for _, v := range page.Nearest(published.Vectors(), &mover, 2) {
+		like = append(like, shown(v.Key))
 	}
 	values := strings.Trim(fmt.Sprintf("%+.3f", mover.Values[:min(3, len(mover.Values))]), "[]")
 	return r.add(fmt.Sprintf(lineFormat, r.member.Status().Stats.Edges, changed, shown(mover.ID), values, strings.Join(like, ", ")))
 }
 
 // look compares the published vectors with those that it saw last.
-func (r *reporter) look() (all []*publish.Vector, changed int, mover *publish.Vector) {
-	all = r.member.Vectors()
-	seen, farthest := make(map[string]*publish.Vector, len(all)), -1.0
-	for _, v := range all {
-		old := r.seen[v.ID]
-		if seen[v.ID] = v; old == v {
+func (r *reporter) look() (changed int, mover string) {
+	seen, before, farthest := map[string][]float32{}, r.newest, -1.0
+	for v := range r.member.Published().Vectors() {
+		if len(seen) < maxCompared {
+			seen[v.ID] = slices.Clone(v.Values)
+		}
+		if v.Version <= before {
 			continue
 		}
+		changed++
+		r.newest = max(r.newest, v.Version)
 		var moved float64
-		if changed++; old != nil {
-			for i, x := range v.Values {
-				moved += math.Abs(float64(x - old.Values[i]))
-			}
+		for i, old := range r.seen[v.ID] {
+			moved += math.Abs(float64(v.Values[i] - old))
 		}
 		if moved > farthest {
-			mover, farthest = v, moved
+			mover, farthest = v.ID, moved
 		}
 	}
 	r.seen, r.at = seen, time.Now()
-	return all, changed, mover
+	return changed, mover
 }
 
 func (r *reporter) add(line string) error {

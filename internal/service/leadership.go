@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -13,7 +14,9 @@ import (
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/retry"
+	"example.com/treeline/internal/service/deadletter"
 	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/internal/service/shard"
 )
 
 // leadership keeps the member in the group. While it is elected it runs terms, and otherwise it watches the leader's.
@@ -21,6 +24,7 @@ type leadership struct {
 	*Service
 	start     *beginning
 	publisher *publish.Publisher
+	letters   *deadletter.Queue
 	group     *consumer.Group
 
 	mayJoin   chan struct{} // closed once the topics are seen to go on from the member's state
@@ -45,18 +49,34 @@ func (s *Service) newLeadership(start *beginning) *leadership {
 		Service: s, start: start,
 		mayJoin: make(chan struct{}), claims: make(chan *claim, 1), elections: make(chan struct{}, 1), commits: make(chan consumer.Offsets, 1),
 	}
-	options := publish.Options{
-		Redis: s.redis, Kafka: s.kafka, Log: s.log,
-		OnMeta:     func(meta publish.Meta) { s.monitor.sawMeta(&meta) },
-		OnWindow:   l.published,
-		OnParked:   func(count int) { s.metrics.DeadLetters.Add(float64(count)) },
-		OnRepaired: func(count int) { s.metrics.Repairs.Add(float64(count)) },
-		OnTrouble:  func(err error) { s.monitor.report(partPublish, err) },
+	cfg, match := s.cfg, s.cfg.TrackMatch.String()
+	if match == "" && cfg.Method == config.MethodNRP && len(start.Subset) == 0 {
+		match = "*"
 	}
-	if s.cfg.Method == config.MethodNRP && len(start.Subset) == 0 {
-		options.ImpliedMatch = "*"
-	}
-	l.publisher = publish.New(s.cfg, options)
+	l.letters = deadletter.NewQueue()
+	l.publisher = publish.New(publish.Options{
+		Redis: s.redis, RedisPrefix: cfg.RedisPrefix, RedisCluster: cfg.RedisCluster,
+		Kafka: s.kafka, OutputTopic: cfg.OutputTopic, Group: cfg.KafkaGroup, InputTopics: cfg.KafkaTopics,
+		Dim: cfg.Dim, Epsilon: cfg.PublishEpsilon, Targets: cfg.PublishTargets, Lists: cfg.RecommendK > 0,
+		MetaFields: map[string]string{
+			"method": string(cfg.Method), "targets": strconv.FormatBool(cfg.PublishTargets),
+			"recommend_k": strconv.Itoa(cfg.RecommendK), "track_match": match,
+		},
+		DeadLetters: &deadletter.Writer{
+			Queue: l.letters, Kafka: s.kafka, Topic: cfg.DeadLetterTopic, Log: s.log,
+			OnWritten: func(count int) { s.metrics.DeadLetters.Add(float64(count)) },
+		},
+		Log:        s.log,
+		RedisError: func(err error) error { return connect.RedisError(cfg, err) },
+		KafkaError: func(err error) error { return connect.KafkaError(cfg, err) },
+		Hooks: publish.Hooks{
+			OnMeta:     func(meta publish.Meta) { s.monitor.sawMeta(&meta) },
+			OnWindow:   l.published,
+			OnWritten:  func(count int) { s.metrics.VectorsWritten.Add(float64(count)) },
+			OnRepaired: func(count int) { s.metrics.Repairs.Add(float64(count)) },
+			OnError:    func(_ shard.Shard, err error) { s.monitor.report(partPublish, err) },
+		},
+	})
 	l.publisher.Observe(start.Version)
 	return l
 }
@@ -165,7 +185,7 @@ func (l *leadership) observe(meta publish.Meta) error {
 		}
 	case l.start.Origin.Diff(theirs) == "":
 		l.settled.Store(true)
-		l.publisher.Letters.Settle(meta.Offsets)
+		l.letters.MarkWritten(meta.Offsets)
 	case meta.Origin != l.start.replaces || l.settled.Load():
 		return &originError{l.start.Origin.Diff(theirs), l.cfg.StateDir}
 	}
@@ -212,7 +232,7 @@ func (l *leadership) lead(ctx context.Context) error {
 }
 
 func (l *leadership) claim(ctx context.Context) (*claim, error) {
-	term, err := l.publisher.Claim(ctx, l.previous, func(meta publish.Meta) error {
+	term, err := l.publisher.Claim(ctx, shard.Only, l.previous, func(meta publish.Meta) error {
 		if err := l.observe(meta); err != nil {
 			return err
 		}
@@ -221,7 +241,7 @@ func (l *leadership) claim(ctx context.Context) (*claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	published := term.Inherited()
+	published := term.Inherited().Meta
 	if err := l.observe(published); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/treeline/consumer"
+	"example.com/treeline/internal/service/deadletter"
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/pipeline"
 )
@@ -20,7 +21,7 @@ type loop struct {
 	start   *beginning
 	engine  *pipeline.Engine
 	leader  *leadership
-	letters *publish.Letters
+	letters *deadletter.Queue
 	saver   *saver
 	batches chan *batch
 
@@ -47,9 +48,9 @@ type mark struct {
 }
 
 func (s *Service) newLoop(start *beginning, leader *leadership) *loop {
-	leader.publisher.Letters.Add(start.DeadLetters)
+	leader.letters.Add(start.DeadLetters)
 	return &loop{
-		Service: s, start: start, engine: start.engine, leader: leader, letters: leader.publisher.Letters, saver: s.newSaver(),
+		Service: s, start: start, engine: start.engine, leader: leader, letters: leader.letters, saver: s.newSaver(),
 		batches: make(chan *batch, 4), named: start.named, closing: time.NewTimer(time.Hour),
 	}
 }
@@ -183,11 +184,13 @@ func (l *loop) begin() {
 		return
 	}
 	term := l.claim.term
-	sameSpace := term.Begin(l.engine, encodeOrigin(&l.start.Origin), l.publication(&pipeline.Update{Stats: l.stats}, l.named, time.Time{}))
+	inherited := term.Inherited()
+	space := chooseSpace(l.cfg, l.engine, inherited)
+	term.Begin(l.engine, space, encodeOrigin(&l.start.Origin), l.publication(&pipeline.Update{Stats: l.stats}, l.named, time.Time{}))
 	l.engine.Relist()
 	l.begun, l.listsDue = true, l.cfg.RecommendK > 0
 	l.term.Store(term)
-	l.log.Info("publishing every vector", "same_space", sameSpace, "nodes", l.stats.Nodes, "edges", l.stats.Edges, "tracked", l.stats.Tracked)
+	l.log.Info("publishing every vector", "same_space", space == inherited.SpaceID, "nodes", l.stats.Nodes, "edges", l.stats.Edges, "tracked", l.stats.Tracked)
 }
 
 var always = func() <-chan struct{} {
@@ -201,7 +204,7 @@ func (l *loop) listTurn() <-chan struct{} {
 	switch {
 	case !l.begun || !l.listsDue:
 		return nil
-	case l.claim.term.Behind():
+	case l.claim.term.Behind() || l.claim.term.Busy():
 		return l.claim.term.Written()
 	default:
 		return always

@@ -164,13 +164,12 @@ func (m *monitor) computed(stats pipeline.Stats, leaves []factor.LeafStatus, war
 }
 
 func (m *monitor) published(report *publish.Report) {
-	m.metrics.VectorsWritten.Add(float64(report.Written))
 	m.observeStages(report.Stages)
 	if !report.Oldest.IsZero() {
 		m.metrics.PublishDelay.Observe(max(time.Since(report.Oldest), 0).Seconds())
 	}
 	m.update(func() { m.status.PublishStages, m.role = report.Stages, Leader })
-	m.log.Debug("published a window", "version", report.Version, "vectors", report.Written, "edges", report.Stats.Edges)
+	m.log.Debug("published a window", "version", report.Version, "vectors", report.Written, "edges", report.Own.Edges)
 }
 
 func (m *monitor) sawMeta(meta *publish.Meta) {

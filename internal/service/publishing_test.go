@@ -37,7 +37,7 @@ func TestPublishesWhatTheTopicsDescribe(t *testing.T) {
 					t.Errorf("meta is %v", meta)
 				}
 				holds(t, meta["owner"], "treeline", "edges")
-				if got := m.Vectors(); len(got) != len(model.Nodes()) || !slices.Equal(got[0].Values, d.Values()[got[0].ID]) {
+				if got := slices.Collect(m.Published().Vectors()); len(got) != len(model.Nodes()) || !slices.Equal(got[0].Values, d.Values()[got[0].ID]) {
 					t.Errorf("the service shows %d vectors, or others than Redis has", len(got))
 				}
 			})

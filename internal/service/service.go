@@ -23,7 +23,6 @@ import (
 	"example.com/treeline/internal/service/metrics"
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/kafkaclient"
-	"example.com/treeline/pipeline"
 )
 
 // Options is what a program that embeds the service may add to the settings.
@@ -127,18 +126,10 @@ func (s *Service) Addr() net.Addr { return s.sites[0].listener.Addr() }
 // Status returns the member's condition. It never waits for the engine or for a server.
 func (s *Service) Status() Status { return s.monitor.read() }
 
-// Vectors returns the published vectors, sorted by id. Only the leader holds them.
-func (s *Service) Vectors() []*publish.Vector {
+// Published returns the vectors and lists that the member publishes. A standby has none.
+func (s *Service) Published() publish.Terms {
 	if term := s.term.Load(); term != nil {
-		return term.Vectors()
+		return publish.Terms{term}
 	}
 	return nil
-}
-
-// Node returns a node's published vector and list, or nils. Only the leader holds them.
-func (s *Service) Node(id string) (*publish.Vector, []pipeline.Scored) {
-	if term := s.term.Load(); term != nil {
-		return term.Vector(id), term.List(id)
-	}
-	return nil, nil
 }

@@ -14,11 +14,11 @@ const (
 
 // budget runs jobs one at a time, and rests between them, however many people are watching.
 type budget struct {
-	turn   chan struct{}
-	paidAt time.Time // when the work done so far will have been earned; it belongs to whoever has the turn
+	turn     chan struct{}
+	earnedAt time.Time // when the work done so far will have been earned; it belongs to whoever has the turn
 }
 
-func newBudget() *budget { return &budget{turn: make(chan struct{}, 1), paidAt: time.Now()} }
+func newBudget() *budget { return &budget{turn: make(chan struct{}, 1), earnedAt: time.Now()} }
 
 // spend runs a job when it can be afforded, unless ctx ends first.
 func (b *budget) spend(ctx context.Context, job func()) {
@@ -29,7 +29,7 @@ func (b *budget) spend(ctx context.Context, job func()) {
 		return
 	}
 	select {
-	case <-time.After(b.rest()):
+	case <-time.After(b.wait()):
 		b.run(job)
 	case <-ctx.Done():
 	}
@@ -39,18 +39,18 @@ func (b *budget) spend(ctx context.Context, job func()) {
 func (b *budget) try(job func()) {
 	b.turn <- struct{}{}
 	defer func() { <-b.turn }()
-	if b.rest() <= 0 {
+	if b.wait() <= 0 {
 		b.run(job)
 	}
 }
 
-func (b *budget) rest() time.Duration { return time.Until(b.paidAt) - budgetShare*budgetCredit }
+func (b *budget) wait() time.Duration { return time.Until(b.earnedAt) - budgetShare*budgetCredit }
 
 func (b *budget) run(job func()) {
 	start := time.Now()
 	job()
-	if b.paidAt.Before(start) {
-		b.paidAt = start
+	if b.earnedAt.Before(start) {
+		b.earnedAt = start
 	}
-	b.paidAt = b.paidAt.Add(budgetShare * time.Since(start))
+	b.earnedAt = b.earnedAt.Add(budgetShare * time.Since(start))
 }

@@ -8,38 +8,51 @@ import (
 	"embed"
 	"encoding/json"
 	"io/fs"
+	"iter"
 	"net/http"
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/service"
-	"example.com/treeline/internal/service/publish"
-	"example.com/treeline/pipeline"
+	"example.com/treeline/vectors"
 )
 
 //go:embed static
 var embedded embed.FS
 
-// Member is what the page shows. A [service.Service] is one.
+// Member is what the page shows.
 type Member interface {
 	Status() service.Status
-	Vectors() []*publish.Vector
-	Node(id string) (*publish.Vector, []pipeline.Scored)
+	Published() Published
 }
+
+// Published is the vectors and lists that a member publishes. A vector that Vectors yields is valid until the next.
+type Published interface {
+	IDs() iter.Seq[string]
+	Vectors() iter.Seq[vectors.Vector]
+	Vector(id string) (vectors.Vector, bool)
+	List(id string) []vectors.Scored
+}
+
+// running is a service as a Member.
+type running struct{ service *service.Service }
+
+func (r running) Status() service.Status { return r.service.Status() }
+func (r running) Published() Published   { return r.service.Published() }
 
 type page struct {
 	cfg     *config.Config
 	member  Member
-	survey  *survey
+	maps    *mapCache
 	queries *budget
 }
 
 // For gives [service.Options] its Page.
 func For(cfg *config.Config) func(*service.Service) http.Handler {
-	return func(member *service.Service) http.Handler { return newHandler(cfg, member) }
+	return func(member *service.Service) http.Handler { return newHandler(cfg, running{member}) }
 }
 
 func newHandler(cfg *config.Config, member Member) http.Handler {
-	p := &page{cfg: cfg, member: member, survey: newSurvey(member), queries: newBudget()}
+	p := &page{cfg: cfg, member: member, maps: newMapCache(member), queries: newBudget()}
 	static, _ := fs.Sub(embedded, "static") // it fails only for a malformed name
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(static))

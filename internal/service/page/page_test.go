@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -18,46 +19,61 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/factor"
 	"example.com/treeline/internal/service"
-	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/testbed"
-	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )
 
 type fakeMember struct {
 	status  service.Status
-	vectors []*publish.Vector
-	list    []pipeline.Scored
+	vectors []*vectors.Vector
+	list    []vectors.Scored
+	byID    map[string]vectors.Vector
 	reads   int
 }
 
 func (m *fakeMember) Status() service.Status { return m.status }
 
-func (m *fakeMember) Vectors() []*publish.Vector {
+func (m *fakeMember) Published() Published { return m }
+
+func (m *fakeMember) IDs() iter.Seq[string] {
 	m.reads++
-	return slices.Clone(m.vectors)
+	return func(yield func(string) bool) {
+		m.Vectors()(func(v vectors.Vector) bool { return yield(v.ID) })
+	}
 }
 
-func (m *fakeMember) Node(id string) (*publish.Vector, []pipeline.Scored) {
-	if i := slices.IndexFunc(m.vectors, func(v *publish.Vector) bool { return v.ID == id }); i >= 0 {
-		return m.vectors[i], m.list
+func (m *fakeMember) Vectors() iter.Seq[vectors.Vector] {
+	return func(yield func(vectors.Vector) bool) {
+		slices.Values(m.vectors)(func(v *vectors.Vector) bool { return yield(*v) })
 	}
-	return nil, nil
 }
+
+func (m *fakeMember) Vector(id string) (vectors.Vector, bool) {
+	if m.byID == nil {
+		m.byID = map[string]vectors.Vector{}
+		for v := range m.Vectors() {
+			m.byID[v.ID] = v
+		}
+	}
+	v, found := m.byID[id]
+	return v, found
+}
+
+func (m *fakeMember) List(string) []vectors.Scored { return m.list }
 
 const groups = 6
 
 // clustered returns vectors of which the i-th is in group i%groups. A longer list starts with a shorter one.
-func clustered(n, dim int) []*publish.Vector {
-	random, stamp := rand.New(rand.NewPCG(3, 4)), &publish.Stamp{Version: 1, Space: "one"}
-	all := make([]*publish.Vector, n)
+func clustered(n, dim int) []*vectors.Vector {
+	random := rand.New(rand.NewPCG(3, 4))
+	all := make([]*vectors.Vector, n)
 	for i := range all {
 		values := make([]float32, dim)
 		for k := range values {
 			values[k] = 0.3 + 0.08*float32(random.NormFloat64())
 		}
 		values[i%groups%dim]++
-		all[i] = &publish.Vector{ID: fmt.Sprintf("n%d", i), Values: values, Stamp: stamp}
+		all[i] = &vectors.Vector{ID: fmt.Sprintf("n%d", i), Values: values, Version: 1, Space: "one"}
 	}
 	return all
 }
@@ -149,16 +165,16 @@ func TestSearchPutsTheBestMatchesFirst(t *testing.T) {
 			t.Errorf("%q finds %q, want %q", text, got.IDs, want)
 		}
 	}
-	if got := get[searchBody](t, handler, "search?q=n"); len(got.IDs) != mostMatches || got.Total != 36 {
-		t.Errorf("it finds %d of %d, want %d of 36", len(got.IDs), got.Total, mostMatches)
+	if got := get[searchBody](t, handler, "search?q=n"); len(got.IDs) != maxMatches || got.Total != 36 {
+		t.Errorf("it finds %d of %d, want %d of 36", len(got.IDs), got.Total, maxMatches)
 	}
 }
 
 func TestManyNodesAreSampledAndAllAreFound(t *testing.T) {
-	member := &fakeMember{vectors: clustered(50000, 16), list: []pipeline.Scored{{ID: "x", Score: 2}}}
+	member := &fakeMember{vectors: clustered(50000, 16), list: []vectors.Scored{{ID: "x", Score: 2}}}
 	handler := newHandler(config.Default(), member)
 	chart := get[mapBody](t, handler, "map")
-	if len(chart.Points) != mostPoints || chart.Total != len(member.vectors) {
+	if len(chart.Points) != maxPoints || chart.Total != len(member.vectors) {
 		t.Fatalf("the map has %d points of %d", len(chart.Points), chart.Total)
 	}
 	if node := get[nodeBody](t, handler, "node?id="+chart.Points[7].ID); distance(node.point, chart.Points[7]) > 1e-3 {
@@ -166,11 +182,11 @@ func TestManyNodesAreSampledAndAllAreFound(t *testing.T) {
 	}
 
 	ranked, wanted := slices.Clone(member.vectors), member.vectors[49999]
-	slices.SortFunc(ranked, func(a, b *publish.Vector) int {
+	slices.SortFunc(ranked, func(a, b *vectors.Vector) int {
 		return cmp.Compare(vectors.Cosine(wanted.Values, b.Values), vectors.Cosine(wanted.Values, a.Values))
 	})
 	node := get[nodeBody](t, handler, "node?id="+wanted.ID)
-	if !slices.EqualFunc(node.Similar, ranked[1:1+mostSimilar], func(got neighbour, want *publish.Vector) bool { return got.ID == want.ID }) {
+	if !slices.EqualFunc(node.Similar, ranked[1:1+maxSimilar], func(got neighbour, want *vectors.Vector) bool { return got.ID == want.ID }) {
 		t.Errorf("the similar nodes are not those of a full sort: %v", node.Similar)
 	}
 	if want := []vectors.Scored{{ID: "x", Score: 2}}; !slices.Equal(node.Recommended, want) {
@@ -183,21 +199,21 @@ func TestManyNodesAreSampledAndAllAreFound(t *testing.T) {
 
 func TestAnOverdrawnBudgetDoesNoWork(t *testing.T) {
 	member := &fakeMember{vectors: clustered(10, 8)}
-	s := newSurvey(member)
+	s := newMapCache(member)
 	first := s.current(t.Context())
 	member.status.Version++
-	s.budget.paidAt = time.Now().Add(time.Hour)
+	s.budget.earnedAt = time.Now().Add(time.Hour)
 	if s.current(t.Context()) != first || member.reads != 1 {
 		t.Error("the view was renewed")
 	}
-	s.budget.paidAt = time.Now()
+	s.budget.earnedAt = time.Now()
 	if s.current(t.Context()).Version != member.status.Version {
 		t.Error("the view was not renewed")
 	}
 
 	start := time.Now()
 	s.budget.spend(t.Context(), func() { time.Sleep(10 * time.Millisecond) })
-	if owed := s.budget.paidAt.Sub(start); owed < budgetShare*10*time.Millisecond {
+	if owed := s.budget.earnedAt.Sub(start); owed < budgetShare*10*time.Millisecond {
 		t.Errorf("10 ms of work is earned in %v", owed)
 	}
 }

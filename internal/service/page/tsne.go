@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// Each landmark is drawn toward this many others.
+	// Each anchor is drawn toward this many others.
 	attractedBy = 20
 	// About half the width of a finished layout, in t-SNE's units.
 	layoutRadius = 12

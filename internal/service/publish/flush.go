@@ -4,29 +4,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"slices"
-	"strconv"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/retry"
+	"example.com/treeline/internal/service/publish/redisstore"
 	"example.com/treeline/pipeline"
 )
 
 const (
-	// Heartbeat is how often a leader rewrites the meta hash and looks for damage.
+	// Heartbeat is how often a term rewrites its progress and looks for damage.
 	Heartbeat = time.Second
 
-	listsAtOnce   = 256
-	membersAtOnce = 500 // of one SADD or ZADD: Lua unpacks only so many arguments
-	mostRemovals  = 100_000
+	// backgroundBatch is about what can be written in the time of one round trip to Kafka, and so all that a window
+	// may have to wait for.
+	backgroundBatch = 512
+	maxRemovals     = 100_000
 )
 
-// Run writes until ctx ends or the term does: with [ErrLost], or because a server denies a right.
+// Run writes until ctx ends or the term does: with [ErrLost], or because an ACL is missing.
 func (t *Term) Run(ctx context.Context) error {
+	options := &t.publisher.options
+	var letters <-chan struct{}
+	if t.shard.IsFirst() {
+		letters = options.DeadLetters.Added()
+	}
 	var beat time.Time
 	for failures := 0; ; {
 		due := time.Since(beat) >= Heartbeat
@@ -37,224 +39,217 @@ func (t *Term) Run(ctx context.Context) error {
 		if ctx.Err() != nil || errors.Is(err, ErrLost) || connect.Refused(err) {
 			return errors.Join(ctx.Err(), err)
 		}
-		if err != nil || due {
-			t.publisher.options.OnTrouble(err)
-		}
-		if err != nil && t.overgrown() {
-			return fmt.Errorf("%w: too many nodes have come and gone during an outage", ErrLost)
-		}
 		if err != nil {
-			failures, beat = failures+1, time.Time{}
+			options.OnError(t.shard, err)
+			if t.tooManyRemovals() {
+				return fmt.Errorf("%w: too many nodes have come and gone during an outage", ErrLost)
+			}
+			failures++
+			beat = time.Time{}
 			retry.Sleep(ctx, retry.Backoff(failures))
 			continue
+		}
+		if due {
+			options.OnError(t.shard, t.publisher.evictionError())
 		}
 		failures = 0
 		select {
 		case <-t.wake:
-		case <-t.publisher.Letters.added:
+		case <-letters:
 		case <-time.After(Heartbeat - time.Since(beat)):
 		case <-ctx.Done():
 		}
 	}
 }
 
-// overgrown reports that the keys waiting to be removed are better forgotten: the next term finds those that exist.
-func (t *Term) overgrown() bool {
+// tooManyRemovals reports that the ids waiting to be removed are better forgotten: the next term finds those that exist.
+func (t *Term) tooManyRemovals() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.vectors.dirty)+len(t.targets.dirty) > len(t.vectors.entries)+len(t.targets.entries)+mostRemovals
+	return t.vectors.absent()+t.targets.absent() > t.vectors.count+t.targets.count+maxRemovals
 }
 
+// turn writes the pending windows, and then a little of what can wait.
 func (t *Term) turn(ctx context.Context, heartbeat bool) error {
-	if err := t.flush(ctx, heartbeat); err != nil {
+	written, err := t.flush(ctx, heartbeat)
+	if err != nil {
 		return err
 	}
-	if err := t.flushLists(ctx); err != nil || !heartbeat {
+	// Under a stream that never pauses, the sweep and the lists still get their share.
+	if err := t.flushBackground(ctx, max(backgroundBatch, written/4)); err != nil || !heartbeat {
 		return err
 	}
 	return t.inspect(ctx)
 }
 
-// work is what one flush writes.
+// work is what one flush writes: the windows so far, and the places in the queues that they reach to.
 type work struct {
-	Report
-	news             bool // Meta is of a window that is not yet published
-	vectors, targets []change[Vector]
-	tracked          []change[struct{}]
-	retrack          bool
+	progress Progress
+	windows  uint64
+	news     bool // some of the windows are not yet published
+	first    bool // none is
+	queued   [kinds][background]int
 }
 
-// flush writes the pending windows as one.
-func (t *Term) flush(ctx context.Context, heartbeat bool) error {
+// flush writes the pending windows as one, in an order that a crash can interrupt anywhere: the shard's progress comes
+// after all that it covers. It returns how many vectors that took.
+func (t *Term) flush(ctx context.Context, heartbeat bool) (int, error) {
+	if !heartbeat && !t.hasUrgentWork() {
+		return 0, nil
+	}
+	if err := t.checkFence(ctx); err != nil {
+		return 0, err
+	}
 	w := t.takeWork()
-	err := t.write(ctx, w, heartbeat)
-	t.mu.Lock()
+	if err := t.flushDeadLetters(ctx); err != nil || w.windows == 0 {
+		return 0, err
+	}
+	done := tally{checked: true}
+	if err := t.writeWork(ctx, &w, &done); err != nil {
+		return 0, err
+	}
+	if t.topic != nil {
+		w.progress.Output = t.topic.Cursor()
+	}
+	w.progress.UpdatedAt = time.UnixMilli(time.Now().UnixMilli()).UTC()
+	meta, err := t.writeProgress(ctx, w.progress, w.progress.Version != t.reported)
 	if err != nil {
-		t.vectors.giveBack(w.vectors)
-		t.targets.giveBack(w.targets)
-		t.tracked.giveBack(w.tracked)
-		t.retrack = t.retrack || w.retrack
-		if !w.Oldest.IsZero() {
-			t.oldest = w.Oldest
+		return 0, err
+	}
+	t.reported = w.progress.Version
+	t.announce(&w, meta, &done)
+	return done.written, nil
+}
+
+func (t *Term) hasUrgentWork() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, k := range t.kinds() {
+		if queues := &k.entries().queues; len(queues[removals])+len(queues[urgent]) > 0 {
+			return true
 		}
-	} else {
-		t.latest.output = w.output
 	}
-	t.mu.Unlock()
-	if err == nil && !w.UpdatedAt.IsZero() {
-		t.publisher.options.OnMeta(w.Meta)
+	letters := t.shard.IsFirst() && t.publisher.options.DeadLetters.Len() > 0
+	return letters || t.published != t.submitted || t.space.due
+}
+
+// checkFence stops a member that wakes from a pause before it reaches the topics, which have no fence.
+func (t *Term) checkFence(ctx context.Context) error {
+	newest, err := t.writer.Check(ctx)
+	if err != nil {
+		return t.publisher.redisError(err)
 	}
-	if err == nil && w.news {
-		t.publisher.options.OnWindow(w.Report)
-		t.mu.Lock()
-		t.published = w.Version
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.version = max(t.version, newest)
+	return nil
+}
+
+func (t *Term) takeWork() work {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.assignVersion()
+	w := work{progress: t.latest, windows: t.submitted, news: t.published != t.submitted, first: t.published == 0}
+	w.progress.Vectors = t.vectors.count
+	w.progress.Fields = t.publisher.options.MetaFields
+	for i, k := range t.kinds() {
+		for p := range background {
+			w.queued[i][p] = len(k.entries().queues[p])
+		}
+	}
+	if t.oldestTaken.IsZero() {
+		t.oldestTaken = t.oldest
+	}
+	t.oldest = time.Time{}
+	return w
+}
+
+func (t *Term) flushDeadLetters(ctx context.Context) error {
+	if !t.shard.IsFirst() {
+		return nil
+	}
+	return t.publisher.kafkaError(t.publisher.options.DeadLetters.Flush(ctx))
+}
+
+func (t *Term) writeWork(ctx context.Context, w *work, done *tally) error {
+	for p := range background {
+		for i, k := range t.kinds() {
+			if err := t.drain(ctx, k, p, w.queued[i][p], done); err != nil {
+				return err
+			}
+		}
+		if p == removals {
+			if err := t.saveSpace(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if !w.first {
+		return nil
+	}
+	_, err := t.checkTracked(ctx)
+	return err
+}
+
+func (t *Term) saveSpace(ctx context.Context) error {
+	t.mu.Lock()
+	space := t.space
+	if !space.due {
 		t.mu.Unlock()
-		signal(t.written)
+		return nil
+	}
+	t.space.due = false
+	version := max(t.version, t.savedSpace+1)
+	t.mu.Unlock()
+	data, err := space.content.MarshalBinary()
+	if err == nil {
+		saved := t.publisher.store.SetSpace(SavedSpace{ID: space.id, Version: version, Data: data})
+		err = t.publisher.redisError(t.writer.Put(ctx, []redisstore.Command{saved}))
+	}
+	t.savedSpace = version
+	if err != nil {
+		t.mu.Lock()
+		t.space.due = true
+		t.mu.Unlock()
 	}
 	return err
 }
 
-func (t *Term) takeWork() *work {
+// announce calls the hooks, and only then lets those who wait for the windows go on.
+func (t *Term) announce(w *work, meta Meta, done *tally) {
+	hooks := &t.publisher.options.Hooks
+	t.publisher.Observe(meta.Version)
+	if meta.Version != 0 {
+		hooks.OnMeta(meta)
+	}
+	if w.news {
+		stages := []pipeline.StageTime{{Name: "redis", Took: done.redis}, {Name: "topic", Took: done.topic}}
+		hooks.OnWindow(Report{Meta: meta, Shard: t.shard, Own: w.progress, Written: done.written, Oldest: t.oldestTaken, Stages: stages})
+	}
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.retrack {
-		for id := range t.tracked.entries {
-			t.tracked.mark(id)
-		}
-	}
-	w := &work{
-		Report: Report{Meta: t.latest, Oldest: t.oldest}, news: t.latest.Version != t.published, retrack: t.retrack,
-		vectors: t.vectors.take(math.MaxInt), targets: t.targets.take(math.MaxInt), tracked: t.tracked.take(math.MaxInt),
-	}
-	w.Meta.vectors, w.Written = len(t.vectors.entries), len(w.vectors)+len(w.targets)
-	t.oldest, t.retrack = time.Time{}, false
-	return w
-}
-
-// write keeps to an order that a crash can interrupt anywhere. A key leaves Redis only after its tombstone is in the
-// topic, so that a successor finds every key that needs one. The meta hash comes after all that it covers.
-func (t *Term) write(ctx context.Context, w *work, heartbeat bool) error {
-	p := t.publisher
-	letters := p.Letters.Pending()
-	if !heartbeat && !w.news && !w.retrack && w.Written+len(letters) == 0 {
-		return nil
-	}
-	// A leader that wakes from a pause stops here, before it reaches the topics.
-	if err := t.fence.check(ctx, p.keys.Meta()); err != nil {
-		return p.redisError(err)
-	}
-	var group errgroup.Group
-	w.Stages = []pipeline.StageTime{{Name: "redis"}, {Name: "topic"}}
-	group.Go(timed(&w.Stages[0], func() error { return p.redisError(t.writeVectors(ctx, w)) }))
-	group.Go(timed(&w.Stages[1], func() error {
-		if err := p.park(ctx, letters); err != nil || t.output == nil || w.Version == 0 {
-			return p.kafkaError(err)
-		}
-		return p.kafkaError(t.output.write(ctx, w.vectors))
-	}))
-	if err := group.Wait(); err != nil || w.Version == 0 {
-		return err
-	}
-	if err := t.fence.write(ctx, append(t.removals(w), t.trackings(w)...)); err != nil {
-		return p.redisError(err)
-	}
-	w.output, w.UpdatedAt = t.output.cursor(), time.Now()
-	return p.redisError(t.fence.write(ctx, []command{p.metaCommand(&w.Meta)}))
-}
-
-func timed(stage *pipeline.StageTime, run func() error) func() error {
-	return func() error {
-		defer func(start time.Time) { stage.Took = time.Since(start) }(time.Now())
-		return run()
-	}
-}
-
-func (t *Term) writeVectors(ctx context.Context, w *work) error {
-	keys := t.publisher.keys
-	write := func(changes []change[Vector], key func(string) string) error {
-		for changes := range slices.Chunk(changes, pipelineSize) {
-			commands := make([]command, 0, len(changes))
-			for _, c := range changes {
-				if c.entry != nil {
-					commands = append(commands, c.entry.command(key(c.id)))
-				}
-			}
-			if err := t.fence.write(ctx, commands); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if err := write(w.vectors, keys.Vector); err != nil {
-		return err
-	}
-	return write(w.targets, keys.Target)
-}
-
-func (t *Term) removals(w *work) (commands []command) {
-	keys := t.publisher.keys
-	for _, c := range w.vectors {
-		if c.entry == nil {
-			commands = append(commands, removal(keys.Vector(c.id)), removal(keys.List(c.id)))
-		}
-	}
-	for _, c := range w.targets {
-		if c.entry == nil {
-			commands = append(commands, removal(keys.Target(c.id)))
-		}
-	}
-	return commands
-}
-
-func (t *Term) trackings(w *work) (commands []command) {
-	key := t.publisher.keys.Tracked()
-	if w.retrack {
-		commands = append(commands, removal(key))
-	}
-	var added, removed []any
-	for _, c := range w.tracked {
-		if c.entry != nil {
-			added = append(added, c.id)
-		} else {
-			removed = append(removed, c.id)
-		}
-	}
-	return appendChunks(appendChunks(commands, key, "SADD", added), key, "SREM", removed)
-}
-
-func (t *Term) flushLists(ctx context.Context) error {
-	t.mu.Lock()
-	changes := t.lists.take(listsAtOnce)
+	t.published = w.windows
+	t.oldestTaken = time.Time{}
+	t.agreed = w.progress.Output
 	t.mu.Unlock()
-	var commands []command
-	for _, c := range changes {
-		key := t.publisher.keys.List(c.id)
-		commands = append(commands, removal(key))
-		if c.entry != nil {
-			members := make([]any, 0, 2*len(*c.entry))
-			for _, item := range *c.entry {
-				members = append(members, strconv.FormatFloat(float64(item.Score), 'g', -1, 32), item.ID)
-			}
-			commands = appendChunks(commands, key, "ZADD", members)
-		}
-	}
-	err := t.fence.write(ctx, commands)
-	if err != nil {
-		t.mu.Lock()
-		t.lists.giveBack(changes)
-		t.mu.Unlock()
-	}
-	if len(changes) == listsAtOnce {
-		signal(t.wake)
-	}
-	return t.publisher.redisError(err)
+	signal(t.written)
 }
 
-func removal(key string) command { return command{key, []any{"DEL"}} }
-
-func appendChunks(commands []command, key, name string, args []any) []command {
-	for chunk := range slices.Chunk(args, 2*membersAtOnce) {
-		commands = append(commands, command{key, append([]any{name}, chunk...)})
+// flushBackground writes up to limit entries of each kind.
+func (t *Term) flushBackground(ctx context.Context, limit int) error {
+	for _, k := range t.kinds() {
+		t.mu.Lock()
+		queued := len(k.entries().queues[background])
+		t.mu.Unlock()
+		if queued == 0 {
+			continue
+		}
+		if err := t.drain(ctx, k, background, min(queued, limit), new(tally)); err != nil {
+			return err
+		}
+		signal(t.written)
+		if queued > limit {
+			signal(t.wake)
+		}
 	}
-	return commands
+	return nil
 }

@@ -2,15 +2,11 @@ package publish
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
-	"log/slog"
 	"maps"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"testing"
 
@@ -18,72 +14,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/treeline/consumer"
-	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/service/publish/outputtopic"
+	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/vectors"
 )
-
-// fixed is an engine whose vectors never turn.
-type fixed map[string][]float32
-
-func (f fixed) AlignTo(map[string][]float32) bool     { return true }
-func (f fixed) Vectors() iter.Seq2[string, []float32] { return maps.All(f) }
-func (f fixed) Targets() iter.Seq2[string, []float32] { return maps.All(f) }
-
-// rig calls a term's steps itself, so that a test decides what happens between them.
-type rig struct {
-	*testbed.Deployment
-	t testing.TB
-}
-
-func newRig(t testing.TB) *rig {
-	r := &rig{testbed.NewDeployment(t, testbed.NewKafka(t), testbed.AnyRedis(t)), t}
-	r.Settings["DIM"] = "2"
-	return r
-}
-
-func (r *rig) publisher() *Publisher {
-	cfg := r.Config(nil)
-	kafka, err := connect.NewKafka(cfg)
-	testbed.Must(r.t, err)
-	redis, err := connect.NewRedis(cfg)
-	testbed.Must(r.t, err)
-	r.t.Cleanup(func() {
-		kafka.Close()
-		_ = redis.Close()
-	})
-	return New(cfg, Options{
-		Redis: redis, Kafka: kafka, Log: slog.New(slog.DiscardHandler),
-		OnMeta: func(Meta) {}, OnWindow: func(Report) {}, OnParked: func(int) {}, OnRepaired: func(int) {}, OnTrouble: func(error) {},
-	})
-}
-
-// lead is a new member that has published these vectors.
-func (r *rig) lead(vectors fixed) *Term {
-	r.t.Helper()
-	term, err := r.publisher().Claim(r.t.Context(), nil, func(Meta) error { return nil })
-	testbed.Must(r.t, err)
-	term.Begin(vectors, "", window())
-	testbed.Must(r.t, term.turn(r.t.Context(), true))
-	return term
-}
-
-func window(vectors ...pipeline.Vector) Window {
-	return Window{Update: &pipeline.Update{Vectors: vectors}, Offsets: consumer.Offsets{}}
-}
-
-func vector(id string, values ...float32) pipeline.Vector {
-	return pipeline.Vector{ID: id, Values: values}
-}
-
-func (r *rig) expect(want fixed) {
-	r.t.Helper()
-	if got := r.Values(); !maps.EqualFunc(got, want, slices.Equal) {
-		r.t.Fatalf("Redis has %v, want %v", got, want)
-	}
-	r.AwaitTopicEqualsRedis()
-}
 
 func TestOnlyVectorsThatMovedFarEnoughAreWritten(t *testing.T) {
 	r := newRig(t)
@@ -115,8 +51,10 @@ func TestADeposedLeaderWritesNothing(t *testing.T) {
 
 	old.Submit(window(vector("a", 9, 9), vector("b", 9, 9)))
 	old.SubmitLists([]pipeline.List{{ID: "a", Items: []pipeline.Scored{{ID: "b", Score: 1}}}})
-	frozen := old.takeWork() // as if it had passed the first check before it froze
-	for _, err := range []error{old.writeVectors(t.Context(), frozen), old.flushLists(t.Context()), old.Run(t.Context())} {
+	frozen := old.vectors.take(urgent, 2) // as if it had passed the first check before it froze
+	old.vectors.load(frozen)
+	late := old.writeRedis(t.Context(), &old.vectors, frozen, true, new(tally))
+	for _, err := range []error{late, old.flushBackground(t.Context(), 1), old.Run(t.Context())} {
 		if !errors.Is(err, ErrLost) {
 			t.Errorf("a write gives %v", err)
 		}
@@ -126,7 +64,7 @@ func TestADeposedLeaderWritesNothing(t *testing.T) {
 	}
 
 	// Kafka cannot refuse its records, even when the heir has written after them.
-	testbed.Must(t, old.output.write(t.Context(), frozen.vectors))
+	testbed.Must(t, old.topic.Write(t.Context(), []outputtopic.Record{{Vector: &frozen[0].Vector}, {Vector: &frozen[1].Vector}}, old.label()))
 	heir.Submit(window(vector("c", 3, 0)))
 	testbed.Must(t, heir.turn(t.Context(), true))
 	testbed.Must(t, heir.turn(t.Context(), false))
@@ -143,7 +81,7 @@ func TestAClaimFailsIfAnotherCameAfterItsConfirmation(t *testing.T) {
 	slow := r.publisher()
 	slow.Observe(1 << 52) // its clock is far ahead
 	var heir *Term
-	_, err := slow.Claim(t.Context(), nil, func(Meta) error {
+	_, err := slow.Claim(t.Context(), shard.Only, nil, func(Meta) error {
 		heir = r.lead(fixed{"a": {1, 0}})
 		return nil
 	})
@@ -167,22 +105,6 @@ func TestVersionsRisePastAClockThatWasAhead(t *testing.T) {
 	}
 }
 
-func TestARepeatedWriteIsHarmlessAndALateOneIsRefused(t *testing.T) {
-	r := newRig(t)
-	guard := r.lead(fixed{}).fence
-	set := func(value string) error {
-		return guard.write(t.Context(), []command{{r.Key("x"), []any{"SET", value}}})
-	}
-	testbed.Must(t, set("first"))
-	guard.writes--
-	testbed.Must(t, set("first"))
-	testbed.Must(t, set("second"))
-	guard.writes -= 2
-	if err := set("first"); !errors.Is(err, ErrLost) || r.Redis.Get(t.Context(), r.Key("x")).Val() != "second" {
-		t.Errorf("the late write gives %v", err)
-	}
-}
-
 func TestMetaWaitsForTheTopicAndACrashLeavesNoOrphan(t *testing.T) {
 	r := newRig(t)
 	term := r.lead(fixed{"stays": {1, 0}, "goes": {1, 0}})
@@ -197,7 +119,8 @@ func TestMetaWaitsForTheTopicAndACrashLeavesNoOrphan(t *testing.T) {
 	fault.Remove()
 
 	// The member dies after one more record, which only the topic has.
-	testbed.Must(t, term.output.write(t.Context(), []change[Vector]{{"half", &Vector{"half", []float32{1, 1}, &Stamp{Version: 5}}}}))
+	half := &vectors.Vector{ID: "half", Version: 5, Values: []float32{1, 1}}
+	testbed.Must(t, term.topic.Write(t.Context(), []outputtopic.Record{{Vector: half}}, term.label()))
 	r.lead(fixed{"stays": {2, 0}})
 	r.expect(fixed{"stays": {2, 0}})
 }
@@ -205,10 +128,10 @@ func TestMetaWaitsForTheTopicAndACrashLeavesNoOrphan(t *testing.T) {
 func TestEverNewIDsDoNotPileUpDuringAnOutage(t *testing.T) {
 	r := newRig(t)
 	term := r.lead(fixed{"stays": {1, 0}, "goes": {1, 0}})
-	testbed.Must(t, term.publisher.redis.Close())
+	testbed.Must(t, term.publisher.options.Redis.Close())
 	next := window()
 	next.Removed = []string{"goes"}
-	for i := range mostRemovals + 1 {
+	for i := range maxRemovals + 1 {
 		next.Removed = append(next.Removed, strconv.Itoa(i))
 	}
 	term.Submit(next)
@@ -245,7 +168,7 @@ func TestRecordsThatVanishBeforeTheyAreReadEndTheTerm(t *testing.T) {
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
 	defer cancel()
-	if err := term.audit(ctx); !errors.Is(err, ErrLost) {
+	if err := term.inspectTopic(ctx); !errors.Is(err, ErrLost) {
 		t.Errorf("the audit gives %v", err)
 	}
 }
@@ -280,57 +203,15 @@ func TestAPrefixIsNoPattern(t *testing.T) {
 	}
 }
 
-func TestEveryKeyHasAFenceInItsSlot(t *testing.T) {
-	server := testbed.NewRedis(t, "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(testbed.FreePort(t)))
-	slot := func(key string) int64 {
-		n, err := server.Client.ClusterKeySlot(t.Context(), key).Result()
-		testbed.Must(t, err)
-		return n
-	}
-	for _, keys := range []Keys{"treeline", "{tag}", "half{open", "empty{}", "}{"} {
-		fences := keys.fences(true)
-		for _, id := range []string{"alice", "42", "{a}", "}", "{}{b}", "名前"} {
-			if key := keys.Vector(id); slot(key) != slot(fences[fenceIndex(fences, key)]) {
-				t.Errorf("%s has the fence %s", key, fences[fenceIndex(fences, key)])
-			}
-		}
-	}
-}
-
-func TestRecordsHoldEveryFloatExactly(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	v := &Vector{"a\"\n<\u2028", []float32{0, 1, -1e21, 1e-7, math.MaxFloat32, math.SmallestNonzeroFloat32}, &Stamp{1<<53 - 1, "space", ""}}
-	for power := -6; power <= 2; power++ {
-		near := math.Float32bits(float32(math.Pow10(power)))
-		for bits := near - 20; bits <= near+20; bits++ {
-			v.Values = append(v.Values, math.Float32frombits(bits))
-		}
-	}
-	for len(v.Values) < 100000 {
-		if x := []float32{math.Float32frombits(random.Uint32()), float32(random.NormFloat64())}; finite(x) {
-			v.Values = append(v.Values, x...)
-		}
-	}
-	var record struct {
-		ID      string
-		Version int64
-		Vector  []float64 // as most readers will parse them
-	}
-	testbed.Must(t, json.Unmarshal(v.appendRecord(nil), &record))
-	if record.ID != v.ID || record.Version != v.Version || !slices.EqualFunc(record.Vector, v.Values, func(a float64, b float32) bool { return float32(a) == b }) {
-		t.Errorf("%q at version %d came back with other values", record.ID, record.Version)
-	}
-}
-
 // BenchmarkWindow publishes a window that moved 3,000 vectors of 128 numbers.
 func BenchmarkWindow(b *testing.B) {
 	r := newRig(b)
 	r.Settings["DIM"] = "128"
 	r.Kafka = testbed.NewKafka(b, kfake.BlackholeProduce())
 	r.Settings["KAFKA_BROKERS"] = r.Kafka.Addr
-	term, err := r.publisher().Claim(context.Background(), nil, func(Meta) error { return nil })
+	term, err := r.publisher().Claim(context.Background(), shard.Only, nil, func(Meta) error { return nil })
 	testbed.Must(b, err)
-	term.Begin(fixed{}, "", window())
+	term.Begin(fixed{}, "space", "", window())
 	var windows [2]Window
 	for i := range windows {
 		windows[i] = window()

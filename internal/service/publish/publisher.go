@@ -1,76 +1,105 @@
 // Package publish keeps Redis and the output topic equal to what the engine last computed.
 //
-// A leader publishes in a [Term]. It starts by raising a fence in Redis, which every write checks, and by reading
-// what earlier leaders left. The engine's goroutine then hands it windows without waiting: the term records what
-// ought to be published, and its own goroutine writes whatever differs, retries, and repairs.
+// A member publishes each shard that it holds in a [Term]. A term starts by raising the shard's fence in Redis, which
+// every write checks, and by reading what earlier terms left. The engine's goroutine then hands it windows without
+// waiting: the term records what ought to be published, and its own goroutine writes whatever differs, retries,
+// and repairs.
 package publish
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
-	"example.com/treeline/config"
-	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/service/publish/outputtopic"
+	"example.com/treeline/internal/service/publish/redisstore"
+	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/kafkaclient"
 	"example.com/treeline/pipeline"
 )
 
-// Options holds what a Publisher needs beyond the settings. The hooks are called on the goroutine of [Term.Run].
-type Options struct {
-	Redis redis.UniversalClient
-	Kafka *kafkaclient.Client
-	Log   *slog.Logger
-	// ImpliedMatch is the pattern of the ids that are tracked when TRACK_MATCH is not set.
-	ImpliedMatch string
+// ErrLost ends a term: another member has taken over, or what was published is no longer there.
+var ErrLost = errors.New("what was published has been lost or taken over")
 
-	OnMeta     func(Meta)      // the meta hash was written
-	OnWindow   func(Report)    // and it covers a new window
-	OnParked   func(count int) // dead letters were written
-	OnRepaired func(count int) // keys were found missing or stale
-	OnTrouble  func(error)     // a fault that is being retried; nil once it has passed
+// Options says where and what to publish. All fields are needed, unless they say otherwise.
+type Options struct {
+	Redis        redis.UniversalClient
+	RedisPrefix  string
+	RedisCluster bool
+	Kafka        *kafkaclient.Client
+	OutputTopic  string // empty for none
+	// Group and InputTopics identify the deployment, so that two never share a prefix.
+	Group       string
+	InputTopics []string
+
+	Dim     int
+	Epsilon float64 // how far a vector must move, as a share of its length, to be written again
+	Targets bool    // target vectors are published
+	Lists   bool    // lists are
+	// MetaFields are further fields of the meta hash. Those of the first shard count.
+	MetaFields map[string]string
+	// DeadLetters are written by the first shard, before the meta hash that covers them.
+	DeadLetters DeadLetters
+
+	Log *slog.Logger
+	// RedisError and KafkaError add the server's name and a remedy to an error, and leave nil as it is.
+	RedisError, KafkaError func(error) error
+	Hooks
 }
 
-// Report describes a published window, or several that were written as one.
+// Hooks are called on the goroutine of [Term.Run], and so at the same time for different shards.
+type Hooks struct {
+	OnMeta     func(Meta)      // the meta hash was written
+	OnWindow   func(Report)    // a shard has written a window
+	OnWritten  func(count int) // vectors were written or removed, for a window or not
+	OnRepaired func(count int) // keys were found missing or stale
+	// OnError tells of a fault that is being retried, or of [ErrEvicted], and with nil that the shard has none.
+	OnError func(shard.Shard, error)
+}
+
+// DeadLetters is a queue of records that could not be used.
+type DeadLetters interface {
+	Len() int
+	Added() <-chan struct{}
+	Flush(context.Context) error
+}
+
+// Report describes a window that a shard has written, or several that it wrote as one.
 type Report struct {
-	Meta
+	Meta    // of all shards, so it may not cover the window yet; zero until all have reported
+	Shard   shard.Shard
+	Own     Progress  // what this shard has written
 	Written int       // vectors and removals
 	Oldest  time.Time // the earliest Window.Oldest
 	Stages  []pipeline.StageTime
 }
 
-// Publisher is one member's access to what its deployment publishes.
+// Publisher is one member's access to what its deployment publishes. It is safe for concurrent use.
 type Publisher struct {
-	// Letters holds the dead letters that no leader is known to have written.
-	Letters *Letters
-
-	cfg     *config.Config
-	options Options
-	redis   redis.UniversalClient
-	keys    Keys
-	fences  []string
-	owner   owner
-	newest  atomic.Int64 // the highest version or epoch seen
+	options   Options
+	store     *redisstore.Store
+	owner     owner
+	newest    atomic.Int64 // the highest version or epoch seen
+	evictions evictions
 }
 
 // New returns a publisher that has read and written nothing.
-func New(cfg *config.Config, options Options) *Publisher {
-	keys := Keys(cfg.RedisPrefix)
+func New(options Options) *Publisher {
 	return &Publisher{
-		Letters: newLetters(), cfg: cfg, options: options, redis: options.Redis, keys: keys, fences: keys.fences(cfg.RedisCluster),
-		owner: owner{Group: cfg.KafkaGroup, Topics: slices.Sorted(slices.Values(cfg.KafkaTopics))},
+		options: options,
+		store:   redisstore.New(redisstore.Options{Client: options.Redis, Prefix: options.RedisPrefix, Cluster: options.RedisCluster}),
+		owner:   owner{Group: options.Group, Topics: slices.Sorted(slices.Values(options.InputTopics))},
 	}
 }
 
-// Observe makes every later term publish versions above this one. It is safe for concurrent use, as is Newest.
+// Observe makes every later term publish versions above this one.
 func (p *Publisher) Observe(version int64) {
 	old := p.newest.Load()
 	for old < version && !p.newest.CompareAndSwap(old, version) {
@@ -81,47 +110,87 @@ func (p *Publisher) Observe(version int64) {
 // Newest is the highest version that was observed or published.
 func (p *Publisher) Newest() int64 { return p.newest.Load() }
 
-// nextEpoch starts a run of versions above all that were seen, with room for those that a deposed leader may yet
-// write. The clock, in microseconds, keeps it above those that have left no trace, and below 2⁵³ until the year 2255.
+// versionGap is the room that a term leaves for the versions that a deposed leader may yet write.
+const versionGap = 1000
+
+// nextEpoch starts a run of versions above all that were seen. The clock, in microseconds, keeps it above those that
+// have left no trace, and below 2⁵³ until the year 2255. Its last digits tell apart two claims of the same moment.
 func (p *Publisher) nextEpoch() int64 {
-	const room = 1000
-	epoch := max(time.Now().UnixMilli(), p.Newest()/room+2) * room
+	epoch := max(time.Now().UnixMilli()*1000, p.Newest()+versionGap) + rand.Int64N(1000)
 	p.Observe(epoch)
 	return epoch
 }
 
-// Claim starts a term, and shuts out every earlier one. It shows what is published to confirm, which must ask the
-// group whether this member leads, and gives up if another has claimed since. What previous published, if there is
-// such a term and it has stopped running, saves reading the whole output topic when Redis has lost it.
-func (p *Publisher) Claim(ctx context.Context, previous *Term, confirm func(Meta) error) (*Term, error) {
-	meta, err := p.ReadMeta(ctx)
+// Claim starts a term for a shard, and shuts out the shard's earlier ones. If the count of shards is new, it shuts out
+// those of all shards. It shows what is published to confirm, which must ask the group whether this member holds the
+// shard, and fails with [ErrLost] if another has claimed it since.
+//
+// previous may be this member's last term for the same shard, if that has stopped running. It saves reading the whole
+// output topic when Redis has lost its data, and is emptied once the new term has begun.
+func (p *Publisher) Claim(ctx context.Context, own shard.Shard, previous *Term, confirm func(Meta) error) (*Term, error) {
+	meta, state, err := p.readMeta(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if err := confirm(meta); err != nil {
 		return nil, err
 	}
-	guard := &fence{client: p.redis, keys: p.fences, epoch: p.nextEpoch(), acked: make([]int64, len(p.fences))}
-	if epoch, err := guard.raise(ctx, p.keys.Meta(), meta.epoch, encodeJSON(p.owner)); err != nil {
-		p.Observe(epoch)
+	epoch := p.nextEpoch()
+	writer, err := p.store.Claim(ctx, state, own, epoch, encodeJSON(p.owner))
+	if conflict, ok := errors.AsType[*redisstore.ConflictError](err); ok {
+		p.Observe(conflict.Epoch)
+		return nil, fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	if err != nil {
 		return nil, p.redisError(err)
 	}
-	term := newTerm(p, guard)
-	if err := term.inherit(ctx, previous); err != nil {
+	term := newTerm(p, own, writer, epoch)
+	if previous != nil && previous.shard == own {
+		term.previous = previous
+	}
+	if err := term.inherit(ctx); err != nil {
 		return nil, err
 	}
-	term.version = p.nextEpoch()
 	return term, nil
 }
 
-// shape is the first half of a space's name. It changes with the settings that make vectors incomparable.
-func (p *Publisher) shape() string {
-	c := p.cfg
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %g %g %t %s %q %q", c.Method, c.Dim, c.Alpha, c.RMax, c.Directed, c.Repeats, c.SrcPrefix, c.DstPrefix))
-	return fmt.Sprintf("%x-", sum[:4])
+// SavedSpace is a serialised space, as the first shard stores it.
+type SavedSpace = redisstore.SavedSpace
+
+// ReadSpace reads the saved space. If its Version is the known one, or there is none, it costs one small request
+// and Data is nil.
+func (p *Publisher) ReadSpace(ctx context.Context, known int64) (SavedSpace, error) {
+	space, err := p.store.ReadSpace(ctx, known)
+	return space, p.redisError(err)
 }
 
-func (p *Publisher) newSpace() string { return p.shape() + strings.ToLower(rand.Text()[:8]) }
+// Recalled is what the output topic says was published.
+type Recalled struct {
+	Published bool
+	Space     string
+	Origin    string // empty if release 0.1.0 wrote the records
+}
 
-func (p *Publisher) redisError(err error) error { return connect.RedisError(p.cfg, err) }
-func (p *Publisher) kafkaError(err error) error { return connect.KafkaError(p.cfg, err) }
+// Recall reads the end of the output topic, for when Redis has no meta hash. It needs no claim.
+func (p *Publisher) Recall(ctx context.Context) (Recalled, error) {
+	if p.options.OutputTopic == "" {
+		return Recalled{}, nil
+	}
+	label, err := outputtopic.ReadLabel(ctx, p.options.Kafka, p.options.OutputTopic)
+	p.Observe(label.Version)
+	return Recalled{Published: label.Version > 0, Space: label.Space, Origin: label.Origin}, p.options.KafkaError(err)
+}
+
+func (p *Publisher) redisError(err error) error {
+	if errors.Is(err, redisstore.ErrFenced) {
+		err = fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	return p.options.RedisError(err)
+}
+
+func (p *Publisher) kafkaError(err error) error {
+	if errors.Is(err, outputtopic.ErrChanged) {
+		err = fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	return p.options.KafkaError(err)
+}

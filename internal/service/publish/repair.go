@@ -3,122 +3,117 @@ package publish
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
-	"github.com/redis/go-redis/v9"
+	"example.com/treeline/internal/service/publish/outputtopic"
+	"example.com/treeline/internal/service/publish/redisstore"
 )
 
-const (
-	// A pass over Redis looks at sweepIDs ids in each heartbeat, or at as many more as ends it in sweepBeats.
-	sweepIDs   = 400
-	sweepBeats = 600
-)
+// A pass over Redis looks at minProbes keys of each kind in each heartbeat, or at as many more as ends it in passBeats.
+const minProbes, passBeats = 400, 600
 
-// inspect looks for keys that are not as this term wrote them, and has them written again.
+// inspect looks for keys and records that are not as this term wrote them, and has them written again.
 func (t *Term) inspect(ctx context.Context) error {
 	t.mu.Lock()
-	begun := t.published != 0
+	published := t.published > 0
 	t.mu.Unlock()
-	if !begun {
+	if !published {
 		return nil
 	}
-	return errors.Join(t.publisher.redisError(t.sweep(ctx)), t.publisher.kafkaError(t.audit(ctx)))
+	if err := t.writer.CheckSlots(ctx); err != nil {
+		return t.publisher.redisError(err)
+	}
+	return errors.Join(t.inspectRedis(ctx), t.inspectTopic(ctx))
 }
 
-// audit finds the keys whose last record in the output topic is another's.
-func (t *Term) audit(ctx context.Context) error {
-	if t.output == nil {
+// inspectTopic finds the keys whose last record in the output topic is another's.
+func (t *Term) inspectTopic(ctx context.Context) error {
+	if t.topic == nil {
 		return nil
 	}
-	records, err := t.output.catchUp(ctx)
-	t.repair("the output topic has records that this leader did not write", func() (count int) {
-		for id, value := range records {
-			if own := t.vectors.entries[id]; own == nil && value != nil || own != nil && own.Version != recordVersion(value) {
-				t.vectors.mark(id)
-				count++
-			}
+	last, err := t.topic.CatchUp(ctx, nil)
+	if err != nil {
+		return t.publisher.kafkaError(err)
+	}
+	stale := 0
+	t.mu.Lock()
+	for id, version := range last {
+		want := int64(outputtopic.Tombstone)
+		if slot, found := t.vectors.find(id); found {
+			want = *t.vectors.stamps[slot].version
 		}
-		for _, ids := range t.output.misplaced {
-			for _, id := range ids {
-				t.vectors.mark(id)
-			}
+		if version == want {
+			continue
 		}
-		return count
-	})
+		slot := t.vectors.add(id)
+		if t.vectors.rows[slot].due&toTopic == 0 {
+			t.vectors.mark(slot, toTopic, urgent)
+			stale++
+		}
+	}
+	t.mu.Unlock()
+	t.repaired("the output topic has records that this leader did not write", stale)
+	return t.publisher.kafkaError(t.topic.Write(ctx, nil, t.label())) // for misplaced records of other shards' keys
+}
+
+// inspectRedis finds, among the next few keys, those that Redis has evicted or that someone has changed.
+func (t *Term) inspectRedis(ctx context.Context) error {
+	p := t.publisher
+	probes, places := t.nextProbes()
+	failed, err := p.store.Probe(ctx, probes)
+	if err != nil {
+		return p.redisError(err)
+	}
+	t.mu.Lock()
+	for _, i := range failed {
+		if place := places[i]; place.table != nil {
+			place.table.mark(place.slot, toRedis, urgent)
+		} else {
+			t.space.due = true
+		}
+	}
+	t.mu.Unlock()
+	p.evictions.note(len(probes), len(failed))
+	lost := len(failed)
+	rewritten, err := t.checkTracked(ctx)
+	if rewritten {
+		lost++
+	}
+	t.repaired("Redis has lost keys, perhaps by eviction", lost)
 	return err
 }
 
-// probe asks whether a key is as it was written, and mends it if not.
-type probe struct {
-	intact func() bool
-	mend   func()
+// place is the entry that a probe is about. The saved space has no table.
+type place struct {
+	table *table
+	slot  int32
 }
 
-// sweep finds, among the next few keys, those that Redis evicted or rolled back.
-func (t *Term) sweep(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, answerWithin)
-	defer cancel()
-	pipe := t.publisher.redis.Pipeline()
-	probes := t.nextProbes(ctx, pipe)
-	answers, _ := pipe.Exec(ctx) // its error is only the first, which a missing key may hide
-	for _, answer := range answers {
-		if err := answer.Err(); err != nil && !errors.Is(err, redis.Nil) {
-			return err
-		}
-	}
-	t.repair("Redis has lost keys, perhaps by eviction", func() (count int) {
-		for _, probe := range probes {
-			if !probe.intact() {
-				probe.mend()
-				count++
-			}
-		}
-		return count
-	})
-	return nil
-}
-
-func (t *Term) nextProbes(ctx context.Context, pipe redis.Pipeliner) (probes []probe) {
-	keys := t.publisher.keys
+func (t *Term) nextProbes() (probes []redisstore.Probe, places []place) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.unswept) == 0 {
-		t.unswept = slices.Collect(maps.Keys(t.vectors.entries))
-		for id := range t.targets.entries {
-			if t.vectors.entries[id] == nil {
-				t.unswept = append(t.unswept, id)
+	for i, k := range t.kinds() {
+		entries := k.entries()
+		slots := len(entries.rows)
+		for range min(slots, max(minProbes, slots/passBeats)) {
+			slot := t.nextProbe[i] % slots
+			t.nextProbe[i] = slot + 1
+			if !entries.isClean(slot) {
+				continue
+			}
+			if probe, ok := k.probe(int32(slot)); ok {
+				probes = append(probes, probe)
+				places = append(places, place{entries, int32(slot)})
 			}
 		}
 	}
-	probeVector := func(in *table[Vector], id, key string) {
-		if vector := in.clean(id); vector != nil {
-			version := pipe.HGet(ctx, key, "version")
-			probes = append(probes, probe{func() bool { return integer(version.Val()) == vector.Version }, func() { in.mark(id) }})
-		}
+	if t.savedSpace != 0 && !t.space.due {
+		probes = append(probes, redisstore.Probe{Key: t.publisher.store.Keys.Space(), Version: t.savedSpace})
+		places = append(places, place{})
 	}
-	n := min(len(t.unswept), max(sweepIDs, (len(t.vectors.entries)+len(t.targets.entries))/sweepBeats))
-	for _, id := range t.unswept[:n] {
-		probeVector(&t.vectors, id, keys.Vector(id))
-		probeVector(&t.targets, id, keys.Target(id))
-		if list := t.lists.clean(id); list != nil && len(*list) > 0 {
-			exists := pipe.Exists(ctx, keys.List(id))
-			probes = append(probes, probe{func() bool { return exists.Val() == 1 }, func() { t.lists.mark(id) }})
-		}
-	}
-	t.unswept = t.unswept[n:]
-	if want := int64(len(t.tracked.entries)); len(t.tracked.dirty) == 0 {
-		size := pipe.SCard(ctx, keys.Tracked())
-		probes = append(probes, probe{func() bool { return size.Val() == want }, func() { t.retrack = true }})
-	}
-	return probes
+	return probes, places
 }
 
-// repair runs mark, which returns how many keys it found damaged.
-func (t *Term) repair(damage string, mark func() int) {
-	t.mu.Lock()
-	count := mark()
-	t.mu.Unlock()
+func (t *Term) repaired(damage string, count int) {
 	if count > 0 {
 		t.publisher.options.Log.Warn(damage+"; writing them again", "keys", count)
 		t.publisher.options.OnRepaired(count)

@@ -5,10 +5,17 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/internal/compute/topk"
+	"example.com/treeline/vectors"
 )
 
 func distance(a, b point) float64 { return math.Hypot(a.X-b.X, a.Y-b.Y) }
+
+// draw is the view that follows v, when these vectors are published.
+func (v *view) draw(version int64, all []*vectors.Vector) *view {
+	shown, _ := sample(&fakeMember{vectors: all}, maxPoints)
+	return v.next(version, shown)
+}
 
 func pointsByID(v *view) map[string]point {
 	points := map[string]point{}
@@ -21,15 +28,15 @@ func pointsByID(v *view) map[string]point {
 func TestGroupsLieApart(t *testing.T) {
 	for _, n := range []int{24, 100, 1200} {
 		all := clustered(n, 32)
-		points, together := pointsByID(new(view).next(1, all)), 0
+		points, together := pointsByID(new(view).draw(1, all)), 0
 		for i, v := range all {
-			nearest := top[int]{limit: 1}
+			nearest := topk.New[int, float64](1)
 			for j, other := range all {
 				if j != i {
-					nearest.offer(j, -distance(points[v.ID], points[other.ID]))
+					nearest.Add(j, -distance(points[v.ID], points[other.ID]))
 				}
 			}
-			if nearest.items[0]%groups == i%groups {
+			if nearest.Keys()[0]%groups == i%groups {
 				together++
 			}
 		}
@@ -41,9 +48,9 @@ func TestGroupsLieApart(t *testing.T) {
 
 func TestOnlyTheVectorThatMovedMovesOnTheMap(t *testing.T) {
 	all := clustered(600, 32)
-	first := new(view).next(1, all[:550])
-	all[0] = &publish.Vector{ID: all[0].ID, Values: all[1].Values, Stamp: all[0].Stamp}
-	before, after := pointsByID(first), pointsByID(first.next(2, all))
+	first := new(view).draw(1, all[:550])
+	all[0] = &vectors.Vector{ID: all[0].ID, Values: all[1].Values, Space: "one"}
+	before, after := pointsByID(first), pointsByID(first.draw(2, all))
 	for _, v := range all[1:550] {
 		if distance(before[v.ID], after[v.ID]) > 1e-3 {
 			t.Fatalf("%v went to %v", before[v.ID], after[v.ID])
@@ -54,18 +61,18 @@ func TestOnlyTheVectorThatMovedMovesOnTheMap(t *testing.T) {
 	}
 }
 
-func TestANewAtlasKeepsTheOldShape(t *testing.T) {
+func TestANewProjectionKeepsTheOldShape(t *testing.T) {
 	all := clustered(1200, 32)
-	first := new(view).next(1, all[:600])
-	turned, respaced := make([]*publish.Vector, 600), make([]*publish.Vector, 600)
+	first := new(view).draw(1, all[:600])
+	turned, respaced := make([]*vectors.Vector, 600), make([]*vectors.Vector, 600)
 	for i, v := range all[:600] {
 		values := slices.Clone(v.Values)
 		slices.Reverse(values)
-		turned[i] = &publish.Vector{ID: v.ID, Values: values, Stamp: v.Stamp}
-		respaced[i] = &publish.Vector{ID: v.ID, Values: values[16:], Stamp: &publish.Stamp{Space: "two"}}
+		turned[i] = &vectors.Vector{ID: v.ID, Values: values, Space: "one"}
+		respaced[i] = &vectors.Vector{ID: v.ID, Values: values[16:], Space: "two"}
 	}
-	for why, vectors := range map[string][]*publish.Vector{"grown": all, "turned": turned, "in a new space": respaced} {
-		next := first.next(2, vectors)
+	for why, changed := range map[string][]*vectors.Vector{"grown": all, "turned": turned, "in a new space": respaced} {
+		next := first.draw(2, changed)
 		var moved float64
 		after := pointsByID(next)
 		for _, p := range first.Points {
@@ -82,14 +89,14 @@ func TestDegenerateVectorsHavePlaces(t *testing.T) {
 	for _, v := range same {
 		v.Values = same[0].Values
 	}
-	for _, all := range [][]*publish.Vector{clustered(1, 8), clustered(2, 8), clustered(3, 1), clustered(300, 2), same} {
-		first := new(view).next(1, all)
+	for _, all := range [][]*vectors.Vector{clustered(1, 8), clustered(2, 8), clustered(3, 1), clustered(300, 2), same} {
+		first := new(view).draw(1, all)
 		for _, p := range first.Points {
 			if !(math.Abs(p.X) <= 1 && math.Abs(p.Y) <= 1) {
 				t.Fatalf("of %d vectors, one is at %v", len(all), p)
 			}
 		}
-		if next := first.next(2, all); next.Layout != first.Layout || !slices.Equal(next.Points, first.Points) {
+		if next := first.draw(2, all); next.Layout != first.Layout || !slices.Equal(next.Points, first.Points) {
 			t.Errorf("%d vectors that did not change were laid out again", len(all))
 		}
 	}
@@ -97,15 +104,20 @@ func TestDegenerateVectorsHavePlaces(t *testing.T) {
 
 func BenchmarkPage(b *testing.B) {
 	all := clustered(50000, 128)
-	first := new(view).next(1, all)
+	member := &fakeMember{vectors: all}
+	shown, _ := sample(member, maxPoints)
+	first := new(view).next(1, shown)
 	for _, job := range []struct {
 		name string
 		run  func()
 	}{
-		{"layout", func() { new(view).next(1, all) }},
-		{"map", func() { first.next(2, all) }},
-		{"search", func() { search(all, "499") }},
-		{"similar", func() { Nearest(all, all[0], mostSimilar) }},
+		{"layout", func() { new(view).next(1, shown) }},
+		{"map", func() {
+			shown, _ := sample(member, maxPoints)
+			first.next(2, shown)
+		}},
+		{"search", func() { search(member.IDs(), "499") }},
+		{"similar", func() { Nearest(member.Vectors(), all[0], maxSimilar) }},
 	} {
 		b.Run(job.name, func(b *testing.B) {
 			for b.Loop() {

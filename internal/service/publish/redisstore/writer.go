@@ -1,0 +1,211 @@
+package redisstore
+
+import (
+	"context"
+	"slices"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/treeline/internal/service/shard"
+)
+
+// Scripts go by EVAL. Their text is small beside a batch of vectors, and EVALSHA has no fallback inside a pipeline.
+const (
+	// checkFence starts every script. KEYS[1] is the fence, and ARGV starts with the shard, its epoch, the number of
+	// the last write that Redis acknowledged, and this write's number. An older number at the fence means that Redis
+	// has gone back in time. A newer one means that this write was given up, and held up on the way.
+	checkFence = `
+local call, write = redis.call, 'write:' .. ARGV[1]
+local fence = call('HMGET', KEYS[1], 'epoch', 'sharded', 'term:' .. ARGV[1], write, 'version', 'sequence')
+if fence[1] ~= fence[2] or fence[3] ~= ARGV[2] then return 0 end
+if tonumber(fence[4]) < tonumber(ARGV[3]) or tonumber(fence[4]) > tonumber(ARGV[4]) then return 0 end`
+
+	countWrite = `
+call('HSET', KEYS[1], write, ARGV[4])`
+
+	// runCommands runs a command on each further key. ARGV goes on with each one's length, name and arguments.
+	runCommands = `
+local at = 5
+for k = 2, #KEYS do
+  local last = at + tonumber(ARGV[at])
+  call(ARGV[at + 1], KEYS[k], unpack(ARGV, at + 2, last))
+  at = last + 1
+end`
+
+	// A full Redis refuses a script whose first write takes memory, and lets any other run to its end. So the order
+	// decides: what adds is refused, even a list that starts by deleting the old one, and what removes goes through.
+	putScript    = checkFence + countWrite + runCommands + "\nreturn 1"
+	removeScript = checkFence + runCommands + countWrite + "\nreturn 1"
+
+	checkScript = checkFence + "\nreturn tonumber(fence[5] or 1)"
+
+	// fixedArguments is those of a call that has no command: EVAL, the script, the count of keys, the fence, and
+	// the four that checkFence reads.
+	fixedArguments = 8
+)
+
+const (
+	// A heartbeat checks the fences that were written last, which show a rollback at once unless nearly all writes
+	// went to other nodes, and some more in turn, which show it in any case.
+	recentFences, fencesInTurn = 128, 512
+)
+
+// Writer is one member's right to write a shard's keys. One goroutine at a time may use it.
+type Writer struct {
+	store  *Store
+	shard  shard.Shard
+	epoch  int64
+	writes int64
+
+	acked      []int64 // for each fence, its last write that Redis acknowledged
+	wasMissing []bool  // for each fence
+	recent     []int   // fences, the last written last
+	nextInTurn int
+
+	state State // as of the last progress that it wrote
+}
+
+func newWriter(store *Store, own shard.Shard, epoch int64) *Writer {
+	n := len(store.fences)
+	return &Writer{store: store, shard: own, epoch: epoch, acked: make([]int64, n), wasMissing: make([]bool, n)}
+}
+
+// Check fails with [ErrFenced] if a write of the meta hash would. It returns the newest version that any shard has
+// reported.
+func (w *Writer) Check(ctx context.Context) (version int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
+	call := w.newCall(w.store.fences.index(w.store.Keys.Meta()))
+	version, err = w.store.client.Eval(ctx, checkScript, call.keys, call.args...).Int64()
+	if err == nil && version == 0 {
+		return 0, ErrFenced
+	}
+	return version, err
+}
+
+// CheckSlots fails with [ErrFenced] if it finds that a node of a cluster has gone back in time. That may have brought
+// back keys which were removed, and which nothing else would look for.
+func (w *Writer) CheckSlots(ctx context.Context) error {
+	if len(w.acked) == 1 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
+	var calls []*scriptCall
+	for _, index := range w.recent {
+		calls = append(calls, w.newCall(index))
+	}
+	for range fencesInTurn {
+		calls = append(calls, w.newCall(w.nextInTurn))
+		w.nextInTurn = (w.nextInTurn + 1) % len(w.acked)
+	}
+	return w.run(ctx, checkScript, calls, func(int) {})
+}
+
+// Put runs commands that may take memory, in order. Those in a row on one key run atomically if they fit in one call.
+// Each must be safe to run twice, since go-redis repeats a pipeline whose answer it lost.
+func (w *Writer) Put(ctx context.Context, commands []Command) error {
+	return w.write(ctx, putScript, commands)
+}
+
+// Remove is Put for commands that only free memory. They go through when Redis is full.
+func (w *Writer) Remove(ctx context.Context, commands []Command) error {
+	return w.write(ctx, removeScript, commands)
+}
+
+func (w *Writer) write(ctx context.Context, script string, commands []Command) error {
+	for len(commands) > 0 {
+		n := min(len(commands), pipelineSize)
+		n += sameKey(commands[n-1:]) - 1
+		w.writes++
+		if err := w.run(ctx, script, w.pack(commands[:n]), w.acknowledge); err != nil {
+			return err
+		}
+		commands = commands[n:]
+	}
+	return nil
+}
+
+// sameKey counts the commands at the start that are on the first one's key.
+func sameKey(commands []Command) int {
+	n := 1
+	for n < len(commands) && commands[n].key == commands[0].key {
+		n++
+	}
+	return n
+}
+
+// scriptCall is one EVAL, which stays within one slot.
+type scriptCall struct {
+	fence int
+	keys  []string
+	args  []any
+	size  int // in arguments
+}
+
+func (w *Writer) newCall(fence int) *scriptCall {
+	args := []any{w.shard.Index, w.epoch, w.acked[fence], w.writes}
+	return &scriptCall{fence: fence, keys: []string{w.store.fences[fence]}, args: args, size: fixedArguments}
+}
+
+// pack divides commands among as few calls as [MaxArguments] and the slots allow.
+func (w *Writer) pack(commands []Command) []*scriptCall {
+	var calls []*scriptCall
+	open := map[int]*scriptCall{}
+	callWithRoom := func(fence, size int) *scriptCall {
+		call := open[fence]
+		if call == nil || call.size+size > MaxArguments && call.size > fixedArguments {
+			call = w.newCall(fence)
+			calls = append(calls, call)
+			open[fence] = call
+		}
+		return call
+	}
+	for len(commands) > 0 {
+		together := commands[:sameKey(commands)]
+		commands = commands[len(together):]
+		fence, size := w.store.fences.index(together[0].key), 0
+		for _, command := range together {
+			size += command.size()
+		}
+		callWithRoom(fence, size)
+		for _, command := range together {
+			call := callWithRoom(fence, command.size())
+			call.keys = append(call.keys, command.key)
+			call.args = append(call.args, len(command.words))
+			call.args = append(call.args, command.words...)
+			call.size += command.size()
+		}
+	}
+	return calls
+}
+
+// run makes calls in one pipeline, and passes the fence of each that succeeded to done.
+func (w *Writer) run(ctx context.Context, script string, calls []*scriptCall, done func(fence int)) error {
+	pipe := w.store.client.Pipeline()
+	for _, call := range calls {
+		pipe.Eval(ctx, script, call.keys, call.args...)
+	}
+	answers, err := pipe.Exec(ctx)
+	for i, answer := range answers {
+		result, failure := answer.(*redis.Cmd).Int64()
+		if failure != nil {
+			continue
+		}
+		if result == 0 {
+			return ErrFenced
+		}
+		done(calls[i].fence)
+	}
+	return err
+}
+
+func (w *Writer) acknowledge(fence int) {
+	w.acked[fence] = w.writes
+	if at := slices.Index(w.recent, fence); at >= 0 {
+		w.recent = slices.Delete(w.recent, at, at+1)
+	} else if len(w.recent) == recentFences {
+		w.recent = slices.Delete(w.recent, 0, 1)
+	}
+	w.recent = append(w.recent, fence)
+}

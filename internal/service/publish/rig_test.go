@@ -1,0 +1,121 @@
+package publish
+
+import (
+	"cmp"
+	"crypto/rand"
+	"iter"
+	"log/slog"
+	"maps"
+	"slices"
+	"strconv"
+	"testing"
+
+	"example.com/treeline/consumer"
+	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/service/deadletter"
+	"example.com/treeline/internal/service/shard"
+	"example.com/treeline/internal/testbed"
+	"example.com/treeline/pipeline"
+)
+
+// fixed is an engine whose vectors never turn.
+type fixed map[string][]float32
+
+func (f fixed) Vectors() iter.Seq2[string, []float32] { return maps.All(f) }
+func (f fixed) Targets() iter.Seq2[string, []float32] { return maps.All(f) }
+
+// numbered has n vectors that all end in y.
+func numbered(n int, y float32) fixed {
+	f := fixed{}
+	for i := range n {
+		f[strconv.Itoa(i)] = []float32{1, y}
+	}
+	return f
+}
+
+func (f fixed) update() *pipeline.Update {
+	update := new(pipeline.Update)
+	for id, values := range f {
+		update.Vectors = append(update.Vectors, vector(id, values...))
+	}
+	return update
+}
+
+// rig calls a term's steps itself, so that a test decides what happens between them.
+type rig struct {
+	*testbed.Deployment
+	t        testing.TB
+	repaired int
+}
+
+func newRig(t testing.TB) *rig { return rigOn(t, testbed.NewKafka(t), testbed.AnyRedis(t)) }
+
+func rigOn(t testing.TB, kafka *testbed.Kafka, redis *testbed.Redis) *rig {
+	r := &rig{Deployment: testbed.NewDeployment(t, kafka, redis), t: t}
+	r.Settings["DIM"] = "2"
+	return r
+}
+
+func (r *rig) publisher() *Publisher {
+	cfg := r.Config(nil)
+	kafka, err := connect.NewKafka(cfg)
+	testbed.Must(r.t, err)
+	redis, err := connect.NewRedis(cfg)
+	testbed.Must(r.t, err)
+	r.t.Cleanup(func() {
+		kafka.Close()
+		_ = redis.Close()
+	})
+	same := func(err error) error { return err }
+	return New(Options{
+		Redis: redis, RedisPrefix: cfg.RedisPrefix, RedisCluster: cfg.RedisCluster, Kafka: kafka, OutputTopic: cfg.OutputTopic,
+		Group: cfg.KafkaGroup, InputTopics: cfg.KafkaTopics, Dim: cfg.Dim, Epsilon: cfg.PublishEpsilon, Lists: true,
+		DeadLetters: &deadletter.Writer{Queue: deadletter.NewQueue()},
+		Log:         slog.New(slog.DiscardHandler), RedisError: same, KafkaError: same,
+		Hooks: Hooks{
+			OnMeta: func(Meta) {}, OnWindow: func(Report) {}, OnWritten: func(int) {}, OnError: func(shard.Shard, error) {},
+			OnRepaired: func(count int) { r.repaired += count },
+		},
+	})
+}
+
+// claim is a new member that holds a shard.
+func (r *rig) claim(own shard.Shard) *Term {
+	r.t.Helper()
+	term, err := r.publisher().Claim(r.t.Context(), own, nil, func(Meta) error { return nil })
+	testbed.Must(r.t, err)
+	return term
+}
+
+// lead is a new member that has published these vectors, in the space that it found if there was one.
+func (r *rig) lead(vectors fixed) *Term {
+	r.t.Helper()
+	term := r.claim(shard.Only)
+	term.Begin(vectors, cmp.Or(term.Inherited().SpaceID, rand.Text()), "origin", window())
+	r.turn(term)
+	return term
+}
+
+// turn is a heartbeat of each term.
+func (r *rig) turn(terms ...*Term) {
+	r.t.Helper()
+	for _, term := range terms {
+		testbed.Must(r.t, term.turn(r.t.Context(), true))
+	}
+}
+
+func window(vectors ...pipeline.Vector) Window {
+	return Window{Update: &pipeline.Update{Vectors: vectors}, Offsets: consumer.Offsets{}}
+}
+
+func vector(id string, values ...float32) pipeline.Vector {
+	return pipeline.Vector{ID: id, Values: values}
+}
+
+func (r *rig) expect(want fixed) {
+	r.t.Helper()
+	if got := r.Values(); !maps.EqualFunc(got, want, slices.Equal) {
+		r.t.Fatalf("Redis has %d vectors, want %d: %.300v", len(got), len(want), got)
+	}
+	r.AwaitTopicEqualsRedis()
+}
