@@ -1,0 +1,168 @@
+// Package space keeps vectors comparable over time and between deployments.
+//
+// A factorization fixes its vectors only up to a rotation. A [Space] chooses that rotation: it holds reference
+// vectors of a few thousand nodes, as they were when they were recorded, and each new factorization is rotated onto
+// them. Since the references stay, errors do not add up from one factorization to the next.
+package space
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// Space is a frame for vectors. It never changes, so any goroutine may read it: its methods return new ones.
+type Space struct {
+	ID       string
+	Settings Settings
+	// BothWays says that the graph was directed, but walked as if it were not.
+	BothWays   bool
+	References []Reference
+	// Used is the number of references that fixed the last rotation.
+	Used int
+	// Basis is nil where there is none to share, as under NRP or in a saved file.
+	Basis *Basis
+}
+
+// Reference is a node's vector as it was recorded.
+type Reference struct {
+	ID     string
+	Vector []float32
+	Edges  int // in the graph at that time; 0 if unknown
+}
+
+// Basis lets an engine that holds the same graph make the same vectors as the one that fitted it.
+type Basis struct {
+	Revision  int64 // tells one from another
+	Landmarks []string
+	// Weights has a row for each landmark, and Vectors for the first few thousand. See factor.Basis.Weights.
+	Weights, Vectors [][]float32
+	// Sample says how the landmarks were chosen.
+	Sample Sample
+}
+
+// Sample is a rule for which nodes are landmarks.
+type Sample struct {
+	// A node that is tracked by name is one if its Rank is at most NamedCutoff, and any other if at most Cutoff.
+	NamedCutoff uint64 `json:"named_cutoff"`
+	Cutoff      uint64 `json:"cutoff"`
+	// Extra are landmarks whatever their rank, the oldest first.
+	Extra []string `json:"extra"`
+}
+
+// Rank orders ids at random, and alike on every machine. Those of low rank make a uniform sample.
+func Rank(id string) uint64 { return xxhash.Sum64String(id) }
+
+// Settings are those that make vectors incomparable when they differ.
+type Settings struct {
+	Method    string  `json:"method"`
+	Dim       int     `json:"dim"`
+	Alpha     float64 `json:"alpha"`
+	RMax      float64 `json:"rmax"`
+	Directed  bool    `json:"directed"`
+	Repeats   string  `json:"repeats"`
+	SrcPrefix string  `json:"src_prefix"`
+	DstPrefix string  `json:"dst_prefix"`
+}
+
+// idPrefix is the first half of the id of every space with these settings.
+func (s Settings) idPrefix() string {
+	text := fmt.Appendf(nil, "%s %d %g %g %t %s %q %q", s.Method, s.Dim, s.Alpha, s.RMax, s.Directed, s.Repeats, s.SrcPrefix, s.DstPrefix)
+	sum := sha256.Sum256(text)
+	return fmt.Sprintf("%x-", sum[:4])
+}
+
+// Made reports whether the space of that id was made under these settings.
+func (s Settings) Made(id string) bool { return strings.HasPrefix(id, s.idPrefix()) }
+
+// New returns a space with an id of its own, and no references yet.
+func New(settings Settings) *Space {
+	return &Space{ID: settings.idPrefix() + strings.ToLower(rand.Text()[:8]), Settings: settings}
+}
+
+// FromVectors returns the space that some vectors are in. Those of another length are left out.
+func FromVectors(id string, settings Settings, vectors map[string][]float32) *Space {
+	s := &Space{ID: id, Settings: settings}
+	byRank := func(a, b string) int { return cmp.Compare(Rank(a), Rank(b)) }
+	for _, node := range slices.SortedFunc(maps.Keys(vectors), byRank) {
+		if vector := vectors[node]; len(vector) == settings.Dim && finite(vector) && len(s.References) < wantedReferences {
+			s.References = append(s.References, Reference{ID: node, Vector: slices.Clone(vector)})
+		}
+	}
+	return s
+}
+
+func finite(vector []float32) bool {
+	var sum float32
+	for _, value := range vector {
+		sum += value * 0
+	}
+	return sum == 0
+}
+
+// Check returns an error that names the settings, as a user would give them, under which the space was made, unless
+// they are these.
+func (s *Space) Check(settings Settings) error {
+	var differences []string
+	compare := func(name string, saved, own any) {
+		if saved != own {
+			differences = append(differences, fmt.Sprintf("%s=%#v, not %#v", name, saved, own))
+		}
+	}
+	compare("METHOD", s.Settings.Method, settings.Method)
+	compare("DIM", s.Settings.Dim, settings.Dim)
+	compare("ALPHA", s.Settings.Alpha, settings.Alpha)
+	compare("RMAX", s.Settings.RMax, settings.RMax)
+	compare("DIRECTED", s.Settings.Directed, settings.Directed)
+	compare("REPEATS", s.Settings.Repeats, settings.Repeats)
+	compare("SRC_PREFIX", s.Settings.SrcPrefix, settings.SrcPrefix)
+	compare("DST_PREFIX", s.Settings.DstPrefix, settings.DstPrefix)
+	if len(differences) > 0 {
+		return fmt.Errorf("space %s was made with %s", s.ID, strings.Join(differences, "; "))
+	}
+	return nil
+}
+
+// WithBasis returns the space with another basis, or with nil without one.
+func (s *Space) WithBasis(basis *Basis) *Space {
+	next := *s
+	next.Basis = basis
+	return &next
+}
+
+// Without returns a space that holds none of the ids, which is s if that holds none.
+func (s *Space) Without(ids map[string]bool) *Space {
+	next := *s
+	next.References = slices.DeleteFunc(slices.Clone(s.References), func(r Reference) bool { return ids[r.ID] })
+	next.Basis = s.Basis.without(ids)
+	if len(next.References) == len(s.References) && next.Basis == s.Basis {
+		return s
+	}
+	next.Used = min(next.Used, len(next.References))
+	return &next
+}
+
+func (b *Basis) without(ids map[string]bool) *Basis {
+	erased := func(id string) bool { return ids[id] }
+	if b == nil || !slices.ContainsFunc(b.Landmarks, erased) && !slices.ContainsFunc(b.Sample.Extra, erased) {
+		return b
+	}
+	next := &Basis{Revision: b.Revision, Sample: b.Sample}
+	next.Sample.Extra = slices.DeleteFunc(slices.Clone(b.Sample.Extra), erased)
+	for i, id := range b.Landmarks {
+		if ids[id] {
+			continue
+		}
+		next.Landmarks, next.Weights = append(next.Landmarks, id), append(next.Weights, b.Weights[i])
+		if i < len(b.Vectors) {
+			next.Vectors = append(next.Vectors, b.Vectors[i])
+		}
+	}
+	return next
+}
