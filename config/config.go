@@ -53,7 +53,7 @@ type Config struct {
 
 	SubsetFile    string       `env:"SUBSET_FILE"`
 	TrackMatch    pattern.List `env:"TRACK_MATCH"`
-	MaxTracked    int          `env:"MAX_TRACKED" envDefault:"50000"`
+	MaxTracked    int          `env:"MAX_TRACKED"` // math.MaxInt32 by default
 	BootstrapFile string       `env:"BOOTSTRAP_FILE"`
 	StartFrom     StartFrom    `env:"START_FROM" envDefault:"complete"`
 
@@ -65,15 +65,17 @@ type Config struct {
 
 	Records
 
-	Method    Method  `env:"METHOD" envDefault:"tree"`
-	Dim       int     `env:"DIM" envDefault:"128"`
-	Alpha     float64 `env:"ALPHA" envDefault:"0.5"` // NRPAlpha by default under MethodNRP
-	RMax      float64 `env:"RMAX" envDefault:"1e-5"`
-	Leaves    int     `env:"LEAVES" envDefault:"64"`
-	Fanout    int     `env:"FANOUT" envDefault:"8"`
-	Drift     float64 `env:"DRIFT" envDefault:"0.3"`
-	Delta     float64 `env:"DELTA"` // 0: Drift decides
-	NRPEpochs int     `env:"NRP_EPOCHS" envDefault:"0"`
+	Method         Method  `env:"METHOD" envDefault:"tree"`
+	Dim            int     `env:"DIM" envDefault:"128"`
+	Alpha          float64 `env:"ALPHA" envDefault:"0.5"` // NRPAlpha by default under MethodNRP
+	RMax           float64 `env:"RMAX" envDefault:"1e-5"`
+	Leaves         int     `env:"LEAVES" envDefault:"64"`
+	Fanout         int     `env:"FANOUT" envDefault:"8"`
+	Drift          float64 `env:"DRIFT" envDefault:"0.3"`
+	Delta          float64 `env:"DELTA"` // 0: Drift decides
+	LandmarkMemory Bytes   `env:"LANDMARK_MEMORY" envDefault:"512MB"`
+	SpaceFile      string  `env:"SPACE_FILE"`
+	NRPEpochs      int     `env:"NRP_EPOCHS" envDefault:"0"`
 
 	WindowEvents   int           `env:"WINDOW_EVENTS" envDefault:"10000"`
 	WindowTime     time.Duration `env:"WINDOW_TIME" envDefault:"1s"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"runtime"
@@ -119,6 +120,9 @@ func (c *Config) derive() {
 	}
 	if c.Method == MethodNRP && !c.IsSet("ALPHA") {
 		c.Alpha = NRPAlpha
+	}
+	if !c.IsSet("MAX_TRACKED") {
+		c.MaxTracked = math.MaxInt32
 	}
 	if !c.IsSet("WORKERS") {
 		c.Workers = runtime.GOMAXPROCS(0)

@@ -59,6 +59,7 @@ func (c *Config) validate(p *problems) {
 	// A push takes about log(RMax)/log(1-Alpha) rounds, and its float32 residues must be able to hold RMax.
 	p.need(c.Alpha >= 0.001 && c.Alpha < 1, "ALPHA", "must be at least 0.001 and below 1")
 	p.need(c.RMax >= 1e-12 && c.RMax < 1, "RMAX", "must be at least 1e-12 and below 1")
+	p.need(c.LandmarkMemory >= 1e6, "LANDMARK_MEMORY", "must be at least 1MB")
 	p.need(c.Leaves >= 1 && c.Leaves <= 4096, "LEAVES", "must be from 1 to 4096")
 	p.need(c.Fanout >= 2, "FANOUT", "must be at least 2")
 	p.need(c.NRPEpochs >= 0 && c.NRPEpochs <= 100, "NRP_EPOCHS", "must be from 0 to 100")

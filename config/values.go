@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/caarlos0/env/v11"
+	"github.com/dustin/go-humanize"
 
 	"example.com/treeline/pattern"
 )
@@ -80,6 +81,9 @@ func (s StartFrom) String() string {
 	return string(s.Mode)
 }
 
+// Bytes is an amount of memory, written as 512MB or 2GiB.
+type Bytes int64
+
 // Secret is text that fmt, slog and the encoders do not show. Reveal gives it.
 type Secret string
 
@@ -107,6 +111,7 @@ func (c *Config) RedisAddress() string {
 func parsers() map[reflect.Type]env.ParserFunc {
 	return map[reflect.Type]env.ParserFunc{
 		reflect.TypeFor[bool]():          parseBool,
+		reflect.TypeFor[Bytes]():         parseBytes,
 		reflect.TypeFor[int]():           parseInt,
 		reflect.TypeFor[float64]():       parseFloat,
 		reflect.TypeFor[[]string]():      parseList,
@@ -147,6 +152,14 @@ func parseInt(text string) (any, error) {
 		return nil, fmt.Errorf("must be a whole number of at most %d", math.MaxInt32)
 	}
 	return int(n), nil
+}
+
+func parseBytes(text string) (any, error) {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n > math.MaxInt64/2 || strings.Contains(text, ",") {
+		return nil, errors.New("must be an amount of memory, such as 512MB or 2GiB")
+	}
+	return Bytes(n), nil
 }
 
 func parseFloat(text string) (any, error) {

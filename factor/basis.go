@@ -54,8 +54,8 @@ func (b *Basis) Project(vector []float32, cols []int32, values []float32) {
 
 // Weights returns, for each row of the matrix, its part in each of the basis's directions. From them and
 // nearly the same matrix, [Tree.Refit] makes nearly the same basis.
-func (b *Basis) Weights() [][]float32 {
-	return dense.Rows(dense.Orthonormal(1, dense.Mul(1, b.left, b.toSource)))
+func (b *Basis) Weights(workers int) [][]float32 {
+	return dense.Rows(dense.Orthonormal(pool.New(workers), dense.Mul(pool.New(workers), b.left, b.toSource)))
 }
 
 // scratch is the space that one call needs to hand entries to a kernel.

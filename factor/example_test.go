@@ -2,6 +2,7 @@ package factor_test
 
 import (
 	"fmt"
+	"math"
 
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
@@ -20,9 +21,8 @@ func Example() {
 	proximity := ppr.NewMatrix(transitions, 0)
 	for row := range 40 {
 		node, _ := g.Find(fmt.Sprint("node", row))
-		proximity.SetSource(row, node)
+		proximity.Append([]graph.Node{node})
 	}
-	proximity.Rebuild()
 	tree := factor.New(proximity, factor.Options{Dim: 2, Leaves: 64, Fanout: 8, Drift: 0.3})
 	tree.Use(tree.Fit())
 
@@ -36,7 +36,7 @@ func Example() {
 	g.Insert("node0", "hub1", 1, 0)
 	transitions.Update(g.Commit())
 	tree.Begin()
-	proximity.Update(tree)
+	proximity.Update(tree, math.MaxInt)
 	tree.Commit()
 	if tree.Due() {
 		tree.Use(tree.Fit())

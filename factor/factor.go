@@ -13,6 +13,7 @@ package factor
 import (
 	"math"
 
+	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
 )
@@ -44,8 +45,9 @@ type Tree struct {
 	pool       pool.Pool
 	leaves     []leaf
 	basis      *Basis
-	norm       float64 // what drift is a share of
-	newestLeaf int32   // where columns that are newer than the basis count
+	start      kernel.Matrix // the last U, from which the next is sought; it has no rows if there is none
+	norm       float64       // what drift is a share of
+	newestLeaf int32         // where columns that are newer than the basis count
 	drift      drift
 	x          kernel.Matrix
 	changed    []bool   // by row, since Begin
@@ -86,6 +88,18 @@ func (t *Tree) Fit() *Fit {
 	return fit
 }
 
+// Refit fits the present matrix within the directions of another basis, given that one's Weights for each row, or nil.
+// It refactors no leaf. If the matrix is as it was, the result differs from that basis only by a rotation.
+func (t *Tree) Refit(weights [][]float32) *Fit {
+	b := t.read()
+	for i := range t.leaves {
+		if l := &t.leaves[i]; !l.current {
+			l.slots, l.norm = b.slotsOf[i].to-b.slotsOf[i].from, b.norms[i]
+		}
+	}
+	return newFit(t.pool, b, dense.Orthonormal(t.pool, dense.FromRows(weights, t.options.Dim)), t.options.Dim)
+}
+
 func (t *Tree) read() *blocks {
 	t.targets = nil // to free their memory
 	b := readBlocks(t.matrix, t.pool)
@@ -94,10 +108,20 @@ func (t *Tree) read() *blocks {
 	return b
 }
 
-// Reset has the next Fit trust no leaf. It follows changes that were not reported, or renumbered columns.
-func (t *Tree) Reset() {
-	clear(t.leaves)
-	clear(t.drift.byLeaf.Data)
+// Reset forgets all rows and leaves, and the basis. It follows changes that were not reported, and renumbered rows or
+// columns. For each row, former has its number before, or −1 if it is new.
+func (t *Tree) Reset(former []int) {
+	start, known := kernel.NewMatrix(len(former), t.start.Cols), 0
+	for row, old := range former {
+		if old >= 0 && old < t.start.Rows {
+			copy(start.Row(row), t.start.Row(old))
+			known++
+		}
+	}
+	*t = *New(t.matrix, t.options)
+	if 2*known > len(former) {
+		t.start = start
+	}
 }
 
 // Use makes a fit the basis, and its vectors those of the rows.
@@ -106,7 +130,7 @@ func (t *Tree) Use(fit *Fit) {
 	if len(fit.columns) > 0 {
 		t.newestLeaf = fit.columns[len(fit.columns)-1].leaf
 	}
-	t.targets = nil
+	t.start, t.targets = fit.left, nil
 	t.drift.resetWhole()
 }
 

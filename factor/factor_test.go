@@ -204,7 +204,7 @@ func TestABasisOutlivesItsTreeAndProjectsOnAnyGoroutine(t *testing.T) {
 			}
 		})
 	}
-	tree.Reset()
+	tree.Reset(nil)
 	tree.Use(tree.Fit())
 	readers.Wait()
 }

@@ -72,6 +72,14 @@ func (f *Fit) Project(vector []float32, cols []int32, values []float32) {
 	copy(vector, dense.Mul(1, sum, f.toSource).Row(0))
 }
 
+// Scale multiplies every row's vector by a factor, and divides the target vectors by it. That keeps every score.
+func (f *Fit) Scale(factor float32) {
+	dense.Scale(f.x.Data, factor)
+	dense.Scale(f.toSource.Data, factor)
+	dense.Scale(f.toTarget.Data, 1/factor)
+	dense.Scale(f.gram.Data, 1/(factor*factor))
+}
+
 // Rotate multiplies every vector by an orthogonal matrix, given by its rows. That keeps every score.
 func (f *Fit) Rotate(rows [][]float32) {
 	rotation := dense.FromRows(rows, f.x.Cols)

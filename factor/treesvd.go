@@ -107,8 +107,8 @@ func (t *Tree) factorRoot(rows int) kernel.Matrix {
 	// the rows and directions that it lacks.
 	u := sketch{rank: t.rank()}.matrix(rows)
 	dense.Scale(u.Data, float32(0.1/math.Sqrt(float64(1+rows/t.rank()))))
-	dense.Add(u, t.basis.left)
-	if t.norm == 0 {
+	dense.Add(u, t.start)
+	if dense.Norm(t.start.Data) == 0 {
 		u = t.powerStep(branches, u) // there is no last basis
 	}
 	return t.powerStep(branches, u)

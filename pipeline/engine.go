@@ -5,29 +5,35 @@
 package pipeline
 
 import (
+	"strings"
+
 	"example.com/treeline/config"
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/compute/topk"
 	"example.com/treeline/recommend"
+	"example.com/treeline/space"
 )
 
 // Engine keeps the vectors of one graph. One goroutine at a time may call it.
 type Engine struct {
-	options Options
-	graph   *graph.Graph
-	subset  *subset
-	method  method
-	lists   *recommend.Lists
-	ready   chan struct{}
+	options   Options
+	graph     *graph.Graph
+	subset    *subset
+	bipartite bipartite
+	space     *spaceKeeper
+	method    method
+	lists     *recommend.Lists
+	ready     chan struct{}
 
-	steps   uint64
-	minNorm float64 // the length below which a vector gets the hash fallback
-	window  window
+	trackUse, listUse patternUse
+
+	steps, covers uint64
+	window        window
+	reported      *space.Space // by the last Update
 	// hasTarget says, by node, whether an Update has reported a target vector that still stands.
 	hasTarget []bool
 }
 
-// New returns an engine with an empty graph.
+// New returns an engine with an empty graph, in a new space.
 func New(options Options) *Engine {
 	options = options.spread()
 	return newEngine(options, graph.New(options.Graph))
@@ -35,39 +41,48 @@ func New(options Options) *Engine {
 
 func newEngine(options Options, g *graph.Graph) *Engine {
 	e := &Engine{
-		options: options,
-		graph:   g,
-		subset:  newSubset(g, options.Subset, options.Match, options.MaxTracked),
-		lists:   recommend.New(g, options.Lists),
-		ready:   make(chan struct{}, 1),
+		options:  options,
+		graph:    g,
+		subset:   newSubset(g, options.Subset, options.Match, options.MaxTracked),
+		space:    &spaceKeeper{current: space.New(options.SpaceSettings()), fit: 1},
+		lists:    recommend.New(g, options.Lists),
+		ready:    make(chan struct{}, 1),
+		trackUse: newPatternUse(options.Match),
+		listUse:  newPatternUse(options.Lists.Match),
 	}
 	if options.Method == config.MethodNRP {
-		e.method = newNRPMethod(g, e.subset, options.NRP, options.Live, e.ready)
+		e.method = newNRPMethod(g, e.subset, e.space, &options, e.ready)
 	} else {
-		e.method = newTreeMethod(g, e.subset, options.Push, options.Tree)
+		e.method = newTreeMethod(g, e.subset, e.space, &options)
 	}
 	return e
 }
 
-// Step closes a window, and brings the vectors up to date with the events applied since the last one.
+// Step closes a window. It brings up to date the vectors of the landmarks, and of the nodes whose own edges changed
+// since the last one. [Engine.Sweep] renews the others.
 func (e *Engine) Step() *Update {
 	e.steps++
 	e.commit()
 	e.compact()
-	moved := e.method.refresh(&e.window, e.steps)
-	update := e.report(moved)
-	e.window = window{}
-	return update
+	e.bipartite.decide(e.graph)
+	e.window.step, e.window.bothWays = e.steps, e.bipartite.holds
+	moved := e.method.refresh(&e.window)
+	e.space.erase()
+	e.covers, e.space.foreign = moved.covers, false
+	return e.report(moved)
 }
 
 // commit makes the staged events part of the graph, and has the subset and the method follow.
 func (e *Engine) commit() {
 	stop := e.window.time("graph")
 	delta := e.graph.Commit()
-	e.window.note(e.graph, delta)
-	reassigned := e.subset.follow(&e.window, delta)
+	change := e.subset.follow(&e.window, delta)
+	e.window.note(e.graph, delta, change)
+	e.bipartite.follow(e.graph, delta)
+	e.trackUse.follow(e.graph, change)
+	e.listUse.follow(e.graph, change)
 	stop()
-	e.method.follow(&e.window, delta, reassigned)
+	e.method.follow(&e.window, delta, change)
 }
 
 // compact forgets the nodes that have left, once they are a third of all. That renumbers the others and
@@ -79,6 +94,7 @@ func (e *Engine) compact() {
 	e.dropDepartedTargets()
 	renumbered := e.graph.Compact()
 	e.hasTarget = graph.RenumberTable(e.hasTarget, renumbered)
+	e.bipartite.through = graph.RenumberTable(e.bipartite.through, renumbered)
 	e.window.renumber(renumbered)
 	e.subset.renumber(renumbered)
 	e.lists.Renumber(renumbered)
@@ -93,27 +109,16 @@ func needsCompaction(g *graph.Graph) bool {
 // Ready fires when work in the background has finished, and a Step would report it.
 func (e *Engine) Ready() <-chan struct{} { return e.ready }
 
-// TrackTop tracks the n nodes of highest degree in the events applied so far.
-func (e *Engine) TrackTop(n int) {
-	e.commit()
-	best := topk.New[graph.Node, int](n)
-	for node := range graph.Node(e.graph.Len()) {
-		if e.graph.Has(node) {
-			best.Add(node, e.graph.Degree(node))
-		}
-	}
-	for _, node := range best.Keys() {
-		e.subset.name(e.graph.Name(node), true)
-	}
-}
+// SetShare limits the engine, from the next Step on, to serving the tracked nodes whose ids pass a test, or with nil
+// to all of them. A node that it ceases to serve is not reported as removed: it is another engine's now.
+func (e *Engine) SetShare(serves func(id string) bool) { e.subset.setShare(&e.window, serves) }
 
-// AlignTo rotates all vectors onto those given by id, after a Step. It keeps every score, and reports
-// false if none of the ids has a vector. Vectors and Targets must be read again afterwards.
-func (e *Engine) AlignTo(published map[string][]float32) bool {
-	return e.method.alignTo(func(node graph.Node) []float32 {
-		if vector := published[e.graph.Name(node)]; len(vector) == e.options.Dim {
-			return vector
-		}
-		return nil
-	})
+// forget drops an id from the subset, and with the next Step from the space. The graph drops its edges.
+func (e *Engine) forget(id string) {
+	id = strings.Clone(id)
+	e.subset.forget(id)
+	if e.space.erased == nil {
+		e.space.erased = map[string]bool{}
+	}
+	e.space.erased[id] = true
 }

@@ -10,71 +10,40 @@ import (
 	"example.com/treeline/internal/compute/dense"
 )
 
-// A factorization leaves out small components, dead ends and what is newer than its basis. Their vectors
-// would be zero, which breaks cosine search. So a vector below a least length is filled up with a hash of the
-// nodes around it: too short to sway a score, the same after a restart, and alike for nodes that are close.
-
-// minNormShare of the typical length is the least.
+// minNormShare of the mean length is the least that a vector has.
 const minNormShare = 1e-3
 
-// measureVectors sets the least length after all vectors have moved.
-func (e *Engine) measureVectors() {
+// hashFallback stands in for what a factorization leaves out: small components, dead ends and what is newer than
+// its basis. Their vectors would be zero, which breaks cosine search. So a vector that is too short is filled up with
+// a hash of the nodes around it: too short to sway a score, the same after a restart, and alike for nodes that are close.
+type hashFallback struct {
+	graph   *graph.Graph
+	minNorm float64
+}
+
+// newHashFallback takes its least length from a sample of a factorization's vectors.
+func newHashFallback(g *graph.Graph, sample [][]float32) hashFallback {
 	var lengths, count float64
-	for row := range e.subset.rows() {
-		if length := dense.Norm(e.method.vector(row)); length > 0 {
+	for _, vector := range sample {
+		if length := dense.Norm(vector); length > 0 {
 			lengths, count = lengths+length, count+1
 		}
 	}
-	e.minNorm = minNormShare
-	if count > 0 {
-		e.minNorm *= max(1e-9, lengths/count)
+	if count == 0 {
+		return hashFallback{g, minNormShare}
 	}
+	return hashFallback{g, minNormShare * max(1e-9, lengths/count)}
 }
 
-// vector returns a row's vector as users get it, or nil.
-func (e *Engine) vector(row int) []float32 {
-	if e.subset.nodes[row] == noNode {
-		return nil
-	}
-	values := e.method.vector(row)
-	if values == nil || e.isLongEnough(values) {
-		return values
-	}
-	nodes, weights := e.method.profile(row)
-	return e.hashFallback(values, nodes, weights)
+func (f hashFallback) neededBy(vector []float32) bool {
+	return math.Abs(float64(vector[0])) < f.minNorm && dense.Norm(vector) < f.minNorm
 }
 
-// vectorOf returns the method's vector of a node, or nil if it has none or is not tracked.
-func (e *Engine) vectorOf(node graph.Node) []float32 {
-	if row := e.subset.row(node); row != noRow {
-		return e.method.vector(row)
-	}
-	return nil
-}
-
-// target returns a function that gives a node's target vector as users get it, or nil.
-func (e *Engine) target() func(graph.Node) []float32 {
-	of := e.method.targets()
-	return func(node graph.Node) []float32 {
-		values := of(node)
-		switch {
-		case values == nil || !e.graph.Has(node):
-			return nil
-		case slices.ContainsFunc(values, func(value float32) bool { return math.Abs(float64(value)) > 1e-20 }):
-			return values // targets are often short, and only their scores matter
-		}
-		return e.hashFallback(values, []graph.Node{node}, []float32{1})
-	}
-}
-
-func (e *Engine) isLongEnough(values []float32) bool {
-	return math.Abs(float64(values[0])) >= e.minNorm || dense.Norm(values) >= e.minNorm
-}
-
-func (e *Engine) hashFallback(values []float32, nodes []graph.Node, weights []float32) []float32 {
-	hashed := make([]float32, len(values))
+// fill lengthens a vector in place, given the nodes around its own with weights that describe it.
+func (f hashFallback) fill(vector []float32, nodes []graph.Node, weights []float32) {
+	hashed := make([]float32, len(vector))
 	for i, node := range nodes {
-		hash := xxhash.Sum64String(e.graph.Name(node))
+		hash := xxhash.Sum64String(f.graph.Name(node))
 		for range 4 {
 			hashed[int(hash&0x7FFF)*len(hashed)>>15] += weights[i] * (1 - float32(hash>>14&2))
 			hash >>= 16
@@ -83,9 +52,18 @@ func (e *Engine) hashFallback(values []float32, nodes []graph.Node, weights []fl
 	if dense.Norm(hashed) == 0 {
 		hashed[0] = 1
 	}
-	dense.Scale(hashed, float32((e.minNorm-dense.Norm(values))/dense.Norm(hashed)))
-	for i, value := range values {
-		hashed[i] += value
+	scale := float32((f.minNorm - dense.Norm(vector)) / dense.Norm(hashed))
+	for i := range vector {
+		vector[i] += scale * hashed[i]
 	}
-	return hashed
+}
+
+// target returns a target vector as users get it. Those are often short, and only their scores matter.
+func (f hashFallback) target(node graph.Node, values []float32, dim int) []float32 {
+	if slices.ContainsFunc(values, func(value float32) bool { return math.Abs(float64(value)) > 1e-20 }) {
+		return values
+	}
+	filled := make([]float32, dim)
+	f.fill(filled, []graph.Node{node}, []float32{1})
+	return filled
 }

@@ -7,7 +7,9 @@ import (
 	"example.com/treeline/factor"
 	"example.com/treeline/factor/nrp"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/topk"
 	"example.com/treeline/recommend"
+	"example.com/treeline/space"
 )
 
 // nrpMethod embeds snapshots of the whole graph. In a service it does so in the background, one after another.
@@ -17,11 +19,11 @@ type nrpMethod struct {
 	options nrp.Options
 	live    bool
 	ready   chan<- struct{}
-	step    uint64
+	space   *spaceKeeper
 
-	embedding *nrp.Embedding
-	present   []bool // by node: whether it had an edge in the embedding's snapshot
-	covers    uint64
+	fallback hashFallback
+	last     *nrpJob // the one whose vectors are served
+	covers   uint64
 
 	changes  int       // nodes whose edges changed since the newest snapshot
 	job      *nrpJob   // nil while none runs
@@ -31,9 +33,11 @@ type nrpMethod struct {
 
 type nrpJob struct {
 	step      uint64
+	edges     int
+	bothWays  bool
 	done      chan struct{}
 	embedding *nrp.Embedding
-	present   []bool
+	present   []bool // by node: whether it had an edge in the snapshot
 	took      time.Duration
 }
 
@@ -44,17 +48,16 @@ const (
 	nrpUrgent = 50
 )
 
-func newNRPMethod(g *graph.Graph, tracked *subset, options nrp.Options, live bool, ready chan<- struct{}) *nrpMethod {
-	return &nrpMethod{graph: g, subset: tracked, options: options, live: live, ready: ready}
+func newNRPMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Options, ready chan<- struct{}) *nrpMethod {
+	return &nrpMethod{graph: g, subset: tracked, space: keeper, options: o.NRP, live: o.Live, ready: ready}
 }
 
-func (m *nrpMethod) follow(_ *window, delta *graph.Delta, _ []int) {
+func (m *nrpMethod) follow(_ *window, delta *graph.Delta, _ subsetChange) {
 	m.changes += len(delta.Nodes)
 }
 
-func (m *nrpMethod) refresh(w *window, step uint64) movement {
-	m.step = step
-	before := m.embedding
+func (m *nrpMethod) refresh(w *window) movement {
+	before := m.last
 	if m.job != nil {
 		select {
 		case <-m.job.done:
@@ -62,26 +65,35 @@ func (m *nrpMethod) refresh(w *window, step uint64) movement {
 		default:
 		}
 	}
-	if m.job == nil && (m.changes > 0 || m.embedding == nil) {
+	if m.job == nil && (m.changes > 0 || m.last == nil) {
 		m.schedule(w)
 	}
 	if m.job == nil && m.changes == 0 {
-		m.covers = m.step
+		m.covers = w.step
 	}
-	return movement{all: m.embedding != before, rows: w.reassigned, covers: m.covers}
+	moved := movement{nodes: distinct(w.added), allTargets: m.last != before, covers: m.covers}
+	if m.last == before && (m.space.foreign || m.space.lost != nil && m.space.needsAlignment()) {
+		m.align(w)
+		moved.allTargets = true
+	}
+	if moved.allTargets {
+		moved.nodes = slices.Collect(m.subset.servedNodes())
+	}
+	moved.nodes = slices.DeleteFunc(moved.nodes, func(node graph.Node) bool { return !m.subset.serves(node) || !m.has(node) })
+	return moved
 }
 
 // schedule starts a run, now or after the rest. The first is awaited: until then there is nothing to serve.
 func (m *nrpMethod) schedule(w *window) {
 	switch rest := time.Until(m.restEnds); {
-	case !m.live || m.embedding == nil:
-		m.start(func() {})
+	case !m.live || m.last == nil:
+		m.start(w, func() {})
 		<-m.job.done
 		m.adopt(w)
 	case needsCompaction(m.graph):
 		m.wake() // a running job would hold it up
 	case rest <= 0 || m.changes*nrpUrgent >= m.graph.Nodes():
-		m.start(m.wake)
+		m.start(w, m.wake)
 	case m.alarm == nil:
 		m.alarm = time.AfterFunc(rest, m.wake)
 	}
@@ -94,52 +106,81 @@ func (m *nrpMethod) wake() {
 	}
 }
 
-func (m *nrpMethod) start(then func()) {
+func (m *nrpMethod) start(w *window, then func()) {
 	if m.alarm != nil {
 		m.alarm.Stop()
 	}
-	job, snapshot := &nrpJob{step: m.step, done: make(chan struct{})}, m.graph.Snapshot()
+	job := &nrpJob{step: w.step, edges: m.graph.Edges(), bothWays: w.bothWays, done: make(chan struct{})}
+	snapshot, options := m.graph.Snapshot(), m.options
+	options.BothWays = w.bothWays
 	for node := range graph.Node(m.graph.Len()) {
 		job.present = append(job.present, m.graph.Has(node))
 	}
 	m.job, m.changes, m.alarm = job, 0, nil
 	go func() {
 		start := time.Now()
-		job.embedding = nrp.Embed(snapshot, m.options)
+		job.embedding = nrp.Embed(snapshot, options)
 		job.took = time.Since(start)
 		close(job.done)
 		then()
 	}()
 }
 
-// adopt takes the finished job's vectors, rotated onto those that they replace.
+// adopt takes the finished job's vectors.
 func (m *nrpMethod) adopt(w *window) {
-	defer w.time("align")()
-	job := m.job
-	if m.embedding != nil {
-		m.align(job.embedding, m.forward)
-	}
-	m.embedding, m.present, m.covers, m.job = job.embedding, job.present, job.step, nil
-	m.restEnds = time.Now().Add(nrpRest * job.took)
-	w.stats.Stages = append(w.stats.Stages, StageTime{"factor", job.took})
-	m.subset.recycle()
+	m.last, m.covers, m.job = m.job, m.job.step, nil
+	m.restEnds = time.Now().Add(nrpRest * m.last.took)
+	w.stats.Stages = append(w.stats.Stages, StageTime{"factor", m.last.took})
+	m.align(w)
 }
 
-func (m *nrpMethod) has(node graph.Node) bool { return int(node) < len(m.present) && m.present[node] }
+// align rotates the vectors onto the space's references.
+func (m *nrpMethod) align(w *window) {
+	defer w.time("align")()
+	const sampled = 4096
+	lowest := topk.New[graph.Node, uint64](sampled)
+	for node := range graph.Node(m.graph.Len()) {
+		if m.has(node) && m.graph.Has(node) {
+			lowest.Add(node, ^space.Rank(m.graph.Name(node)))
+		}
+	}
+	forward := m.last.embedding.Forward
+	e := newEmbedding(m.graph, lowest.Keys(), forward, m.has, func(nodes []graph.Node) (vectors [][]float32) {
+		for _, node := range nodes {
+			vectors = append(vectors, forward(node))
+		}
+		return vectors
+	})
+	e.Edges, e.BothWays, e.Workers = m.last.edges, m.last.bothWays, m.options.Workers
+	m.fallback = newHashFallback(m.graph, e.Vectors)
+	if rotation := m.space.align(e); rotation != nil {
+		m.last.embedding.Rotate(rotation)
+	}
+}
 
-func (m *nrpMethod) forward(node graph.Node) []float32 {
+func (m *nrpMethod) has(node graph.Node) bool {
+	return m.last != nil && int(node) < len(m.last.present) && m.last.present[node]
+}
+
+func (m *nrpMethod) vector(node graph.Node) []float32 {
 	if !m.has(node) {
 		return nil
 	}
-	return m.embedding.Forward(node)
+	vector := m.last.embedding.Forward(node)
+	if m.fallback.neededBy(vector) {
+		vector = slices.Clone(vector)
+		around := slices.Concat([]graph.Node{node}, m.graph.Arcs(graph.Out, node).Heads, m.graph.Arcs(graph.In, node).Heads)
+		m.fallback.fill(vector, around, slices.Repeat([]float32{1}, len(around)))
+	}
+	return vector
 }
 
-func (m *nrpMethod) vector(row int) []float32 { return m.forward(m.subset.nodes[row]) }
-
-func (m *nrpMethod) profile(row int) ([]graph.Node, []float32) {
-	node := m.subset.nodes[row]
-	nodes := slices.Concat([]graph.Node{node}, m.graph.Arcs(graph.Out, node).Heads, m.graph.Arcs(graph.In, node).Heads)
-	return nodes, slices.Repeat([]float32{1}, len(nodes))
+func (m *nrpMethod) project(nodes []graph.Node) [][]float32 {
+	vectors := make([][]float32, len(nodes))
+	for i, node := range nodes {
+		vectors[i] = slices.Clone(m.vector(node))
+	}
+	return vectors
 }
 
 func (m *nrpMethod) targets() func(graph.Node) []float32 {
@@ -147,9 +188,14 @@ func (m *nrpMethod) targets() func(graph.Node) []float32 {
 		if !m.has(node) {
 			return nil
 		}
-		return m.embedding.Backward(node)
+		return m.fallback.target(node, m.last.embedding.Backward(node), m.options.Dim)
 	}
 }
+
+// sweep has nothing to do: each run renews every vector.
+func (m *nrpMethod) sweep(Pace) []graph.Node { return nil }
+
+func (m *nrpMethod) describe(*Stats) {}
 
 // nearNodes is about the most nodes two steps away that are scored for one list.
 const nearNodes = 4096
@@ -171,7 +217,7 @@ func (m *nrpMethod) AppendNear(_ int, owner graph.Node, nodes []graph.Node, scor
 func (m *nrpMethod) AddEstimates(scores []float32, owner graph.Node, nodes []graph.Node) {
 	known := slices.DeleteFunc(slices.Clone(nodes), func(node graph.Node) bool { return !m.has(node) })
 	estimates := make([]float32, len(known))
-	m.embedding.Scores(estimates, owner, known)
+	m.last.embedding.Scores(estimates, owner, known)
 	for i, node := range nodes {
 		if m.has(node) {
 			scores[i] += estimates[0]
@@ -180,26 +226,12 @@ func (m *nrpMethod) AddEstimates(scores []float32, owner graph.Node, nodes []gra
 	}
 }
 
-func (m *nrpMethod) alignTo(wanted func(graph.Node) []float32) bool {
-	return m.align(m.embedding, wanted)
-}
-
-func (m *nrpMethod) align(e *nrp.Embedding, wanted func(graph.Node) []float32) bool {
-	rotation, ok := procrustes(m.options.Workers, m.options.Dim, e.Len(),
-		func(i int) []float32 { return e.Forward(graph.Node(i)) },
-		func(i int) []float32 { return wanted(graph.Node(i)) })
-	if ok {
-		e.Rotate(rotation)
-	}
-	return ok
-}
-
 func (m *nrpMethod) busy() bool { return m.job != nil }
 
-func (m *nrpMethod) renumber(renumbered []graph.Node) {
-	if m.embedding != nil {
-		m.embedding.Renumber(renumbered)
-		m.present = graph.RenumberTable(m.present, renumbered)
+func (m *nrpMethod) renumber(renumbered graph.Renumbering) {
+	if m.last != nil {
+		m.last.embedding.Renumber(renumbered)
+		m.last.present = graph.RenumberTable(m.last.present, renumbered)
 	}
 }
 

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -11,13 +12,14 @@ import (
 	"example.com/treeline/pattern"
 	"example.com/treeline/ppr"
 	"example.com/treeline/recommend"
+	"example.com/treeline/space"
 )
 
 // Options say what an engine computes. [OptionsOf] gives those of a deployment's settings.
 type Options struct {
 	Graph graph.Options
 
-	// A node is tracked if Subset names it or Match fits it, until MaxTracked are.
+	// A node is tracked if Subset names it or Match fits it, until MaxTracked are, if that is above 0.
 	Subset     []string
 	Match      pattern.List
 	MaxTracked int
@@ -28,6 +30,10 @@ type Options struct {
 	Push   ppr.Options
 	Tree   factor.Options
 	NRP    nrp.Options
+	// LandmarkMemory is the most bytes that push state and its factoring may take.
+	LandmarkMemory int64
+	// The prefixes are already in the ids. They are given only because a space depends on them.
+	SrcPrefix, DstPrefix string
 
 	Targets bool // an Update reports target vectors too
 	Lists   recommend.Options
@@ -36,9 +42,12 @@ type Options struct {
 	Workers int
 	// Live is for a service: edges keep their times for checkpoints, and NRP runs in the background.
 	Live bool
+
+	history bool // the engine is a History's
 }
 
-// OptionsOf picks an engine's options from the settings. The subset is the ids of SUBSET_FILE.
+// OptionsOf picks an engine's options from the settings. The subset is the ids of SUBSET_FILE. With a nil
+// one and no TRACK_MATCH, every node is tracked.
 func OptionsOf(cfg *config.Config, subset []string) Options {
 	o := Options{
 		Graph: graph.Options{
@@ -46,28 +55,44 @@ func OptionsOf(cfg *config.Config, subset []string) Options {
 			Sum:      cfg.Repeats == config.RepeatsSum,
 			TTL:      (cfg.EdgeTTL + time.Millisecond - 1).Milliseconds(),
 		},
-		Subset:     subset,
-		Match:      cfg.TrackMatch,
-		MaxTracked: cfg.MaxTracked,
-		Method:     cfg.Method,
-		Dim:        cfg.Dim,
-		Push:       ppr.Options{Alpha: cfg.Alpha, RMax: cfg.RMax},
-		Tree:       factor.Options{Leaves: cfg.Leaves, Fanout: cfg.Fanout, Drift: cfg.Drift, Delta: cfg.Delta},
-		NRP:        nrp.Options{Alpha: cfg.Alpha, Epochs: cfg.NRPEpochs},
-		Targets:    cfg.PublishTargets,
-		Lists:      recommend.Options{Length: cfg.RecommendK, Match: cfg.RecommendMatch, Tolerance: cfg.PublishEpsilon},
-		Workers:    cfg.Workers,
+		Subset:         subset,
+		Match:          cfg.TrackMatch,
+		MaxTracked:     cfg.MaxTracked,
+		Method:         cfg.Method,
+		Dim:            cfg.Dim,
+		Push:           ppr.Options{Alpha: cfg.Alpha, RMax: cfg.RMax},
+		Tree:           factor.Options{Leaves: cfg.Leaves, Fanout: cfg.Fanout, Drift: cfg.Drift, Delta: cfg.Delta},
+		NRP:            nrp.Options{Alpha: cfg.Alpha, Epochs: cfg.NRPEpochs},
+		LandmarkMemory: int64(cfg.LandmarkMemory),
+		SrcPrefix:      cfg.SrcPrefix,
+		DstPrefix:      cfg.DstPrefix,
+		Targets:        cfg.PublishTargets,
+		Lists:          recommend.Options{Length: cfg.RecommendK, Match: cfg.RecommendMatch, Tolerance: cfg.PublishEpsilon},
+		Workers:        cfg.Workers,
 	}
-	if cfg.Method == config.MethodNRP && len(subset) == 0 && len(o.Match) == 0 {
-		o.Match, o.MaxTracked = pattern.List{"*"}, math.MaxInt
+	if len(o.Match) == 0 && (subset == nil || len(subset) == 0 && cfg.Method == config.MethodNRP) {
+		o.Match = pattern.List{"*"}
 	}
 	return o
+}
+
+// SpaceSettings returns the options that shape the space.
+func (o Options) SpaceSettings() space.Settings {
+	settings := space.Settings{
+		Method: string(o.Method), Dim: o.Dim, Alpha: o.Push.Alpha, RMax: o.Push.RMax,
+		Directed: o.Graph.Directed, Repeats: string(config.RepeatsLast), SrcPrefix: o.SrcPrefix, DstPrefix: o.DstPrefix,
+	}
+	if o.Graph.Sum {
+		settings.Repeats = string(config.RepeatsSum)
+	}
+	return settings
 }
 
 // spread gives the parts what they share.
 func (o Options) spread() Options {
 	o.Tree.Dim, o.NRP.Dim = o.Dim, o.Dim
 	o.Tree.Workers, o.NRP.Workers, o.Lists.Workers = o.Workers, o.Workers, o.Workers
+	o.MaxTracked = cmp.Or(o.MaxTracked, math.MaxInt)
 	o.Graph.KeepTimes = o.Graph.KeepTimes || o.Live
 	return o
 }

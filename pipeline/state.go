@@ -16,7 +16,7 @@ type State struct {
 	Lapsed    []graph.Lapsed // in no order; only REPEATS=sum with EDGE_TTL has any
 	EventTime int64
 	Overrides map[string]bool // what track and untrack said last of each id
-	Matched   []string        // the ids that TRACK_MATCH took
+	Matched   []string        // the ids that TRACK_MATCH took, unless that was every node
 }
 
 // Snapshot returns the state after every event applied so far. It copies no edge.
@@ -30,8 +30,11 @@ func (e *Engine) Snapshot() *State {
 		Names: snapshot.Names, Edges: snapshot.Edges(), EdgeCount: e.graph.Edges(),
 		Lapsed: e.graph.Lapsed(), EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
 	}
-	for row := range e.subset.rows() {
-		if node := e.subset.nodes[row]; len(e.options.Match) > 0 && !e.subset.members[node].named {
+	if e.subset.takesAll() && e.subset.waiting == 0 {
+		return state
+	}
+	for node := range e.subset.trackedNodes() {
+		if !e.subset.members[node].named {
 			state.Matched = append(state.Matched, e.graph.Name(node))
 		}
 	}

@@ -8,46 +8,46 @@ import (
 
 	"example.com/treeline/graph"
 	"example.com/treeline/pattern"
-	"example.com/treeline/ppr"
 )
 
-const (
-	noRow  = -1
-	noNode = ppr.NoSource
-)
-
-// subset decides which nodes are tracked, and gives each a row while it has an edge.
+// subset decides which nodes are tracked, and which of those this engine serves. A node is tracked only while it
+// has an edge.
 type subset struct {
 	graph     *graph.Graph
-	pattern   pattern.List
+	patterns  pattern.List
 	limit     int
-	named     map[string]bool // the ids tracked by name
-	overrides map[string]bool // what track and untrack said last
-	renamed   []string        // ids whose standing may have changed since the last follow
-	// preferred ids had a row before a restart, and get one before others that the pattern fits.
+	share     func(id string) bool // nil serves all
+	named     map[string]bool      // the ids tracked by name
+	overrides map[string]bool      // what track and untrack said last
+	renamed   []string             // ids whose standing may have changed since the last follow
+	// preferred ids were tracked before a restart, and come before others that a pattern fits.
 	preferred map[string]bool
 
 	members []member     // by node
-	nodes   []graph.Node // by row
-	queue   []graph.Node // nodes waiting for a row, and some that no longer do
-	// A row that falls empty is retired, and becomes free when the method has forgotten its last node.
-	retired, free []int
+	queue   []graph.Node // nodes waiting for room under the limit, and some that no longer do
 
-	taken, waiting, namedPresent int
+	tracked, served, waiting, namedPresent int
 }
 
-type member struct {
-	row                     int32 // one more than its row; 0 for none
-	present, named, waiting bool
+type member struct{ present, named, waiting, tracked, served bool }
+
+// subsetChange is what one commit did to the subset.
+type subsetChange struct {
+	arrived, departed  []graph.Node // gained their first edge, or lost their last, whether tracked or not
+	tracked, untracked []graph.Node
+	named              []graph.Node // were tracked already, and now are by name
 }
 
-func newSubset(g *graph.Graph, ids []string, match pattern.List, limit int) *subset {
-	s := &subset{graph: g, pattern: match, limit: limit, named: map[string]bool{}, overrides: map[string]bool{}}
+func newSubset(g *graph.Graph, ids []string, patterns pattern.List, limit int) *subset {
+	s := &subset{graph: g, patterns: patterns, limit: limit, named: map[string]bool{}, overrides: map[string]bool{}}
 	for _, id := range ids {
 		s.named[id] = true
 	}
 	return s
 }
+
+// takesAll reports whether a node is tracked unless someone has said otherwise.
+func (s *subset) takesAll() bool { return slices.Contains(s.patterns, "*") }
 
 func (s *subset) override(id string, track bool) {
 	id = strings.Clone(id)
@@ -64,59 +64,63 @@ func (s *subset) name(id string, track bool) {
 	}
 }
 
-func (s *subset) row(node graph.Node) int { return int(s.members[node].row) - 1 }
+// forget drops all that was said of an id.
+func (s *subset) forget(id string) {
+	delete(s.overrides, id)
+	s.name(id, false)
+}
 
-// rows yields the rows that have a node.
-func (s *subset) rows() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for row, node := range s.nodes {
-			if node != noNode && !yield(row) {
+func (s *subset) serves(node graph.Node) bool { return s.members[node].served }
+
+// where yields the nodes that pass a test, the oldest first.
+func (s *subset) where(test func(member) bool) iter.Seq[graph.Node] {
+	return func(yield func(graph.Node) bool) {
+		for node, m := range s.members {
+			if test(m) && !yield(graph.Node(node)) {
 				return
 			}
 		}
 	}
 }
 
-// rowsOf yields the rows of those nodes that have one.
-func (s *subset) rowsOf(nodes []graph.Node) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for _, node := range nodes {
-			if row := s.row(node); row != noRow && !yield(row) {
-				return
-			}
-		}
-	}
+func (s *subset) trackedNodes() iter.Seq[graph.Node] {
+	return s.where(func(m member) bool { return m.tracked })
 }
 
-// follow takes and releases rows after a commit, and returns those that changed hands.
-func (s *subset) follow(w *window, delta *graph.Delta) (reassigned []int) {
+func (s *subset) servedNodes() iter.Seq[graph.Node] {
+	return s.where(func(m member) bool { return m.served })
+}
+
+// follow tracks and untracks nodes after a commit.
+func (s *subset) follow(w *window, delta *graph.Delta) (change subsetChange) {
 	s.members = graph.GrowTable(s.members, s.graph)
 	queued := len(s.queue)
-	review := func(node graph.Node) {
-		if row := s.review(node); row != noRow {
-			reassigned = append(reassigned, row)
-			w.removed, w.removedNodes = append(w.removed, s.graph.Name(node)), append(w.removedNodes, node)
-		}
-	}
 	for _, node := range delta.Nodes {
-		if s.members[node].present != s.graph.Has(node) {
-			review(node)
+		switch present := s.graph.Has(node); {
+		case present == s.members[node].present:
+			continue
+		case present:
+			change.arrived = append(change.arrived, node)
+		default:
+			change.departed = append(change.departed, node)
 		}
+		s.review(w, node, &change)
 	}
 	for _, id := range s.renamed {
 		if node, found := s.graph.Find(id); found {
-			review(node)
+			s.review(w, node, &change)
 		}
 	}
-	slices.SortFunc(s.queue[queued:], func(a, b graph.Node) int { return cmp.Or(s.urgency(b)-s.urgency(a), int(a-b)) })
+	if s.tracked+s.waiting > s.limit {
+		slices.SortFunc(s.queue[queued:], func(a, b graph.Node) int { return cmp.Or(s.priority(b)-s.priority(a), int(a-b)) })
+	}
 	s.renamed, s.preferred = nil, nil
-	reassigned = s.admit(reassigned)
-	w.open, w.reassigned = w.open || len(reassigned) > 0, union(w.reassigned, slices.Clone(reassigned))
-	return reassigned
+	s.admit(w, &change)
+	return change
 }
 
-// urgency orders the nodes that arrive in one window, where there may not be room for all.
-func (s *subset) urgency(node graph.Node) int {
+// priority orders the nodes that arrive in one window, where there is not room for all.
+func (s *subset) priority(node graph.Node) int {
 	switch {
 	case s.members[node].named:
 		return 2
@@ -134,46 +138,49 @@ func count(counter *int, before, after bool) {
 	}
 }
 
-// review queues a node that should have a row. If it has one and should not, review returns the released row.
-func (s *subset) review(node graph.Node) (released int) {
+// review queues a node that should be tracked, and untracks one that should not.
+func (s *subset) review(w *window, node graph.Node, change *subsetChange) {
 	m, id := &s.members[node], s.graph.Name(node)
 	before := *m
 	m.present = s.graph.Has(node)
 	m.named = m.present && s.named[id]
 	wanted := m.named
-	if !wanted && m.present && s.pattern.Match(id) {
+	if !wanted && m.present && s.patterns.Match(id) {
 		_, untracked := s.overrides[id]
 		wanted = !untracked
 	}
-	m.waiting = wanted && m.row == 0
+	m.waiting = wanted && !m.tracked
 	count(&s.namedPresent, before.named, m.named)
 	count(&s.waiting, before.waiting, m.waiting)
 	if m.waiting && !before.waiting {
 		s.queue = append(s.queue, node)
 	}
-	released = s.row(node)
-	if wanted || released == noRow {
-		return noRow
+	if m.tracked && m.named && !before.named {
+		change.named = append(change.named, node)
 	}
-	m.row, s.nodes[released], s.retired = 0, noNode, append(s.retired, released)
-	s.taken--
-	return released
+	if wanted || !m.tracked {
+		return
+	}
+	if m.served {
+		w.removed = append(w.removed, id)
+	}
+	m.tracked = false
+	s.tracked--
+	s.serve(w, node)
+	change.untracked = append(change.untracked, node)
 }
 
-// admit gives rows to waiting nodes while there is room, and appends them.
-func (s *subset) admit(rows []int) []int {
-	for ; len(s.queue) > 0 && s.taken < s.limit; s.queue = s.queue[1:] {
+// admit tracks waiting nodes while there is room.
+func (s *subset) admit(w *window, change *subsetChange) {
+	for ; len(s.queue) > 0 && s.tracked < s.limit; s.queue = s.queue[1:] {
 		node := s.queue[0]
-		if !s.members[node].waiting {
-			continue
+		if m := &s.members[node]; m.waiting {
+			m.tracked, m.waiting = true, false
+			s.tracked++
+			s.waiting--
+			s.serve(w, node)
+			change.tracked = append(change.tracked, node)
 		}
-		if len(s.free) == 0 {
-			s.free, s.nodes = append(s.free, len(s.nodes)), append(s.nodes, noNode)
-		}
-		row := s.free[len(s.free)-1]
-		s.free, s.nodes[row], rows = s.free[:len(s.free)-1], node, append(rows, row)
-		s.members[node].row, s.members[node].waiting = int32(row+1), false
-		s.taken, s.waiting = s.taken+1, s.waiting-1
 	}
 	if len(s.queue) > 2*s.waiting+64 {
 		seen := make(map[graph.Node]bool, s.waiting)
@@ -183,15 +190,32 @@ func (s *subset) admit(rows []int) []int {
 			return stale
 		})
 	}
-	return rows
 }
 
-// recycle frees the retired rows.
-func (s *subset) recycle() { s.free, s.retired = append(s.free, s.retired...), nil }
-
-func (s *subset) renumber(renumbered []graph.Node) {
-	s.members, s.queue = graph.RenumberTable(s.members, renumbered), graph.RenumberNodes(s.queue, renumbered)
-	for row := range s.rows() {
-		s.nodes[row] = renumbered[s.nodes[row]]
+// serve decides whether a node is served, and tells the window of a change.
+func (s *subset) serve(w *window, node graph.Node) {
+	m := &s.members[node]
+	served := m.tracked && (s.share == nil || s.share(s.graph.Name(node)))
+	if served == m.served {
+		return
 	}
+	count(&s.served, m.served, served)
+	m.served, w.open = served, true
+	if served {
+		w.added = append(w.added, node)
+	} else {
+		w.released = append(w.released, node)
+	}
+}
+
+func (s *subset) setShare(w *window, share func(id string) bool) {
+	s.share = share
+	for node := range s.trackedNodes() {
+		s.serve(w, node)
+	}
+}
+
+func (s *subset) renumber(renumbered graph.Renumbering) {
+	s.members = graph.RenumberTable(s.members, renumbered)
+	s.queue = graph.RenumberNodes(s.queue, renumbered)
 }

@@ -1,137 +1,211 @@
 package pipeline
 
 import (
+	"slices"
+
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
 	"example.com/treeline/ppr"
 	"example.com/treeline/recommend"
 )
 
-// treeMethod is dynamic push followed by Tree-SVD.
+// treeMethod is dynamic push and Tree-SVD for the landmarks, and projection onto their basis for all other nodes.
 type treeMethod struct {
 	graph       *graph.Graph
 	subset      *subset
-	options     factor.Options
 	transitions *ppr.Transitions
-	matrix      *ppr.Matrix
-	tree        *factor.Tree
+	landmarks   *landmarks
+	fitter      *fitter
+	projector   *projector
+	regions     newRegions
+	sweeper     sweeper
+	vectors     vectorStore
+	fallback    hashFallback
 	scorer      *factor.Scorer // made when a list first needs it
 
-	outdated bool // the matrix has stopped following the graph, and waits for a rebuild
-	moved    movement
+	bothWays bool
+	// frozen is for a History: the landmarks do not follow the graph, and each window takes a new basis.
+	frozen bool
 }
 
-func newTreeMethod(g *graph.Graph, tracked *subset, push ppr.Options, options factor.Options) *treeMethod {
-	transitions := ppr.NewTransitions(g, push)
-	matrix := ppr.NewMatrix(transitions, options.Workers)
-	return &treeMethod{
-		graph: g, subset: tracked, options: options,
-		transitions: transitions, matrix: matrix, tree: factor.New(matrix, options), outdated: true,
+func newTreeMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Options) *treeMethod {
+	transitions := ppr.NewTransitions(g, o.Push)
+	m := &treeMethod{
+		graph: g, subset: tracked, transitions: transitions, frozen: o.history,
+		landmarks: newLandmarks(transitions, g, tracked, o),
+		projector: newProjector(transitions, o.Workers),
+		vectors:   vectorStore{dim: o.Dim},
 	}
+	m.fitter = &fitter{landmarks: m.landmarks, projector: m.projector, space: keeper, options: o.Tree}
+	return m
 }
 
-// follow pushes the changes through every walk that they reach, and projects the result onto the present basis.
-func (m *treeMethod) follow(w *window, delta *graph.Delta, reassigned []int) {
-	for _, row := range reassigned {
-		m.matrix.SetSource(row, m.subset.nodes[row])
-	}
-	m.outdated = m.outdated || delta.Sweeping
-	if m.outdated || delta.IsEmpty() && len(reassigned) == 0 {
+func (m *treeMethod) follow(w *window, delta *graph.Delta, change subsetChange) {
+	m.transitions.Update(delta)
+	if m.frozen {
+		m.landmarks.outdated = true
 		return
 	}
-	defer w.time("push")()
-	m.transitions.Update(delta)
-	m.tree.Begin()
-	m.matrix.Update(m.tree)
-	rows, targets := m.tree.Commit()
-	m.moved.rows, m.moved.targets = union(m.moved.rows, rows), union(m.moved.targets, targets)
+	m.landmarks.follow(w, delta, change)
+	m.sweeper.follow(m.graph, delta)
+	if m.landmarks.count > 0 && !delta.Sweeping {
+		m.regions.follow(m.graph, m.subset, delta, change)
+	}
 }
 
-// refresh takes a new basis if the matrix has drifted far from the old one.
-func (m *treeMethod) refresh(w *window, step uint64) movement {
-	if m.outdated {
-		stop := w.time("push")
-		m.transitions.Reset()
-		m.matrix.Rebuild()
-		m.tree.Reset()
-		stop()
+// refresh takes a new basis if one is due, and gives a vector to each node that cannot wait for the sweep.
+func (m *treeMethod) refresh(w *window) movement {
+	l := m.landmarks
+	if w.bothWays != m.bothWays {
+		m.transitions.SetBothWays(w.bothWays)
+		m.bothWays, l.outdated = w.bothWays, true
 	}
-	if m.outdated || m.tree.Due() {
-		m.refit(w)
+	for _, node := range w.released {
+		m.vectors.release(node)
+		m.sweeper.drop(node)
 	}
-	w.stats.Drift, w.stats.Entries = m.tree.Drift(), m.matrix.Entries()
-	moved := m.moved
-	m.moved, moved.covers = movement{}, step
+	m.vectors.shrink()
+
+	moved := movement{covers: w.step, targets: slices.Concat(l.targets, w.added, w.released)}
+	due := slices.Concat(w.touched, w.added)
+	switch {
+	case !m.fitter.refresh(w, &m.regions):
+		for _, row := range l.moved {
+			due = append(due, l.nodes[row])
+		}
+	case m.fitter.space.foreign:
+		due, moved.allTargets = slices.Collect(m.subset.servedNodes()), true
+	default:
+		due, moved.allTargets = append(due, l.nodes...), true
+	}
+	if moved.allTargets {
+		m.useBasis()
+	}
+	l.moved, l.targets = nil, nil
+	moved.nodes = m.renew(w, distinct(due))
 	return moved
 }
 
-func (m *treeMethod) refit(w *window) {
-	defer w.time("factor")()
-	fit := m.tree.Fit()
-	m.use(fit, m.tree.Vector)
-	w.stats.LeavesRefactored = fit.Refactored
-	m.outdated, m.moved.all = false, true
-	m.subset.recycle()
+// useBasis follows a new basis.
+func (m *treeMethod) useBasis() {
+	l := m.landmarks
+	var projected nodeSet
+	for node := range m.subset.servedNodes() {
+		if !l.alive.has(node) {
+			projected.add(node)
+		}
+	}
+	m.sweeper.restart(projected)
+	vectors := make([][]float32, len(l.nodes))
+	for row := range vectors {
+		vectors[row] = l.tree.Vector(row)
+	}
+	m.fallback, m.regions, m.scorer = newHashFallback(m.graph, vectors), newRegions{}, nil
 }
 
-func (m *treeMethod) vector(row int) []float32 { return m.tree.Vector(row) }
-
-func (m *treeMethod) profile(row int) ([]graph.Node, []float32) {
-	return m.matrix.AppendRow(row, nil, nil)
+// renew brings the vectors of the served ones among the nodes up to date, and returns those.
+func (m *treeMethod) renew(w *window, nodes []graph.Node) []graph.Node {
+	l := m.landmarks
+	nodes = slices.DeleteFunc(nodes, func(node graph.Node) bool { return !m.subset.serves(node) })
+	var projected []graph.Node
+	for _, node := range nodes {
+		if !l.alive.has(node) {
+			projected = append(projected, node)
+			continue
+		}
+		vector := m.vectors.reserve(node)
+		copy(vector, l.tree.Vector(l.rowOf[node]))
+		if m.fallback.neededBy(vector) {
+			cols, values := l.matrix.AppendRow(l.rowOf[node], nil, nil)
+			m.fallback.fill(vector, cols, values)
+		}
+		m.sweeper.drop(node)
+	}
+	if len(projected) > 0 {
+		defer w.time("project")()
+		m.store(projected)
+	}
+	return nodes
 }
 
-func (m *treeMethod) targets() func(graph.Node) []float32 { return m.tree.Targets().Vector }
+func (m *treeMethod) sweep(pace Pace) []graph.Node {
+	nodes := m.sweeper.next(pace)
+	m.store(nodes)
+	return nodes
+}
+
+// store projects nodes, and keeps their vectors.
+func (m *treeMethod) store(nodes []graph.Node) {
+	for _, node := range nodes {
+		m.vectors.reserve(node)
+		m.sweeper.renewed(node)
+	}
+	m.projector.run(nodes, func(i int) []float32 { return m.vectors.get(nodes[i]) }, m.projectRow)
+}
+
+func (m *treeMethod) project(nodes []graph.Node) [][]float32 {
+	return m.projector.vectors(nodes, m.vectors.dim, m.projectRow)
+}
+
+func (m *treeMethod) projectRow(vector []float32, cols []int32, values []float32) {
+	m.landmarks.tree.Basis().Project(vector, cols, values)
+	if m.fallback.neededBy(vector) {
+		m.fallback.fill(vector, cols, values)
+	}
+}
+
+func (m *treeMethod) describe(stats *Stats) {
+	stats.Landmarks, stats.Entries, stats.Drift = m.landmarks.count, m.landmarks.matrix.Entries(), m.fitter.drift()
+	stats.SweepBacklog, stats.SweepDue = m.sweeper.backlog()
+}
+
+func (m *treeMethod) vector(node graph.Node) []float32 { return m.vectors.get(node) }
+
+// targets gives one to every tracked node, and to the others that a landmark reaches.
+func (m *treeMethod) targets() func(graph.Node) []float32 {
+	targets := m.landmarks.tree.Targets()
+	return func(node graph.Node) []float32 {
+		values := targets.Vector(node)
+		if values == nil && !m.subset.members[node].tracked {
+			return nil
+		}
+		return m.fallback.target(node, values, m.vectors.dim)
+	}
+}
 
 // model adds a row's exact entry to its low-rank estimate. On a directed graph both come from the forward
 // walk alone: with the reverse one, linking to someone would buy a place in their list.
 func (m *treeMethod) model() recommend.Model {
-	switch {
+	switch l := m.landmarks; {
 	case m.scorer != nil:
-	case m.graph.Directed():
-		m.scorer = m.tree.ScorerOf(ppr.Forward{Matrix: m.matrix})
+	case m.transitions.HasReverse():
+		m.scorer = l.tree.ScorerOf(ppr.Forward{Matrix: l.matrix})
 	default:
-		m.scorer = m.tree.Basis().Scorer()
+		m.scorer = l.tree.Basis().Scorer()
 	}
 	return m
 }
 
 // AppendNear proposes the nodes that the owner's walk reaches.
-func (m *treeMethod) AppendNear(_ int, owner graph.Node, nodes []graph.Node, scores []float32) ([]graph.Node, []float32) {
-	return ppr.Forward{Matrix: m.matrix}.AppendRow(m.subset.row(owner), nodes, scores)
+func (m *treeMethod) AppendNear(worker int, owner graph.Node, nodes []graph.Node, scores []float32) ([]graph.Node, []float32) {
+	if l := m.landmarks; l.alive.has(owner) {
+		return ppr.Forward{Matrix: l.matrix}.AppendRow(l.rowOf[owner], nodes, scores)
+	}
+	return m.projector.workers[worker].pusher.AppendForwardRow(owner, nodes, scores)
 }
 
 // AddEstimates gives nothing to a node that the basis lacks.
 func (m *treeMethod) AddEstimates(scores []float32, owner graph.Node, nodes []graph.Node) {
-	m.scorer.AddScores(scores, m.tree.Vector(m.subset.row(owner)), nodes)
-}
-
-func (m *treeMethod) alignTo(wanted func(graph.Node) []float32) bool {
-	return m.use(m.tree.Fit(), func(row int) []float32 {
-		if node := m.subset.nodes[row]; node != noNode {
-			return wanted(node)
-		}
-		return nil
-	})
-}
-
-// use makes a fit the basis, rotated onto the wanted vectors if there are any.
-func (m *treeMethod) use(fit *factor.Fit, wanted func(row int) []float32) bool {
-	rotation, ok := procrustes(m.options.Workers, m.options.Dim, len(m.subset.nodes), fit.Vector, wanted)
-	if ok {
-		fit.Rotate(rotation)
-	}
-	m.tree.Use(fit)
-	m.scorer = nil
-	return ok
+	m.scorer.AddScores(scores, m.vectors.get(owner), nodes)
 }
 
 func (m *treeMethod) busy() bool { return false }
 
-func (m *treeMethod) renumber([]graph.Node) {
-	for row, node := range m.subset.nodes {
-		m.matrix.SetSource(row, node)
-	}
-	m.outdated = true
+func (m *treeMethod) renumber(renumbered graph.Renumbering) {
+	m.transitions.Reset()
+	m.landmarks.renumber(renumbered)
+	m.vectors.renumber(renumbered)
+	m.regions, m.sweeper = newRegions{}, sweeper{}
 }
 
-func (m *treeMethod) leaves() []factor.LeafStatus { return m.tree.Leaves() }
+func (m *treeMethod) leaves() []factor.LeafStatus { return m.landmarks.tree.Leaves() }

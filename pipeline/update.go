@@ -7,9 +7,10 @@ import (
 
 	"example.com/treeline/graph"
 	"example.com/treeline/recommend"
+	"example.com/treeline/space"
 )
 
-// Update is the outcome of one Step.
+// Update is the outcome of one Step or Sweep.
 type Update struct {
 	// Step counts the Steps from 1. Covers is the newest one whose events the vectors reflect:
 	// the same, except while NRP runs in the background.
@@ -18,7 +19,12 @@ type Update struct {
 	Vectors, Targets []Vector
 	// Removed and RemovedTargets are the ids that no longer have a vector.
 	Removed, RemovedTargets []string
-	Stats                   Stats
+	// Space is set if it is not the one of the last Update. NewSpace says that its id differs too: Vectors then holds
+	// them all. SpaceEnded is the cause, where the engine itself gave the old one up.
+	Space      *space.Space
+	NewSpace   bool
+	SpaceEnded error
+	Stats      Stats
 }
 
 // Vector is one node's vector. Values is read-only, and valid until the next call on the engine.
@@ -35,8 +41,18 @@ type Stats struct {
 	Unseen       int // ids that are tracked by name and have no edge
 	OverLimit    int // nodes that would be tracked but for MAX_TRACKED
 	SelfLoops    int // skipped since the start
+	Landmarks    int // tracked nodes that keep push state
 	Entries      int // of the push state
-	EventTime    int64
+	// SweepBacklog vectors are stale, and SweepDue of those should have been renewed by now.
+	SweepBacklog, SweepDue int
+	// SpaceFit is the median cosine between the vectors and the space's references, at the last basis.
+	SpaceFit float64
+	// SpaceLost says why the vectors do not fit a space that may not be replaced: it is pinned, or a leader's.
+	SpaceLost error
+	BothWays  bool // the graph is directed but bipartite, so walks go both ways
+	// These patterns of TRACK_MATCH and RECOMMEND_MATCH fit no node.
+	UnusedTrackPatterns, UnusedListPatterns []string
+	EventTime                               int64
 	// Drift is how far the matrix has moved from the basis, as a share of its norm.
 	Drift            float64
 	LeavesRefactored int
@@ -49,29 +65,17 @@ type StageTime struct {
 	Took time.Duration
 }
 
+// report closes the window.
 func (e *Engine) report(moved movement) *Update {
-	w, s := &e.window, e.subset
-	u := &Update{Step: e.steps, Covers: moved.covers, Stats: w.stats}
-	u.Stats.Nodes, u.Stats.Edges, u.Stats.SelfLoops, u.Stats.EventTime = e.graph.Nodes(), e.graph.Edges(), e.graph.SelfLoops(), e.graph.Time()
-	u.Stats.Tracked, u.Stats.Unseen, u.Stats.OverLimit = s.taken, len(s.named)-s.namedPresent, s.waiting
-
-	touched := make(map[int]bool)
-	for row := range s.rowsOf(w.touched) {
-		touched[row] = true
+	w := &e.window
+	u := &Update{Step: e.steps, Covers: moved.covers, Stats: e.stats(), Vectors: make([]Vector, len(moved.nodes))}
+	var touched nodeSet
+	for _, node := range w.touched {
+		touched.add(node)
 	}
-	if moved.all {
-		moved.rows = slices.Collect(s.rows())
-		e.measureVectors()
+	for i, node := range moved.nodes {
+		u.Vectors[i] = Vector{e.graph.Name(node), e.method.vector(node), touched.has(node)}
 	}
-	u.Vectors = make([]Vector, 0, len(moved.rows))
-	change := recommend.Change{Touched: w.touched, Departed: w.departed, Removed: w.removedNodes}
-	for _, row := range moved.rows {
-		if values := e.vector(row); values != nil {
-			u.Vectors = append(u.Vectors, Vector{e.graph.Name(s.nodes[row]), values, touched[row]})
-			change.Moved = append(change.Moved, s.nodes[row])
-		}
-	}
-	e.lists.Update(change)
 	// An id may leave and come back within one window.
 	u.Removed = slices.DeleteFunc(w.removed, func(id string) bool {
 		node, found := e.graph.Find(id)
@@ -80,13 +84,48 @@ func (e *Engine) report(moved movement) *Update {
 	if e.options.Targets {
 		e.reportTargets(u, moved)
 	}
+	if current := e.space.current; current != e.reported {
+		u.Space, u.NewSpace = current, e.reported != nil && e.reported.ID != current.ID
+		u.SpaceEnded, e.space.replaced, e.reported = e.space.replaced, nil, current
+	}
+	e.lists.Update(recommend.Change{Touched: w.touched, Departed: w.departed, Moved: moved.nodes, Removed: w.released})
+	e.window = window{}
 	return u
+}
+
+func (e *Engine) stats() Stats {
+	stats, g, s := e.window.stats, e.graph, e.subset
+	stats.Nodes, stats.Edges, stats.SelfLoops, stats.EventTime = g.Nodes(), g.Edges(), g.SelfLoops(), g.Time()
+	stats.Tracked, stats.Unseen, stats.OverLimit = s.tracked, len(s.named)-s.namedPresent, s.waiting
+	stats.UnusedTrackPatterns, stats.UnusedListPatterns = e.trackUse.unused(g), e.listUse.unused(g)
+	stats.SpaceFit, stats.SpaceLost, stats.BothWays = e.space.fit, e.space.lost, e.bipartite.holds
+	e.method.describe(&stats)
+	return stats
+}
+
+// vectorOf returns nil if a node has no vector, or is not served.
+func (e *Engine) vectorOf(node graph.Node) []float32 {
+	if !e.subset.serves(node) {
+		return nil
+	}
+	return e.method.vector(node)
+}
+
+// target returns a function that gives a node's target vector, or nil.
+func (e *Engine) target() func(graph.Node) []float32 {
+	of := e.method.targets()
+	return func(node graph.Node) []float32 {
+		if !e.graph.Has(node) {
+			return nil
+		}
+		return of(node)
+	}
 }
 
 func (e *Engine) reportTargets(u *Update, moved movement) {
 	e.dropDepartedTargets()
-	nodes := slices.Values(moved.targets)
-	if moved.all {
+	nodes := slices.Values(distinct(moved.targets))
+	if moved.allTargets {
 		nodes = e.allNodes()
 	}
 	target := e.target()
@@ -125,11 +164,11 @@ func (e *Engine) allNodes() iter.Seq[graph.Node] {
 	}
 }
 
-// Vectors yields every tracked node's vector as of the last Step. They are valid until the engine next changes.
+// Vectors yields every served node's vector as of the last Step or Sweep. They are valid until the engine next changes.
 func (e *Engine) Vectors() iter.Seq2[string, []float32] {
 	return func(yield func(string, []float32) bool) {
-		for row := range e.subset.rows() {
-			if values := e.vector(row); values != nil && !yield(e.graph.Name(e.subset.nodes[row]), values) {
+		for node := range e.subset.servedNodes() {
+			if values := e.method.vector(node); values != nil && !yield(e.graph.Name(node), values) {
 				return
 			}
 		}

@@ -9,28 +9,35 @@ import (
 
 // window gathers what happens between two Steps.
 type window struct {
-	open         bool         // the graph or the subset has changed
-	touched      []graph.Node // the ends of changed edges, some more than once
-	departed     bool         // a node lost its last edge
-	reassigned   []int        // rows that got another node, or lost theirs
-	removed      []string     // ids that lost their row
-	removedNodes []graph.Node // the same by number, without those that the graph has forgotten
-	// removedTargets are the ids whose reported target vector is gone.
-	removedTargets []string
-	stats          Stats
+	open     bool         // the graph or the subset has changed
+	touched  []graph.Node // the ends of changed edges, some more than once
+	departed bool         // a node lost its last edge
+	// added nodes began to be served, and released ones ceased to be. A node may stand in both.
+	added, released []graph.Node
+	// removed are the ids of served nodes that ceased to be tracked, and removedTargets those that lost a target vector.
+	removed, removedTargets []string
+	stats                   Stats
+
+	// These two are set when the window closes.
+	step     uint64
+	bothWays bool
 }
 
-func (w *window) note(g *graph.Graph, delta *graph.Delta) {
-	w.open, w.touched = w.open || !delta.IsEmpty(), append(w.touched, delta.Nodes...)
-	w.departed = w.departed || slices.ContainsFunc(delta.Nodes, func(node graph.Node) bool { return !g.Has(node) })
-	if len(w.touched) > 4*g.Len() {
-		w.touched = distinct(w.touched)
+func (w *window) note(g *graph.Graph, delta *graph.Delta, change subsetChange) {
+	w.open = w.open || !delta.IsEmpty()
+	w.departed = w.departed || len(change.departed) > 0
+	w.touched = append(w.touched, delta.Nodes...)
+	for _, nodes := range []*[]graph.Node{&w.touched, &w.added, &w.released} {
+		if len(*nodes) > 4*g.Len() {
+			*nodes = distinct(*nodes)
+		}
 	}
 }
 
-func (w *window) renumber(renumbered []graph.Node) {
+func (w *window) renumber(renumbered graph.Renumbering) {
 	w.touched = graph.RenumberNodes(w.touched, renumbered)
-	w.removedNodes = graph.RenumberNodes(w.removedNodes, renumbered)
+	w.added = graph.RenumberNodes(w.added, renumbered)
+	w.released = graph.RenumberNodes(w.released, renumbered)
 }
 
 // time starts the clock of a stage, and returns the function that stops it.
@@ -45,7 +52,7 @@ func (w *window) time(stage string) (stop func()) {
 	}
 }
 
-// union joins two lists that have no repeats, in the memory of either.
+// union joins two sorted lists that have no repeats, in the memory of either.
 func union[T int | graph.Node](a, b []T) []T {
 	if len(a) == 0 {
 		return b
@@ -53,6 +60,7 @@ func union[T int | graph.Node](a, b []T) []T {
 	return distinct(append(a, b...))
 }
 
+// distinct sorts a list and drops its repeats.
 func distinct[T int | graph.Node](list []T) []T {
 	slices.Sort(list)
 	return slices.Compact(list)

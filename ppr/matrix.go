@@ -1,6 +1,8 @@
 package ppr
 
 import (
+	"sync/atomic"
+
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
 )
@@ -20,7 +22,8 @@ type Sink interface {
 type Matrix struct {
 	transitions *Transitions
 	pool        pool.Pool
-	trackers    []*tracker // by direction
+	trackers    []*tracker // by direction; nil until an Update needs them
+	followed    int        // the Update of the transitions that the rows reflect
 	rows        []row
 	workers     chan *worker
 }
@@ -32,9 +35,8 @@ type row struct {
 }
 
 // NewMatrix returns a matrix with no rows, which computes on that many goroutines, or with 0 on all cores.
-// Rebuild comes before its first Update.
 func NewMatrix(transitions *Transitions, workers int) *Matrix {
-	m := &Matrix{transitions: transitions, pool: pool.New(workers)}
+	m := &Matrix{transitions: transitions, pool: pool.New(workers), followed: transitions.updates}
 	m.workers = make(chan *worker, m.pool)
 	for range m.pool {
 		m.workers <- &worker{pusher: transitions.NewPusher()}
@@ -42,7 +44,7 @@ func NewMatrix(transitions *Transitions, workers int) *Matrix {
 	return m
 }
 
-// SetSource gives a row another source, or NoSource, from the next Update or Rebuild on.
+// SetSource gives a row another source, or NoSource, from the next Update on.
 func (m *Matrix) SetSource(i int, source graph.Node) {
 	for i >= len(m.rows) {
 		m.rows = append(m.rows, row{source: NoSource})
@@ -64,35 +66,74 @@ func (m *Matrix) Entries() int {
 
 func (r *row) entries() int { return len(r.walks[graph.Out].nodes) + len(r.walks[graph.In].nodes) }
 
-// Rebuild pushes every source from nothing. It is the way to follow a delta that needs a rebuild, or graph.Compact.
-func (m *Matrix) Rebuild() {
-	m.trackers = nil
-	for _, steps := range m.transitions.directions {
-		m.trackers = append(m.trackers, newTracker(steps))
+// RowEntries is one row's part of Entries.
+func (m *Matrix) RowEntries(i int) int { return m.rows[i].entries() }
+
+// Append adds a row for each source, and pushes it from nothing. No sink is told.
+func (m *Matrix) Append(sources []graph.Node) {
+	first := len(m.rows)
+	for _, source := range sources {
+		m.rows = append(m.rows, row{source: source})
 	}
-	m.eachRow(m.recompute)
+	m.eachRow(first, m.recompute)
 }
 
-// Update follows the last Update of the transitions, and reports what changed.
-func (m *Matrix) Update(sink Sink) {
+// Keep drops all rows but these, and numbers them in this order. Keeping none, and appending anew, is the way
+// to follow a Reset of the transitions.
+func (m *Matrix) Keep(rows []int) {
+	kept := make([]row, len(rows))
+	for i, old := range rows {
+		kept[i] = m.rows[old]
+	}
+	m.rows, m.trackers, m.followed = kept, nil, m.transitions.updates
+}
+
+// Update follows SetSource and the last Update of the transitions, and reports what changed. If rows would gain
+// more than room entries, it gives up and returns false: no row may then be kept.
+func (m *Matrix) Update(sink Sink, room int) bool {
+	if m.trackers == nil {
+		m.track()
+	}
 	for _, t := range m.trackers {
-		t.begin()
+		if m.followed == m.transitions.updates {
+			t.begin(nil)
+		} else {
+			t.begin(t.steps.changed)
+		}
 		defer t.end()
 	}
-	m.eachRow(func(w *worker, i int) {
-		if m.rows[i].moved {
+	m.followed = m.transitions.updates
+	// What other rows lose is not counted, so that the outcome does not depend on their order.
+	var gained atomic.Int64
+	m.eachRow(0, func(w *worker, i int) {
+		before := m.rows[i].entries()
+		switch {
+		case gained.Load() > int64(room):
+		case m.rows[i].moved:
 			m.replace(w, i, sink)
-		} else {
+		default:
 			m.follow(w, i, sink)
 		}
+		if gain := m.rows[i].entries() - before; gain > 0 {
+			gained.Add(int64(gain))
+		}
 	})
+	return gained.Load() <= int64(room)
 }
 
-func (m *Matrix) eachRow(task func(w *worker, i int)) {
-	m.pool.Ranges(len(m.rows), 8, func(_, from, to int) {
+func (m *Matrix) track() {
+	for way, steps := range m.transitions.directions {
+		t := newTracker(steps)
+		m.trackers = append(m.trackers, t)
+		m.pool.For(len(m.rows), func(_, i int) { t.notePushed(i, m.rows[i].walks[way].pushed()) })
+	}
+}
+
+func (m *Matrix) eachRow(first int, task func(w *worker, i int)) {
+	m.pool.Ranges(len(m.rows)-first, 8, func(_, from, to int) {
 		w := m.borrow()
 		for i := from; i < to; i++ {
-			task(w, i)
+			task(w, first+i)
 		}
 		m.workers <- w
 	})
@@ -106,11 +147,13 @@ func (m *Matrix) recompute(w *worker, i int) {
 		r.walks = [2]walk{}
 		return
 	}
-	for way, t := range m.trackers {
-		w.pusher.push(t.steps, r.source)
+	for way, steps := range m.transitions.directions {
+		w.pusher.push(steps, r.source)
 		r.walks[way].fit(len(w.pusher.reached), len(w.pusher.pushed))
 		w.pusher.collect(&r.walks[way])
-		t.notePushed(i, r.walks[way].pushed())
+		if m.trackers != nil {
+			m.trackers[way].notePushed(i, r.walks[way].pushed())
+		}
 	}
 }
 

@@ -27,7 +27,9 @@ type Options struct {
 type Transitions struct {
 	graph       *graph.Graph
 	alpha, rmax float32
+	bothWays    bool
 	directions  []*direction // forward, and on a directed graph reverse
+	updates     int
 }
 
 // direction is the steps of the walks on the graph, or of those on its reverse.
@@ -35,6 +37,7 @@ type direction struct {
 	graph       *graph.Graph
 	way         graph.Direction
 	alpha, rmax float32
+	against     []bool       // by node, where walks go both ways: they leave it against its edges
 	limit       []float32    // by node: the residue above which it is pushed
 	changed     []graph.Tail // by the last Update
 }
@@ -49,7 +52,10 @@ func NewTransitions(g *graph.Graph, options Options) *Transitions {
 // Reset reads the whole graph again. It is the way to follow graph.Compact.
 func (t *Transitions) Reset() {
 	t.directions = []*direction{{graph: t.graph, way: graph.Out, alpha: t.alpha, rmax: t.rmax}}
-	if t.graph.Directed() {
+	switch {
+	case t.bothWays:
+		t.directions[0].against = []bool{}
+	case t.graph.Directed():
 		t.directions = append(t.directions, &direction{graph: t.graph, way: graph.In, alpha: t.alpha, rmax: t.rmax})
 	}
 	for _, d := range t.directions {
@@ -57,22 +63,36 @@ func (t *Transitions) Reset() {
 	}
 }
 
+// SetBothWays chooses, on a directed graph, between a forward and a reverse walk, and one walk that goes both ways.
+// It calls Reset.
+func (t *Transitions) SetBothWays(bothWays bool) {
+	t.bothWays = bothWays && t.graph.Directed()
+	t.Reset()
+}
+
+// HasReverse reports whether a row is more than its forward walk.
+func (t *Transitions) HasReverse() bool { return len(t.directions) == 2 }
+
 // Update follows a Commit of the graph.
 func (t *Transitions) Update(delta *graph.Delta) {
 	if delta.Sweeping {
 		t.Reset()
 		return
 	}
+	t.updates++
 	for i, d := range t.directions {
 		d.grow()
 		d.changed = delta.Tails[i]
+		if t.bothWays {
+			d.changed = d.followBothWays(delta)
+		}
 		for _, tail := range d.changed {
 			d.setLimit(tail.Node)
 		}
 	}
 }
 
-func (d *direction) arcs(node graph.Node) graph.Arcs { return d.graph.Arcs(d.way, node) }
+func (d *direction) arcs(node graph.Node) graph.Arcs { return d.graph.Arcs(d.wayOf(node), node) }
 
 // degree counts a dead end as having one arc.
 func (d *direction) degree(node graph.Node) int { return max(1, len(d.arcs(node).Heads)) }
@@ -82,8 +102,14 @@ func (d *direction) setLimit(node graph.Node) { d.limit[node] = d.rmax * float32
 func (d *direction) grow() {
 	known := len(d.limit)
 	d.limit = resized(d.limit, d.graph.Len())
-	for node := known; node < len(d.limit); node++ {
-		d.setLimit(graph.Node(node))
+	if d.against != nil {
+		d.against = resized(d.against, d.graph.Len())
+	}
+	for node := graph.Node(known); int(node) < len(d.limit); node++ {
+		if d.against != nil {
+			d.chooseWay(node)
+		}
+		d.setLimit(node)
 	}
 }
 

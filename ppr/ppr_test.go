@@ -55,7 +55,17 @@ func newMatrix(g *graph.Graph, options Options) *Matrix {
 
 func update(m *Matrix, delta *graph.Delta, sink Sink) {
 	m.transitions.Update(delta)
-	m.Update(sink)
+	m.Update(sink, math.MaxInt)
+}
+
+// rebuild pushes every row's source from nothing.
+func rebuild(m *Matrix) {
+	var sources []graph.Node
+	for _, r := range m.rows {
+		sources = append(sources, r.source)
+	}
+	m.Keep(nil)
+	m.Append(sources)
 }
 
 func entries(m *Matrix) map[[2]int]float32 {
@@ -148,7 +158,7 @@ func churn(t *testing.T, seed uint64, options Options, check func(*Matrix, *mirr
 		}
 		if delta.Sweeping {
 			m.transitions.Update(delta)
-			m.Rebuild()
+			rebuild(m)
 			sink.entries = entries(m)
 		} else {
 			update(m, delta, sink)
@@ -201,7 +211,7 @@ func TestPushersOnTheirOwnGoroutinesGiveTheRowsOfARebuild(t *testing.T) {
 			for source := range 4 {
 				rebuilt.SetSource(source, graph.Node(source))
 			}
-			rebuilt.Rebuild()
+			rebuild(rebuilt)
 			var pushers sync.WaitGroup
 			for source := range 4 {
 				pushers.Go(func() {
@@ -233,7 +243,7 @@ func TestSmallChangesToLongWalksAreReported(t *testing.T) {
 		for row := range 6 {
 			m.SetSource(row, graph.Node(row))
 		}
-		m.Rebuild()
+		rebuild(m)
 		sink := &mirror{t: t, entries: entries(m)}
 		for range 300 {
 			update(m, insert(1+rng.IntN(8)), sink)
@@ -251,7 +261,7 @@ func TestAHubIsPushedAndAFarChangeCostsNothing(t *testing.T) {
 	g.Commit()
 	m := newMatrix(g, Options{Alpha: 0.5, RMax: 0.01})
 	m.SetSource(0, 0)
-	m.Rebuild()
+	rebuild(m)
 	g.Insert("far", "away", 1, 0)
 	sink := &mirror{t: t}
 	update(m, g.Commit(), sink)
@@ -267,7 +277,7 @@ func TestForwardIgnoresEdgesIntoTheSource(t *testing.T) {
 	g.Commit()
 	m := newMatrix(g, Options{Alpha: 0.5, RMax: 1e-5})
 	m.SetSource(0, 0)
-	m.Rebuild()
+	rebuild(m)
 	both, _ := m.AppendRow(0, nil, nil)
 	forward, _ := Forward{m}.AppendRow(0, nil, nil)
 	if fmt.Sprint(both, forward) != "[0 1 2] [0 1]" {

@@ -15,7 +15,7 @@ func (t *Transitions) appendForwardRow(w *walk, cols []int32, values []float32) 
 // appendRow appends the entries that a source's walks give.
 func (s *Pusher) appendRow(walks *[2]walk, cols []int32, values []float32) ([]int32, []float32) {
 	t, forward, reverse := s.transitions, &walks[graph.Out], &walks[graph.In]
-	if len(t.directions) == 1 {
+	if !t.HasReverse() {
 		return t.appendForwardRow(forward, cols, values)
 	}
 	first := len(values)
@@ -46,7 +46,7 @@ func (m *Matrix) listChanges(w *worker) {
 	forward, reverse := &w.updaters[graph.Out], &w.updaters[graph.In]
 	forward.listChanges(w)
 	scale := 2 * m.transitions.alpha / m.transitions.rmax
-	if len(m.trackers) == 2 {
+	if m.transitions.HasReverse() {
 		scale /= 2
 		for k, node := range w.cols {
 			if i, found := reverse.find(node); found {

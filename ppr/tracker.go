@@ -43,9 +43,9 @@ func (t *tracker) notePushed(row int, nodes []graph.Node) {
 }
 
 // begin works out, once for all rows, what a window's changes mean for a walk.
-func (t *tracker) begin() {
+func (t *tracker) begin(changed []graph.Tail) {
 	t.grow()
-	for _, tail := range t.steps.changed {
+	for _, tail := range changed {
 		t.repairs = append(t.repairs, newRepair(tail, t.steps.arcs(tail.Node), float64(t.steps.alpha)))
 		t.repairOf[tail.Node] = int32(len(t.repairs))
 		t.mayBeHit |= t.pushedBy[tail.Node]
@@ -59,8 +59,16 @@ func (t *tracker) begin() {
 
 // mayReach returns the rows that may have pushed a node with an arc to this one.
 func (t *tracker) mayReach(node graph.Node) (rows uint64) {
-	for _, from := range t.steps.graph.Arcs(1-t.steps.way, node).Heads {
-		rows |= t.pushedBy[from]
+	rows = t.pushedAny(t.steps.graph.Arcs(1-t.steps.way, node).Heads)
+	if t.steps.against != nil {
+		rows |= t.pushedAny(t.steps.graph.Arcs(t.steps.way, node).Heads)
+	}
+	return rows
+}
+
+func (t *tracker) pushedAny(nodes []graph.Node) (rows uint64) {
+	for _, node := range nodes {
+		rows |= t.pushedBy[node]
 		if rows == math.MaxUint64 {
 			break
 		}

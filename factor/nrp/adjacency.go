@@ -27,7 +27,7 @@ type sparse struct {
 // lightest is the least scaled weight. It keeps degrees and their inverses within float32.
 const lightest = 1e-12
 
-func newAdjacency(g *graph.Snapshot, workers pool.Pool) *adjacency {
+func newAdjacency(g *graph.Snapshot, bothWays bool, workers pool.Pool) *adjacency {
 	var largest, total, count float64
 	for e := range g.Edges() {
 		largest = max(largest, e.Weight)
@@ -35,22 +35,31 @@ func newAdjacency(g *graph.Snapshot, workers pool.Pool) *adjacency {
 	for e := range g.Edges() {
 		total, count = total+e.Weight/largest, count+1
 	}
-	compress := func(direction graph.Direction) *sparse {
+	compress := func(directions ...graph.Direction) *sparse {
 		s := &sparse{starts: make([]int, 1, len(g.Names)+1), sums: make([]float64, len(g.Names))}
 		for node := range g.Names {
-			arcs := g.Arcs(direction, graph.Node(node))
-			for i := range arcs.Heads {
-				value := max(lightest, arcs.Weight(i)/largest*count/total)
-				s.values, s.sums[node] = append(s.values, float32(value)), s.sums[node]+value
+			for _, direction := range directions {
+				arcs := g.Arcs(direction, graph.Node(node))
+				for i := range arcs.Heads {
+					value := max(lightest, arcs.Weight(i)/largest*count/total)
+					s.values, s.sums[node] = append(s.values, float32(value)), s.sums[node]+value
+				}
+				s.cols = append(s.cols, arcs.Heads...)
 			}
-			s.cols = append(s.cols, arcs.Heads...)
 			s.starts = append(s.starts, len(s.cols))
 		}
 		return s
 	}
-	a := &adjacency{nodes: len(g.Names), out: compress(graph.Out), pool: workers}
-	if a.in = a.out; g.Directed {
-		a.in = compress(graph.In)
+	a := &adjacency{nodes: len(g.Names), pool: workers}
+	switch {
+	case !g.Directed:
+		a.out = compress(graph.Out)
+		a.in = a.out
+	case bothWays:
+		a.out = compress(graph.Out, graph.In)
+		a.in = a.out
+	default:
+		a.out, a.in = compress(graph.Out), compress(graph.In)
 	}
 	return a
 }

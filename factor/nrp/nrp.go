@@ -14,10 +14,12 @@ import (
 
 // Options are the parameters of the method.
 type Options struct {
-	Dim     int     // the length of each of a node's two vectors
-	Alpha   float64 // the chance that a walk stops at each step
-	Epochs  int     // of reweighting; with 0, the weights are the out-degree and 1
-	Workers int     // 0 for one on each core
+	Dim    int     // the length of each of a node's two vectors
+	Alpha  float64 // the chance that a walk stops at each step
+	Epochs int     // of reweighting; with 0, the weights are the out-degree and 1
+	// BothWays takes a directed graph as undirected.
+	BothWays bool
+	Workers  int // 0 for one on each core
 }
 
 // Embedding is the vectors of the nodes of one snapshot. Those of a node with no edge are zero.
@@ -29,7 +31,7 @@ type Embedding struct {
 // Embed computes the vectors.
 func Embed(g *graph.Snapshot, options Options) *Embedding {
 	workers := pool.New(options.Workers)
-	a := newAdjacency(g, workers)
+	a := newAdjacency(g, options.BothWays, workers)
 	x, y := a.approxPPR(options.Dim, options.Alpha)
 	w := newWeights(a, x, y)
 	for range options.Epochs {

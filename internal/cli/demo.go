@@ -26,7 +26,7 @@ to find them and the status page. It stays up until Ctrl-C, and leaves nothing b
 
 With no FILE it streams an endless graph of eight communities, in which a node changes community
 every few seconds. With one, it loads most of the file at once and streams the rest over twenty
-seconds. It tracks what embed would: by default the 3,000 nodes of highest degree.
+seconds. It tracks what embed would: by default every node.
 
 It ignores the settings that lead to real servers or stored state, and honours the others.
 
@@ -80,7 +80,7 @@ func (a *app) demo(ctx context.Context, paths []string, opts edgefile.Options) e
 }
 
 func (a *app) replay(file *edgeFile) *demo.Replay {
-	return &demo.Replay{Config: file.cfg, Log: a.log, Top: min(topNodes, a.cfg.MaxTracked), Each: func(use func([]event.Event) error) error {
+	return &demo.Replay{Config: file.cfg, Each: func(use func([]event.Event) error) error {
 		defer file.Close()
 		return file.Each(use)
 	}}

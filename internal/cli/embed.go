@@ -16,9 +16,9 @@ import (
 )
 
 type embedFlags struct {
-	out, targets    string
-	initial, window int
-	file            *edgefile.Options
+	out, targets, space string
+	initial, window     int
+	file                *edgefile.Options
 }
 
 func (a *app) embedCommand() *cobra.Command {
@@ -30,8 +30,8 @@ func (a *app) embedCommand() *cobra.Command {
 		Long: `Embed runs the service's engine on a file of edges and writes the vectors.
 
 It embeds the nodes in TREELINE_SUBSET_FILE and those that fit TREELINE_TRACK_MATCH. With
-neither, it takes the 3,000 nodes of highest degree, or under TREELINE_METHOD=nrp every node.
-Edges are directed unless TREELINE_DIRECTED=false, or the file says otherwise.
+neither, it takes every node. Edges are directed unless TREELINE_DIRECTED=false, or the
+file says otherwise. With TREELINE_SPACE_FILE, the vectors are in that saved space.
 
 The output is word2vec text, unless its name ends in .npy (the ids go beside it, in
 NAME.ids.txt) or .jsonl. Add .gz to compress it. On any failure nothing is written.
@@ -45,6 +45,7 @@ NAME.ids.txt) or .jsonl. Add .gz to compress it. On any failure nothing is writt
 	flags := cmd.Flags()
 	flags.StringVarP(&f.out, "out", "o", "", "write the vectors to `F`; - is standard output")
 	flags.StringVar(&f.targets, "targets", "", "write the target-side vectors to `F`: vector · target is the link score")
+	flags.StringVar(&f.space, "space-out", "", "save the space of the vectors to `F`, for TREELINE_SPACE_FILE")
 	flags.IntVar(&f.initial, "initial", 0, "make the first `N` events one window (default: the whole file)")
 	flags.IntVar(&f.window, "window", 0, "then close a window every `N` events")
 	f.file = fileFlags(cmd)
@@ -66,17 +67,26 @@ func (f embedFlags) check(inputs ...string) error {
 	if f.initial < 0 || f.window < 0 || f.out == "" {
 		return usagef("--initial and --window must not be negative, and --out must name a file")
 	}
-	taken := slices.DeleteFunc(inputs, func(path string) bool { return path == "-" || path == "" })
+	var paths []string
 	for _, output := range f.outputs() {
-		for _, path := range vectorfile.Paths(output) {
-			if slices.ContainsFunc(taken, func(other string) bool { return sameFile(path, other) }) {
-				return usagef("%s is an input or another output: choose another name", path)
-			}
-			if err := outfile.Check(path); err != nil {
-				return err
-			}
-			taken = append(taken, path)
+		paths = append(paths, vectorfile.Paths(output)...)
+	}
+	if f.space != "" {
+		paths = append(paths, f.space)
+	}
+	return checkOutputs(paths, inputs)
+}
+
+func checkOutputs(outputs, inputs []string) error {
+	taken := slices.DeleteFunc(inputs, func(path string) bool { return path == "-" || path == "" })
+	for _, path := range outputs {
+		if slices.ContainsFunc(taken, func(other string) bool { return sameFile(path, other) }) {
+			return usagef("%s is an input or another output: choose another name", path)
 		}
+		if err := outfile.Check(path); err != nil {
+			return err
+		}
+		taken = append(taken, path)
 	}
 	return nil
 }
@@ -94,12 +104,21 @@ func sameFile(a, b string) bool {
 
 func (a *app) embed(ctx context.Context, path string, f embedFlags) error {
 	start := time.Now()
-	if err := f.check(path, a.cfg.SubsetFile); err != nil {
+	if err := f.check(path, a.cfg.SubsetFile, a.cfg.SpaceFile); err != nil {
 		return err
 	}
 	engine, err := a.embedFile(ctx, path, f)
 	if err != nil {
 		return err
+	}
+	var saved []*outfile.File
+	if f.space != "" {
+		file, err := a.createSpaceFile(f.space, engine.Space())
+		if err != nil {
+			return err
+		}
+		defer file.Discard()
+		saved = append(saved, file)
 	}
 	var writers []*vectorfile.Writer
 	for _, output := range f.outputs() {
@@ -119,8 +138,12 @@ func (a *app) embed(ctx context.Context, path string, f embedFlags) error {
 	if err := vectorfile.Commit(writers...); err != nil {
 		return err
 	}
+	if err := outfile.Commit(saved...); err != nil {
+		return err
+	}
 	for i, output := range f.outputs() {
-		a.log.Info("wrote", "file", output, "vectors", counts[i], "dim", a.cfg.Dim, "elapsed", time.Since(start).Round(time.Millisecond))
+		a.log.Info("wrote", "file", output, "vectors", counts[i], "dim", a.cfg.Dim, "space", engine.Space().ID,
+			"elapsed", time.Since(start).Round(time.Millisecond))
 	}
 	return nil
 }

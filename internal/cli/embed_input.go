@@ -4,69 +4,77 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tidwall/gjson"
+
 	"example.com/treeline/config"
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/offline"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/space"
 )
-
-// topNodes is how many nodes embed tracks when it is given no subset.
-const topNodes = 3000
 
 // embedFile runs a file through a new engine.
 func (a *app) embedFile(ctx context.Context, path string, f embedFlags) (*pipeline.Engine, error) {
-	subset, err := a.readSubset(ctx)
+	input, err := a.openInput(ctx, path, *f.file)
 	if err != nil {
 		return nil, err
 	}
-	run := offline.Options{Initial: f.initial, Window: f.window}
-	byDegree := subset == nil && len(a.cfg.TrackMatch) == 0 && a.cfg.Method != config.MethodNRP
-	top := min(topNodes, a.cfg.MaxTracked)
-	opts := *f.file
-	if byDegree && f.initial+f.window > 0 {
-		input, err := a.readableTwice(path)
-		if err != nil {
+	defer input.file.Close()
+	engine := pipeline.New(input.options)
+	if input.space != nil {
+		engine.PinSpace()
+		if err := engine.SetSpace(input.space.WithBasis(nil)); err != nil {
 			return nil, err
 		}
-		defer input.close()
-		path, opts.Stdin = input.path, input.first
-		subset, err = a.topNodesOf(ctx, path, opts, top)
-		if err != nil {
-			return nil, err
-		}
-		opts.Stdin = input.second
 	}
-	if byDegree && subset == nil {
-		run.Top = top
-	}
-	file, err := a.openEdges(ctx, path, opts)
+	summary, err := offline.Run(ctx, engine, input.file, offline.Options{Initial: f.initial, Window: f.window})
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	engine := pipeline.New(pipeline.OptionsOf(file.cfg, subset))
-	summary, err := offline.Run(ctx, engine, file, run)
-	if err != nil {
-		return nil, err
-	}
-	file.Close()
-	if byDegree && !summary.OwnSubset {
-		a.log.Info(fmt.Sprintf("no subset was given, so taking the %d nodes of highest degree", summary.Stats.Tracked+summary.Stats.Unseen),
-			"to_choose", config.Prefix+"SUBSET_FILE or "+config.Prefix+"TRACK_MATCH")
+	input.file.Close()
+	if lost := summary.Stats.SpaceLost; lost != nil {
+		return nil, fmt.Errorf("%sSPACE_FILE does not fit this graph: %w", config.Prefix, lost)
 	}
 	summary.Log(a.log, a.cfg.Method, a.cfg.EdgeTTL)
 	return engine, nil
 }
 
-func (a *app) topNodesOf(ctx context.Context, path string, opts edgefile.Options, n int) ([]string, error) {
-	file, err := edgefile.Open(ctx, path, a.cfg, opts)
+// input is an open file of edges, with what an engine needs for it.
+type input struct {
+	file    *edgeFile
+	options pipeline.Options
+	space   *space.Space // of SPACE_FILE, or nil
+}
+
+func (a *app) openInput(ctx context.Context, path string, opts edgefile.Options) (*input, error) {
+	subset, err := a.readSubset(ctx)
 	if err != nil {
-		return nil, blameFlags(err)
+		return nil, err
 	}
-	defer file.Close()
-	cfg := *a.cfg
-	cfg.Directed = file.Directed()
-	return offline.TopNodes(ctx, cfg, file, n)
+	var saved *space.Space
+	if a.cfg.SpaceFile != "" {
+		saved, err = space.ReadFile(a.cfg.SpaceFile)
+		if err != nil {
+			return nil, usagef("%sSPACE_FILE: %w", config.Prefix, err)
+		}
+	}
+	file, err := a.openEdges(ctx, path, opts)
+	if err != nil {
+		return nil, err
+	}
+	if export := file.Export(); subset == nil && export != nil && gjson.GetBytes(export.Service, "listed").IsArray() {
+		subset = []string{} // the export's track records name it
+	}
+	in := &input{file, pipeline.OptionsOf(file.cfg, subset), saved}
+	in.options.Lists.Length, in.options.Targets = 0, false
+	if saved == nil {
+		return in, nil
+	}
+	if err := saved.Check(in.options.SpaceSettings()); err != nil {
+		file.Close()
+		return nil, usagef("%sSPACE_FILE does not fit the settings: %w", config.Prefix, err)
+	}
+	return in, nil
 }
 
 // readSubset returns nil where no subset file is set.

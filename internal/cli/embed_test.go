@@ -28,7 +28,7 @@ func idsOf(word2vec string) (ids []string) {
 }
 
 func TestEveryFormOfAGraphGivesTheSameBytes(t *testing.T) {
-	want := invoke(t, randomEdges("", "%d %d\n"), "DIM=8", "DIRECTED=false", "WORKERS=1", "embed", "-", "-o", "-").expect(t, exitOK, "60 8\n", "kernel=", "highest degree").stdout
+	want := invoke(t, randomEdges("", "%d %d\n"), "DIM=8", "DIRECTED=false", "WORKERS=1", "embed", "-", "-o", "-").expect(t, exitOK, "60 8\n", "kernel=", "landmarks=60").stdout
 	for _, content := range []string{
 		randomEdges("% sym unweighted\n", "%d\t%d 5\n"),
 		randomEdges("# Undirected graph\n", "%d %d {}\n"),
@@ -62,16 +62,15 @@ func TestTheSubsetNamesIDsWithTheirPrefixes(t *testing.T) {
 }
 
 func TestWindows(t *testing.T) {
-	// The nodes of highest degree arrive last.
 	content := randomEdges("", "%d %d\n") + randomEdges("", "hub%[1]d hub\n")
 	path := fileHolding(t, content)
-	whole := invoke(t, "", "DIM=4", "MAX_TRACKED=5", "embed", path, "-o", "-").expect(t, exitOK)
+	whole := invoke(t, "", "DIM=4", "embed", path, "-o", "-").expect(t, exitOK)
 	for flags, later := range map[string]string{"--initial 100 --window 300": "count=3 ", "--window 200": "count=3 ", "--initial 799": "count=1 "} {
-		got := invoke(t, "", append([]string{"DIM=4", "MAX_TRACKED=5", "embed", path, "-o", "-"}, strings.Fields(flags)...)...).expect(t, exitOK, "events=800", later)
+		got := invoke(t, "", append([]string{"DIM=4", "embed", path, "-o", "-"}, strings.Fields(flags)...)...).expect(t, exitOK, "events=800", later)
 		if ids := idsOf(got.stdout); !slices.Equal(ids, idsOf(whole.stdout)) || !slices.Contains(ids, "hub") {
 			t.Errorf("%s tracked %q", flags, ids)
 		}
-		piped := invoke(t, content, append([]string{"DIM=4", "MAX_TRACKED=5", "embed", "-", "-o", "-"}, strings.Fields(flags)...)...)
+		piped := invoke(t, content, append([]string{"DIM=4", "embed", "-", "-o", "-"}, strings.Fields(flags)...)...)
 		if piped.expect(t, exitOK).stdout != got.stdout {
 			t.Errorf("%s gave other vectors from standard input", flags)
 		}

@@ -37,7 +37,7 @@ func (a *app) evalFile(ctx context.Context, path string, f *evalFlags) (*eval.Re
 	if options.NRP, err = a.settingsOf(config.MethodNRP, directed); err != nil {
 		return nil, err
 	}
-	options.Top, options.K = topNodes, cmp.Or(options.K, a.cfg.RecommendK, config.Default().RecommendK)
+	options.Top, options.K = evalNodes, cmp.Or(options.K, a.cfg.RecommendK, config.Default().RecommendK)
 	switch {
 	case f.given():
 		options.Hold = eval.HoldGiven
@@ -139,3 +139,6 @@ func (a *app) readPairs(ctx context.Context, path, column string) (pairs []eval.
 	}
 	return pairs, err
 }
+
+// evalNodes is how many nodes eval asks about when it is given no subset.
+const evalNodes = 3000

@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"math"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -74,38 +71,6 @@ func blameFlags(err error) error {
 func (f *edgeFile) Close() {
 	f.Reader.Close()
 	f.progress.end()
-}
-
-// twoReadings is an input that can be read twice. The readers stand for standard input where path is "-".
-type twoReadings struct {
-	path          string
-	first, second io.Reader
-	close         func()
-}
-
-// readableTwice keeps what the first reading takes from a pipe in a scratch file, for the second.
-func (a *app) readableTwice(path string) (twoReadings, error) {
-	if path != "-" && !isPipe(path) {
-		return twoReadings{path: path, close: func() {}}, nil
-	}
-	pipe, err := io.NopCloser(a.stdin), error(nil)
-	if path != "-" {
-		if pipe, err = os.Open(path); err != nil {
-			return twoReadings{}, err
-		}
-	}
-	scratch, err := tempFile()
-	if err != nil {
-		return twoReadings{}, errors.Join(err, pipe.Close())
-	}
-	return twoReadings{"-", io.TeeReader(pipe, scratch), io.NewSectionReader(scratch, 0, math.MaxInt64), func() {
-		_, _ = pipe.Close(), scratch.Close()
-	}}, nil
-}
-
-func isPipe(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
 }
 
 // tempFile is a scratch file with no name, so that nothing is left of it however the process ends.

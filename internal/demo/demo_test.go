@@ -108,21 +108,21 @@ func TestANodeChangesCommunityAndNothingIsLeft(t *testing.T) {
 	}
 }
 
-func TestAllOfAFileArrivesAndItsHubsAreTracked(t *testing.T) {
+func TestAllOfAFileArrivesAndEveryNodeIsTracked(t *testing.T) {
 	var events []event.Event
 	for i := range 40 {
 		events = append(events, event.Event{Src: "hub " + strconv.Itoa(i%2), Dst: strconv.Itoa(i / 2), Weight: 1})
 	}
 	events = append(events, event.Event{Op: event.Delete, Src: "hub 0", Dst: "0"})
 	cfg := load(t, false, nil)
-	demo := start(t, cfg, &Replay{Config: cfg, Log: slog.New(slog.DiscardHandler), Top: 2, Each: func(use func([]event.Event) error) error { return use(events) }})
-	demo.await(t, `similar 'hub 0'(?s:.*)All of the file is sent`)
+	demo := start(t, cfg, &Replay{Config: cfg, Each: func(use func([]event.Event) error) error { return use(events) }})
+	demo.await(t, `similar (?s:.*)All of the file is sent`)
 	testbed.Eventually(t, func() error {
 		meta, err := demo.reader.Meta(t.Context())
-		return testbed.Unless(meta.Edges == 39, "there are %d edges (%v)", meta.Edges, err)
+		return testbed.Unless(meta.Edges == 39 && meta.Tracked == 22, "there are %d edges and %d tracked nodes (%v)", meta.Edges, meta.Tracked, err)
 	})
 
-	response, err := http.Get(demo.page + "/api/search?q=")
+	response, err := http.Get(demo.page + "/api/search?q=hub")
 	testbed.Must(t, err)
 	defer response.Body.Close()
 	var found struct{ IDs []string }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"log/slog"
 	"math"
-	"slices"
 	"time"
 
 	"example.com/treeline/config"
@@ -24,26 +23,28 @@ type Source interface {
 type Options struct {
 	Initial int // events in the first window; by default Window
 	Window  int // events in each later one; by default all that are left
-	// Top, if not 0, tracks so many nodes of highest degree in the first window, unless the events name a subset.
-	Top int
 }
 
 // Summary describes a finished run.
 type Summary struct {
 	Events, Windows int
 	Timed           bool           // some event had a time
-	OwnSubset       bool           // some event said what to track, as those of an export do
 	First, Later    time.Duration  // the engine's time for the first window, and for all the others
 	Stats           pipeline.Stats // after the last window
 }
 
-// Run applies all of the source's events to the engine. After an error the engine must not be used: an interrupt
+// Run applies all of the source's events to the engine, and leaves no vector stale.
+// After an error the engine must not be used: an interrupt
 // does not wait for the window in progress.
 func Run(ctx context.Context, engine *pipeline.Engine, source Source, opts Options) (Summary, error) {
 	r := &runner{engine: engine, opts: opts, left: cmp.Or(opts.Initial, opts.Window, math.MaxInt)}
 	err := source.Each(func(batch []event.Event) error { return r.apply(ctx, batch) })
 	if err == nil && (r.pending > 0 || r.summary.Windows == 0) {
 		err = r.closeWindow(ctx)
+	}
+	// No window needs the sweep, since only the last one's vectors are read.
+	for err == nil && engine.Sweep(pipeline.Exact) != nil {
+		err = ctx.Err()
 	}
 	return r.summary, err
 }
@@ -58,7 +59,6 @@ type runner struct {
 
 func (r *runner) apply(ctx context.Context, batch []event.Event) error {
 	r.summary.Timed = r.summary.Timed || batch[0].Time != 0
-	r.summary.OwnSubset = r.summary.OwnSubset || slices.ContainsFunc(batch, func(e event.Event) bool { return e.Op == event.Track })
 	for len(batch) > 0 {
 		n := min(r.left, len(batch))
 		start := time.Now()
@@ -79,14 +79,8 @@ func (r *runner) apply(ctx context.Context, batch []event.Event) error {
 
 func (r *runner) closeWindow(ctx context.Context) error {
 	start := time.Now()
-	trackTop := r.summary.Windows == 0 && r.opts.Top > 0 && !r.summary.OwnSubset
 	done := make(chan pipeline.Stats, 1)
-	go func() {
-		if trackTop {
-			r.engine.TrackTop(r.opts.Top)
-		}
-		done <- r.engine.Step().Stats
-	}()
+	go func() { done <- r.engine.Step().Stats }()
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -111,12 +105,18 @@ func (r *runner) addTime(since time.Time) {
 func (s Summary) Log(log *slog.Logger, method config.Method, edgeTTL time.Duration) {
 	stats := s.Stats
 	log.Info("embedded", "events", s.Events, "nodes", stats.Nodes, "edges", stats.Edges, "self_loops", stats.SelfLoops, "tracked", stats.Tracked,
-		"method", method, "kernel", kernel.Name(), "first_window", s.First.Round(time.Microsecond))
+		"landmarks", stats.Landmarks, "method", method, "kernel", kernel.Name(), "first_window", s.First.Round(time.Microsecond))
 	if later := s.Windows - 1; later > 0 {
 		log.Info("later windows", "count", later, "mean", (s.Later / time.Duration(later)).Round(time.Microsecond))
 	}
 	for _, stage := range stats.Stages {
 		log.Debug("last window", "stage", stage.Name, "took", stage.Took)
+	}
+	if stats.BothWays {
+		log.Info("edges only run from one kind of node to another, so walks go both ways")
+	}
+	for _, unused := range stats.UnusedTrackPatterns {
+		log.Warn("a pattern of "+config.Prefix+"TRACK_MATCH fits no node", "pattern", unused)
 	}
 	if stats.Edges == 0 {
 		log.Warn("the graph has no edges")

@@ -50,7 +50,7 @@ func (s *Service) newLeadership(start *beginning) *leadership {
 		mayJoin: make(chan struct{}), claims: make(chan *claim, 1), elections: make(chan struct{}, 1), commits: make(chan consumer.Offsets, 1),
 	}
 	cfg, match := s.cfg, s.cfg.TrackMatch.String()
-	if match == "" && cfg.Method == config.MethodNRP && len(start.Subset) == 0 {
+	if match == "" && (start.Subset == nil || cfg.Method == config.MethodNRP && len(start.Subset) == 0) {
 		match = "*"
 	}
 	l.letters = deadletter.NewQueue()

@@ -32,11 +32,6 @@ type beginning struct {
 	replaces string // the published origin that the member was told to take the place of
 }
 
-var errNoSubset = SettingsError{fmt.Errorf(`no nodes are tracked, so there is nothing to publish. Give a subset in one of these ways:
-  %[1]sSUBSET_FILE=ids.txt        a file with one id a line; it may be empty if you will use "treeline track"
-  %[1]sTRACK_MATCH='merchant:*'   every id that fits a pattern, up to %[1]sMAX_TRACKED; '*' fits all
-  %[1]sMETHOD=nrp                 the method that embeds every node`, config.Prefix)}
-
 // load reads all that is on disk, so that a fault there shows before any server is needed.
 func (s *Service) load(ctx context.Context) (*beginning, error) {
 	b := &beginning{decoder: codec.NewDecoder(codec.OptionsOf(s.cfg)), named: map[string]bool{}}
@@ -88,8 +83,6 @@ func (s *Service) chooseSubset(ctx context.Context, b *beginning, stored []strin
 		b.Subset = append([]string{}, b.Subset...) // an empty file is still a subset
 	case len(s.cfg.TrackMatch) > 0 || s.cfg.Method == config.MethodNRP:
 		b.Subset = nil
-	case stored == nil:
-		return errNoSubset
 	default:
 		b.Subset = stored
 	}

@@ -1,0 +1,73 @@
+package pipeline
+
+import (
+	"example.com/treeline/event"
+	"example.com/treeline/graph"
+	"example.com/treeline/space"
+)
+
+// historyStep is the share of the edges that may change before a History takes a new basis.
+const historyStep = 0.1
+
+// History gives point-in-time vectors: at any moment of a replay, those that the events so far describe. Nothing that
+// it returns depends on later events, because it takes new bases by a count of the earlier ones alone.
+type History struct {
+	engine *Engine
+	left   int // events until the next basis
+	// Breaks counts the times that the space was lost, after which vectors cannot be compared with earlier ones.
+	Breaks int
+}
+
+// NewHistory returns a history with an empty graph. If a space is given, it contributes a rotation and nothing else.
+func NewHistory(options Options, saved *space.Space) (*History, error) {
+	options.history, options.Live, options.Targets, options.Lists.Length = true, false, false, 0
+	h := &History{engine: New(options), left: 1}
+	h.engine.SetShare(func(string) bool { return false })
+	if saved == nil {
+		return h, nil
+	}
+	h.engine.space.pinned, h.engine.space.frozen = true, true
+	err := h.engine.SetSpace(saved.WithBasis(nil))
+	h.engine.bipartite.holds = false
+	return h, err
+}
+
+// Apply takes the next events.
+func (h *History) Apply(events []event.Event) {
+	for len(events) > 0 {
+		n := min(h.left, len(events))
+		h.engine.Apply(events[:n])
+		events, h.left = events[n:], h.left-n
+		if h.left > 0 {
+			return
+		}
+		update := h.engine.Step()
+		if update.NewSpace {
+			h.Breaks++
+		}
+		h.left = max(1, int(historyStep*float64(update.Stats.Edges)))
+	}
+}
+
+// Vectors returns the vector of each id after the events so far. It is nil for one that is untracked or has no edge.
+func (h *History) Vectors(ids []string) [][]float32 {
+	e := h.engine
+	if e.graph.Staged() > 0 || len(e.subset.renamed) > 0 {
+		e.commit()
+	}
+	var nodes []graph.Node
+	var places []int
+	for i, id := range ids {
+		if node, found := e.graph.Find(id); found && e.subset.members[node].tracked {
+			nodes, places = append(nodes, node), append(places, i)
+		}
+	}
+	vectors := make([][]float32, len(ids))
+	for k, vector := range e.method.project(nodes) {
+		vectors[places[k]] = vector
+	}
+	return vectors
+}
+
+// SpaceLost says why the last basis does not fit the space that was given, or is nil.
+func (h *History) SpaceLost() error { return h.engine.space.lost }

@@ -1,0 +1,192 @@
+package pipeline
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/treeline/factor"
+	"example.com/treeline/graph"
+	"example.com/treeline/ppr"
+	"example.com/treeline/space"
+)
+
+// landmarks is the tracked nodes that keep push state, and their factorization. Each has a row of the matrix.
+type landmarks struct {
+	graph  *graph.Graph
+	subset *subset
+	budget budget
+	matrix *ppr.Matrix
+	tree   *factor.Tree
+
+	sample space.Sample
+	// A landmark that ceases to be one keeps its row, empty, until the next choice: it often comes back.
+	nodes []graph.Node // by row
+	rowOf map[graph.Node]int
+	alive nodeSet
+	count int // of those alive
+
+	// The sample is chosen anew once count has left these bounds, or so many more edges have changed.
+	least, most, turnover int
+
+	outdated bool  // the matrix has stopped following the graph, and waits for a new choice
+	pending  bool  // a row has another source than the matrix has pushed
+	moved    []int // rows, in this window
+	targets  []graph.Node
+}
+
+func newLandmarks(transitions *ppr.Transitions, g *graph.Graph, tracked *subset, o *Options) *landmarks {
+	matrix := ppr.NewMatrix(transitions, o.Workers)
+	return &landmarks{
+		graph: g, subset: tracked, budget: budget{o.LandmarkMemory, o.Dim, g.Nodes},
+		matrix: matrix, tree: factor.New(matrix, o.Tree), outdated: true,
+	}
+}
+
+// inSample applies the sample's rule to a tracked node.
+func (l *landmarks) inSample(sample *space.Sample, node graph.Node) bool {
+	cutoff := sample.Cutoff
+	if l.subset.members[node].named {
+		cutoff = sample.NamedCutoff
+	}
+	return space.Rank(l.graph.Name(node)) <= cutoff
+}
+
+// follow pushes a commit through every walk that it reaches, and projects the result onto the present basis.
+func (l *landmarks) follow(w *window, delta *graph.Delta, change subsetChange) {
+	l.outdated = l.outdated || delta.Sweeping
+	if l.outdated {
+		return
+	}
+	l.turnover -= changedEdges(l.graph, delta)
+	for _, node := range change.untracked {
+		l.remove(node)
+	}
+	for _, node := range slices.Concat(change.tracked, change.named) {
+		if l.subset.members[node].tracked && l.inSample(&l.sample, node) {
+			l.add(node)
+		}
+	}
+	if l.pending || !delta.IsEmpty() {
+		l.update(w)
+	}
+}
+
+func (l *landmarks) add(node graph.Node) {
+	if l.alive.has(node) {
+		return
+	}
+	row, known := l.rowOf[node]
+	if !known {
+		row = len(l.nodes)
+		l.nodes, l.rowOf[node] = append(l.nodes, node), row
+	}
+	l.matrix.SetSource(row, node)
+	l.alive.add(node)
+	l.count++
+	l.pending = true
+}
+
+func (l *landmarks) remove(node graph.Node) {
+	if l.alive.has(node) {
+		l.matrix.SetSource(l.rowOf[node], ppr.NoSource)
+		l.alive.remove(node)
+		l.count--
+		l.pending = true
+	}
+}
+
+// update gives up where the rows would outgrow the budget, or many are empty.
+func (l *landmarks) update(w *window) {
+	room := l.budget.room(len(l.nodes), l.matrix.Entries())
+	if room < 0 || len(l.nodes) > l.count+l.count/4+256 {
+		l.outdated = true
+		return
+	}
+	defer w.time("push")()
+	l.tree.Begin()
+	l.outdated, l.pending = !l.matrix.Update(l.tree, room), false
+	rows, targets := l.tree.Commit()
+	l.moved, l.targets = union(l.moved, rows), union(l.targets, targets)
+}
+
+// addExtra makes landmarks of nodes outside the sample, in the place of the oldest such if there are too many.
+func (l *landmarks) addExtra(nodes []graph.Node) {
+	most := l.budget.leastSample() / 4
+	nodes = slices.DeleteFunc(byRank(l.graph, nodes), l.alive.has)
+	extra := slices.Clone(l.sample.Extra)
+	for _, node := range nodes[:min(len(nodes), most)] {
+		extra = append(extra, l.graph.Name(node))
+		if !l.outdated {
+			l.add(node)
+		}
+	}
+	surplus := max(0, len(extra)-most)
+	for _, node := range l.find(extra[:surplus]) {
+		if !l.outdated && !l.inSample(&l.sample, node) {
+			l.remove(node)
+		}
+	}
+	l.sample.Extra = extra[surplus:]
+}
+
+// find returns the tracked nodes among the ids.
+func (l *landmarks) find(ids []string) (nodes []graph.Node) {
+	for _, id := range ids {
+		if node, found := l.graph.Find(id); found && l.subset.members[node].tracked {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// sampleIsOld reports whether the next basis should come from a new choice.
+func (l *landmarks) sampleIsOld() bool {
+	isAll := l.count == l.subset.tracked
+	sampled := l.count - len(l.sample.Extra)
+	return sampled > l.most || !isAll && (sampled < l.least || l.turnover < 0)
+}
+
+// choose pushes from nothing the landmarks that a sampler picks.
+func (l *landmarks) choose(pick func(*sampler)) {
+	l.matrix.Keep(nil)
+	s := &sampler{landmarks: l}
+	pick(s)
+
+	// Rows are in the order of the nodes, so that the order of choosing leaves no trace.
+	rows := make([]int, len(s.nodes))
+	for i := range rows {
+		rows[i] = i
+	}
+	slices.SortFunc(rows, func(a, b int) int { return cmp.Compare(s.nodes[a], s.nodes[b]) })
+	l.matrix.Keep(rows)
+	slices.Sort(s.nodes)
+	former, rowOf := make([]int, len(rows)), make(map[graph.Node]int, len(rows))
+	l.alive = nil
+	for row, node := range s.nodes {
+		former[row], rowOf[node] = -1, row
+		if old, known := l.rowOf[node]; known {
+			former[row] = old
+		}
+		l.alive.add(node)
+	}
+	l.tree.Reset(former)
+	l.nodes, l.rowOf, l.count, l.sample = s.nodes, rowOf, len(s.nodes), s.sample
+	l.outdated, l.pending, l.turnover = false, false, l.graph.Edges()
+	l.least, l.most = s.bounds()
+}
+
+// ranked returns the landmarks, those of lowest rank first.
+func (l *landmarks) ranked() []graph.Node {
+	return byRank(l.graph, slices.DeleteFunc(slices.Clone(l.nodes), func(node graph.Node) bool { return !l.alive.has(node) }))
+}
+
+// renumber keeps only what helps the next choice.
+func (l *landmarks) renumber(renumbered graph.Renumbering) {
+	rowOf := make(map[graph.Node]int, len(l.rowOf))
+	for node, row := range l.rowOf {
+		if renumbered[node] >= 0 {
+			rowOf[renumbered[node]] = row
+		}
+	}
+	l.rowOf, l.nodes, l.alive, l.outdated = rowOf, nil, nil, true
+}

@@ -1,0 +1,75 @@
+package pipeline
+
+import (
+	"example.com/treeline/config"
+	"example.com/treeline/internal/compute/kernel"
+)
+
+// An entry of the push state costs pushBytes. While a basis is fitted, an entry of the matrix costs matrixBytes more,
+// for its copy and its part of the leaves' summaries.
+const (
+	pushBytes   = 9
+	matrixBytes = 16
+	entryBytes  = pushBytes + matrixBytes
+)
+
+// budget is the memory for the landmarks.
+type budget struct {
+	bytes int64
+	dim   int
+	nodes func() int
+}
+
+// cost counts, for each row, the dense matrices that fitting holds at once. A row's two walks may reach the same
+// nodes, and the matrix has only one entry for each.
+func (b budget) cost(rows, entries int) int64 {
+	const matrices = 12
+	merged := min(int64(entries), int64(rows)*int64(b.nodes()))
+	return int64(rows)*matrices*4*int64(kernel.Pad(b.dim+16)) + int64(entries)*pushBytes + merged*matrixBytes
+}
+
+// fits leaves a tenth of the budget for rows to grow into.
+func (b budget) fits(rows, entries int) bool { return b.cost(rows, entries) <= b.bytes/10*9 }
+
+// room returns how many entries the rows may gain.
+func (b budget) room(rows, entries int) int {
+	return int((b.bytes - b.cost(rows, entries)) / entryBytes)
+}
+
+// rowShare is the most entries that each row may have if there are to be twice as many rows as dimensions.
+func (b budget) rowShare() int { return int(b.bytes / entryBytes / int64(2*b.dim)) }
+
+// leastSample is the number of landmarks past which a graph that they cover gets no better vectors.
+func (b budget) leastSample() int { return max(1024, 24*b.dim) }
+
+// Size is how large a graph is, and how many of its nodes an engine serves.
+type Size struct{ Nodes, Edges, Served int }
+
+// Size returns the size after every event applied so far, before a Step has spent memory on it.
+func (e *Engine) Size() Size {
+	if e.graph.Staged() > 0 {
+		e.commit()
+	}
+	return Size{e.graph.Nodes(), e.graph.Edges(), e.subset.served}
+}
+
+// EstimateMemory returns about the most bytes that an engine takes. docs/performance.md has the measurements.
+func EstimateMemory(o Options, size Size) int64 {
+	nodes, edges, vector := int64(size.Nodes), int64(size.Edges), 4*int64(kernel.Pad(o.Dim))
+	bytes := 200*nodes + 30*edges
+	if o.Live {
+		bytes += 100*nodes + 16*edges
+	}
+	if o.Method == config.MethodNRP {
+		return bytes + 8*vector*nodes
+	}
+	// A landmark's row has at most about 10,000 entries, or twice as many as there are nodes.
+	rows := min(size.Served, size.Nodes)
+	landmarks := min(o.LandmarkMemory, budget{dim: o.Dim, nodes: func() int { return size.Nodes }}.cost(rows, rows*min(2*size.Nodes, 10000)))
+	reached := min(nodes, landmarks/entryBytes)
+	bytes += landmarks + 7*vector/4*reached + vector*int64(size.Served)
+	if o.Targets {
+		bytes += vector * reached
+	}
+	return bytes
+}

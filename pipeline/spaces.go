@@ -1,0 +1,90 @@
+package pipeline
+
+import "example.com/treeline/space"
+
+// Role says what an engine may do to its space.
+type Role int
+
+const (
+	// Leader fits new bases and keeps the references current. It starts a new space when the old one is lost.
+	Leader Role = iota
+	// Follower takes both from the spaces that a leader made. It fits a basis only if theirs is far out of date.
+	Follower
+)
+
+// spaceKeeper holds the space that an engine's vectors are in.
+type spaceKeeper struct {
+	current *space.Space
+	role    Role
+	pinned  bool // the id must stay
+	frozen  bool // and so must the references
+
+	foreign  bool // the vectors are not in this space yet
+	newBasis bool // its basis has not been tried
+	aligned  bool // the present vectors were aligned by this engine as a leader, or came from the space's basis
+	fit      float64
+	lost     error // why the space does not hold, where it had to be kept all the same
+	replaced error // why the last one ended, until that is reported
+	erased   map[string]bool
+}
+
+// align returns the rotation for a new embedding, or nil if it needs none.
+func (k *spaceKeeper) align(embedding *space.Embedding) [][]float32 {
+	a := k.current.Align(embedding)
+	if a.Lost != nil && k.role == Leader && !k.pinned {
+		k.current, k.replaced, k.foreign = space.New(k.current.Settings), a.Lost, true
+		a = k.current.Align(embedding)
+	}
+	k.fit, k.lost, k.aligned = a.Fit, a.Lost, k.role == Leader
+	switch {
+	case k.role == Follower || k.frozen:
+	case a.Lost != nil:
+		k.current = k.current.WithBasis(nil)
+	default:
+		k.current = a.Next()
+	}
+	return a.Rotation
+}
+
+// needsAlignment reports whether the vectors must be aligned again, although the graph may be as it was.
+func (k *spaceKeeper) needsAlignment() bool { return k.foreign || k.role == Leader && !k.aligned }
+
+// erase drops the ids that were forgotten in this window.
+func (k *spaceKeeper) erase() {
+	if len(k.erased) > 0 {
+		k.current, k.erased = k.current.Without(k.erased), nil
+	}
+}
+
+// Space returns the space that the vectors are in after a Step.
+func (e *Engine) Space() *space.Space { return e.space.current }
+
+// SetSpace has the vectors be in a space from the next Step on. Given before the first, it costs nothing. After that
+// a space of another id has that Step compute every vector again, and one with a new basis leaves that to the sweep.
+func (e *Engine) SetSpace(s *space.Space) error {
+	if err := s.Check(e.options.SpaceSettings()); err != nil {
+		return err
+	}
+	k := e.space
+	if s.ID != k.current.ID {
+		k.foreign, e.bipartite.holds = true, s.BothWays
+	}
+	if s.Basis != nil && (k.foreign || k.current.Basis == nil || k.current.Basis.Revision != s.Basis.Revision) {
+		k.newBasis, e.bipartite.holds = true, s.BothWays
+	}
+	k.current = s
+	return nil
+}
+
+// PinSpace forbids a new space. If the present one is lost, the stats say so and the engine goes on as best it can.
+func (e *Engine) PinSpace() { e.space.pinned = true }
+
+// SetRole takes effect with the next Step. An engine starts as a Leader.
+func (e *Engine) SetRole(role Role) { e.space.role = role }
+
+// AlignTo rotates all vectors onto those given by id, after a Step, and reports whether they fit those.
+// Vectors and Targets must be read again afterwards.
+func (e *Engine) AlignTo(published map[string][]float32) bool {
+	wanted := space.FromVectors(space.New(e.Space().Settings).ID, e.Space().Settings, published)
+	return len(wanted.References) > 0 && e.SetSpace(wanted) == nil && e.Step().Space.ID == wanted.ID
+}

@@ -1,0 +1,170 @@
+package pipeline
+
+import (
+	"math/bits"
+	"time"
+
+	"example.com/treeline/graph"
+)
+
+// Pace says how much a Sweep may do.
+type Pace int
+
+const (
+	// Paced renews vectors in proportion to the graph's change, and all of them after a new basis.
+	Paced Pace = iota
+	// Quiet is for a stream that has paused: it goes on until no vector is stale.
+	Quiet
+	// Exact also renews the vectors that a few distant changes have hardly moved.
+	Exact
+)
+
+const (
+	// sweepBatch vectors take a few milliseconds.
+	sweepBatch = 64
+	// sweepRate is the share of the vectors that is renewed for each share of the edges that changes.
+	sweepRate = 10
+	// Once this share of the edges has changed, every vector is stale. Until then only those near a change are, so
+	// that a trickle of events does not keep a large graph's sweep running for ever.
+	staleShare = 1e-3
+	// A change at a node of higher degree than this hardly moves its neighbours.
+	nearDegree = 64
+)
+
+// sweeper knows which projected nodes have a stale vector, and hands them out in turn.
+type sweeper struct {
+	projected, stale nodeSet
+	cursor           int     // a word of stale
+	due              float64 // vectors that the pace asks for
+	changed          float64 // the share of the edges that changed since all vectors were last marked stale
+}
+
+// follow hears of a commit.
+func (s *sweeper) follow(g *graph.Graph, delta *graph.Delta) {
+	share := float64(changedEdges(g, delta)) / float64(max(1, g.Edges()))
+	s.due += sweepRate * share * float64(s.projected.count())
+	s.changed += share
+	if s.changed >= staleShare {
+		s.markAll()
+		return
+	}
+	for _, node := range delta.Nodes {
+		if g.Degree(node) <= nearDegree {
+			s.mark(g.Arcs(graph.Out, node).Heads)
+			s.mark(g.Arcs(graph.In, node).Heads)
+		}
+	}
+}
+
+// changedEdges takes a delta that needs a rebuild to change them all.
+func changedEdges(g *graph.Graph, delta *graph.Delta) (edges int) {
+	if delta.Sweeping {
+		return max(1, g.Edges())
+	}
+	for _, tails := range delta.Tails {
+		for _, tail := range tails {
+			edges += len(tail.Arcs)
+		}
+	}
+	return edges / 2 // each has two ends
+}
+
+func (s *sweeper) mark(nodes []graph.Node) {
+	for _, node := range nodes {
+		if s.projected.has(node) {
+			s.stale.add(node)
+		}
+	}
+}
+
+func (s *sweeper) markAll() {
+	s.stale, s.changed = append(s.stale[:0], s.projected...), 0
+}
+
+// restart has all of these nodes renewed, and no others.
+func (s *sweeper) restart(projected nodeSet) {
+	s.projected, s.due = projected, float64(projected.count())
+	s.markAll()
+}
+
+func (s *sweeper) renewed(node graph.Node) {
+	s.projected.add(node)
+	s.stale.remove(node)
+}
+
+func (s *sweeper) drop(node graph.Node) {
+	s.projected.remove(node)
+	s.stale.remove(node)
+}
+
+// backlog returns how many vectors are stale, and how many of those the pace asks for.
+func (s *sweeper) backlog() (stale, due int) {
+	stale = s.stale.count()
+	s.due = min(s.due, float64(stale))
+	return stale, int(s.due)
+}
+
+// next returns the nodes to renew now.
+func (s *sweeper) next(pace Pace) (nodes []graph.Node) {
+	limit := sweepBatch
+	switch {
+	case pace == Paced:
+		limit = min(limit, int(s.due))
+	case pace == Exact && s.changed > 0:
+		s.markAll()
+	}
+	for seen := 0; seen < len(s.stale) && len(nodes) < limit; seen++ {
+		s.cursor %= len(s.stale)
+		word := s.stale[s.cursor]
+		for ; word != 0 && len(nodes) < limit; word &= word - 1 {
+			nodes = append(nodes, graph.Node(64*s.cursor+bits.TrailingZeros64(word)))
+		}
+		if word == 0 {
+			s.cursor++
+		}
+	}
+	s.due = max(0, s.due-float64(len(nodes)))
+	return nodes
+}
+
+// nodeSet has a bit for each node.
+type nodeSet []uint64
+
+func (s nodeSet) has(node graph.Node) bool {
+	return int(node/64) < len(s) && s[node/64]&(1<<(node%64)) != 0
+}
+
+func (s *nodeSet) add(node graph.Node) {
+	for int(node/64) >= len(*s) {
+		*s = append(*s, 0)
+	}
+	(*s)[node/64] |= 1 << (node % 64)
+}
+
+func (s nodeSet) remove(node graph.Node) {
+	if s.has(node) {
+		s[node/64] &^= 1 << (node % 64)
+	}
+}
+
+func (s nodeSet) count() (n int) {
+	for _, word := range s {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+// Sweep spends a few milliseconds on renewing vectors that changes elsewhere in the graph, or a new basis, have left
+// stale. It returns nil if it has nothing to do at this pace, or while a window is half applied.
+func (e *Engine) Sweep(pace Pace) *Update {
+	if e.window.open {
+		return nil
+	}
+	start := time.Now()
+	nodes := e.method.sweep(pace)
+	if len(nodes) == 0 {
+		return nil
+	}
+	e.window.stats.Stages = []StageTime{{"sweep", time.Since(start)}}
+	return e.report(movement{nodes: nodes, covers: e.covers})
+}
