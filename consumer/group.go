@@ -1,9 +1,7 @@
 package consumer
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,37 +11,46 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/treeline/internal/retry"
 	"example.com/treeline/kafkaclient"
 )
 
-// ErrNotElected says that the coordinator does not, at this moment, know the member as the leader.
-var ErrNotElected = errors.New("this member is not the group's leader")
+// ErrNotElected says that the coordinator does not, at this moment, know the member in the role that it believes it has.
+var ErrNotElected = errors.New("the group has not elected this member")
 
 // GroupOptions describes one member of a group.
 type GroupOptions struct {
 	Name           string
 	Topics         []string
 	SessionTimeout time.Duration
-	// Warm is asked at each rebalance. A member that could lead at once is elected before one that could not.
-	Warm func() bool
+	// Shards is how many shards the group has while this member leads. A member that asks for at most one never takes
+	// a shard from another leader, and neither does one whose Profile differs from the leader's.
+	Shards  int
+	Profile string
+	// Fitness is asked at each rebalance. Among the fittest members, the leader stays.
+	Fitness func() Fitness
 	// OnJoin is told the outcome of each rebalance, and OnError why a join failed that will be tried again.
-	OnJoin  func(member string, elected bool)
+	OnJoin  func(Assignment)
 	OnError func(error)
 }
 
-// Group elects a leader by giving all partitions to one member and keeping them there. A member that was elected
-// may have been replaced since, so what it writes must be fenced. A Group is safe for concurrent use.
+// Group elects a leader by giving all partitions to one member and keeping them there, and divides shards among the
+// members. An assignment may have been replaced since, so what a member writes must be fenced. A Group is safe for
+// concurrent use.
 type Group struct {
 	client  *kafkaclient.Client
 	options GroupOptions
+	rejoin  chan struct{}
 
-	mu      sync.Mutex
-	elected *kafka.Generation // the last generation, if this member led it
+	mu         sync.Mutex
+	elected    *kafka.Generation // the last generation, if this member led it
+	assignment Assignment        // the last that is known
+	assignedIn int32             // its generation
 }
 
 // NewGroup returns a member that has not joined yet.
 func NewGroup(client *kafkaclient.Client, options GroupOptions) *Group {
-	return &Group{client: client, options: options}
+	return &Group{client: client, options: options, rejoin: make(chan struct{}, 1)}
 }
 
 // Run keeps the member in the group until ctx ends, and then leaves. It fails only if the broker refuses it for good.
@@ -51,7 +58,7 @@ func (g *Group) Run(ctx context.Context) error {
 	session := g.options.SessionTimeout
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
 		ID: g.options.Name, Topics: g.options.Topics, Brokers: g.client.Brokers(), Dialer: g.client.Dialer(),
-		GroupBalancers: []kafka.GroupBalancer{balancer{g}},
+		GroupBalancers: []kafka.GroupBalancer{balancer{g.declare}},
 		SessionTimeout: session,
 		// A heartbeat's answer is how a standby learns that the leader has gone.
 		HeartbeatInterval: min(session/4, 500*time.Millisecond),
@@ -71,7 +78,15 @@ func (g *Group) Run(ctx context.Context) error {
 		case kafkaclient.Refused(err):
 			return fmt.Errorf("join group %s: %w", g.options.Name, err)
 		case err == nil:
-			g.joined(generation)
+			attended := make(chan struct{})
+			generation.Start(func(running context.Context) {
+				defer close(attended)
+				running, cancel := context.WithCancel(running)
+				defer cancel()
+				defer context.AfterFunc(ctx, cancel)()
+				g.attend(running, generation)
+			})
+			<-attended
 		case !errors.Is(err, kafka.RebalanceInProgress):
 			g.options.OnError(fmt.Errorf("join group %s: %w", g.options.Name, err))
 		}
@@ -91,7 +106,32 @@ func leave(group *kafka.ConsumerGroup) {
 	}
 }
 
-func (g *Group) joined(generation *kafka.Generation) {
+// Rejoin has the member declare its fitness anew, which starts a rebalance if that has changed.
+func (g *Group) Rejoin() {
+	select {
+	case g.rejoin <- struct{}{}:
+	default:
+	}
+}
+
+func (g *Group) declare() candidacy {
+	select {
+	case <-g.rejoin:
+	default:
+	}
+	fitness := g.options.Fitness()
+	c := candidacy{Warm: fitness.Warm && !fitness.CutOff, CutOff: fitness.CutOff, Count: g.options.Shards, Profile: g.options.Profile}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	c.Held = g.assignment.Shards
+	if g.elected != nil {
+		c.Led = g.elected.ID
+	}
+	return c
+}
+
+// attend runs until the generation ends. Its return ends the generation, and so makes the member join again.
+func (g *Group) attend(ctx context.Context, generation *kafka.Generation) {
 	var elected *kafka.Generation
 	for _, partitions := range generation.Assignments {
 		if len(partitions) > 0 {
@@ -101,7 +141,41 @@ func (g *Group) joined(generation *kafka.Generation) {
 	g.mu.Lock()
 	g.elected = elected
 	g.mu.Unlock()
-	g.options.OnJoin(generation.MemberID, elected != nil)
+
+	assignment, ok := g.awaitAssignment(ctx, generation.MemberID, elected != nil)
+	if !ok {
+		return
+	}
+	g.mu.Lock()
+	g.assignment, g.assignedIn = assignment, generation.ID
+	g.mu.Unlock()
+	g.options.OnJoin(assignment)
+	select {
+	case <-ctx.Done():
+	case <-g.rejoin:
+	}
+}
+
+// awaitAssignment reports false if the generation ends first.
+func (g *Group) awaitAssignment(ctx context.Context, member string, elected bool) (Assignment, bool) {
+	if g.options.Shards <= 1 { // such a member has all or nothing, whatever the others declared
+		if elected {
+			return Assignment{Member: member, Count: 1, Shards: []int{0}}, true
+		}
+		return Assignment{Member: member}, true
+	}
+	for failures := 1; ; failures++ {
+		assignment, err := g.describeShards(ctx, member)
+		if err == nil {
+			return assignment, true
+		}
+		if ctx.Err() == nil && !errors.Is(err, kafka.RebalanceInProgress) {
+			g.options.OnError(fmt.Errorf("describe group %s: %w", g.options.Name, err))
+		}
+		if !retry.Sleep(ctx, retry.Backoff(failures)) {
+			return Assignment{}, false
+		}
+	}
 }
 
 func (g *Group) lastElected() *kafka.Generation {
@@ -110,10 +184,12 @@ func (g *Group) lastElected() *kafka.Generation {
 	return g.elected
 }
 
-// Confirm asks the coordinator whether this member leads the present generation.
-func (g *Group) Confirm(ctx context.Context) error {
-	generation := g.lastElected()
-	if generation == nil {
+// Confirm asks the coordinator whether this member has the shard, of so many, in the present generation.
+func (g *Group) Confirm(ctx context.Context, shard, count int) error {
+	g.mu.Lock()
+	assignment, generation := g.assignment, g.assignedIn
+	g.mu.Unlock()
+	if assignment.Count != count || !slices.Contains(assignment.Shards, shard) {
 		return ErrNotElected
 	}
 	coordinator, err := g.coordinator(ctx)
@@ -124,7 +200,7 @@ func (g *Group) Confirm(ctx context.Context) error {
 		return err
 	}
 	// kafka-go's Client.Heartbeat takes the throttle time for the error code, and so always succeeds.
-	heartbeat := &kmsg.HeartbeatRequest{Group: g.options.Name, Generation: generation.ID, MemberID: generation.MemberID}
+	heartbeat := &kmsg.HeartbeatRequest{Group: g.options.Name, Generation: generation, MemberID: assignment.Member}
 	response, err := g.client.Request(ctx, coordinator, heartbeat, 4)
 	if err != nil {
 		return err
@@ -183,51 +259,4 @@ func (g *Group) coordinator(ctx context.Context) (int32, error) {
 		return 0, kafka.Error(found.ErrorCode)
 	}
 	return found.NodeID, nil
-}
-
-// balancer runs on whichever member the coordinator picks, so it judges only by what the members declare.
-type balancer struct{ group *Group }
-
-// memberMetadata is what a member declares.
-type memberMetadata struct {
-	Warm bool  `json:"warm"`
-	Led  int32 `json:"led"` // the generation that it led when it last heard, or 0: a leader back from a pause has an old one
-}
-
-func (balancer) ProtocolName() string { return "treeline-leader" }
-
-func (b balancer) UserData() ([]byte, error) {
-	own := memberMetadata{Warm: b.group.options.Warm()}
-	if generation := b.group.lastElected(); generation != nil {
-		own.Led = generation.ID
-	}
-	return json.Marshal(own)
-}
-
-func (balancer) AssignGroups(members []kafka.GroupMember, partitions []kafka.Partition) kafka.GroupMemberAssignments {
-	rank := func(member kafka.GroupMember) int64 {
-		var declared memberMetadata
-		if json.Unmarshal(member.UserData, &declared) != nil {
-			return -1
-		}
-		if declared.Warm {
-			return 1<<32 + int64(declared.Led)
-		}
-		return int64(declared.Led)
-	}
-	leader := slices.MaxFunc(members, func(a, b kafka.GroupMember) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.ID, b.ID))
-	})
-	assignments := kafka.GroupMemberAssignments{}
-	for _, member := range members {
-		assignments[member.ID] = map[string][]int{}
-	}
-	for _, partition := range partitions {
-		assignments[leader.ID][partition.Topic] = append(assignments[leader.ID][partition.Topic], partition.ID)
-	}
-	if len(partitions) == 0 {
-		// kafka-go passes none while a topic is missing, and that must not leave the group without a leader.
-		assignments[leader.ID][leader.Topics[0]] = []int{0}
-	}
-	return assignments
 }

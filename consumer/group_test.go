@@ -3,6 +3,7 @@ package consumer_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,21 +19,21 @@ import (
 
 type member struct {
 	*consumer.Group
-	t     *testing.T
-	last  atomic.Pointer[outcome]
-	leave func()
+	t      *testing.T
+	last   atomic.Pointer[consumer.Assignment]
+	cutOff atomic.Bool
+	leave  func()
 }
 
-type outcome struct {
-	id      string
-	elected bool
-}
+func join(t *testing.T, brokers string, warm bool) *member { return joinSharded(t, brokers, warm, 1) }
 
-func join(t *testing.T, brokers string, warm bool) *member {
+func joinSharded(t *testing.T, brokers string, warm bool, shards int) *member {
 	m := &member{t: t}
 	m.Group = consumer.NewGroup(newClient(t, brokers), consumer.GroupOptions{
-		Name: "group", Topics: []string{"edges"}, SessionTimeout: 10 * time.Second, Warm: func() bool { return warm },
-		OnJoin: func(id string, elected bool) { m.last.Store(&outcome{id, elected}) }, OnError: func(error) {},
+		Name: "group", Topics: []string{"edges"}, SessionTimeout: 10 * time.Second, Shards: shards,
+		Fitness: func() consumer.Fitness { return consumer.Fitness{Warm: warm, CutOff: m.cutOff.Load()} },
+		OnJoin:  func(a consumer.Assignment) { m.last.Store(&a) },
+		OnError: func(error) {},
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
@@ -53,8 +54,8 @@ func join(t *testing.T, brokers string, warm bool) *member {
 func (m *member) await(elected bool) {
 	m.t.Helper()
 	testbed.Eventually(m.t, func() error {
-		last, err := m.last.Load(), m.Confirm(m.t.Context())
-		return testbed.Unless(last != nil && last.elected == elected && (err == nil) == elected, "the member has %v, and confirms with %v", last, err)
+		last, err := m.last.Load(), m.Confirm(m.t.Context(), 0, 1)
+		return testbed.Unless(last != nil && last.Leads() == elected && (err == nil) == elected, "the member has %v, and confirms with %v", last, err)
 	})
 }
 
@@ -92,13 +93,15 @@ func TestALeaderThatWasRemovedCannotConfirm(t *testing.T) {
 	old.await(true)
 	old.leave() // it still believes that it led the last generation
 	successor.await(true)
-	if err := old.Confirm(t.Context()); !errors.Is(err, consumer.ErrNotElected) {
+	if err := old.Confirm(t.Context(), 0, 1); !errors.Is(err, consumer.ErrNotElected) {
 		t.Errorf("the old leader confirms with %v", err)
 	}
 
-	evicted := successor.last.Load().id
+	evicted := successor.last.Load().Member
 	testbed.Must(t, old.Evict(t.Context(), evicted))
-	testbed.Eventually(t, func() error { return testbed.Unless(successor.last.Load().id != evicted, "the member was not evicted") })
+	testbed.Eventually(t, func() error {
+		return testbed.Unless(successor.last.Load().Member != evicted, "the member was not evicted")
+	})
 }
 
 func TestALoadingCoordinatorConfirmsNobody(t *testing.T) {
@@ -113,7 +116,7 @@ func TestALoadingCoordinatorConfirmsNobody(t *testing.T) {
 		return request.ResponseKind(), nil, true
 	})
 	kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Err: kerr.CoordinatorLoadInProgress, TopLevel: true, Count: -1})
-	if err := old.Confirm(t.Context()); !errors.Is(err, consumer.ErrNotElected) {
+	if err := old.Confirm(t.Context(), 0, 1); !errors.Is(err, consumer.ErrNotElected) {
 		t.Errorf("a member that has left confirms with %v", err)
 	}
 }
@@ -122,9 +125,41 @@ func TestASessionThatTheBrokerForbidsIsAnError(t *testing.T) {
 	t.Parallel()
 	kafka := testbed.NewKafka(t, kfake.SeedTopics(1, "edges"), kfake.GroupMinSessionTimeout(6*time.Second))
 	group := consumer.NewGroup(newClient(t, kafka.Addr), consumer.GroupOptions{
-		Name: "group", Topics: []string{"edges"}, SessionTimeout: time.Second, Warm: func() bool { return true },
+		Name: "group", Topics: []string{"edges"}, SessionTimeout: time.Second,
+		Fitness: func() consumer.Fitness { return consumer.Fitness{} },
 	})
 	if err := group.Run(t.Context()); !kafkaclient.Refused(err) {
 		t.Errorf("Run gives %v", err)
 	}
+}
+
+func (m *member) awaitShards(count int, shards ...int) {
+	m.t.Helper()
+	testbed.Eventually(m.t, func() error {
+		last := m.last.Load()
+		if last == nil || last.Count != count || !slices.Equal(last.Shards, shards) {
+			return testbed.Unless(false, "the member has %v", last)
+		}
+		return m.Confirm(m.t.Context(), shards[0], count)
+	})
+}
+
+func TestShardsFollowTheMembers(t *testing.T) {
+	t.Parallel()
+	kafka := testbed.NewKafka(t, kfake.SeedTopics(1, "edges"))
+	first := joinSharded(t, kafka.Addr, true, 3)
+	first.awaitShards(3, 0, 1, 2)
+	second := joinSharded(t, kafka.Addr, true, 2)
+	second.awaitShards(3, 1, 2)
+	first.awaitShards(3, 0)
+	if err := first.Confirm(t.Context(), 1, 3); !errors.Is(err, consumer.ErrNotElected) {
+		t.Errorf("a shard that has moved is confirmed with %v", err)
+	}
+
+	first.cutOff.Store(true)
+	first.Rejoin()
+	second.awaitShards(2, 0, 1)
+	first.cutOff.Store(false)
+	first.Rejoin()
+	first.awaitShards(2, 1)
 }

@@ -42,6 +42,19 @@ groups:
         labels: {severity: warning}
         annotations: {summary: Records come faster than a member reads them.}
 
+      - alert: TreelineOpenTransaction
+        # Short transactions keep the count above 0 too, but it falls when each ends.
+        expr: treeline_uncommitted_records > 0 and resets(treeline_uncommitted_records[5m]) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: Records wait behind a transaction that does not end.}
+
+      - alert: TreelineSettingsDiffer
+        expr: max by (namespace, job, setting) (treeline_setting_differs) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: A takeover would change what is published.}
+
       - alert: TreelineSlowToPublish
         expr: histogram_quantile(0.9, sum by (namespace, job, le) (rate(treeline_event_to_publish_seconds_bucket[5m]))) > 60
         for: 15m

@@ -17,6 +17,7 @@ tests:
       - {series: 'treeline_checkpoint_timestamp_seconds{job="pair", instance="a"}', values: 0+60x40}
       - {series: 'treeline_lag_records{job="pair", instance="b"}', values: 9000000-100000x40}
       - {series: 'treeline_dead_letters_total{job="pair", instance="a"}', values: 3x40}
+      - {series: 'treeline_uncommitted_records{job="pair", instance="a"}', values: 900-10x40}
     promql_expr_test:
       - {expr: &firing 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 40m, exp_samples: []}
 
@@ -53,6 +54,8 @@ tests:
       - {series: 'treeline_over_limit_nodes{job="pair", instance="a"}', values: 2x40}
       - {series: 'treeline_repaired_keys_total{job="pair", instance="a"}', values: 0+1x40}
       - {series: 'treeline_takeovers_total{job="pair", instance="a"}', values: 0+1x40}
+      - {series: 'treeline_uncommitted_records{job="pair", instance="a"}', values: 60000x40}
+      - {series: 'treeline_setting_differs{job="pair", instance="b", setting="EDGE_TTL"}', values: 1x40}
     promql_expr_test:
       - expr: *firing
         eval_time: 40m
@@ -66,3 +69,5 @@ tests:
           - {labels: '{alertname="TreelineOverLimit"}', value: 1}
           - {labels: '{alertname="TreelineRepairing"}', value: 1}
           - {labels: '{alertname="TreelineFlapping"}', value: 1}
+          - {labels: '{alertname="TreelineOpenTransaction"}', value: 1}
+          - {labels: '{alertname="TreelineSettingsDiffer"}', value: 1}

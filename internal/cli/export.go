@@ -8,8 +8,8 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/files/outfile"
-	"example.com/treeline/internal/service"
 	"example.com/treeline/internal/service/checkpoint"
+	"example.com/treeline/internal/service/recovery"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -33,7 +33,7 @@ that TREELINE_BOOTSTRAP_FILE and embed read. It needs no server, and the service
 			return err
 		}
 		defer file.Discard()
-		if err := service.Export(file, saved); err != nil {
+		if err := recovery.WriteExport(file, saved); err != nil {
 			return err
 		}
 		if err := outfile.Commit(file); err != nil {

@@ -22,7 +22,8 @@ type site struct {
 func (s *Service) listen() (err error) {
 	listener := s.options.Listener
 	if listener == nil {
-		if listener, err = net.Listen("tcp", s.cfg.HTTPAddr); err != nil {
+		listener, err = net.Listen("tcp", s.cfg.HTTPAddr)
+		if err != nil {
 			return fmt.Errorf("%sHTTP_ADDR: %w", config.Prefix, err)
 		}
 	}
@@ -62,7 +63,7 @@ func (s *Service) serveHTTP() (stop func()) {
 
 func (s *Service) probeMux() *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", s.metrics.Handler())
+	mux.Handle("GET /metrics", s.monitor.metrics.Handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeText(w, http.StatusOK, "ok") })
 	mux.HandleFunc("GET /readyz", s.serveReadiness)
 	return mux

@@ -3,7 +3,6 @@ package service
 import (
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -11,59 +10,51 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/factor"
+	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/metrics"
 	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/pipeline"
 )
 
-const (
-	// A member is behind once its lag has stayed above a window's worth for this long.
-	behindAfter = 30 * time.Second
-	// A lasting fault is logged no more often than this.
-	repeatAfter = 30 * time.Second
-	// It parks nearly every record if it does so with this share of the recent ones, given enough of them.
-	parkedShare, recentRecords, enoughRecords = 0.95, 100, 10
+// A member is behind once its lag has stayed above a window's worth for this long.
+const behindAfter = 30 * time.Second
 
-	rateSeconds = 5
-)
-
-// The parts that talk to servers.
-const (
-	partInput   = "input"
-	partDecode  = "decode"
-	partGroup   = "group"
-	partPublish = "publish"
-)
-
-// monitor gathers what the goroutines report into the status, the log and the metrics.
+// monitor implements the hooks of the parts: it turns what they report into the status, the log and the metrics.
+// It is safe for concurrent use.
 type monitor struct {
-	cfg     *config.Config
-	log     *slog.Logger
-	metrics *metrics.Metrics
+	log      *slog.Logger
+	metrics  *metrics.Metrics
+	smallLag int64
+	settings sharedSettings
 
-	mu       sync.Mutex
-	status   Status // but for the fields that read derives
-	phase    State  // CatchingUp stands for all the states of a running member
-	warm     bool
-	role     State // Joining, Standby, TakingOver or Leader
-	troubles map[string]trouble
-	levelAt  time.Time // when the lag was last small
-	parking  bool      // nearly every record is rejected
-	counts   [rateSeconds + 1]struct{ second, records int64 }
-	notedAt  time.Time // when the subset's counts were last logged
-	noted    [2]int
-}
-
-type trouble struct {
-	err      error
-	loggedAt time.Time
-}
-
-func newMonitor(cfg *config.Config, log *slog.Logger, m *metrics.Metrics) *monitor {
-	for _, part := range []string{partInput, partDecode, partGroup, partPublish} {
-		m.Failures.WithLabelValues(part)
+	mu     sync.Mutex
+	status Status // but for the fields that read derives
+	phase  State  // CatchingUp stands for all the states of a running member
+	warm   bool
+	joined bool
+	// publishing says, for each of status.Shards, whether its present term has written a window.
+	publishing     map[shard.Shard]bool
+	faults         faults
+	smallLagAt     time.Time // when the lag was last small
+	mostlyRejected bool
+	rate           rate
+	subsetLog      struct {
+		at                time.Time
+		unseen, overLimit int
 	}
-	return &monitor{cfg: cfg, log: log, metrics: m, phase: Loading, role: Joining, troubles: map[string]trouble{}}
+	leaderSettings string
+	diffs          []settingDiff
+	diffsLoggedAt  time.Time
+}
+
+func newMonitor(log *slog.Logger, windowEvents int, settings sharedSettings) *monitor {
+	m := &monitor{log: log, smallLag: int64(windowEvents), settings: settings, phase: Loading, faults: faults{}}
+	m.metrics = metrics.New(func() metrics.Gauges { return m.read().gauges() })
+	for _, part := range []part{partInput, partDecode, partGroup, partPublish} {
+		m.metrics.Failures.WithLabelValues(string(part))
+	}
+	return m
 }
 
 // update runs change under the lock, and logs a change of state.
@@ -79,18 +70,43 @@ func (m *monitor) update(change func()) {
 }
 
 func (m *monitor) state() State {
-	if m.phase == CatchingUp && m.warm {
-		return m.role
+	shards := m.status.Shards
+	switch {
+	case m.phase != CatchingUp || !m.warm:
+		return m.phase
+	case !m.joined:
+		return Joining
+	case len(shards) == 0:
+		return Standby
+	case slices.ContainsFunc(shards, func(own shard.Shard) bool { return !m.publishing[own] }):
+		return TakingOver
+	case shards[0].IsFirst():
+		return Leader
+	default:
+		return Publishing
 	}
-	return m.phase
 }
 
 func (m *monitor) enter(phase State) { m.update(func() { m.phase = phase }) }
-func (m *monitor) act(role State)    { m.update(func() { m.role = role }) }
 
 func (m *monitor) sideline(cause error) {
-	m.update(func() { m.phase, m.troubles[partPublish] = Sidelined, trouble{err: cause} })
+	m.update(func() {
+		m.phase = Sidelined
+		m.faults.set(faultKey{part: partPublish}, cause)
+	})
 }
+
+func (m *monitor) assigned(shards []shard.Shard) {
+	m.update(func() {
+		publishing := map[shard.Shard]bool{}
+		for _, own := range shards {
+			publishing[own] = m.publishing[own]
+		}
+		m.joined, m.status.Shards, m.publishing = true, shards, publishing
+	})
+}
+
+func (m *monitor) claiming(own shard.Shard) { m.update(func() { delete(m.publishing, own) }) }
 
 func (m *monitor) isWarm() bool {
 	m.mu.Lock()
@@ -99,86 +115,128 @@ func (m *monitor) isWarm() bool {
 }
 
 // report records a part's fault, or with nil that it has none.
-func (m *monitor) report(part string, err error) {
+func (m *monitor) report(part part, err error) { m.reportFault(faultKey{part: part}, err) }
+
+func (m *monitor) reportShard(own shard.Shard, err error) {
+	m.reportFault(faultKey{partPublish, own}, err)
+}
+
+func (m *monitor) reportFault(key faultKey, err error) {
 	m.mu.Lock()
-	old, had := m.troubles[part]
-	logAgain := err != nil && (time.Since(old.loggedAt) > repeatAfter || time.Since(old.loggedAt) > repeatAfter/10 && err.Error() != old.err.Error())
-	switch {
-	case err == nil:
-		delete(m.troubles, part)
-	case logAgain:
-		m.troubles[part] = trouble{err, time.Now()}
-	default:
-		m.troubles[part] = trouble{err, old.loggedAt}
-	}
+	log := m.faults.set(key, err)
 	m.mu.Unlock()
 	if err != nil {
-		m.metrics.Failures.WithLabelValues(part).Inc()
+		m.metrics.Failures.WithLabelValues(string(key.part)).Inc()
 	}
-	if logAgain {
-		m.log.Warn("waiting, and trying again", "part", part, "error", err)
-	} else if err == nil && had {
-		m.log.Info("working again", "part", part)
+	switch {
+	case log && err != nil:
+		m.log.Warn("waiting, and trying again", "part", key.part, "error", err)
+	case log:
+		m.log.Info("working again", "part", key.part)
 	}
 }
 
-func (m *monitor) tookIn(b *batch, parking bool) {
-	m.metrics.Records.Add(float64(b.records))
-	m.metrics.Rejected.Add(float64(len(b.letters)))
+func (m *monitor) readBatch(b *intake.Batch) {
+	m.metrics.Records.Add(float64(b.Records))
+	m.metrics.Rejected.Add(float64(len(b.DeadLetters)))
 	now := time.Now()
 	m.update(func() {
-		m.status.Records += int64(b.records)
-		m.status.Rejected += int64(len(b.letters))
-		m.status.Lag, m.parking = b.lag, parking
-		if b.lag <= int64(m.cfg.WindowEvents) || !m.warm || m.levelAt.IsZero() {
-			m.levelAt = now
+		m.status.Records += int64(b.Records)
+		m.status.Rejected += int64(len(b.DeadLetters))
+		m.status.Lag, m.mostlyRejected = b.Lag, b.MostlyRejected
+		if b.Lag <= m.smallLag || !m.warm || m.smallLagAt.IsZero() {
+			m.smallLagAt = now
 		}
-		count := &m.counts[now.Unix()%int64(len(m.counts))]
-		if count.second != now.Unix() {
-			count.second, count.records = now.Unix(), 0
-		}
-		count.records += int64(b.records)
+		m.rate.add(now, int64(b.Records))
 	})
 }
+
+func (m *monitor) sawUncommitted(count int64) { m.update(func() { m.status.Uncommitted = count }) }
 
 func (m *monitor) computed(stats pipeline.Stats, leaves []factor.LeafStatus, warm bool) {
 	m.metrics.Windows.Inc()
 	m.metrics.LeavesRefactored.Add(float64(stats.LeavesRefactored))
 	m.observeStages(stats.Stages)
 	stats.Stages = slices.Clone(stats.Stages)
-	var note bool
 	m.update(func() {
 		m.metrics.SelfLoops.Add(float64(max(stats.SelfLoops-m.status.Stats.SelfLoops, 0)))
-		m.status.Stats, m.status.Leaves, m.warm = stats, leaves, m.warm || warm
-		counts := [2]int{stats.Unseen, stats.OverLimit}
-		if note = m.warm && counts != m.noted && (time.Since(m.notedAt) > repeatAfter || m.noted[1] == 0 && counts[1] > 0); note {
-			m.noted, m.notedAt = counts, time.Now()
+		m.status.Stats, m.status.Leaves = stats, leaves
+		m.warm = m.warm || warm
+		if m.warm {
+			m.logSubset(stats)
 		}
 	})
-	if note && stats.Unseen > 0 {
+}
+
+func (m *monitor) logSubset(stats pipeline.Stats) {
+	last := &m.subsetLog
+	changed := stats.Unseen != last.unseen || stats.OverLimit != last.overLimit
+	reachedLimit := last.overLimit == 0 && stats.OverLimit > 0
+	if !changed || !reachedLimit && time.Since(last.at) <= repeatAfter {
+		return
+	}
+	last.at, last.unseen, last.overLimit = time.Now(), stats.Unseen, stats.OverLimit
+	if stats.Unseen > 0 {
 		m.log.Info("some tracked ids have no edge, and so no vector", "count", stats.Unseen)
 	}
-	if note && stats.OverLimit > 0 {
-		m.log.Warn("some nodes are not tracked, because "+config.Prefix+"MAX_TRACKED is reached", "count", stats.OverLimit, "limit", m.cfg.MaxTracked)
+	if stats.OverLimit > 0 {
+		m.log.Warn("some nodes are not tracked, because "+config.Prefix+"MAX_TRACKED is reached", "count", stats.OverLimit, "limit", m.settings["MAX_TRACKED"])
 	}
 }
 
-func (m *monitor) published(report *publish.Report) {
+func (m *monitor) published(report publish.Report) {
 	m.observeStages(report.Stages)
 	if !report.Oldest.IsZero() {
 		m.metrics.PublishDelay.Observe(max(time.Since(report.Oldest), 0).Seconds())
 	}
-	m.update(func() { m.status.PublishStages, m.role = report.Stages, Leader })
-	m.log.Debug("published a window", "version", report.Version, "vectors", report.Written, "edges", report.Own.Edges)
+	m.update(func() {
+		m.status.PublishStages = report.Stages
+		m.publishing[report.Shard] = true
+	})
+	m.log.Debug("published a window", "shard", report.Shard, "version", report.Own.Version, "vectors", report.Written, "edges", report.Own.Edges)
 }
 
-func (m *monitor) sawMeta(meta *publish.Meta) {
+func (m *monitor) sawMeta(meta publish.Meta) {
 	m.update(func() {
 		m.status.Version, m.status.Space, m.status.Heartbeat = meta.Version, meta.Space, meta.UpdatedAt
+		if len(meta.Shards) > 0 {
+			m.compareSettings(meta.Fields[settingsField])
+		} else {
+			m.compareSettings("") // release 0.1.0 leaves a predecessor's field in place
+		}
 	})
 }
 
-func (m *monitor) checkpointed(at time.Time) { m.update(func() { m.status.Checkpoint = at }) }
+// compareSettings names each setting that the leader has otherwise, for as long as that lasts.
+func (m *monitor) compareSettings(leader string) {
+	if leader != m.leaderSettings {
+		diffs := m.settings.diff(leader)
+		if len(diffs) == 0 && len(m.diffs) > 0 {
+			m.log.Info("the published settings no longer differ from this member's")
+		}
+		m.leaderSettings, m.diffs, m.diffsLoggedAt = leader, diffs, time.Time{}
+		m.metrics.SettingDiffers.Reset()
+		for _, diff := range diffs {
+			m.metrics.SettingDiffers.WithLabelValues(diff.name).Set(1)
+		}
+	}
+	if time.Since(m.diffsLoggedAt) <= repeatAfter {
+		return
+	}
+	m.diffsLoggedAt = time.Now()
+	for _, diff := range m.diffs {
+		m.log.Warn("a setting differs from the leader's, so what is published will change if this member takes over",
+			"setting", config.Prefix+diff.name, "own", diff.own, "leader", diff.leader)
+	}
+}
+
+func (m *monitor) savedCheckpoint(size int64, took time.Duration) {
+	m.metrics.Checkpoints.Inc()
+	m.metrics.CheckpointBytes.Set(float64(size))
+	m.observeStage("checkpoint", took)
+}
+
+func (m *monitor) checkpointIsCurrent(at time.Time) { m.update(func() { m.status.Checkpoint = at }) }
 
 func (m *monitor) observeStages(stages []pipeline.StageTime) {
 	for _, stage := range stages {
@@ -196,30 +254,46 @@ func (m *monitor) read() Status {
 	status := m.status
 	status.State, status.Cause = m.state(), m.cause()
 	status.Ready = status.Cause == ""
-	for _, count := range m.counts {
-		if age := time.Now().Unix() - count.second; age >= 1 && age <= rateSeconds {
-			status.RecordsPerSecond += float64(count.records) / rateSeconds
-		}
-	}
+	status.RecordsPerSecond = m.rate.perSecond(time.Now())
 	return status
 }
 
 // cause says why the member is not ready.
 func (m *monitor) cause() string {
-	var causes []string
-	for _, part := range slices.Sorted(maps.Keys(m.troubles)) {
-		causes = append(causes, m.troubles[part].err.Error())
-	}
-	switch state := m.state(); {
-	case len(causes) > 0:
-		return strings.Join(slices.Compact(causes), "; ")
-	case state != Standby && state != Leader:
+	state := m.state()
+	switch {
+	case len(m.faults) > 0:
+		return strings.Join(m.faults.messages(), "; ")
+	case state != Standby && state != Leader && state != Publishing:
 		return string(state)
-	case m.status.Lag > int64(m.cfg.WindowEvents) && time.Since(m.levelAt) > behindAfter:
+	case m.status.Lag > m.smallLag && time.Since(m.smallLagAt) > behindAfter:
 		return fmt.Sprintf("behind by %d records", m.status.Lag)
-	case m.parking:
-		return "nearly every record is parked as a dead letter, and the log says why" // a cause may quote the user's data
+	case m.mostlyRejected:
+		return "nearly every record becomes a dead letter, and the log says why" // a cause may quote the user's data
 	default:
 		return ""
 	}
+}
+
+const rateSeconds = 5
+
+// rate counts records by the second, in a ring.
+type rate [rateSeconds + 1]struct{ second, count int64 }
+
+func (r *rate) add(now time.Time, count int64) {
+	slot := &r[now.Unix()%int64(len(r))]
+	if slot.second != now.Unix() {
+		slot.second, slot.count = now.Unix(), 0
+	}
+	slot.count += count
+}
+
+// perSecond is the mean over the last whole seconds.
+func (r *rate) perSecond(now time.Time) (mean float64) {
+	for _, slot := range r {
+		if age := now.Unix() - slot.second; age >= 1 && age <= rateSeconds {
+			mean += float64(slot.count) / rateSeconds
+		}
+	}
+	return mean
 }

@@ -13,6 +13,7 @@ import (
 	"example.com/treeline/event"
 	"example.com/treeline/internal/service"
 	"example.com/treeline/internal/service/checkpoint"
+	"example.com/treeline/internal/service/recovery"
 	"example.com/treeline/internal/testbed"
 )
 
@@ -24,7 +25,7 @@ func (m *member) export() string {
 	testbed.Must(m.t, err)
 	file, err := os.Create(filepath.Join(m.t.TempDir(), "graph.jsonl"))
 	testbed.Must(m.t, err)
-	testbed.Must(m.t, errors.Join(service.Export(file, saved), file.Close()))
+	testbed.Must(m.t, errors.Join(recovery.WriteExport(file, saved), file.Close()))
 	return file.Name()
 }
 
@@ -37,7 +38,7 @@ func TestNoSubsetSaysHowToGiveOne(t *testing.T) {
 	}
 }
 
-func TestACheckpointOfAnotherMeaningIsRefused(t *testing.T) {
+func TestACheckpointOfOtherGraphSettingsIsRefused(t *testing.T) {
 	d := newDeployment(t)
 	d.Send(edge("a", "b"), edge("b", "a"))
 	m := d.start(nil)

@@ -45,7 +45,7 @@ func TestAFlushedRedisIsRefilled(t *testing.T) {
 	}
 }
 
-func TestLostKeysAndStaleRecordsAreMended(t *testing.T) {
+func TestLostKeysAndStaleRecordsAreRepaired(t *testing.T) {
 	d := newDeployment(t)
 	d.Send(path(0, 30)...)
 	d.start(settings{"PUBLISH_TARGETS": "true"})
@@ -75,7 +75,7 @@ func TestLostKeysAndStaleRecordsAreMended(t *testing.T) {
 	})
 	d.AwaitTopicEqualsRedis()
 	if after := d.Meta(); after["version"] != before["version"] {
-		t.Errorf("mending took a new term: meta went from %v to %v", before, after)
+		t.Errorf("the repair took a new term: meta went from %v to %v", before, after)
 	}
 }
 

@@ -1,8 +1,9 @@
-// Package service is `treeline run`: one member of a deployment, from its checkpoint to its last published window.
+// Package service is `treeline run`: one member of a deployment. It wires the parts together, and gathers what they
+// report into the status, the log and the metrics.
 //
-// Three goroutines form a line, so that their work overlaps. The intake merges and decodes records, the loop owns
-// the engine and closes windows, and the publisher's term writes them out. Beside them the member stays in the
-// group, takes and gives up the lead, and writes checkpoints.
+// After [recovery] has given it a graph, three goroutines form a line, so that their work overlaps: [intake] merges and
+// decodes records, [loop] owns the engine and closes windows, and a [publish] term writes them out. Beside them
+// [leadership] stays in the group and starts and ends the terms.
 package service
 
 import (
@@ -12,16 +13,16 @@ import (
 	"net"
 	"net/http"
 	"sync/atomic"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/connect"
-	"example.com/treeline/internal/service/checkpoint"
-	"example.com/treeline/internal/service/metrics"
+	"example.com/treeline/internal/service/intake"
+	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/internal/service/recovery"
 	"example.com/treeline/kafkaclient"
 )
 
@@ -36,35 +37,32 @@ type Options struct {
 }
 
 // SettingsError is a fault that only a change of the settings will cure.
-type SettingsError struct{ error }
-
-func (e SettingsError) Unwrap() error { return e.error }
+type SettingsError = recovery.SettingsError
 
 // Service is one member. All of its methods but Run are safe for concurrent use.
 type Service struct {
 	cfg     *config.Config
 	log     *slog.Logger
 	options Options
-	store   checkpoint.Store
 	kafka   *kafkaclient.Client
 	redis   redis.UniversalClient
-	metrics *metrics.Metrics
 	monitor *monitor
 	sites   []site
-	term    atomic.Pointer[publish.Term] // while it leads
-	started time.Time
+	terms   atomic.Pointer[publish.Terms]
 }
 
 // New opens the listeners, so that their addresses are known, and connects to nothing. Run must follow.
-func New(cfg *config.Config, log *slog.Logger, options Options) (_ *Service, err error) {
-	s := &Service{cfg: cfg, log: log, options: options, store: checkpoint.InFolder(cfg.StateDir), started: time.Now()}
-	s.metrics = metrics.New(func() metrics.Gauges { return s.Status().gauges() })
-	s.monitor = newMonitor(cfg, log, s.metrics)
-	if s.kafka, err = connect.NewKafka(cfg); err != nil {
-		return nil, SettingsError{err}
+func New(cfg *config.Config, log *slog.Logger, options Options) (*Service, error) {
+	s := &Service{cfg: cfg, log: log, options: options, monitor: newMonitor(log, cfg.WindowEvents, sharedSettingsOf(cfg))}
+	s.terms.Store(new(publish.Terms))
+	var err error
+	s.kafka, err = connect.NewKafka(cfg)
+	if err != nil {
+		return nil, SettingsError{Err: err}
 	}
-	if s.redis, err = connect.NewRedis(cfg); err != nil {
-		return nil, SettingsError{err}
+	s.redis, err = connect.NewRedis(cfg)
+	if err != nil {
+		return nil, SettingsError{Err: err}
 	}
 	if err := s.listen(); err != nil {
 		return nil, errors.Join(err, s.redis.Close())
@@ -77,47 +75,50 @@ func New(cfg *config.Config, log *slog.Logger, options Options) (_ *Service, err
 func (s *Service) Run(ctx context.Context) error {
 	defer s.kafka.Close()
 	defer s.redis.Close()
-	defer s.serveHTTP()()
+	stopServing := s.serveHTTP()
+	defer stopServing()
 
 	err := s.run(ctx)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = nil
 	}
 	s.monitor.enter(Stopped)
-	return withRemedy(s.cfg, err)
+	return withRemedy(err)
 }
 
 func (s *Service) run(ctx context.Context) error {
-	start, err := s.load(ctx)
+	p, err := s.start(ctx)
 	if err != nil {
-		return err
-	}
-	s.monitor.enter(Connecting)
-	leader := s.newLeadership(start)
-	topics, published, err := s.connect(ctx, leader.publisher)
-	if err != nil {
-		return err
-	}
-	if err := s.place(ctx, start, topics, published, leader.publisher); err != nil {
-		return err
-	}
-	if err := leader.observe(published); err != nil {
 		return err
 	}
 	s.monitor.enter(CatchingUp)
 
-	// The leadership outlives ctx, to publish the last window.
+	// The member joins the group once the topics are seen to go on from its state, and stays to publish the last window.
+	noGap := make(chan struct{})
 	leading, resign := context.WithCancel(context.WithoutCancel(ctx))
 	defer resign()
-	loop := s.newLoop(start, leader)
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.intake(ctx, start, loop.batches) })
-	group.Go(func() error { return leader.run(leading) })
-	group.Go(func() error {
-		defer resign()
-		return loop.run(ctx)
+	batches := make(chan *intake.Batch, 4)
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error {
+		err := intake.Run(ctx, s.intakeOptions(p, noGap), batches)
+		if isGap(err) {
+			return err
+		}
+		return s.kafkaError(err)
 	})
-	return group.Wait()
+	tasks.Go(func() error {
+		defer resign()
+		return loop.Run(ctx, s.loopOptions(p, batches))
+	})
+	tasks.Go(func() error {
+		select {
+		case <-noGap:
+			return p.member.Run(leading)
+		case <-leading.Done():
+			return nil
+		}
+	})
+	return tasks.Wait()
 }
 
 // Addr is where the page, the probes and the metrics are served.
@@ -127,9 +128,6 @@ func (s *Service) Addr() net.Addr { return s.sites[0].listener.Addr() }
 func (s *Service) Status() Status { return s.monitor.read() }
 
 // Published returns the vectors and lists that the member publishes. A standby has none.
-func (s *Service) Published() publish.Terms {
-	if term := s.term.Load(); term != nil {
-		return publish.Terms{term}
-	}
-	return nil
-}
+func (s *Service) Published() publish.Terms { return *s.terms.Load() }
+
+func (s *Service) kafkaError(err error) error { return connect.KafkaError(s.cfg, err) }

@@ -5,13 +5,14 @@ import (
 
 	"example.com/treeline/factor"
 	"example.com/treeline/internal/service/metrics"
+	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/pipeline"
 )
 
 // State is a step in a member's life.
 type State string
 
-// A member goes through the first four in order, and then between the next three as the group decides.
+// A member goes through the first four in order, and then between the next four as the group decides.
 const (
 	Loading    State = "loading"     // reading the checkpoint or the bootstrap file
 	Connecting State = "connecting"  // waiting for Redis, Kafka and the input topics
@@ -19,7 +20,8 @@ const (
 	Joining    State = "joining"     // waiting for its first election
 	Standby    State = "standby"     // following the topics, and publishing nothing
 	TakingOver State = "taking over" // elected, and about to publish
-	Leader     State = "leader"      // publishing
+	Leader     State = "leader"      // publishing the first shard, and perhaps others
+	Publishing State = "publishing"  // publishing shards beside the leader
 	Sidelined  State = "sidelined"   // its graph is not the one that a running leader publishes, so it will never lead
 	Stopping   State = "stopping"    // finishing the window and the checkpoint
 	Stopped    State = "stopped"
@@ -31,6 +33,9 @@ type Status struct {
 	Ready bool
 	Cause string // why it is not ready
 
+	Shards []shard.Shard // that the group has given it
+
+	Uncommitted      int64 // offsets that wait behind an open transaction
 	Lag              int64 // offsets not yet read
 	Records          int64 // read since the start
 	Rejected         int64 // those of them that could not be used
@@ -48,7 +53,8 @@ type Status struct {
 
 func (s Status) gauges() metrics.Gauges {
 	g := metrics.Gauges{
-		Leader: s.State == Leader, Ready: s.Ready, Lag: s.Lag, Version: s.Version, Heartbeat: s.Heartbeat, Checkpoint: s.Checkpoint,
+		Leader: s.State == Leader, Ready: s.Ready, Lag: s.Lag, Uncommitted: s.Uncommitted,
+		Version: s.Version, Heartbeat: s.Heartbeat, Checkpoint: s.Checkpoint,
 		Nodes: s.Stats.Nodes, Edges: s.Stats.Edges, Tracked: s.Stats.Tracked, Unseen: s.Stats.Unseen, OverLimit: s.Stats.OverLimit,
 		Entries: s.Stats.Entries, Drift: s.Stats.Drift,
 	}

@@ -24,7 +24,9 @@ type Checkpoint struct {
 
 // Header is all of a checkpoint but the bulk.
 type Header struct {
-	WrittenAt time.Time         `json:"written_at"`
+	WrittenAt time.Time `json:"written_at"`
+	// CurrentAt is when the topics last had nothing past Offsets, as far as the member knew.
+	CurrentAt time.Time         `json:"current_at,omitzero"`
 	Origin    Origin            `json:"origin"`
 	Offsets   consumer.Offsets  `json:"offsets"`
 	TopicIDs  map[string]string `json:"topic_ids"`

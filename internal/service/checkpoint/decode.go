@@ -19,6 +19,9 @@ import (
 // ErrDamaged marks a file that is not a whole checkpoint.
 var ErrDamaged = errors.New("damaged")
 
+// ErrTooNew marks a checkpoint of a later release.
+var ErrTooNew = errors.New("too new")
+
 // Decode checks a whole file, and returns a checkpoint whose edges and rows are read from data as they are yielded.
 func Decode(data []byte) (*Checkpoint, error) {
 	const versionEnd, sumSize = len(magic) + 4, 4
@@ -31,7 +34,7 @@ func Decode(data []byte) (*Checkpoint, error) {
 	}
 	version := binary.LittleEndian.Uint32(body[len(magic):])
 	if version < 1 || version > formatVersion {
-		return nil, fmt.Errorf("it has format version %d, and this release reads up to %d: run the release that wrote it, or a later one", version, formatVersion)
+		return nil, fmt.Errorf("%w: it has format version %d, and this release reads up to %d. Run the release that wrote it, or a later one", ErrTooNew, version, formatVersion)
 	}
 	c, err := (&decoder{rest: body[versionEnd:]}).checkpoint(version)
 	if err != nil {

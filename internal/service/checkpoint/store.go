@@ -46,9 +46,6 @@ type Entry struct {
 // WrittenAt is about when the checkpoint was taken.
 func (e Entry) WrittenAt() time.Time { return time.UnixMilli(e.number) }
 
-// Behind reports whether c is further into the input. Only a shared store can tell.
-func (e Entry) Behind(c *Checkpoint) bool { return e.progress < progressOf(c) }
-
 func progressOf(c *Checkpoint) (sum int64) {
 	for topic := range c.Origin.Topics {
 		for _, offset := range c.Offsets[topic] {

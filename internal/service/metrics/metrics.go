@@ -21,6 +21,7 @@ type Metrics struct {
 	Checkpoints, CheckpointFailures           prometheus.Counter
 	CheckpointBytes                           prometheus.Gauge
 	Failures                                  *prometheus.CounterVec   // by part
+	SettingDiffers                            *prometheus.GaugeVec     // by setting
 	StageSeconds                              *prometheus.HistogramVec // by stage
 	PublishDelay                              prometheus.Histogram
 
@@ -30,7 +31,7 @@ type Metrics struct {
 // Gauges is the service's condition at the moment of a scrape.
 type Gauges struct {
 	Leader, Ready                            bool
-	Lag                                      int64
+	Lag, Uncommitted                         int64
 	Nodes, Edges, Tracked, Unseen, OverLimit int
 	Entries                                  int
 	Drift                                    float64
@@ -53,7 +54,7 @@ func New(read func() Gauges) *Metrics {
 		registry:           registry,
 		Records:            counter("records_total", "Records read from the input and control topics."),
 		Rejected:           counter("rejected_records_total", "Records that this member could not use, replays included."),
-		DeadLetters:        counter("dead_letters_total", "Bad records that this member parked, or logged where there is no dead-letter topic."),
+		DeadLetters:        counter("dead_letters_total", "Bad records that this member wrote to the dead-letter topic, or logged where there is none."),
 		SelfLoops:          counter("self_loops_total", "Events from a node to itself, which are skipped."),
 		Windows:            counter("windows_total", "Windows computed."),
 		VectorsWritten:     counter("vectors_written_total", "Vectors published or removed."),
@@ -68,6 +69,9 @@ func New(read func() Gauges) *Metrics {
 		Failures: factory.NewCounterVec(prometheus.CounterOpts{
 			Namespace: namespace, Name: "failures_total", Help: "Failed attempts to reach Kafka or Redis, by the part that tried.",
 		}, []string{"part"}),
+		SettingDiffers: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Namespace: namespace, Name: "setting_differs", Help: "1 for each setting that this member has otherwise than the leader.",
+		}, []string{"setting"}),
 		StageSeconds: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Namespace: namespace, Name: "stage_seconds", Help: "Time that each stage took.",
 			Buckets: prometheus.ExponentialBuckets(0.0005, 2, 18),
@@ -91,6 +95,7 @@ var gauges = []struct {
 	{"leader", "The member's role: 1 while it publishes, and otherwise 0.", func(g Gauges) float64 { return flag(g.Leader) }},
 	{"ready", "1 while /readyz succeeds.", func(g Gauges) float64 { return flag(g.Ready) }},
 	{"lag_records", "Offsets in the input and control topics that have not been read.", func(g Gauges) float64 { return float64(g.Lag) }},
+	{"uncommitted_records", "Offsets that cannot be read until an open transaction ends.", func(g Gauges) float64 { return float64(g.Uncommitted) }},
 	{"nodes", "Nodes that have an edge.", func(g Gauges) float64 { return float64(g.Nodes) }},
 	{"edges", "Edges of the graph.", func(g Gauges) float64 { return float64(g.Edges) }},
 	{"tracked_nodes", "Nodes that are tracked.", func(g Gauges) float64 { return float64(g.Tracked) }},

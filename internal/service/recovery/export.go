@@ -1,10 +1,12 @@
-package service
+package recovery
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
@@ -17,24 +19,28 @@ import (
 
 // exported is what an export holds beyond its events and rows. It is zero for any other bootstrap file.
 type exported struct {
-	Origin   *checkpoint.Origin `json:"origin"`
-	TopicIDs map[string]string  `json:"topic_ids"`
-	Version  int64              `json:"version"`
-	Listed   []string           `json:"listed"` // tracked by SUBSET_FILE or TRACK_MATCH, and not by a command
+	Origin    *checkpoint.Origin `json:"origin"`
+	TopicIDs  map[string]string  `json:"topic_ids"`
+	Version   int64              `json:"version"`
+	CurrentAt time.Time          `json:"current_at,omitzero"`
+	Listed    []string           `json:"listed"` // tracked by SUBSET_FILE or TRACK_MATCH, and not by a command
 
 	offsets   consumer.Offsets
 	eventTime int64
 }
 
-// Export writes a checkpoint in the form that BOOTSTRAP_FILE reads.
-func Export(w io.Writer, c *checkpoint.Checkpoint) error {
+// WriteExport writes a checkpoint in the form that BOOTSTRAP_FILE reads.
+func WriteExport(w io.Writer, c *checkpoint.Checkpoint) error {
 	listed := slices.Concat(c.Subset, c.Graph.Matched)
 	slices.Sort(listed)
 	listed = slices.DeleteFunc(slices.Compact(listed), func(id string) bool {
 		_, commanded := c.Graph.Overrides[id]
 		return commanded
 	})
-	service, err := json.Marshal(exported{Origin: &c.Origin, TopicIDs: c.TopicIDs, Version: c.Version, Listed: append([]string{}, listed...)})
+	service, err := json.Marshal(exported{
+		Origin: &c.Origin, TopicIDs: c.TopicIDs, Version: c.Version, CurrentAt: cmp.Or(c.CurrentAt, c.WrittenAt),
+		Listed: append([]string{}, listed...),
+	})
 	if err != nil {
 		return err
 	}
@@ -54,8 +60,8 @@ func Export(w io.Writer, c *checkpoint.Checkpoint) error {
 			}
 		}
 	}
-	meaning := &config.Config{Directed: c.Origin.Directed, Records: config.Records{SrcPrefix: c.Origin.SrcPrefix, DstPrefix: c.Origin.DstPrefix}}
-	return edgefile.WriteExport(w, meaning, edgefile.Export{Offsets: c.Offsets, EventTime: c.Graph.EventTime, Service: service}, events, c.Rows)
+	settings := &config.Config{Directed: c.Origin.Directed, Records: config.Records{SrcPrefix: c.Origin.SrcPrefix, DstPrefix: c.Origin.DstPrefix}}
+	return edgefile.WriteExport(w, settings, edgefile.Export{Offsets: c.Offsets, EventTime: c.Graph.EventTime, Service: service}, events, c.Rows)
 }
 
 func readExported(export *edgefile.Export) (e exported, err error) {

@@ -24,7 +24,7 @@ func headersOf(r *kgo.Record) map[string]string {
 	return headers
 }
 
-func TestBadRecordsAreParkedWholeAndOnce(t *testing.T) {
+func TestBadRecordsAreDeadLetteredWholeAndOnce(t *testing.T) {
 	d := newDeployment(t)
 	bad := [][2]string{
 		{`{"src":"a",`, "JSON"}, {"{\"src\":\"\xff\",\"dst\":\"b\"}", "UTF-8"}, {`{"src":"a"}`, "dst"}, {`{"src":"","dst":"b"}`, "empty"},
@@ -45,7 +45,7 @@ func TestBadRecordsAreParkedWholeAndOnce(t *testing.T) {
 	d.start(nil).await(service.Leader) // it replays them all
 	letters := d.deadLetters()
 	if len(letters) != len(bad) {
-		t.Fatalf("%d records were parked, want %d", len(letters), len(bad))
+		t.Fatalf("%d records became dead letters, want %d", len(letters), len(bad))
 	}
 	for i, letter := range letters {
 		headers := headersOf(letter)
@@ -57,7 +57,7 @@ func TestBadRecordsAreParkedWholeAndOnce(t *testing.T) {
 	}
 }
 
-func TestARecordTooLargeToParkLeavesANote(t *testing.T) {
+func TestARecordTooLargeForTheDeadLetterTopicLeavesANote(t *testing.T) {
 	d := newDeployment(t)
 	testbed.Must(t, d.Kafka.CreateTopic(d.Topic("dead-letters"), 1, map[string]string{"max.message.bytes": "2000"}))
 	d.sendRaw("first", strings.Repeat("x", 50000), "third", `{"src":0,"dst":1}`)
@@ -73,8 +73,8 @@ func TestARecordTooLargeToParkLeavesANote(t *testing.T) {
 }
 
 func TestLettersThatALeaderCouldNotWriteAreNotLost(t *testing.T) {
-	for _, heir := range []string{"a standby", "its checkpoint"} {
-		t.Run(heir, func(t *testing.T) {
+	for _, successor := range []string{"a standby", "its checkpoint"} {
+		t.Run(successor, func(t *testing.T) {
 			d := newDeployment(t)
 			leader := d.start(nil)
 			leader.await(service.Leader)
@@ -82,7 +82,7 @@ func TestLettersThatALeaderCouldNotWriteAreNotLost(t *testing.T) {
 			d.sendRaw("bad", `{"src":0,"dst":1}`)
 			leader.awaitMetric("treeline_records_total 2")
 			leader.awaitUnready(d.Topic("dead-letters"))
-			if heir == "a standby" {
+			if successor == "a standby" {
 				d.start(nil).await(service.Standby)
 			}
 			leader.stop()
@@ -91,7 +91,7 @@ func TestLettersThatALeaderCouldNotWriteAreNotLost(t *testing.T) {
 			}
 			d.deleteHistory()
 			fault.Remove()
-			if heir == "its checkpoint" {
+			if successor == "its checkpoint" {
 				d.restart(leader, nil)
 			}
 			d.expect(path(0, 1))
@@ -116,7 +116,7 @@ func TestMoreBadRecordsThanTheQueueHolds(t *testing.T) {
 	d.Await()
 	m.awaitUnready("nearly every record")
 	if letters := d.deadLetters(); len(letters) != count {
-		t.Errorf("%d records were parked, want %d", len(letters), count)
+		t.Errorf("%d records became dead letters, want %d", len(letters), count)
 	}
 	d.Send(path(0, 20)...)
 	d.expect(path(0, 20))

@@ -1,0 +1,120 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"example.com/treeline/codec"
+	"example.com/treeline/consumer"
+	"example.com/treeline/event"
+	"example.com/treeline/internal/retry"
+)
+
+var errOversize = fmt.Errorf("the record is larger than %d MiB", consumer.MaxRecordBytes>>20)
+
+// builder decodes records into the next batch.
+type builder struct {
+	decoder      *codec.Decoder
+	controlTopic string
+	log          *slog.Logger
+	onError      func(error)
+
+	batch  *Batch
+	recent rejections
+}
+
+func newBuilder(options Options) *builder {
+	return &builder{
+		decoder: options.Decoder, controlTopic: options.ControlTopic, log: options.Log, onError: options.OnDecodeError,
+		batch: new(Batch),
+	}
+}
+
+func (b *builder) isEmpty() bool { return b.batch.Records == 0 }
+
+func (b *builder) add(ctx context.Context, record *consumer.Record) {
+	batch := b.batch
+	batch.Records++
+	if batch.Records == 1 && record.Time > 0 {
+		batch.Oldest = time.UnixMilli(record.Time)
+	}
+	var err error
+	switch {
+	case record.Oversize:
+		err = errOversize
+	case record.Topic == b.controlTopic:
+		batch.Events, err = codec.DecodeControl(batch.Events, record.Value)
+		batch.HasCommands = true
+	default:
+		err = b.decode(ctx, record)
+		b.recent.add(err != nil)
+	}
+	if err == nil {
+		return
+	}
+	batch.DeadLetters = append(batch.DeadLetters, record.DeadLetter(err))
+	if errors.Is(err, codec.ErrTruncate) {
+		b.log.Error("a table was truncated, and the graph still has its edges",
+			"topic", record.Topic, "partition", record.Partition, "offset", record.Offset, "cause", err)
+	}
+}
+
+// decode waits out a fault that is not the record's. If ctx ends first, the batch is never handed over.
+func (b *builder) decode(ctx context.Context, record *consumer.Record) (err error) {
+	input := codec.Record{Topic: record.Topic, Partition: record.Partition, Key: record.Key, Value: record.Value, Time: record.Time}
+	for failures := 0; ; failures++ {
+		b.batch.Events, err = b.decoder.Decode(b.batch.Events, input)
+		if !codec.IsTemporary(err) {
+			if failures > 0 {
+				b.onError(nil)
+			}
+			return err
+		}
+		b.onError(err)
+		if !retry.Sleep(ctx, retry.Backoff(failures+1)) {
+			return err
+		}
+	}
+}
+
+// take returns the batch, which lacks its place in the topics, and starts the next.
+func (b *builder) take() *Batch {
+	batch := b.batch
+	batch.Rows, batch.MostlyRejected = b.decoder.Snapshot(), b.recent.nearlyAll()
+	b.batch = &Batch{Events: make([]event.Event, 0, len(batch.Events))}
+	return batch
+}
+
+// rejections remembers, in a ring, which of the recent records were rejected.
+type rejections struct {
+	ring        [100]bool
+	seen, count int
+}
+
+func (r *rejections) add(rejected bool) {
+	slot := &r.ring[r.seen%len(r.ring)]
+	r.seen++
+	if *slot {
+		r.count--
+	}
+	if rejected {
+		r.count++
+	}
+	*slot = rejected
+}
+
+func (r *rejections) nearlyAll() bool {
+	const share, enough = 0.95, 10
+	return r.seen >= enough && float64(r.count) >= share*float64(min(r.seen, len(r.ring)))
+}
+
+// NoteTracking keeps in named, for each id, whether the last command about it was to track it.
+func NoteTracking(named map[string]bool, e event.Event) {
+	if e.Op == event.Track || e.Op == event.Untrack {
+		named[strings.Clone(e.Src)] = e.Op == event.Track
+	}
+}

@@ -1,0 +1,128 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"example.com/treeline/consumer"
+	"example.com/treeline/internal/service/checkpoint"
+)
+
+// CheckpointOptions says when and where the loop's state is saved.
+type CheckpointOptions struct {
+	Store    checkpoint.Store
+	Interval time.Duration
+	// MaxAge has a checkpoint of that age, and any at a stop, written again although no record came. 0 is never.
+	MaxAge time.Duration
+	// Allowed reports whether the state may be saved yet.
+	Allowed func() bool
+	// Header returns the fields that the loop does not know: Origin, Subset and Version.
+	Header func() checkpoint.Header
+
+	// These are called on any goroutine.
+	OnSaved   func(size int64, took time.Duration)
+	OnFailed  func()
+	OnCurrent func(at time.Time) // the store is known to have been up to date then
+}
+
+// saver writes checkpoints in the background, one at a time. Only the loop's goroutine calls it.
+type saver struct {
+	ctx     context.Context // outlasts the loop's, for the last checkpoint
+	options CheckpointOptions
+	log     *slog.Logger
+
+	due     *time.Timer
+	done    chan saveResult
+	writing bool
+	offsets consumer.Offsets // of the last that this process wrote
+	savedAt time.Time
+}
+
+// saveResult has no header if nothing was written.
+type saveResult struct {
+	header *checkpoint.Header
+	err    error
+}
+
+func newSaver(ctx context.Context, options CheckpointOptions, log *slog.Logger) *saver {
+	s := &saver{ctx: context.WithoutCancel(ctx), options: options, log: log, done: make(chan saveResult, 1)}
+	s.due = time.NewTimer(s.soon())
+	return s
+}
+
+// soon is the wait for the first checkpoint, which fixes where the graph starts.
+func (s *saver) soon() time.Duration { return min(s.options.Interval, time.Second) }
+
+// has reports whether the last checkpoint still stands for a state at these offsets.
+func (s *saver) has(offsets consumer.Offsets, stopping bool) bool {
+	if s.options.MaxAge > 0 && (stopping || time.Since(s.savedAt) >= s.options.MaxAge) {
+		return false
+	}
+	return s.offsets != nil && s.offsets.Equal(offsets)
+}
+
+func (l *loop) saveInBackground() {
+	s := l.saver
+	switch {
+	case !l.caughtUp || !s.options.Allowed():
+		s.due.Reset(s.soon())
+	case s.has(l.staged.Offsets, false):
+		s.options.OnCurrent(time.Now())
+		s.due.Reset(s.options.Interval)
+	default:
+		c := l.snapshot()
+		s.writing = true
+		go func() { s.done <- s.writeUnlessCovered(c) }()
+	}
+}
+
+// writeUnlessCovered leaves a shared store alone if another member has just written there.
+func (s *saver) writeUnlessCovered(c *checkpoint.Checkpoint) saveResult {
+	if s.options.Store.Shared {
+		entries, err := s.options.Store.List(s.ctx)
+		if err == nil && len(entries) > 0 && time.Since(entries[0].WrittenAt()).Abs() < s.options.Interval {
+			s.options.OnCurrent(entries[0].WrittenAt())
+			return saveResult{}
+		}
+	}
+	return saveResult{&c.Header, s.write(c)}
+}
+
+func (s *saver) write(c *checkpoint.Checkpoint) error {
+	started := time.Now()
+	size, err := s.options.Store.Save(s.ctx, c)
+	if err != nil {
+		s.options.OnFailed()
+		return fmt.Errorf("cannot write a checkpoint in %s: %w", s.options.Store.Blobs.Locate(""), err)
+	}
+	s.options.OnSaved(size, time.Since(started))
+	s.options.OnCurrent(c.WrittenAt)
+	s.log.Debug("wrote a checkpoint", "bytes", size, "edges", c.Graph.EdgeCount, "took", time.Since(started))
+	return nil
+}
+
+// finished only logs a failure: the stream goes on, and the older checkpoints stay.
+func (s *saver) finished(result saveResult) {
+	switch {
+	case result.err != nil:
+		s.log.Error("going on without a new checkpoint", "error", result.err)
+	case result.header != nil:
+		s.offsets, s.savedAt = result.header.Offsets, result.header.WrittenAt
+	}
+	s.writing = false
+	s.due.Reset(s.options.Interval)
+}
+
+// saveLast waits for a write in progress, and then saves what has changed since.
+func (l *loop) saveLast() error {
+	s := l.saver
+	if s.writing {
+		s.finished(<-s.done)
+	}
+	if l.staged.Offsets == nil || !s.options.Allowed() || s.has(l.staged.Offsets, true) {
+		return nil
+	}
+	return s.write(l.snapshot())
+}

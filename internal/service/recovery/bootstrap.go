@@ -1,0 +1,92 @@
+package recovery
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/service/checkpoint"
+	"example.com/treeline/internal/service/intake"
+	"example.com/treeline/pipeline"
+)
+
+func (s *State) bootstrap(ctx context.Context, options Options) error {
+	path := options.BootstrapFile
+	file, err := options.OpenEdges(ctx, path)
+	if err != nil {
+		return fmt.Errorf("%sBOOTSTRAP_FILE: %w", config.Prefix, err)
+	}
+	defer file.Close()
+	if file.Directed() != options.GraphSettings.Directed {
+		return SettingsError{fmt.Errorf("%s holds an undirected graph: set %sDIRECTED=false", path, config.Prefix)}
+	}
+	exported, err := readExported(file.Export())
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	s.chooseSubset(options, exported.Listed)
+	s.Engine = pipeline.Restore(options.EngineOptions(s.Subset), exported.emptyState())
+	digest, events, err := s.applyFile(file, exported.Listed)
+	if err != nil {
+		return fmt.Errorf("%sBOOTSTRAP_FILE: %w", config.Prefix, err)
+	}
+	options.Decoder.Restore(file.Rows())
+	s.Source, s.Origin.Bootstrap = File, digest
+	s.Offsets, s.TopicIDs, s.Version = exported.offsets, exported.TopicIDs, exported.Version
+	origin := exported.Origin
+	if origin != nil && origin.NotIn(options.GraphSettings) == "" && options.StartFrom.Mode == config.StartComplete {
+		s.Source, s.CurrentAt = Export, exported.CurrentAt
+		s.Origin = withTopics(*origin, options.InputTopics, digest)
+	}
+	options.Log.Info("loaded the bootstrap file", "path", path, "read_as", file.Description(), "events", events)
+	return nil
+}
+
+// withTopics drops the topics that are no longer read, whose edges now come from the file alone.
+func withTopics(origin checkpoint.Origin, topics []string, digest string) checkpoint.Origin {
+	for topic := range origin.Topics {
+		if !slices.Contains(topics, topic) {
+			delete(origin.Topics, topic)
+			origin.Bootstrap = digest
+		}
+	}
+	return origin
+}
+
+// applyFile stages a file's events. An export tracks its whole subset, of which those listed were not tracked by command.
+func (s *State) applyFile(file *edgefile.Reader, listed []string) (digest string, count int, err error) {
+	isListed := make(map[string]bool, len(listed))
+	for _, id := range listed {
+		isListed[id] = true
+	}
+	sum := sha256.New()
+	var buffer []byte
+	err = file.Each(func(events []event.Event) error {
+		events = slices.DeleteFunc(events, func(e event.Event) bool { return e.Op == event.Track && isListed[e.Src] })
+		buffer = buffer[:0]
+		for _, e := range events {
+			intake.NoteTracking(s.Named, e)
+			buffer = appendForDigest(buffer, e)
+		}
+		count += len(events)
+		s.Engine.Apply(events)
+		_, err := sum.Write(buffer)
+		return err
+	})
+	return hex.EncodeToString(sum.Sum(nil)[:12]), count, err
+}
+
+// appendForDigest must give the same bytes in every release, or a file would no longer be the origin that it was.
+func appendForDigest(buffer []byte, e event.Event) []byte {
+	for _, number := range []uint64{uint64(e.Op), uint64(len(e.Src)), uint64(len(e.Dst)), math.Float64bits(e.Weight), uint64(e.Time)} {
+		buffer = binary.AppendUvarint(buffer, number)
+	}
+	return append(append(buffer, e.Src...), e.Dst...)
+}

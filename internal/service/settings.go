@@ -1,0 +1,71 @@
+package service
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"example.com/treeline/config"
+)
+
+// settingsField is the field of the meta hash that holds the leader's sharedSettings.
+const settingsField = "settings"
+
+// sharedSettings are those that decide what a member would publish, and that a rolling restart may change. The keys are
+// the variables' names without the prefix.
+type sharedSettings map[string]string
+
+func sharedSettingsOf(cfg *config.Config) sharedSettings {
+	s := sharedSettings{}
+	for name, value := range map[string]any{
+		"EDGE_TTL": cfg.EdgeTTL, "MAX_TIME_AHEAD": cfg.MaxTimeAhead, "TRACK_MATCH": cfg.TrackMatch, "MAX_TRACKED": cfg.MaxTracked,
+		"METHOD": cfg.Method, "DIM": cfg.Dim, "ALPHA": cfg.Alpha, "RMAX": cfg.RMax,
+		"PUBLISH_TARGETS": cfg.PublishTargets, "RECOMMEND_K": cfg.RecommendK, "RECOMMEND_MATCH": cfg.RecommendMatch,
+	} {
+		s[name] = fmt.Sprint(value)
+	}
+	s.addRecords("", cfg.Records)
+	return s
+}
+
+func (s sharedSettings) addRecords(prefix string, records config.Records) {
+	for field, value := range reflect.ValueOf(records).Fields() {
+		if name := field.Tag.Get("env"); name != "" {
+			s[prefix+name] = fmt.Sprint(value)
+		}
+	}
+}
+
+func (s sharedSettings) encode() string {
+	text, _ := json.Marshal(s)
+	return string(text)
+}
+
+// settingDiff is one setting that the leader has otherwise.
+type settingDiff struct{ name, own, leader string }
+
+// diff compares with the leader's encoded settings, in order of name. It is empty if the leader does not tell them.
+func (s sharedSettings) diff(encoded string) (diffs []settingDiff) {
+	var leader sharedSettings
+	if json.Unmarshal([]byte(encoded), &leader) != nil {
+		return nil
+	}
+	either := maps.Clone(s)
+	maps.Copy(either, leader)
+	for _, name := range slices.Sorted(maps.Keys(either)) {
+		if s[name] != leader[name] {
+			diffs = append(diffs, settingDiff{name, s[name], leader[name]})
+		}
+	}
+	return diffs
+}
+
+// profile is the same for members that would publish the same nodes of the same graph in the same way.
+func (s sharedSettings) profile(topics, subset []string) string {
+	text, _ := json.Marshal([]any{s, slices.Sorted(slices.Values(topics)), slices.Sorted(slices.Values(subset))})
+	sum := sha256.Sum256(text)
+	return fmt.Sprintf("%x", sum[:8])
+}

@@ -1,0 +1,232 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"example.com/treeline/codec"
+	"example.com/treeline/config"
+	"example.com/treeline/consumer"
+	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/retry"
+	"example.com/treeline/internal/service/checkpoint"
+	"example.com/treeline/internal/service/deadletter"
+	"example.com/treeline/internal/service/intake"
+	"example.com/treeline/internal/service/leadership"
+	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/internal/service/recovery"
+	"example.com/treeline/kafkaclient"
+)
+
+// start loads the graph, so that a fault there shows before Kafka or Redis is needed, and then places it in the topics.
+func (s *Service) start(ctx context.Context) (*parts, error) {
+	p := &parts{decoder: codec.NewDecoder(codec.OptionsOf(s.cfg)), deadLetters: deadletter.NewQueue()}
+	if err := s.load(ctx, p); err != nil {
+		return nil, err
+	}
+	p.publisher = publish.New(s.publishOptions(p))
+	p.publisher.Observe(p.state.Version)
+	p.deadLetters.Add(p.state.DeadLetters)
+	p.state.DeadLetters = nil
+
+	s.monitor.enter(Connecting)
+	if err := s.connect(ctx, p.publisher); err != nil {
+		return nil, err
+	}
+	meta, err := s.place(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	s.monitor.sawMeta(meta)
+	p.member = leadership.New(s.leadershipOptions(p))
+	return p, p.member.Observe(meta)
+}
+
+func (s *Service) load(ctx context.Context, p *parts) error {
+	subset, err := s.readSubset(ctx)
+	if err != nil {
+		return err
+	}
+	p.store, err = checkpoint.Open(ctx, s.cfg)
+	if err != nil {
+		return SettingsError{Err: err}
+	}
+	saved, err := s.findCheckpoint(ctx, p.store)
+	if err != nil {
+		return err
+	}
+	p.state, err = recovery.Load(ctx, s.recoveryOptions(p, subset), saved)
+	if err != nil {
+		return err
+	}
+	if saved != nil {
+		s.monitor.checkpointIsCurrent(saved.WrittenAt)
+	}
+	err = os.MkdirAll(s.cfg.StateDir, 0o700)
+	if err != nil && !p.store.Shared {
+		return fmt.Errorf("%sSTATE_DIR: %w", config.Prefix, err)
+	}
+	return nil
+}
+
+// readSubset returns nil if the settings name none.
+func (s *Service) readSubset(ctx context.Context) ([]string, error) {
+	if s.options.Subset != nil || s.cfg.SubsetFile == "" {
+		return s.options.Subset, nil
+	}
+	ids, err := edgefile.ReadIDs(ctx, s.cfg.SubsetFile)
+	if err != nil {
+		return nil, SettingsError{Err: fmt.Errorf("%sSUBSET_FILE: %w", config.Prefix, err)}
+	}
+	return append([]string{}, ids...), nil // an empty file is still a subset
+}
+
+// findCheckpoint waits for a shared store, which it must never take for empty. If that is empty, the state folder counts.
+func (s *Service) findCheckpoint(ctx context.Context, store checkpoint.Store) (saved *recovery.Saved, err error) {
+	if store.Shared {
+		err = s.await(ctx, partCheckpoint, func() (err error) {
+			saved, err = recovery.FindCheckpoint(ctx, store, s.log)
+			return err
+		})
+		if err != nil || saved != nil {
+			return saved, err
+		}
+	}
+	saved, err = recovery.FindCheckpoint(ctx, checkpoint.InFolder(s.cfg.StateDir), s.log)
+	if err != nil {
+		return nil, fmt.Errorf("%sSTATE_DIR: %w", config.Prefix, err)
+	}
+	return saved, nil
+}
+
+// place gathers the facts for [recovery.Decide] and carries out its plan. It returns the meta hash that it went by.
+func (s *Service) place(ctx context.Context, p *parts) (publish.Meta, error) {
+	facts := recovery.Facts{Source: p.state.Source, Loaded: p.state.Header, StartFrom: s.cfg.StartFrom, ControlTopic: s.cfg.ControlTopic}
+	err := s.await(ctx, partInput, func() (err error) {
+		facts.Inputs, err = s.surveyInputs(ctx)
+		if err == nil {
+			p.deleteRetention, err = s.deleteRetentions(ctx)
+		}
+		return s.kafkaError(err)
+	})
+	if err != nil {
+		return publish.Meta{}, err
+	}
+	meta, err := s.readMeta(ctx, p.publisher)
+	if err != nil {
+		return meta, err
+	}
+	origin := leadership.NewestOrigin(meta)
+	if origin == "" { // Redis may have lost its data, and the output topic knows the origin too
+		err := s.await(ctx, partPublish, func() error {
+			recalled, err := p.publisher.Recall(ctx)
+			origin, facts.Unrecorded = recalled.Origin, recalled.Published && recalled.Origin == ""
+			return err
+		})
+		if err != nil {
+			return meta, err
+		}
+	}
+	facts.Published = recovery.ParseOrigin(origin)
+
+	plan, err := recovery.Decide(facts)
+	if err != nil {
+		return meta, err
+	}
+	p.state.Origin, p.state.Offsets, p.state.TopicIDs = plan.Origin, plan.Offsets, plan.TopicIDs
+	p.guard = recovery.NewGuard(plan, origin)
+	if plan.Replaces != "" {
+		err = s.awaitNoLeader(ctx, p.publisher, meta, plan.Replaces)
+	}
+	return meta, errors.Join(err, intake.CheckAbsence(p.position(), endsOf(facts.Inputs), p.deleteRetention))
+}
+
+func (s *Service) surveyInputs(ctx context.Context) (map[string]recovery.Input, error) {
+	topics, err := s.describeInputs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	at := consumer.Earliest
+	switch from := s.cfg.StartFrom; from.Mode {
+	case config.StartLatest:
+		at = consumer.Latest
+	case config.StartAtTime:
+		at = max(from.Time.UnixMilli(), 0)
+	}
+	requested, err := consumer.Seek(ctx, s.kafka, topics, at)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := consumer.Seek(ctx, s.kafka, topics, consumer.Latest)
+	if err != nil {
+		return nil, err
+	}
+	inputs := map[string]recovery.Input{}
+	for name, topic := range topics {
+		inputs[name] = recovery.Input{ID: topic.ID.String(), Requested: requested[name], Ends: ends[name]}
+	}
+	return inputs, nil
+}
+
+func endsOf(inputs map[string]recovery.Input) consumer.Offsets {
+	ends := consumer.Offsets{}
+	for name, input := range inputs {
+		ends[name] = input.Ends
+	}
+	return ends
+}
+
+// deleteRetentions returns how long each compacted input keeps its tombstones.
+func (s *Service) deleteRetentions(ctx context.Context) (map[string]time.Duration, error) {
+	retentions := map[string]time.Duration{}
+	for _, topic := range s.cfg.KafkaTopics {
+		described, err := s.kafka.TopicConfig(ctx, topic)
+		switch {
+		case kafkaclient.Refused(err):
+			s.log.Warn("cannot tell whether the topic is compacted, so deletes that compaction removes would go unnoticed", "topic", topic, "error", err)
+		case err != nil:
+			return nil, err
+		case described.Cleanup.Compacts() && described.DeleteRetention >= 0:
+			retentions[topic] = described.DeleteRetention
+		}
+	}
+	return retentions, nil
+}
+
+// awaitNoLeader returns once the heartbeat has been still for a session. If it moves, the member stays sidelined for
+// good: were it to exit, it would be restarted until it found the leader away, and then replace it.
+func (s *Service) awaitNoLeader(ctx context.Context, publisher *publish.Publisher, first publish.Meta, diff string) error {
+	session := s.cfg.KafkaSessionTimeout
+	patience := max(min(session, session-time.Since(newestHeartbeat(first))), 3*publish.Heartbeat)
+	s.log.Info("the published graph is another; making sure that no leader is at work on it", "for", patience)
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+		retry.Sleep(ctx, publish.Heartbeat/4)
+		meta, err := s.readMeta(ctx, publisher)
+		if err != nil {
+			return err
+		}
+		if !newestHeartbeat(meta).Equal(newestHeartbeat(first)) {
+			refusal := withRemedy(&recovery.OriginError{Diff: diff})
+			s.log.Error("a leader is running, and " + refusal.Error())
+			s.monitor.sideline(refusal)
+			<-ctx.Done()
+			return ctx.Err()
+		}
+	}
+	s.log.Warn("replacing the published graph, which " + diff)
+	return nil
+}
+
+// newestHeartbeat is that of any shard, where the meta hash has only the oldest.
+func newestHeartbeat(meta publish.Meta) time.Time {
+	newest := meta.UpdatedAt
+	for _, progress := range meta.Shards {
+		if progress.UpdatedAt.After(newest) {
+			newest = progress.UpdatedAt
+		}
+	}
+	return newest
+}
