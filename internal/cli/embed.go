@@ -34,7 +34,7 @@ neither, it takes every node. Edges are directed unless TREELINE_DIRECTED=false,
 file says otherwise. With TREELINE_SPACE_FILE, the vectors are in that saved space.
 
 The output is word2vec text, unless its name ends in .npy (the ids go beside it, in
-NAME.ids.txt) or .jsonl. Add .gz to compress it. On any failure nothing is written.
+NAME.ids.txt), .jsonl or .parquet. Add .gz to compress it. On any failure nothing is written.
 
 ` + fileHelp,
 		Example: `  treeline embed edges.csv --out vectors.txt

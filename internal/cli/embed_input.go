@@ -32,6 +32,9 @@ func (a *app) embedFile(ctx context.Context, path string, f embedFlags) (*pipeli
 		return nil, err
 	}
 	input.file.Close()
+	if summary.Stats.Edges == 0 {
+		return nil, fmt.Errorf("%s leaves no edges: each is a self-loop, deleted or expired", input.file.Name())
+	}
 	if lost := summary.Stats.SpaceLost; lost != nil {
 		return nil, fmt.Errorf("%sSPACE_FILE does not fit this graph: %w", config.Prefix, lost)
 	}

@@ -85,6 +85,8 @@ func TestAFailureLeavesNoOutput(t *testing.T) {
 	invoke(t, "src,dst\na,New York\n", "embed", "-", "--out", out, "--targets", targets).expect(t, exitFailure, "New York", ".jsonl")
 	invoke(t, "a b\n", "embed", "-", "--out", out, "--targets", filepath.Join(dir, "absent", "y.txt")).expect(t, exitFailure, "absent/y.txt")
 	invoke(t, "a b\n", "embed", "-", "--out", out, "--targets", filepath.Join(dir, "x.ids.txt")).expect(t, exitUsage, "another output")
+	invoke(t, "src,dst\n", "embed", "-", "--out", out).expect(t, exitFailure, "no edges")
+	invoke(t, "1 1\n", "embed", "-", "--out", out).expect(t, exitFailure, "no edges")
 	invoke(t, "", "embed", bad, "--out", bad).expect(t, exitUsage, "an input")
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left behind: %v", left)

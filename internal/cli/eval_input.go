@@ -123,7 +123,7 @@ func (a *app) readQuestions(ctx context.Context, f *evalFlags) (err error) {
 func (a *app) readPairs(ctx context.Context, path, column string) (pairs []eval.Pair, err error) {
 	cfg := *a.cfg
 	cfg.InsertWords, cfg.DeleteWords, cfg.EdgeTTL = []string{"1", "1.0", "true"}, []string{"0", "0.0", "false"}, 0
-	reader, err := edgefile.Open(ctx, path, &cfg, edgefile.Options{Op: column, NeedOp: true, Weight: "none", Time: "none", Stdin: a.stdin})
+	reader, err := edgefile.Open(ctx, path, edgefile.SettingsOf(&cfg), edgefile.Options{Op: column, NeedOp: true, Weight: "none", Time: "none", Stdin: a.stdin})
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"example.com/treeline/internal/files/edgefile"
 )
 
-const fileHelp = `FILE is an edge list, CSV, TSV or JSON Lines, plain or gzipped; - is standard input.
+const fileHelp = `FILE is an edge list, CSV, TSV, JSON or Parquet, plain or gzipped; - is standard input.
 With no header, the first two columns are the ends and the rest are ignored. A header
 may name src and dst (or source and target, from and to, and their like), op, weight
 and ts. The log says how the file was read.`
@@ -31,9 +31,19 @@ func fileFlags(cmd *cobra.Command) *edgefile.Options {
 	flags.BoolVar(&opts.Header, "header", false, "the first row names the columns")
 	flags.BoolVar(&opts.NoHeader, "no-header", false, "the first row is an edge")
 	flags.IntVar(&opts.Skip, "skip", 0, "pass over `N` lines at the top")
-	flags.StringVar(&opts.Separator, "separator", "", "the `character` between fields, or tab, or space")
+	flags.StringVar(&opts.Separator, "separator", "", "the `text` between fields, or tab, or space")
 	flags.StringVar(&opts.Comments, "comments", "", "the `sign` that starts a comment line: #, % or none")
 	flags.BoolVar(&opts.DecimalComma, "decimal-comma", false, "a weight of 1,234 is a little above 1")
+	flags.BoolVar(&opts.DecimalPoint, "decimal-point", false, "a weight of 1,234 is above a thousand")
+	flags.BoolVar(&opts.DayFirst, "day-first", false, "01/02/2026 is in February")
+	flags.BoolVar(&opts.MonthFirst, "month-first", false, "01/02/2026 is in January")
+	flags.BoolVar(&opts.Adjacency, "adjacency", false, "a row is a node and all its neighbours")
+	flags.BoolVar(&opts.SharedIDs, "shared-ids", false, "an id is one node at either end, though the header names two kinds")
+	cmd.MarkFlagsMutuallyExclusive("decimal-comma", "decimal-point")
+	cmd.MarkFlagsMutuallyExclusive("day-first", "month-first")
+	for _, column := range []string{"src", "dst", "weight", "time", "op"} {
+		cmd.MarkFlagsMutuallyExclusive("adjacency", column)
+	}
 	cmd.MarkFlagsMutuallyExclusive("header", "no-header")
 	return &opts
 }
@@ -49,7 +59,7 @@ type edgeFile struct {
 func (a *app) openEdges(ctx context.Context, path string, opts edgefile.Options) (*edgeFile, error) {
 	bar := a.newProgress("reading", true)
 	opts.Stdin, opts.Progress = cmp.Or(opts.Stdin, a.stdin), bar.show
-	reader, err := edgefile.Open(ctx, path, a.cfg, opts)
+	reader, err := edgefile.Open(ctx, path, edgefile.SettingsOf(a.cfg), opts)
 	if err != nil {
 		bar.end()
 		return nil, blameFlags(err)

@@ -79,6 +79,7 @@ func (a *app) send(ctx context.Context, paths []string, opts edgefile.Options) e
 }
 
 func (a *app) spoolFile(ctx context.Context, path string, opts edgefile.Options, records *spool) error {
+	opts.AllowEmpty = true
 	file, err := a.openEdges(ctx, path, opts)
 	if err != nil {
 		return err

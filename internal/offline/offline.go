@@ -118,9 +118,6 @@ func (s Summary) Log(log *slog.Logger, method config.Method, edgeTTL time.Durati
 	for _, unused := range stats.UnusedTrackPatterns {
 		log.Warn("a pattern of "+config.Prefix+"TRACK_MATCH fits no node", "pattern", unused)
 	}
-	if stats.Edges == 0 {
-		log.Warn("the graph has no edges")
-	}
 	if stats.Unseen > 0 {
 		log.Warn("some tracked ids have no edge, and so no vector", "count", stats.Unseen)
 	}

@@ -48,7 +48,7 @@ func (s *Service) recoveryOptions(p *parts, subset []string) recovery.Options {
 		UsesStoredSubset: len(cfg.TrackMatch) == 0 && cfg.Method != config.MethodNRP,
 		BootstrapFile:    cfg.BootstrapFile,
 		OpenEdges: func(ctx context.Context, path string) (*edgefile.Reader, error) {
-			return edgefile.Open(ctx, path, cfg, edgefile.Options{})
+			return edgefile.Open(ctx, path, edgefile.SettingsOf(cfg), edgefile.Options{AllowEmpty: true})
 		},
 		EngineOptions: func(subset []string) pipeline.Options {
 			options := pipeline.OptionsOf(cfg, subset)

@@ -36,7 +36,7 @@ func ReadPairs(t testing.TB, name string) []event.Event {
 
 func readEvents(t testing.TB, name string, cfg *config.Config, opts edgefile.Options) (events []event.Event) {
 	t.Helper()
-	reader, err := edgefile.Open(t.Context(), DataPath(t, name), cfg, opts)
+	reader, err := edgefile.Open(t.Context(), DataPath(t, name), edgefile.SettingsOf(cfg), opts)
 	Must(t, err)
 	defer reader.Close()
 	Must(t, reader.Each(func(batch []event.Event) error {

@@ -10,7 +10,7 @@ import (
 func BenchmarkReadWebCrawl(b *testing.B) {
 	path := realFile(b, "cases/cnr/edges.txt.gz")
 	for b.Loop() {
-		r, err := Open(b.Context(), path, config.Default(), Options{})
+		r, err := Open(b.Context(), path, SettingsOf(config.Default()), Options{})
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -1,6 +1,7 @@
 package edgefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,15 +19,22 @@ const (
 // columns is where each part of an event stands in a row, or absent.
 type columns struct {
 	src, dst, op, weight, time, deleted int
-	direction                           int // Gephi's Type
+	direction                           int  // Gephi's Type
+	timeIsGuess                         bool // the column is only called a time, and may hold years, hours or durations
+}
+
+func (c columns) list() []int {
+	return []int{c.src, c.dst, c.op, c.weight, c.time, c.deleted, c.direction}
 }
 
 // chooser finds columns among names: by a flag first, then by a field setting, then by the usual names.
 type chooser struct {
 	names []string
 	taken []int
-	err   error
+	err   error // the first
 }
+
+func (c *chooser) fail(err error) { c.err = cmp.Or(c.err, err) }
 
 func (c *chooser) choose(flag, value string, usual ...string) int {
 	var found []int
@@ -39,7 +47,8 @@ func (c *chooser) choose(flag, value string, usual ...string) int {
 	case len(c.names) == 0:
 		c.fail(UsageError{fmt.Errorf("%s %s: no header with that name was found; give the column's number, from 1", flag, value)})
 	default:
-		if found = named(c.names, value); len(found) == 0 {
+		found = named(c.names, value)
+		if len(found) == 0 {
 			c.fail(UsageError{fmt.Errorf("%s %s: the columns are %s", flag, value, list(c.names))})
 		}
 	}
@@ -55,25 +64,22 @@ func (c *chooser) choose(flag, value string, usual ...string) int {
 	return found[0]
 }
 
-func (c *chooser) fail(err error) {
-	if c.err == nil {
-		c.err = err
-	}
-}
-
-func (c *chooser) chooseEnds(cfg *config.Config, opts *Options) (src, dst int) {
-	src, dst = c.choose("--src", opts.Src, cfg.SrcField), c.choose("--dst", opts.Dst, cfg.DstField)
+func (c *chooser) chooseEnds(records config.Records, opts *Options) (src, dst int) {
+	src, dst = c.choose("--src", opts.Src, records.SrcField), c.choose("--dst", opts.Dst, records.DstField)
 	if src != absent && dst != absent {
 		return src, dst
 	}
 	pairs, _ := endsByName(c.names)
-	if titled := indexes(c.names, func(name string) bool { return !isIndexName(name) }); len(pairs) == 0 && len(titled) == 2 {
-		pairs = [][2]int{{titled[0], titled[1]}, {titled[1], titled[0]}}
-		if src == absent && dst == absent {
-			pairs = pairs[:1]
-		}
-	} else if len(c.names) == 0 {
+	titled := indexes(c.names, func(name string) bool { return !isIndexName(name) })
+	switch {
+	case len(c.names) == 0 && dst > 0 || opts.Adjacency:
+		pairs = [][2]int{{0, max(dst, 1)}}
+	case len(c.names) == 0:
 		pairs = [][2]int{{0, 1}}
+	case len(pairs) == 0 && len(titled) == 2 && (src == titled[1] || dst == titled[0]):
+		pairs = [][2]int{{titled[1], titled[0]}}
+	case len(pairs) == 0 && len(titled) == 2:
+		pairs = [][2]int{[2]int(titled)}
 	}
 	pairs = slices.DeleteFunc(pairs, func(p [2]int) bool { return src != absent && p[0] != src || dst != absent && p[1] != dst })
 	switch {
@@ -88,46 +94,37 @@ func (c *chooser) chooseEnds(cfg *config.Config, opts *Options) (src, dst int) {
 	return src, dst
 }
 
-// isIndexName knows what pandas and R call the column that counts the rows.
-func isIndexName(name string) bool {
-	return slices.Contains([]string{"", "index", "unnamed0", "row"}, normal(name))
-}
-
-// chooseColumns names the columns of a table, or the members of a JSON object, whose first rows are given.
-func chooseColumns(names []string, rows []row, cfg *config.Config, opts *Options) (columns, error) {
+// chooseColumns finds the columns among those of a header, which may be empty, or the members of a JSON object.
+func chooseColumns(names []string, records config.Records, opts *Options, d declarations) (at columns, err error) {
 	c := chooser{names: names}
-	var at columns
-	at.src, at.dst = c.chooseEnds(cfg, opts)
-	at.weight = c.choose("--weight", opts.Weight, cfg.WeightField, "weight", "weights", "edgeweight")
-	at.time = c.choose("--time", opts.Time, cfg.TimeField, "ts")
-	at.op = c.choose("--op", opts.Op, append([]string{cfg.OpField}, opNames...)...)
-	at.deleted = c.choose(config.Prefix+"DELETED_FIELD", "", cfg.DeletedField)
-	if at.time == absent && opts.Time == "" {
-		// A column that is only called a time may hold years, hours or durations.
-		at.time = c.choose("--time", "", timeNames...)
-		if at.time != absent && !every(rows, at.time, func(s string) bool { return s == "" || isDate(s) || isEpoch(s) }) {
-			if cfg.EdgeTTL > 0 {
-				c.fail(fmt.Errorf("the column %q holds neither ISO 8601 nor recent Unix times: pass --time with the column that edges expire by", names[at.time]))
-			}
-			at.time = absent
+	orDeclared := func(chosen int, flag string, number int) int {
+		if flag == "" && len(names) == 0 && !slices.Contains(c.taken, number-1) {
+			return number - 1
 		}
+		return chosen
 	}
-	at.direction = absent
-	if found := named(names, "type"); len(found) == 1 && len(rows) > 0 && strings.HasSuffix(strings.ToLower(rows[0].field(found[0])), "directed") {
-		at.direction = found[0]
+	at.src, at.dst = c.chooseEnds(records, opts)
+	at.weight = c.choose("--weight", opts.Weight, records.WeightField, "weight", "weights", "edgeweight")
+	at.time = c.choose("--time", opts.Time, records.TimeField, "ts")
+	at.op = c.choose("--op", opts.Op, append([]string{records.OpField}, opNames...)...)
+	at.deleted = c.choose(config.Prefix+"DELETED_FIELD", "", records.DeletedField)
+	at.weight, at.op = orDeclared(at.weight, opts.Weight, d.weight), orDeclared(at.op, opts.Op, d.op)
+	if at.time == absent && opts.Time == "" {
+		at.time, at.timeIsGuess = orDeclared(c.choose("--time", "", timeNames...), "", d.time), true
 	}
+	at.direction = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, "type") })
 	return at, c.err
 }
 
 // describe says which column is what, and which are ignored.
-func (at columns) describe(names []string, width int) string {
+func (c columns) describe(names []string, width int) string {
 	label := func(i int) string {
 		if name := field(names, i); name != "" {
 			return fmt.Sprintf("'%.40s'", name)
 		}
 		return "column " + strconv.Itoa(i+1)
 	}
-	used := []int{at.src, at.dst, at.op, at.weight, at.time, at.deleted, at.direction}
+	used := c.list()
 	var parts, ignored []string
 	for i, role := range []string{"src", "dst", "op", "weight", "time", "deleted"} {
 		if used[i] != absent {

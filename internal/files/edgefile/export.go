@@ -86,15 +86,15 @@ func (r *Reader) openExport() error {
 	case header.Version > exportVersion:
 		err = fmt.Errorf("the export has format version %d, and this release reads up to %d: upgrade Treeline", header.Version, exportVersion)
 	case err != nil:
-	case header.Directed != r.cfg.Directed && r.cfg.IsSet("DIRECTED"):
+	case header.Directed != r.settings.Directed && r.settings.DirectedIsSet:
 		err = fmt.Errorf("the graph was exported under %sDIRECTED=%t: set the same", config.Prefix, header.Directed)
-	case header.SrcPrefix != r.cfg.SrcPrefix || header.DstPrefix != r.cfg.DstPrefix:
+	case header.SrcPrefix != r.settings.Records.SrcPrefix || header.DstPrefix != r.settings.Records.DstPrefix:
 		err = fmt.Errorf("the graph was exported under %[1]sSRC_PREFIX=%[2]q and %[1]sDST_PREFIX=%[3]q: set the same", config.Prefix, header.SrcPrefix, header.DstPrefix)
 	}
 	if err != nil {
 		return r.lines.at(r.lines.number, err)
 	}
-	r.export, r.undirected, r.description, r.read = &header.Export, !header.Directed, "an export of Treeline", r.readExport
+	r.export, r.declared.undirected, r.description, r.read = &header.Export, !header.Directed, "an export of Treeline", r.readExport
 	return nil
 }
 

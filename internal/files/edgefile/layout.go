@@ -3,158 +3,134 @@ package edgefile
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 )
 
-const (
-	titleRows  = 30   // a header is looked for this far down
-	sampleRows = 1000 // the layout is judged from this many
-)
-
-// layout is where a table starts and how its rows are cut.
+// layout is where a text table starts and how its rows are cut.
 type layout struct {
-	sep    separator
+	textTable
 	header row   // with no fields where there is none
 	rows   []row // the first ones under it
 }
 
-// findLayout looks for a header that it knows, and else takes the file for one without.
-func (t *table) findLayout(p preamble) error {
-	candidates, err := parseSeparator(t.opts.Separator)
+// findLayout looks for a header that names the ends, and else for the separator of a table that may have none.
+func (r *Reader) findLayout() (layout, error) {
+	opts := &r.opts
+	candidates, err := parseSeparator(opts.Separator)
 	if err != nil {
-		return UsageError{err}
+		return layout{}, err
 	}
-	if p.konect && t.opts.Separator == "" {
-		candidates = []separator{blanks}
+	if r.declared.format != "" && opts.Separator == "" {
+		candidates = []separator{blanks, ","}
 	}
-	if !t.opts.NoHeader {
-		for _, sep := range candidates {
-			top := sample(t.lines, sep, t.opts.isComment, titleRows)
-			i := slices.IndexFunc(top, func(r row) bool { return t.namesEnds(r.fields) })
-			if i == 0 || i > 0 && !t.opts.Header {
-				t.sep, t.rows = sep, sample(t.lines, sep, t.opts.isComment, sampleRows)
-				if isHeader, err := t.judgeHeader(i); isHeader || err != nil {
-					t.header, t.rows = t.rows[i], t.rows[i+1:]
-					return err
-				}
-			}
+	for _, sep := range candidates {
+		at := layout{textTable: textTable{r.lines, sep, opts}}
+		i := slices.IndexFunc(at.sample(titleRows), func(row row) bool { return r.isHeader(row.fields) })
+		if opts.NoHeader || i < 0 || i > 0 && opts.Header {
+			continue
+		}
+		at.rows = at.sample(sampleRows)
+		found, err := at.takeHeader(i)
+		if found || err != nil {
+			return at, err
 		}
 	}
-	t.sep = t.likeliest(candidates)
-	if t.rows = sample(t.lines, t.sep, t.opts.isComment, sampleRows); len(t.rows) == 0 {
-		return nil
+	at := layout{textTable: textTable{r.lines, likeliestSeparator(r.lines, opts, candidates), opts}}
+	at.rows = at.sample(sampleRows)
+	if len(at.rows) == 0 {
+		return at, nil
 	}
-	first := t.rows[0]
-	names, _ := (&splitter{sep: t.sep}).split(p.last, &lines{chunk: chunk{err: io.EOF}})
+	first := at.rows[0]
+	commented := row{line: r.lines.number}
+	err = (&splitter{sep: at.sep}).split(&commented, r.declared.lastComment, &lines{chunk: chunk{err: io.EOF}})
 	switch {
-	case t.opts.NoHeader || t.opts.Comments == "" && !t.opts.Header && strings.IndexAny(first.fields[0], "#%") == 0: // checkRow asks about that
-	case t.opts.Header || hasIndexHeader(t.rows) || isPlainHeader(t.rows):
-		t.header, t.rows = first, t.rows[1:]
-	case len(names) == len(first.fields) && t.namesEnds(names):
-		t.header = row{line: t.lines.number, fields: names}
+	case opts.NoHeader || opts.Comments == "" && !opts.Header && hasCommentSign(first.fields[0]): // checkRow asks about that
+	case opts.Header || isPlainHeader(at.rows):
+		at.header, at.rows = first, at.rows[1:]
+	case err == nil && len(commented.fields) == len(first.fields) && r.isHeader(commented.fields):
+		at.header = commented
 	default:
-		if doubt := doubtFirstRow(t.rows); doubt != "" {
-			return t.lines.at(first.line, fmt.Errorf("%s may be a header or a title, as %s: pass --header (with --src and --dst) if it names the columns, "+
-				"--skip %d if it is a title, or --no-header if it is an edge", list(first.fields), doubt, first.line))
+		if cause := unlikeTheRest(at.rows); cause != "" {
+			return at, at.ambiguous(first.line, fmt.Sprintf("%s may be a header or a title, as %s", list(first.fields), cause), "an edge", "--no-header",
+				fmt.Sprintf("pass --header (with --src and --dst) if it names the columns, or --skip %d if it is a title", first.line))
 		}
 	}
-	return nil
+	return at, nil
 }
 
-// namesEnds reports whether a row holds the names of both ends.
-func (t *table) namesEnds(fields []string) bool {
+// isHeader reports whether a row holds the names of both ends, or a name that a flag gives.
+func (r *Reader) isHeader(fields []string) bool {
 	pairs, _ := endsByName(fields)
-	if len(pairs) > 0 || len(named(fields, t.cfg.SrcField)) > 0 && len(named(fields, t.cfg.DstField)) > 0 {
+	if len(pairs) > 0 || len(named(fields, r.settings.Records.SrcField)) > 0 && len(named(fields, r.settings.Records.DstField)) > 0 {
 		return true
 	}
-	return len(fields) > 1 && slices.ContainsFunc([]string{t.opts.Src, t.opts.Dst, t.opts.Op, t.opts.Weight, t.opts.Time}, func(flag string) bool {
-		return flag != none && !isInteger(flag) && flag != "" && len(named(fields, flag)) > 0
+	return len(fields) > 1 && slices.ContainsFunc([]string{r.opts.Src, r.opts.Dst, r.opts.Op, r.opts.Weight, r.opts.Time}, func(flag string) bool {
+		return flag != none && !isInteger(flag) && len(named(fields, flag)) > 0
 	})
 }
 
-// judgeHeader decides whether rows[i], which has the names of a header, is one: the words may be ids.
-func (t *table) judgeHeader(i int) (bool, error) {
-	header, above, below := t.rows[i], t.rows[:i], t.rows[i+1:]
-	if t.opts.Header {
-		return true, nil
-	}
-	pairs, doubtful := endsByName(header.fields)
-	if doubtful && t.opts.Src == "" && resemblesIDs(header, pairs[0], t.rows) {
+// takeHeader makes rows[i], which has the names of a header, the header, unless its words are ids or a sentence.
+func (at *layout) takeHeader(i int) (found bool, err error) {
+	header, above, below := at.rows[i], at.rows[:i], at.rows[i+1:]
+	pairs, couldBeIDs := endsByName(header.fields)
+	numbered := len(below) > 0 && every(below, 0, isNumber)
+	switch {
+	case at.opts.Header:
+	case couldBeIDs && at.opts.Src == "" && resemblesIDs(header, pairs[0], at.rows):
 		if i > 0 {
 			return false, nil
 		}
-		return false, t.lines.at(header.line, fmt.Errorf("%s may be a header or an edge, as the ids below look alike: pass --header or --no-header", list(header.fields)))
-	}
-	if t.sep == blanks && len(header.fields) > 3 && len(below) > 0 && len(below[0].fields) != len(header.fields) {
+		return false, at.ambiguous(header.line, list(header.fields)+" may be a header or an edge, as the ids below look alike", "a header", "--header", "pass --no-header")
+	case at.sep == blanks && len(header.fields) > 3 && len(below) > 0 && len(below[0].fields) != len(header.fields):
 		return false, nil // a sentence with "from" and "to" in it
+	case i == 0 || header.afterGap && len(above) < 10 && !isNumber(above[0].field(0)):
+	case slices.ContainsFunc(above, func(r row) bool {
+		return len(r.fields) == len(header.fields) && !slices.Contains(r.fields[1:], "") && (!numbered || isNumber(r.fields[0]))
+	}):
+		return false, at.ambiguous(header.line, list(header.fields)+" looks like a header, but the lines above it look like edges",
+			"a header under a title", fmt.Sprint("--skip ", header.line-1), "pass --no-header if all are edges")
 	}
-	if i == 0 || header.afterGap && len(above) < 10 && !isNumber(above[0].field(0)) {
-		return true, nil
-	}
-	numeric := len(below) > 0 && every(below, 0, isNumber)
-	if slices.ContainsFunc(above, func(r row) bool {
-		return len(r.fields) == len(header.fields) && !slices.Contains(r.fields[1:], "") && (!numeric || isNumber(r.fields[0]))
-	}) {
-		return false, t.lines.at(header.line, fmt.Errorf("%s looks like a header, but the lines above it look like edges: "+
-			"pass --skip %d if they are a title, or --no-header if all are edges", list(header.fields), header.line-1))
-	}
+	at.header, at.rows = header, below
 	return true, nil
 }
 
-// spaced matches a row whose commas or tabs come only after two ends with spaces between them.
-var spaced = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(\d+ +\d+(\s|$)|[^\s,;|]+ +[^\s,;|]+ +(\{|\d+,\d+(\s|$)))`)
-})
+// spacedEnds matches a row whose commas or tabs come only after two ends with spaces between them.
+var spacedEnds = pattern(`^\s*(\d+ +\d+(\s|$)|[^\s,;|]+ +[^\s,;|]+ +(\{|\d+,\d+(\s|$)|[\d,.]+,[\d.]+(\s|$)))`)
 
-// likeliest is the first separator that cuts at least half of the first rows in two.
-func (t *table) likeliest(candidates []separator) separator {
-	if line, _ := t.lines.peek(); len(candidates) > 1 && spaced().MatchString(line) {
+// likeliestSeparator is the first that cuts at least half of the first rows in two.
+func likeliestSeparator(l *lines, opts *Options, candidates []separator) separator {
+	if len(candidates) == 1 {
+		return candidates[0]
+	}
+	if line, _ := l.peek(); spacedEnds().MatchString(line) {
 		return blanks
 	}
 	for _, sep := range candidates {
-		rows, cut := sample(t.lines, sep, t.opts.isComment, titleRows), 0
-		for _, r := range rows {
-			if len(r.fields) > 1 {
-				cut++
-			}
-		}
+		rows := textTable{l, sep, opts}.sample(titleRows)
+		cut := len(indexes(rows, func(r row) bool { return len(r.fields) > 1 }))
 		if cut > 0 && (2*cut > len(rows) || len(rows[0].fields) > 1 && 2*cut == len(rows)) {
 			return sep
 		}
 	}
-	return candidates[len(candidates)-1]
+	return blanks
 }
 
-// hasIndexHeader knows the header that pandas writes, whose first column, the index, has no name.
-func hasIndexHeader(rows []row) bool {
-	return rows[0].fields[0] == "" && len(rows[0].fields) > 2 && every(rows[1:], 0, isInteger)
-}
-
-// isPlainHeader knows two column names above nothing but numbers.
+// isPlainHeader knows two column names above nothing but numbers, and the header of pandas, whose index has no name.
 func isPlainHeader(rows []row) bool {
-	names := rows[0].fields
-	return len(names) == 2 && len(rows) > 1 && soundsLikeColumn(names[0]) && soundsLikeColumn(names[1]) &&
-		every(rows[1:], 0, isNumber) && every(rows[1:], 1, isNumber)
+	names, below := rows[0].fields, rows[1:]
+	return len(names) > 2 && names[0] == "" && every(below, 0, isInteger) ||
+		len(names) == 2 && len(below) > 0 && all(names, soundsLikeColumn) && every(below, 0, isNumber) && every(below, 1, isNumber)
 }
 
-func every(rows []row, column int, is func(string) bool) bool {
-	return !slices.ContainsFunc(rows, func(r row) bool { return !is(r.field(column)) })
-}
-
-func isInteger(text string) bool {
-	return text != "" && strings.TrimLeft(strings.TrimPrefix(text, "-"), "0123456789") == ""
-}
-
-func isNumber(text string) bool {
-	if !hasDigit(text) {
-		return false
+// ambiguous is the error for a file that can be read in two ways. It shows the first rows as they were cut, the
+// reading that was to be used with the flags that confirm it, and what to do if the other is right.
+func (at *layout) ambiguous(line int, cause, reading, confirm, otherwise string) error {
+	var rows strings.Builder
+	for _, r := range slices.Concat([]row{at.header}, at.rows[:min(len(at.rows), 3)]) {
+		if r.fields != nil {
+			fmt.Fprintf(&rows, "\n  line %d: %s", r.line, list(r.fields))
+		}
 	}
-	_, err := strconv.ParseFloat(text, 64)
-	return err == nil
+	return at.lines.at(line, fmt.Errorf("%s: %s.%s\nIf it is right to read it as %s, pass %s", cause, otherwise, &rows, reading, confirm))
 }
-
-func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }

@@ -1,161 +1,78 @@
 package edgefile
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"example.com/treeline/codec"
 )
 
-// MaxLineBytes is the length of the longest line, or quoted CSV row, that is read.
-const MaxLineBytes = codec.MaxRecordBytes
-
-const chunkBytes = 256 << 10
-
-var errLongLine = fmt.Errorf("the line is longer than the limit of %d bytes", MaxLineBytes)
-
-// chunk is whole lines, each ending in \n, or the error that ended the reading.
-type chunk struct {
-	text  string
-	clean bool // all valid UTF-8
-	err   error
-}
-
-// lines yields a file's lines as slices of large strings. A goroutine reads and unpacks ahead.
+// lines yields a file's lines as slices of large strings.
 type lines struct {
-	name   string
-	chunks <-chan chunk
-	ctx    context.Context
-	stop   context.CancelFunc
+	name string
+	ctx  context.Context
+	stop context.CancelFunc
 
-	chunk      // what is left of the present one
-	number int // of the line last returned
+	chunk                // what is left of the present one
+	queue   []chunk      // those that were looked at ahead
+	receive func() chunk // the one after these
+	number  int          // of the line last returned
 }
 
 // openLines starts to read path, or stdin if it is "-".
 func openLines(ctx context.Context, path string, stdin io.Reader, progress func(done, total int64)) (*lines, error) {
-	name, source, size := "standard input", io.NopCloser(stdin), int64(-1)
+	in := &input{source: stdin, size: -1, progress: progress, unit: "line", chunks: make(chan chunk, 4)}
+	l := &lines{name: "standard input"}
+	var file *os.File
 	if path != "-" {
-		file, err := os.Open(path)
+		var err error
+		file, err = os.Open(path)
 		if err != nil {
 			return nil, err
 		}
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			size = info.Size()
+			in.size = info.Size()
 		}
-		name, source = path, file
+		l.name, in.source = path, file
 	} else if stdin == nil {
-		source = io.NopCloser(os.Stdin)
+		in.source = os.Stdin
 	}
-	ctx, stop := context.WithCancel(ctx)
-	chunks := make(chan chunk, 4)
-	send := func(c chunk) bool {
-		select {
-		case chunks <- c:
-			return true
-		case <-ctx.Done():
-			return false
-		}
-	}
+	l.ctx, l.stop = context.WithCancel(ctx)
+	in.ctx = l.ctx
 	go func() {
-		err := readChunks(&meter{Reader: source, total: size, report: progress}, send)
-		_ = source.Close() // it was only read
-		send(chunk{err: err})
+		err := in.run()
+		_ = file.Close() // it was only read, and may be nil
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			err = errors.New("the file is cut short")
+		}
+		_ = in.send(chunk{err: err})
 	}()
-	return &lines{name: name, chunks: chunks, ctx: ctx, stop: stop}, nil
-}
-
-// meter reports how much has been read.
-type meter struct {
-	io.Reader
-	done, total int64
-	report      func(done, total int64)
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
-	if m.done += int64(n); m.report != nil {
-		m.report(m.done, m.total)
-	}
-	return n, err
-}
-
-// asText unpacks gzip, and follows a byte-order mark.
-func asText(source io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReaderSize(source, 64<<10)
-	source = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		unpacked, err := gzip.NewReader(buffered)
-		if err != nil {
-			return nil, err
-		}
-		source = unpacked
-	}
-	return transform.NewReader(source, unicode.BOMOverride(transform.Nop)), nil
-}
-
-// readChunks returns io.EOF once it has sent everything.
-func readChunks(source io.Reader, send func(chunk) bool) error {
-	text, err := asText(source)
-	buffer := make([]byte, 0, chunkBytes)
-	for err == nil {
-		for len(buffer) < cap(buffer) && err == nil {
-			var n int
-			n, err = text.Read(buffer[len(buffer):cap(buffer)])
-			buffer = buffer[:len(buffer)+n]
-		}
-		end := bytes.LastIndexByte(buffer, '\n') + 1
-		if end == 0 && len(buffer) > 0 { // a final \r may be half of \r\n
-			end = bytes.LastIndexByte(buffer[:len(buffer)-1], '\r') + 1
-		}
-		if errors.Is(err, io.EOF) && end < len(buffer) {
-			buffer = append(buffer, '\n')
-			end = len(buffer)
-		}
-		switch {
-		case end > 0:
-			if !send(newChunk(string(buffer[:end]))) {
-				return context.Canceled
-			}
-			buffer = buffer[:copy(buffer, buffer[end:])]
-		case len(buffer) > MaxLineBytes:
-			return errLongLine
-		default:
-			buffer = append(make([]byte, 0, min(2*cap(buffer), MaxLineBytes+2)), buffer...)
+	l.receive = func() chunk {
+		select {
+		case c := <-in.chunks:
+			return c
+		case <-in.ctx.Done():
+			return chunk{unit: "line", err: in.ctx.Err()}
 		}
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the compressed file is cut short")
+	if !l.fill() && l.failure() != nil {
+		l.stop()
+		return nil, l.failure()
 	}
-	return err
-}
-
-func newChunk(text string) chunk {
-	if strings.IndexByte(text, '\r') >= 0 {
-		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	}
-	return chunk{text: text, clean: utf8.ValidString(text)}
+	return l, nil
 }
 
 // fill makes sure that some text is at hand. It returns false at the end, or after an error.
 func (l *lines) fill() bool {
 	for l.text == "" && l.err == nil {
-		select {
-		case l.chunk = <-l.chunks:
-		case <-l.ctx.Done():
-			l.err = l.ctx.Err()
+		if len(l.queue) == 0 {
+			l.chunk = l.receive()
+			continue
 		}
+		l.chunk, l.queue[0] = l.queue[0], chunk{}
+		l.queue = l.queue[1:]
 	}
 	return l.text != ""
 }
@@ -177,12 +94,20 @@ func (l *lines) peek() (line string, ok bool) {
 	return line, ok
 }
 
-// ahead returns a reader of the lines that are at hand, which leaves l where it is.
-func (l *lines) ahead() *lines {
-	l.fill()
-	copied := *l
-	copied.err = io.EOF
-	return &copied
+// ahead returns a reader of about so many bytes of the coming lines, which leaves l where it is.
+func (l *lines) ahead(bytes int) *lines {
+	taken := 0
+	return &lines{name: l.name, chunk: l.chunk, number: l.number, receive: func() chunk {
+		if bytes <= 0 {
+			return chunk{err: io.EOF}
+		}
+		if taken == len(l.queue) {
+			l.queue = append(l.queue, l.receive())
+		}
+		bytes -= len(l.queue[taken].text)
+		taken++
+		return l.queue[taken-1]
+	}}
 }
 
 // skipTo passes over lines until the one last returned is number.
@@ -200,17 +125,10 @@ func (l *lines) failure() error {
 	return l.at(l.number+1, l.err)
 }
 
-// at puts the file and the line before a cause.
+// at puts the file and the line before a cause. The number 0 is no line.
 func (l *lines) at(number int, cause error) error {
-	return fmt.Errorf("%s, line %d: %w", l.name, number, cause)
-}
-
-// checkText refuses what is plainly no text, before its bytes are taken for ids.
-func (l *lines) checkText() error {
-	l.fill()
-	if strings.IndexByte(l.text[:min(len(l.text), 512)], 0) >= 0 {
-		return fmt.Errorf("%s holds NUL bytes, so it is not text: save it as CSV in UTF-8, or in UTF-16 with a byte-order mark; "+
-			"unpack any archive but gzip", l.name)
+	if number == 0 {
+		return fmt.Errorf("%s: %w", l.name, cause)
 	}
-	return l.failure()
+	return fmt.Errorf("%s, %s %d: %w", l.name, l.unit, number, cause)
 }

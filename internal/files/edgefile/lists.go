@@ -2,10 +2,15 @@ package edgefile
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/tidwall/gjson"
 
 	"example.com/treeline/event"
 )
@@ -15,17 +20,13 @@ var (
 	labelNames = []string{"label", "labels", "class", "category", "community", "group", "target", "type"}
 )
 
-// wholeLine is a separator that no text holds.
-const wholeLine separator = 0x1f
-
 // ReadIDs reads a list of nodes, each once and in the order given: an id a line, or a table whose header
 // names a column id or node. The ids are taken as they are, so they must have their prefixes.
-func ReadIDs(ctx context.Context, path string) ([]string, error) {
-	var ids []string
+func ReadIDs(ctx context.Context, path string) (ids []string, err error) {
 	seen := map[string]bool{}
-	err := readList(ctx, path, false, func(id string, _ []string) {
-		if !seen[id] {
-			ids, seen[id] = append(ids, id), true
+	err = new(nodeList).read(ctx, path, nil, func(n listedNode) {
+		if !seen[n.id] {
+			ids, seen[n.id] = append(ids, n.id), true
 		}
 	})
 	return ids, err
@@ -35,9 +36,9 @@ func ReadIDs(ctx context.Context, path string) ([]string, error) {
 // names the two columns. A node may have several rows.
 func ReadLabels(ctx context.Context, path string) (map[string][]string, error) {
 	labels := map[string][]string{}
-	err := readList(ctx, path, true, func(id string, classes []string) {
-		for _, class := range classes {
-			labels[id] = append(labels[id], strings.Clone(class))
+	err := (&nodeList{valueNames: labelNames, anyName: true}).read(ctx, path, nil, func(n listedNode) {
+		for _, class := range n.values {
+			labels[n.id] = append(labels[n.id], strings.Clone(class))
 		}
 	})
 	for id, classes := range labels {
@@ -47,86 +48,141 @@ func ReadLabels(ctx context.Context, path string) (map[string][]string, error) {
 	return labels, err
 }
 
-// nodeList is the layout of a list.
+// nodeList reads a table of ids, and perhaps of a value for each.
 type nodeList struct {
-	layout
-	id, label int
+	valueNames []string // what the values' column may be called; nil if there is none
+	anyName    bool     // it may also be the only other column, or have no header
+
+	lines     *lines
+	valueType parquet.Type // in a Parquet file
 }
 
-func readList(ctx context.Context, path string, labelled bool, use func(id string, classes []string)) error {
-	l, err := openLines(ctx, path, nil, nil)
+type listedNode struct {
+	id     string
+	values []string // valid during the call
+	quoted bool     // the value is a JSON string
+	line   int
+}
+
+func (n *nodeList) read(ctx context.Context, path string, stdin io.Reader, use func(listedNode)) (err error) {
+	n.lines, err = openLines(ctx, path, stdin, nil)
 	if err != nil {
 		return err
 	}
-	defer l.stop()
-	if err := l.checkText(); err != nil {
-		return err
+	defer n.lines.stop()
+	add := func(node listedNode) error {
+		if err := event.CheckID(node.id); err != nil {
+			return err
+		}
+		if n.valueNames != nil && field(node.values, 0) == "" {
+			return fmt.Errorf("the node %s has no %s", event.Quote(node.id), n.valueNames[0])
+		}
+		node.id = strings.Clone(node.id)
+		use(node)
+		return nil
 	}
-	if first := sample(l, wholeLine, (&Options{}).isComment, 1); len(first) > 0 && startsJSON(first[0].field(0)) {
-		return readJSONList(l, labelled, use)
+	if first := n.sample(wholeLine, 1); len(first) > 0 && startsJSON(first[0].field(0)) {
+		return eachObject(n.lines, &Options{}, func(line string) error { return n.readObject(line, add) })
 	}
-	nodes, err := findListLayout(l, labelled)
+	t, header, err := n.openTable()
 	if err != nil {
 		return err
 	}
-	l.skipTo(nodes.header.line)
-	s, opts := splitter{sep: nodes.sep}, &Options{}
-	for {
-		line, ok := l.next()
-		if !ok {
-			return l.failure()
+	id, value, err := n.chooseColumns(header.fields)
+	if err != nil {
+		return n.lines.at(header.line, err)
+	}
+	if file, ok := t.(*parquetTable); ok && value != absent {
+		n.valueType = file.Columns[value].Type
+	}
+	return t.scan([]int{id, value}, false, func(r *row) error {
+		switch {
+		case len(r.fields) == 1 && strings.Trim(r.fields[0], ",; \t") == "" && n.lines.parquet == nil, slices.Equal(r.fields, header.fields):
+			return nil
+		case header.fields != nil && len(r.fields) > len(header.fields):
+			return fmt.Errorf("the row has %d fields, and the header %d", len(r.fields), len(header.fields))
+		case value == absent:
+			return add(listedNode{id: r.field(id), values: r.fields[1:], line: r.line})
 		}
-		if opts.isComment(line) || strings.Trim(line, ",; \t") == "" {
-			continue
+		return add(listedNode{id: r.field(id), values: []string{r.field(value)}, line: r.line})
+	})
+}
+
+func (n *nodeList) readObject(line string, add func(listedNode) error) error {
+	if line[0] != '{' || !json.Valid([]byte(line)) {
+		return errors.New("the line is not one JSON object")
+	}
+	names, texts, values := membersOf(line)
+	found := named(names, idNames...)
+	if len(found) == 0 || values[found[0]].Type != gjson.String && !isInteger(texts[found[0]]) {
+		return errors.New(`the object needs a string or an integer as its member "id"`)
+	}
+	node := listedNode{id: texts[found[0]], line: n.lines.number}
+	if found := named(names, n.valueNames...); len(found) > 0 {
+		node.quoted = values[found[0]].Type == gjson.String
+		for _, value := range values[found[0]].Array() {
+			node.values = append(node.values, textOf(value))
 		}
-		number := l.number
-		fields, err := s.split(line, l)
+	}
+	return add(node)
+}
+
+func (n *nodeList) sample(sep separator, rows int) []row {
+	return textTable{n.lines, sep, &Options{}}.sample(rows)
+}
+
+// openTable leaves the table under its header, which has no fields if there is none.
+func (n *nodeList) openTable() (t table, header row, err error) {
+	if n.lines.parquet != nil {
+		file, err := openParquetTable(n.lines)
 		if err != nil {
-			return l.at(number, err)
+			return nil, row{}, err
 		}
-		id, classes := field(fields, nodes.id), fields[min(1, len(fields)):]
-		if nodes.label != absent {
-			classes = []string{field(fields, nodes.label)}
-		}
-		if nodes.header.fields != nil && len(fields) > len(nodes.header.fields) {
-			return l.at(number, fmt.Errorf("the row has %d fields, and the header %d", len(fields), len(nodes.header.fields)))
-		}
-		if err := checkNode(id, classes, labelled); err != nil {
-			return l.at(number, err)
-		}
-		use(strings.Clone(id), classes)
+		return file, row{fields: file.names}, nil
 	}
+	sep, header, err := n.findLayout()
+	n.lines.skipTo(header.line)
+	return textTable{n.lines, sep, &Options{}}, header, err
 }
 
-func checkNode(id string, classes []string, labelled bool) error {
-	err := event.CheckID(id)
-	if err == nil && labelled && field(classes, 0) == "" {
-		err = fmt.Errorf("the node %s has no label", event.Quote(id))
-	}
-	return err
-}
-
-func findListLayout(l *lines, labelled bool) (nodeList, error) {
-	isComment := (&Options{}).isComment
+func (n *nodeList) findLayout() (sep separator, header row, err error) {
+	namesID := func(r row) bool { return idColumn(r.fields) != absent }
 	for _, sep := range separators {
-		rows := sample(l, sep, isComment, titleRows)
-		i := slices.IndexFunc(rows, func(r row) bool { return idColumn(r.fields) != absent })
-		if i < 0 || len(rows[i].fields) == 1 || sep == blanks && !labelled {
+		rows := n.sample(sep, titleRows)
+		i := slices.IndexFunc(rows, namesID)
+		if i < 0 || len(rows[i].fields) == 1 || n.valueNames == nil && (sep == blanks || sep == movieLens) {
 			continue
 		}
 		// A header stands first, or under a title that is set apart or does not fill its row.
 		if i == 0 || rows[i].afterGap || len(rows[i-1].fields) < len(rows[i].fields) {
-			return withHeader(l, layout{sep: sep, header: rows[i]}, labelled)
+			return sep, rows[i], nil
 		}
 	}
-	if labelled {
-		nodes := nodeList{layout{sep: (&table{lines: l, opts: &Options{}}).likeliest(separators)}, 0, absent}
-		if rows := sample(l, nodes.sep, isComment, sampleRows); len(rows) > 1 && !isNumber(rows[0].field(0)) && every(rows[1:], 0, isNumber) {
-			return nodes, l.at(rows[0].line, fmt.Errorf("%s may be a header or a title: remove it, or name the columns id and label", list(rows[0].fields)))
+	if n.valueNames != nil {
+		sep = likeliestSeparator(n.lines, &Options{}, separators)
+		if rows := n.sample(sep, sampleRows); len(rows) > 1 && !isNumber(rows[0].field(0)) && every(rows[1:], 0, isNumber) {
+			err = n.lines.at(rows[0].line, fmt.Errorf("%s may be a header or a title: remove it, or name the columns id and %s", list(rows[0].fields), n.valueNames[0]))
 		}
-		return nodes, nil
+		return sep, row{}, err
 	}
-	return findSingleColumn(l, isComment)
+	// Each line is one id, unless every line is cut by the same separator.
+	sep, whole := wholeLine, n.sample(wholeLine, titleRows)
+	for _, other := range []separator{"\t", ";", ",", blanks} {
+		rows := n.sample(other, titleRows)
+		switch {
+		case len(rows) == 0:
+		case every(rows, 1, func(s string) bool { return s != "" }) && (other != blanks || every(rows, 0, isInteger)):
+			return sep, row{}, n.lines.at(rows[0].line, fmt.Errorf("each line has several fields with %s between them: "+
+				"give one id a line, in quotes if it holds that sign, or add a header that names a column id", other))
+		case every(whole, 0, func(s string) bool { return strings.HasSuffix(s, string(other)) }):
+			sep, whole = other, rows
+		}
+	}
+	i := slices.IndexFunc(whole, namesID)
+	if i == 0 || i > 0 && (whole[i].afterGap || i == 1 && len(whole) > 2 && strings.Contains(whole[0].field(0), " ") && every(whole[2:], 0, isInteger)) {
+		header = whole[i]
+	}
+	return sep, header, nil
 }
 
 func idColumn(names []string) int {
@@ -139,43 +195,23 @@ func idColumn(names []string) int {
 	return absent
 }
 
-func withHeader(l *lines, at layout, labelled bool) (nodeList, error) {
-	names := at.header.fields
-	nodes := nodeList{at, idColumn(names), absent}
-	if !labelled {
-		return nodes, nil
+// chooseColumns gives no column of values where there is no header: they are then all fields after the first.
+func (n *nodeList) chooseColumns(names []string) (id, value int, err error) {
+	id = idColumn(names)
+	switch {
+	case len(names) <= 1 && (n.valueNames == nil || n.anyName):
+		return 0, absent, nil
+	case id == absent && n.valueNames == nil:
+		return 0, 0, fmt.Errorf("none of the columns %s is named id", list(names))
+	case n.valueNames == nil:
+		return id, absent, nil
 	}
-	others := slices.DeleteFunc(indexes(names, func(name string) bool { return !isIndexName(name) }), func(i int) bool { return i == nodes.id })
-	if len(others) != 1 {
-		others = named(names, labelNames...)
+	others := slices.DeleteFunc(indexes(names, func(name string) bool { return !isIndexName(name) }), func(i int) bool { return i == id })
+	if len(others) != 1 || !n.anyName {
+		others = named(names, n.valueNames...)
 	}
-	if len(others) != 1 {
-		return nodes, l.at(at.header.line, fmt.Errorf("cannot tell which of the columns %s holds the class: name it label", list(names)))
+	if len(others) != 1 || id == absent {
+		return 0, 0, fmt.Errorf("it needs a header with one column id and one column %s, and has the columns [%s]", n.valueNames[0], list(names))
 	}
-	nodes.label = others[0]
-	return nodes, nil
-}
-
-// findSingleColumn takes each line for one id, unless every line is cut by the same separator.
-func findSingleColumn(l *lines, isComment func(string) bool) (nodeList, error) {
-	nodes := nodeList{layout{sep: wholeLine}, 0, absent}
-	whole := sample(l, wholeLine, isComment, titleRows)
-	for _, sep := range separators[:3] {
-		rows := sample(l, sep, isComment, titleRows)
-		switch {
-		case len(rows) > 0 && every(rows, 1, func(s string) bool { return s != "" }):
-			return nodes, l.at(rows[0].line, errors.New("each line has several fields with "+sep.String()+" between them: "+
-				"give one id a line, in quotes if it holds that sign, or add a header that names a column id"))
-		case len(whole) > 0 && every(whole, 0, func(s string) bool { return strings.HasSuffix(s, string(rune(sep))) }):
-			nodes.sep, whole = sep, rows
-		}
-	}
-	if rows := sample(l, blanks, isComment, titleRows); len(rows) > 0 && every(rows, 0, isInteger) && every(rows, 1, func(s string) bool { return s != "" }) {
-		return nodes, l.at(rows[0].line, errors.New("each line has a number and more after a space: give one id a line, in quotes if it holds a space"))
-	}
-	i := slices.IndexFunc(whole, func(r row) bool { return idColumn(r.fields) == 0 })
-	if i == 0 || i > 0 && (whole[i].afterGap || i == 1 && len(whole) > 2 && strings.Contains(whole[0].field(0), " ") && every(whole[2:], 0, isInteger)) {
-		nodes.header = whole[i]
-	}
-	return nodes, nil
+	return id, others[0], nil
 }

@@ -35,7 +35,7 @@ func TestReadIDs(t *testing.T) {
 		}
 	}
 	for content, cause := range map[string]string{
-		"1,2,3\n": "one id a line", "1\ta\n2\tb\n": "tabs", "a\nZo\xeb\n": "line 2", "id,n\n,1\n": "empty", "1 a\n2 b\n": "after a space",
+		"1,2,3\n": "one id a line", "1\ta\n2\tb\n": "tabs", "a\nZo\xeb\n": "line 2", "id,n\n,1\n": "empty", "1 a\n2 b\n": "spaces",
 		`{"id":1.5}`: "integer", `{"who":1}`: `"id"`, `{"id":1}` + "\n" + `{"id":`: "line 2",
 	} {
 		if got, err := ReadIDs(t.Context(), fileWith(t, content)); err == nil || !strings.Contains(err.Error(), cause) {
@@ -63,9 +63,50 @@ func TestReadLabels(t *testing.T) {
 			t.Errorf("%q gave %v, %v", content, got, err)
 		}
 	}
-	for content, cause := range map[string]string{"1 a\n2\n3 b\n": "line 2: the node \"2\" has no label", "id,x,y\n1,a,b\n": "name it label", "page,kind\n1,a\n": "header"} {
+	for content, cause := range map[string]string{"1 a\n2\n3 b\n": "line 2: the node \"2\" has no label", "id,x,y\n1,a,b\n": "one column label", "page,kind\n1,a\n": "header"} {
 		if got, err := ReadLabels(t.Context(), fileWith(t, content)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q gave %v, %v", content, got, err)
 		}
 	}
+}
+
+func TestReadRows(t *testing.T) {
+	for _, content := range []string{
+		"id,ts\n007,1772323200\nann,2026-03-27\n007,1772323200000\n",
+		"Training set\r\n\r\nlabel;Timestamp;User ID\r\n1;01/03/2026;007\r\n0;27/03/2026;ann\r\n;;\r\n1;01/03/2026 00:00;007\r\n",
+		`[{"ts":"2026-03-01","id":"007"},{"id":"ann","ts":1774569600},{"id":"007","ts":"1772323200"}]`,
+		gzipped("id\tts\n007\t20260301\nann\t20260327\n007\t20260301\n"),
+	} {
+		rows, err := ReadRows(t.Context(), "-", Options{Stdin: strings.NewReader(content)})
+		if err != nil {
+			t.Fatalf("%q: %v", content, err)
+		}
+		var got []any
+		for _, row := range rows.List {
+			got = append(got, row.ID, row.Time)
+		}
+		if fmt.Sprintln(got...) != "007 1772323200000 ann 1774569600000 007 1772323200000\n" {
+			t.Errorf("%q gave %v", content, got)
+		}
+	}
+	for content, cause := range map[string]string{
+		"id,age\n1,30\n": "one column ts", "a,5\n": "one column id", "id,ts\n": "no rows", "id,ts\na,\n": `line 2: the node "a" has no ts`,
+		"id,ts\na,5\nb,soon\n": "line 3", "id,ts\na,01/02/2026\n": "--day-first", `{"id":1}`: "no ts",
+	} {
+		if _, err := ReadRows(t.Context(), fileWith(t, content), Options{}); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q gave %v", content, err)
+		}
+	}
+}
+
+func FuzzReadRows(f *testing.F) {
+	for _, seed := range []string{"id,ts\na,27/03/2026 2:05 PM\n", "t\n\nid;ts\n\"a\nb\";20260301\n", `[{"id":1,"ts":5}]`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		rows, err := ReadRows(t.Context(), "-", Options{Stdin: strings.NewReader(content)})
+		if err == nil && slices.ContainsFunc(rows.List, func(r Row) bool { return r.ID == "" || r.TimeText == "" }) {
+			t.Fatalf("got %v", rows.List)
+		}
+	})
 }

@@ -37,7 +37,7 @@ func settings(pairs string) *config.Config {
 
 func readAll(ctx context.Context, content io.Reader, cfg *config.Config, opts Options) (events []event.Event, r *Reader, err error) {
 	opts.Stdin = content
-	if r, err = Open(ctx, "-", cfg, opts); err != nil {
+	if r, err = Open(ctx, "-", SettingsOf(cfg), opts); err != nil {
 		return nil, nil, err
 	}
 	defer r.Close()
@@ -96,7 +96,7 @@ func TestOneGraphInEveryForm(t *testing.T) {
 		"old Mac":           table("src,dst\r", "$a,$b\r"),
 		"SNAP":              table("# Directed graph (each unordered pair of nodes is saved once): x.txt\n# FromNodeId\tToNodeId\n", "$a\t$b\n"),
 		"SNAP with times":   table("", "$a $b 108204096$i\n"),
-		"KONECT":            table("% asym positive\n% 6 6 6\n", "$a $b\t3 123456789$i\n"),
+		"KONECT":            table("% asym unweighted\n% 6 6 6\n", "$a $b\t3 $i\n"),
 		"Matrix Market":     table("%%MatrixMarket matrix coordinate pattern general\n6 6 6\n", "$a $b\n"),
 		"networkx":          table("", "$a $b {}\n"),
 		"networkx, details": table("", "$a $b {'colour': 'red', 'n': $i}\n"),
@@ -133,8 +133,8 @@ func TestDetails(t *testing.T) {
 		opts              Options
 		want              string
 	}{
-		{content: "", want: ""},
-		{content: "src,dst\n", want: ""},
+		{content: "", opts: Options{AllowEmpty: true}},
+		{content: "src,dst\n", opts: Options{AllowEmpty: true}},
 		{content: "a b", want: "a>b"},
 		{content: "u v\n", opts: Options{NoHeader: true}, want: "u>v"},
 		{content: "n1 n2\nn2 n3\n", want: "n1>n2 n2>n3"},
@@ -204,7 +204,6 @@ func TestAmbiguousAndMalformedFilesNameTheCause(t *testing.T) {
 		"1082040961 1 2\n1082040962 5 3\n":                 "Unix times",
 		"src,dst\n1,2.0\n2,3.0\n":                          "12.0",
 		"src;dst\n1;2\n1,23457E+17;3\n":                    "spreadsheet",
-		"src;dst;weight\na;b;1.234\nb;c;2,5\n":             "line 2: the weight \"1.234\" has a point",
 		"#go #rust 1 2\n":                                  "--comments",
 		"Edges from A to B\n\n1 2\n2 3\n":                  "--skip 1",
 		"#my graph\n1 2\n":                                 "--comments",
@@ -220,14 +219,15 @@ func TestAmbiguousAndMalformedFilesNameTheCause(t *testing.T) {
 		"src,dst,weight,Weight ,weight\na,b,1,2,3\n":       "--weight",
 		"#go #rust\n#rust #zig\n":                          "--comments",
 		"% bip unweighted\n1 1\n":                          "SRC_PREFIX",
-		"% asym dynamic\n1 2 -1\n":                         "--op 3",
 		"Source,Target,Type\na,b,Directed\nb,c,Undirected": "line 3: this edge is \"Undirected\"",
 		"1 2\n2 3\n4\n":                                    "line 3: an edge needs two ends",
 		"1,2\n2,3\n4;5\n":                                  "line 3: an edge needs two ends with commas",
 		"src,dst\na,\"b\nb\"\n,c\n":                        "line 4: an end is empty",
 		"src,dst\nSmith, J,Doe\n":                          "line 2: the row has 3 fields",
-		"Reno Boston\nBoston Reno\nNew York Reno\n":        "line 3: the row has 3 fields",
-		"1 2 3\n2 4 5 6 7\n":                               "line 2: the row has 5 fields",
+		"Reno Boston\nBoston Reno\nNew York Reno\n":        "quote",
+		"Reno Boston\nReno Ely\nNew York Reno\n":           "line 3: the row has 3 fields",
+		"1 2 3\n2 4 5 6 7\n":                               "--adjacency",
+		"1 2 3\n1 4 5 6 7\n":                               "line 2: the row has 5 fields",
 		"New York Reno {}\n":                               "an id holds a space",
 		"src,dst\na,\"b\nc,d\n":                            "line 2: a quote is opened and never closed",
 		"src,dst\n1,2\n2,3\n3,4\nTotal,9\n":                "line 5: \"Total\", \"9\" looks like a row of totals",
@@ -239,7 +239,6 @@ func TestAmbiguousAndMalformedFilesNameTheCause(t *testing.T) {
 		"a b\nZo\xeb c\n":                                  "line 2: the id \"Zo\\xeb\" is not valid UTF-8",
 		"a " + strings.Repeat("x", event.MaxIDBytes+1):     "limit",
 		"a\x00 \x00b\x00\n\x00":                            "NUL bytes",
-		"[{\"src\":1,\"dst\":2}]":                          "jq",
 		"{\"src\":1,\"dst\":2}\n{\"src\":1}\n":             "line 2: field \"dst\"",
 		"{\"fan\":1,\"idol\":2}\n":                         "SRC_FIELD",
 		gzipped(strings.Repeat("1 2\n", 999))[:40]:         "cut short",
@@ -307,7 +306,7 @@ func TestEndlessLinesAreRefusedInLittleMemory(t *testing.T) {
 }
 
 func TestReadingStopsWhenToldTo(t *testing.T) {
-	r := must(Open(t.Context(), "-", config.Default(), Options{Stdin: endless("1 2\n")}))
+	r := must(Open(t.Context(), "-", SettingsOf(config.Default()), Options{Stdin: endless("1 2\n")}))
 	enough := errors.New("enough")
 	if err := r.Each(func([]event.Event) error { return enough }); !errors.Is(err, enough) {
 		t.Errorf("got %v", err)
@@ -325,12 +324,13 @@ func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
 		"1 2\n2 3 {'weight': 2}\n", "Title\n\n\"Source\";Target;Weight;ts;op\r\na;\"b\nc\";1,5;2026-03-01;delete\n", "% sym\n# from to\n1\t2\n",
 		`{"src":1,"dst":2}`, `{"treeline_export":1}` + "\n" + `{"src":"a","dst":"b","weight":1}`, ",0,1\n0,a,b\n",
+		`[{"src":1,"dst":2}]`, "1: 2,3\n2: [4]\n", ":START_ID(a),:END_ID,ts,weight:int\n1,2,27 Mar 2026 2:05 PM,\"1,577.5\"\n", "%%MatrixMarket matrix coordinate real\n1 2 1\n1 2 3\n",
 	} {
-		f.Add(seed)
+		f.Add(seed, false)
 	}
 	cfg := config.Default()
-	f.Fuzz(func(t *testing.T, content string) {
-		events, _, _ := readAll(t.Context(), strings.NewReader(content), cfg, Options{})
+	f.Fuzz(func(t *testing.T, content string, adjacency bool) {
+		events, _, _ := readAll(t.Context(), strings.NewReader(content), cfg, Options{Adjacency: adjacency})
 		for _, e := range events {
 			if event.CheckID(e.Src) != nil || e.Op == event.Insert && errors.Join(event.CheckID(e.Dst), event.CheckWeight(e.Weight)) != nil {
 				t.Fatalf("invalid event %v", e)

@@ -33,7 +33,7 @@ func TestPublishedFilesHaveTheirStatedEdges(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			cfg := config.Default()
 			cfg.Directed = !c.undirected
-			r, err := Open(t.Context(), realFile(t, "files/"+c.name), cfg, Options{})
+			r, err := Open(t.Context(), realFile(t, "files/"+c.name), SettingsOf(cfg), Options{})
 			if err != nil {
 				t.Fatal(err)
 			}

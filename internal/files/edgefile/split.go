@@ -1,71 +1,84 @@
 package edgefile
 
 import (
-	"bufio"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 )
 
-// separator stands between fields. A space means any run of spaces and tabs.
-type separator byte
+// separator stands between fields.
+type separator string
 
-const blanks separator = ' '
+const (
+	blanks    separator = " "    // any run of spaces and tabs
+	movieLens separator = "::"   // as in MovieLens's ratings.dat
+	wholeLine separator = "\x1f" // which no text holds
+)
 
 // separators is the order in which they are tried: a file with semicolons may have decimal commas.
-var separators = []separator{'\t', ';', ',', '|', blanks}
+var separators = []separator{"\t", ";", ",", "|", blanks, movieLens}
 
 func (s separator) String() string {
-	names := map[separator]string{'\t': "tabs", ';': "semicolons", ',': "commas", blanks: "spaces"}
-	if name, ok := names[s]; ok {
-		return name
-	}
-	return fmt.Sprintf("%q", rune(s))
+	names := map[separator]string{"\t": "tabs", ";": "semicolons", ",": "commas", blanks: "spaces"}
+	return cmp.Or(names[s], "'"+string(s)+"'")
 }
 
+// parseSeparator returns the separators that the flag leaves to try.
 func parseSeparator(text string) ([]separator, error) {
 	names := map[string]string{"tab": "\t", `\t`: "\t", "space": " ", "comma": ",", "semicolon": ";"}
-	if named, ok := names[strings.ToLower(text)]; ok {
-		text = named
-	}
 	switch {
 	case text == "":
 		return separators, nil
-	case len(text) != 1 || strings.ContainsAny(text, "\"\r\n\x00") || text[0] > '~':
-		return nil, fmt.Errorf("--separator must be tab, space or one ASCII character other than a quote, not %q", text)
+	case strings.ContainsAny(text, "\"\r\n\x00"):
+		return nil, UsageError{fmt.Errorf("--separator cannot hold a quote or a line break, as %q does", text)}
 	}
-	return []separator{separator(text[0])}, nil
+	return []separator{separator(cmp.Or(names[strings.ToLower(text)], text))}, nil
 }
 
 var errOpenQuote = errors.New("a quote is opened and never closed")
 
-// splitter cuts rows into fields. Only a row with quotes needs the CSV parser.
+// row is a row of a table.
+type row struct {
+	line     int
+	fields   []string // without the empty ones at the end
+	width    int      // with them
+	afterGap bool     // an empty row stands above it
+	clean    bool     // it is valid UTF-8, and shorter than an id may be
+}
+
+func (r row) field(i int) string { return field(r.fields, i) }
+
+func field(fields []string, i int) string {
+	if i < 0 || i >= len(fields) {
+		return ""
+	}
+	return fields[i]
+}
+
+// splitter cuts rows into fields. encoding/csv copies each row and has no limit on its length, so it gets only the
+// rows that have a quoted field, one at a time.
 type splitter struct {
 	sep    separator
 	fields []string // reused
-	buffer *bufio.Reader
+	quoted strings.Reader
+	parser *csv.Reader
 }
 
-// split returns the fields of the row that starts with line, less any empty ones at its end. Where quotes
-// are still open it reads on from more. The result is valid until the next call.
-func (s *splitter) split(line string, more *lines) ([]string, error) {
-	if s.sep == blanks && s.splitAtBlanks(line) || s.sep != blanks && s.splitPlain(line) {
-		return trimEnd(s.fields), nil
+// split sets the fields of the row that starts with line. Where quotes are still open it reads on from more.
+// The fields are valid until the next call.
+func (s *splitter) split(r *row, line string, more *lines) (err error) {
+	plain := s.sep == blanks && s.splitAtBlanks(line) || s.sep != blanks && s.splitPlain(line)
+	if !plain {
+		r.clean = false
+		err = s.splitQuoted(line, more)
 	}
-	if quotes := strings.Count(line, `"`); quotes%2 == 1 {
-		joined := []byte(line)
-		for ; quotes%2 == 1; quotes += strings.Count(line, `"`) {
-			var ok bool
-			if line, ok = more.next(); !ok || len(joined) > MaxLineBytes {
-				return nil, errOpenQuote
-			}
-			joined = append(append(joined, '\n'), line...)
-		}
-		line = string(joined)
+	r.fields, r.width = s.fields, len(s.fields)
+	for len(r.fields) > 0 && r.fields[len(r.fields)-1] == "" {
+		r.fields = r.fields[:len(r.fields)-1]
 	}
-	return s.splitQuoted(line)
+	return err
 }
 
 // splitAtBlanks keeps a networkx {...} whole, drops a comment at the end, and gives up at a quoted field.
@@ -95,52 +108,67 @@ func (s *splitter) splitAtBlanks(line string) bool {
 	return true
 }
 
-// splitPlain gives up at a quoted field.
+// splitPlain gives up at a quoted field, unless the separator is longer than CSV's can be.
 func (s *splitter) splitPlain(line string) bool {
 	s.fields = s.fields[:0]
-	for start, i := 0, 0; i <= len(line); i++ {
-		if i < len(line) && line[i] != byte(s.sep) {
-			continue
-		}
-		field := trim(line[start:i])
-		if field != "" && field[0] == '"' {
+	for more := true; more; {
+		var field string
+		field, line, more = strings.Cut(line, string(s.sep))
+		field = trim(field)
+		if field != "" && field[0] == '"' && len(s.sep) == 1 {
 			return false
 		}
-		s.fields, start = append(s.fields, field), i+1
+		s.fields = append(s.fields, field)
 	}
 	return true
 }
 
-func (s *splitter) splitQuoted(row string) ([]string, error) {
-	if s.buffer == nil {
-		s.buffer = bufio.NewReader(nil)
+func (s *splitter) splitQuoted(line string, more *lines) error {
+	if quotes := strings.Count(line, `"`); quotes%2 == 1 {
+		joined := []byte(line)
+		for quotes%2 == 1 {
+			next, ok := more.next()
+			if !ok || len(joined) > MaxLineBytes {
+				return errOpenQuote
+			}
+			joined = append(append(joined, '\n'), next...)
+			quotes += strings.Count(next, `"`)
+		}
+		line = string(joined)
 	}
-	row = s.closeUp(row)
-	s.buffer.Reset(strings.NewReader(row))
-	parser := csv.NewReader(s.buffer)
-	parser.Comma, parser.TrimLeadingSpace = rune(s.sep), s.sep != '\t'
-	fields, err := parser.Read()
-	if misplaced := new(csv.ParseError); errors.As(err, &misplaced) {
-		return nil, misplaced.Err
+	line = s.trimAfterQuotes(line)
+	s.quoted.Reset(line)
+	if s.parser == nil {
+		s.parser = csv.NewReader(&s.quoted)
+		s.parser.Comma, s.parser.TrimLeadingSpace = rune(s.sep[0]), s.sep != "\t"
+		s.parser.FieldsPerRecord, s.parser.ReuseRecord = -1, true
 	}
-	rows := strings.Split(row, "\n")
-	for i := range fields { // spaces count only inside quotes
-		if line, column := parser.FieldPos(i); !strings.HasPrefix(rows[line-1][min(column-1, len(rows[line-1])):], `"`) {
-			fields[i] = trim(fields[i])
+	fields, err := s.parser.Read()
+	if misplaced, ok := errors.AsType[*csv.ParseError](err); ok {
+		s.parser = nil // it may hold the rest of the row
+		return misplaced.Err
+	}
+	s.fields = append(s.fields[:0], fields...)
+	text := strings.Split(line, "\n")
+	for i, field := range fields { // spaces count only inside quotes
+		first, _ := s.parser.FieldPos(0)
+		number, column := s.parser.FieldPos(i)
+		if source := text[number-first]; column > len(source) || source[column-1] != '"' {
+			s.fields[i] = trim(field)
 		}
 	}
-	return trimEnd(fields), err
+	return err
 }
 
-// closeUp drops the spaces after a closing quote, which the CSV parser refuses.
-func (s *splitter) closeUp(row string) string {
+// trimAfterQuotes drops the spaces after a closing quote, which encoding/csv refuses.
+func (s *splitter) trimAfterQuotes(row string) string {
 	row = strings.TrimRight(row, " ")
 	if s.sep == blanks || !strings.Contains(row, `" `) {
 		return row
 	}
 	pieces := strings.Split(row, `"`)
 	for outside := 2; outside < len(pieces); outside += 2 {
-		if rest := strings.TrimLeft(pieces[outside], " "); rest != "" && rest[0] == byte(s.sep) {
+		if rest := strings.TrimLeft(pieces[outside], " "); strings.HasPrefix(rest, string(s.sep)) {
 			pieces[outside] = rest
 		}
 	}
@@ -153,52 +181,4 @@ func trim(field string) string {
 		return field
 	}
 	return strings.TrimSpace(strings.TrimPrefix(field, "\uFEFF"))
-}
-
-func trimEnd(fields []string) []string {
-	for len(fields) > 0 && fields[len(fields)-1] == "" {
-		fields = fields[:len(fields)-1]
-	}
-	return fields
-}
-
-// row is a row of the sample from which a file's layout is judged.
-type row struct {
-	line     int
-	fields   []string
-	afterGap bool // an empty row stands above it
-}
-
-func (r row) field(i int) string { return field(r.fields, i) }
-
-func field(fields []string, i int) string {
-	if i < 0 || i >= len(fields) {
-		return ""
-	}
-	return fields[i]
-}
-
-// sample splits the first rows that are at hand, without empty rows and comments, and leaves them unread.
-func sample(l *lines, sep separator, isComment func(string) bool, most int) []row {
-	var rows []row
-	ahead, s, gap := l.ahead(), splitter{sep: sep}, false
-	for len(rows) < most {
-		line, ok := ahead.next()
-		if !ok {
-			break
-		}
-		if isComment(line) {
-			continue
-		}
-		number := ahead.number
-		fields, err := s.split(line, ahead)
-		if err != nil {
-			fields = []string{line}
-		}
-		if len(fields) > 0 {
-			rows = append(rows, row{number, slices.Clone(fields), gap})
-		}
-		gap = len(fields) == 0
-	}
-	return rows
 }

@@ -2,101 +2,43 @@ package edgefile
 
 import (
 	"errors"
-	"fmt"
+	"iter"
 	"slices"
-	"strings"
 
-	"example.com/treeline/codec"
-	"example.com/treeline/config"
 	"example.com/treeline/event"
+	"example.com/treeline/internal/files/parquetfile"
 )
 
-// table reads edge lists, CSV and TSV.
-type table struct {
-	cfg   *config.Config
-	opts  *Options
-	ops   *codec.Ops
+const (
+	titleRows   = 30       // a header is looked for this far down
+	sampleRows  = 1000     // the layout is judged from this many rows,
+	sampleBytes = 1 << 20  // or from about this much text
+	searchBytes = 64 << 20 // the value that shows a column's spelling is looked for this far
+)
+
+// errEnough ends a scan early.
+var errEnough = errors.New("enough rows")
+
+// table is the rows of a file that are still unread.
+type table interface {
+	// scan calls use with each row, which is valid until it returns, and puts the row's place before its error.
+	// Only the given columns need be filled. With peek the rows stay unread, and those after searchBytes are left out.
+	scan(columns []int, peek bool, use func(*row) error) error
+}
+
+// textTable is lines with a separator. Empty rows and comments are left out.
+type textTable struct {
 	lines *lines
-	layout
-	at       columns
-	splitter splitter
-
-	width        int    // of the header, or else of the first row
-	direction    string // what the first row's Type says
-	numericIDs   bool
-	decimalComma bool
-	endsOnly     bool // no other column is read
+	sep   separator
+	opts  *Options
 }
 
-func (r *Reader) openTable(p preamble) error {
-	t := &table{cfg: r.cfg, ops: codec.NewOps(r.cfg.Records), opts: &r.opts, lines: r.lines}
-	if p.sizeLine {
-		t.lines.next()
+func (t textTable) scan(_ []int, peek bool, use func(*row) error) error {
+	if peek {
+		t.lines = t.lines.ahead(searchBytes)
 	}
-	if err := t.findLayout(p); err != nil {
-		return err
-	}
-	if len(t.rows) == 0 && t.header.fields == nil {
-		r.description, r.read = "no edges", func(*batcher) error { return t.lines.failure() }
-		return nil
-	}
-	if err := t.findColumns(); err != nil {
-		return err
-	}
-	t.lines.skipTo(t.header.line)
-	r.read, r.description = t.read, "fields between "+t.sep.String()+", no header; "
-	if t.header.fields != nil {
-		r.description = fmt.Sprintf("fields between %s, a header in line %d; ", t.sep, t.header.line)
-	}
-	r.description += t.at.describe(t.header.fields, t.width)
-	if t.hasAttributes() {
-		r.description += ", but for any 'weight' in its braces"
-	}
-	r.undirected = r.undirected || strings.EqualFold(t.direction, "undirected")
-	return nil
-}
-
-func (t *table) findColumns() (err error) {
-	top := t.header
-	if top.fields == nil {
-		top = t.rows[0]
-	}
-	if isPrinted(t.rows) && t.opts.Src == "" {
-		return t.lines.at(top.line, errors.New("each row is in brackets, as a program prints it: remove them, or pass --src and --dst if they belong to the ids"))
-	}
-	t.splitter.sep, t.width = t.sep, len(top.fields)
-	if t.at, err = chooseColumns(t.header.fields, t.rows, t.cfg, t.opts); err != nil {
-		return t.lines.at(top.line, err)
-	}
-	if last := max(t.at.src, t.at.dst, t.at.op, t.at.weight, t.at.time); !slices.ContainsFunc(t.rows, func(r row) bool { return last < max(t.width, len(r.fields)) }) && len(t.rows) > 0 {
-		return t.lines.at(top.line, UsageError{fmt.Errorf("there is no column %d", last+1)})
-	}
-	t.endsOnly = max(t.at.op, t.at.weight, t.at.time, t.at.deleted, t.at.direction) == absent
-	if len(t.rows) == 0 {
-		return nil
-	}
-	if doubt := doubtEnds(t.rows, t.at, t.header.fields != nil); doubt != "" && t.opts.Src == "" {
-		return t.lines.at(top.line, fmt.Errorf("%s: correct the file, or say which columns are the ends with --src and --dst", doubt))
-	}
-	t.decimalComma = t.opts.DecimalComma || slices.ContainsFunc(t.rows, func(r row) bool {
-		weight := r.field(t.at.weight)
-		return hasDecimalComma(weight) && !mayGroupThousands(weight)
-	})
-	t.direction = t.rows[0].field(t.at.direction)
-	if inner := t.rows[1:max(len(t.rows)-1, 1)]; len(inner) >= 2 && every(inner, t.at.src, isInteger) && every(inner, t.at.dst, isInteger) {
-		t.numericIDs = true
-		if first := t.rows[0]; t.header.fields != nil && !t.opts.Header && len(inner) >= 8 && !hasDigit(first.field(t.at.src)+first.field(t.at.dst)) {
-			return t.lines.at(first.line, fmt.Errorf("%s may be a second header, as all other ids are numbers: remove it, or pass --header if it is an edge", list(first.fields)))
-		}
-	}
-	return nil
-}
-
-func (t *table) hasAttributes() bool {
-	return t.at.weight == absent && t.opts.Weight != none && len(t.rows) > 0 && len(t.rows[0].fields) == 3 && strings.HasPrefix(t.rows[0].field(2), "{")
-}
-
-func (t *table) read(out *batcher) error {
+	s := splitter{sep: t.sep}
+	var r row
 	for {
 		line, ok := t.lines.next()
 		if !ok {
@@ -105,73 +47,113 @@ func (t *table) read(out *batcher) error {
 		if t.opts.isComment(line) {
 			continue
 		}
-		number, clean := t.lines.number, t.lines.clean && len(line) <= event.MaxIDBytes
-		fields, err := t.splitter.split(line, t.lines)
-		if err == nil && len(fields) > 0 {
-			err = t.readRow(out, fields, clean && number == t.lines.number)
+		r.line, r.clean = t.lines.number, t.lines.clean && len(line) <= event.MaxIDBytes
+		err := s.split(&r, line, t.lines)
+		if err != nil && peek { // the real reading will report it
+			r.fields, r.width, err = []string{line}, 1, nil
+		}
+		if err == nil && len(r.fields) > 0 {
+			err = use(&r)
 		}
 		if err != nil {
-			return t.lines.at(number, err)
+			return t.lines.at(r.line, err)
 		}
+		r.afterGap = len(r.fields) == 0
 	}
 }
 
-// readRow passes on the row's event, if it has one. A clean row is short and valid UTF-8.
-func (t *table) readRow(out *batcher, fields []string, clean bool) error {
-	e := event.Event{Src: field(fields, t.at.src), Dst: field(fields, t.at.dst), Weight: 1}
-	// Most rows are two ends that start with a digit, and need no second look.
-	if usual := len(fields) == t.width && e.Src != "" && e.Dst != "" && e.Src[0]-'0' <= 9 && e.Dst[0]-'0' <= 9 && t.at.src == 0; !usual {
-		if skip, err := t.checkRow(fields, &e); skip || err != nil {
-			return err
+// sample returns up to n of the first rows, and leaves them unread.
+func (t textTable) sample(n int) (rows []row) {
+	t.lines = t.lines.ahead(sampleBytes)
+	_ = t.scan(nil, true, func(r *row) error {
+		rows = append(rows, row{line: r.line, fields: slices.Clone(r.fields), width: r.width, afterGap: r.afterGap})
+		if len(rows) == n {
+			return errEnough
 		}
-	}
-	if t.cfg.SrcPrefix != "" || t.cfg.DstPrefix != "" {
-		e.Src, e.Dst, clean = t.cfg.SrcPrefix+e.Src, t.cfg.DstPrefix+e.Dst, false
-	}
-	if !clean {
-		if err := errors.Join(event.CheckID(e.Src), event.CheckID(e.Dst)); err != nil {
-			return fmt.Errorf("%s (a file must be UTF-8, or UTF-16 with a byte-order mark)", strings.ReplaceAll(err.Error(), "\n", "; "))
-		}
-	}
-	if !t.endsOnly || len(fields) > 2 {
-		if err := t.readDetails(fields, &e); err != nil {
-			return err
-		}
-	}
-	return out.add(e)
+		return nil
+	})
+	return rows
 }
 
-// checkRow looks at a row that may be no edge.
-func (t *table) checkRow(fields []string, e *event.Event) (skip bool, err error) {
-	hasHeader := t.header.fields != nil
-	if first := fields[0]; first != "" && (first[0] == '#' || first[0] == '%') && t.opts.Comments == "" {
-		switch {
-		case len(fields) != t.width && (t.sep == blanks || len(fields) == 1):
-			return true, nil
-		case !hasHeader || t.numericIDs && t.at.src == 0:
-			return false, fmt.Errorf("%s may be a comment or an edge: pass --comments '%c' or --comments none", list(fields), first[0])
-		}
+// parquetTable is a Parquet file. Its lines only give its name, and say when to stop.
+type parquetTable struct {
+	*parquetfile.File
+	lines *lines
+	names []string
+}
+
+func openParquetTable(l *lines) (*parquetTable, error) {
+	file, err := parquetfile.Open(l.parquet)
+	if err != nil {
+		return nil, l.at(0, err)
 	}
+	t := &parquetTable{File: file, lines: l}
+	for _, column := range file.Columns {
+		t.names = append(t.names, column.Name)
+	}
+	return t, nil
+}
+
+func (t *parquetTable) scan(columns []int, _ bool, use func(*row) error) error {
+	var r row
+	var useErr error
+	err := t.Scan(slices.DeleteFunc(slices.Clone(columns), func(i int) bool { return i == absent }), func(fields []string) bool {
+		r.line++
+		r.fields = fields
+		useErr = use(&r)
+		if useErr == nil && r.line%sampleRows == 0 {
+			useErr = t.lines.ctx.Err()
+		}
+		return useErr == nil
+	})
 	switch {
-	case hasHeader && slices.Equal(fields, t.header.fields): // files were joined
-		return true, nil
-	case len(fields) == 1:
-		return false, fmt.Errorf("an edge needs two ends with %s between them, but the line is %s", t.sep, event.Quote(fields[0]))
-	case e.Src == "" || e.Dst == "":
-		return false, fmt.Errorf("an end is empty or missing in %s", list(fields))
-	case t.numericIDs && len(e.Src) >= 5 && strings.HasSuffix(normal(e.Src), "total") && !t.opts.Header && !t.opts.NoHeader:
-		return false, fmt.Errorf("%s looks like a row of totals: remove it, or pass --header or --no-header if it is an edge", list(fields))
-	case hasHeader && (len(fields) > t.width || len(fields) < t.width && t.sep == blanks),
-		!hasHeader && t.opts.Src == "" && len(fields) != t.width && !onlyQuantities(fields[2:]):
-		return false, fmt.Errorf("the row has %d fields with %s between them, where the first has %d: put quotes around an id that holds one, "+
-			"or pass --separator", len(fields), t.sep, t.width)
-	case t.sep == blanks && len(fields) > 3 && strings.HasPrefix(fields[len(fields)-1], "{") && t.opts.Src == "":
-		return false, errors.New("there are more than two fields before the braces: an id holds a space, so save the file with tabs or commas")
+	case useErr != nil:
+		return t.lines.at(r.line, useErr)
+	case err != nil:
+		return t.lines.at(0, err)
 	}
-	return false, nil
+	return nil
 }
 
-// onlyQuantities reports whether fields can be a weight and a time, and not the pieces of an id or more neighbours.
-func onlyQuantities(fields []string) bool {
-	return len(fields) <= 2 && !slices.ContainsFunc(fields, func(s string) bool { return s != "" && s[0] != '{' && !isQuantity(s) })
+// peekColumn yields a column's values that are not empty, and leaves them unread.
+func peekColumn(t table, column int) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if column == absent {
+			return
+		}
+		_ = t.scan([]int{column}, true, func(r *row) error { // the real reading will report a fault
+			if value := r.field(column); value != "" && !yield(value) {
+				return errEnough
+			}
+			return nil
+		})
+	}
+}
+
+// firstValues returns the first sampleRows values.
+func firstValues(values iter.Seq[string]) (first []string) {
+	for value := range values {
+		first = append(first, value)
+		if len(first) == sampleRows {
+			break
+		}
+	}
+	return first
+}
+
+// columnOf returns a column of a sample, with its empty values.
+func columnOf(rows []row, column int) []string {
+	values := make([]string, len(rows))
+	for i, r := range rows {
+		values[i] = r.field(column)
+	}
+	return values
+}
+
+func all[T any](values []T, is func(T) bool) bool {
+	return !slices.ContainsFunc(values, func(value T) bool { return !is(value) })
+}
+
+func every(rows []row, column int, is func(string) bool) bool {
+	return all(rows, func(r row) bool { return is(r.field(column)) })
 }

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/pgzip"
 )
 
 // File is a result in the making. It takes its name, in place of any file that had it, only on Commit.
@@ -22,7 +22,7 @@ type File struct {
 	closers   []io.Closer
 }
 
-// Create starts the file. A name that ends in .gz is compressed. The path "-" is stdout, and like a pipe or
+// Create starts the file. A name that ends in .gz is compressed, in parallel. The path "-" is stdout, and like a pipe or
 // a device is written directly.
 func Create(path string, stdout io.Writer) (*File, error) {
 	if path == "-" {
@@ -35,7 +35,7 @@ func Create(path string, stdout io.Writer) (*File, error) {
 	}
 	f.Writer, f.closers = file, []io.Closer{file}
 	if strings.EqualFold(filepath.Ext(path), ".gz") {
-		packer := gzip.NewWriter(file)
+		packer, _ := pgzip.NewWriterLevel(file, pgzip.BestSpeed) // it fails only on an unknown level
 		f.Writer, f.closers = packer, []io.Closer{packer, file}
 	}
 	return f, nil

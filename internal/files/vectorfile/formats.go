@@ -14,11 +14,12 @@ import (
 )
 
 type format struct {
-	header   func(count, dim int) []byte
-	row      func(out []byte, id string, values []float32) []byte
-	idsApart bool
-	refuses  func(rune) bool // in an id
-	refusal  string
+	header        func(count, dim int) []byte
+	row           func(out []byte, r record) []byte
+	json, parquet bool
+	idsApart      bool
+	refuses       func(rune) bool // in an id
+	refusal       string
 }
 
 func withoutGzip(path string) string {
@@ -36,7 +37,9 @@ func formatOf(path string) format {
 			refusal: "holds a line break, which the list of ids beside a .npy file cannot: write to a .jsonl file",
 		}
 	case ".jsonl", ".ndjson":
-		return format{header: func(int, int) []byte { return nil }, row: jsonRow}
+		return format{row: jsonRow, json: true}
+	case ".parquet":
+		return format{parquet: true}
 	}
 	return format{
 		header: func(count, dim int) []byte { return fmt.Appendf(nil, "%d %d\n", count, dim) }, row: textRow,
@@ -50,13 +53,13 @@ func isLineBreak(r rune) bool {
 	return r >= '\n' && r <= '\r' || r >= 0x1c && r <= 0x1e || r == 0x85 || r == 0x2028 || r == 0x2029
 }
 
-func textRow(out []byte, id string, values []float32) []byte {
-	return append(floattext.Append(append(out, id...), values, ' '), '\n')
+func textRow(out []byte, r record) []byte {
+	return append(floattext.Append(append(out, r.id...), r.vector, ' '), '\n')
 }
 
-func jsonRow(out []byte, id string, values []float32) []byte {
-	out = append(gjson.AppendJSONString(append(out, `{"id":`...), id), `,"vector":`...)
-	return append(floattext.AppendJSON(out, values), "}\n"...)
+func jsonRow(out []byte, r record) []byte {
+	out = append(gjson.AppendJSONString(append(out, `{"id":`...), r.id), `,"vector":`...)
+	return append(floattext.AppendJSON(out, r.vector), "}\n"...)
 }
 
 // npyHeader is that of format version 1.0, padded so that the data starts at a multiple of 64 bytes.
@@ -67,8 +70,8 @@ func npyHeader(count, dim int) []byte {
 	return fmt.Appendf(binary.LittleEndian.AppendUint16([]byte(magic), uint16(length)), "%-*s\n", length-1, shape)
 }
 
-func npyRow(out []byte, _ string, values []float32) []byte {
-	for _, v := range values {
+func npyRow(out []byte, r record) []byte {
+	for _, v := range r.vector {
 		out = binary.LittleEndian.AppendUint32(out, math.Float32bits(v))
 	}
 	return out

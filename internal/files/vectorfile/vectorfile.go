@@ -1,8 +1,9 @@
 // Package vectorfile writes vectors in forms that other tools load as they are: word2vec text, NumPy's .npy
-// with a list of ids beside it, and JSON Lines. Each holds the same float32 values exactly.
+// with a list of ids beside it, JSON Lines and Parquet. Each holds the same float32 values exactly.
 package vectorfile
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -60,81 +61,60 @@ func (w *Writer) Discard() {
 	}
 }
 
-// Write writes the vectors, each of length dim, in their order, and returns how many there were. It goes
-// through them twice, so that it writes nothing if the format cannot hold an id.
-func (w *Writer) Write(ctx context.Context, vectors iter.Seq2[string, []float32], dim, workers int) (int, error) {
-	count := 0
-	var ids []byte
-	for id := range vectors {
-		if w.format.refuses != nil && strings.ContainsFunc(id, w.format.refuses) {
-			return 0, fmt.Errorf("the id %s %s", event.Quote(id), w.format.refusal)
-		}
-		if count++; w.format.idsApart {
-			ids = append(append(ids, id...), '\n')
-		}
-	}
-	if w.format.idsApart {
-		if _, err := w.files[1].Write(ids); err != nil {
+// Write writes the vectors, each of length dim, in their order, and returns how many there were. Where the format
+// starts with their number or cannot hold every id, it goes through them twice, so that a bad id costs no writing.
+func (w *Writer) Write(ctx context.Context, vectors iter.Seq2[string, []float32], dim, workers int) (count int, err error) {
+	if w.format.refuses != nil {
+		if err := w.writeHeader(vectors, dim); err != nil {
 			return 0, err
 		}
 	}
-	if _, err := w.files[0].Write(w.format.header(count, dim)); err != nil {
-		return 0, err
-	}
-	return count, w.writeRows(ctx, vectors, dim, workers)
-}
-
-// block is a run of rows, which a goroutine turns into bytes.
-type block struct {
-	ids    []string
-	values []float32
-	bytes  []byte
-	done   chan struct{}
-}
-
-// writeRows formats blocks in parallel, and writes them in order.
-func (w *Writer) writeRows(ctx context.Context, vectors iter.Seq2[string, []float32], dim, workers int) error {
-	const blockValues = 32 << 10 // small enough to stay in cache
-	blocks := 2 * min(workers, 16)
-	free, started := make(chan *block, blocks), make(chan *block, blocks)
-	for range blocks {
-		free <- &block{done: make(chan struct{}, 1)}
-	}
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	go func() {
-		defer close(started)
-		b := <-free
-		start := func() {
-			go b.format(w.format, dim)
-			started <- b
-			b = <-free
-		}
-		for id, values := range vectors {
-			if b.ids, b.values = append(b.ids, id), append(b.values, values...); len(b.values) >= blockValues {
-				if start(); ctx.Err() != nil {
-					return
-				}
+	records := func(yield func(record) bool) {
+		for id, vector := range vectors {
+			count++
+			if !yield(record{id: id, vector: vector}) {
+				return
 			}
 		}
-		start()
-	}()
-	var err error
-	for b := range started {
-		if <-b.done; err == nil {
-			if _, err = w.files[0].Write(b.bytes); err != nil {
-				fail(err)
-			}
-		}
-		b.ids, b.values, b.bytes = b.ids[:0], b.values[:0], b.bytes[:0]
-		free <- b
 	}
-	return context.Cause(ctx)
+	if w.format.parquet {
+		err = writeParquet(ctx, w.files[0], records, dim, func(r record) parquetRow { return parquetRow{r.id, r.vector} })
+	} else {
+		err = w.writeRecords(ctx, records, w.format.row, dim, workers)
+	}
+	return count, err
 }
 
-func (b *block) format(f format, dim int) {
-	for i, id := range b.ids {
-		b.bytes = f.row(b.bytes, id, b.values[i*dim:(i+1)*dim])
+// writeHeader checks and counts the ids, and writes them if they stand apart.
+func (w *Writer) writeHeader(vectors iter.Seq2[string, []float32], dim int) error {
+	ids := bufio.NewWriter(io.Discard) // it keeps the first error for Flush
+	if w.format.idsApart {
+		ids.Reset(w.files[1])
 	}
-	b.done <- struct{}{}
+	count := 0
+	for id := range vectors {
+		if strings.ContainsFunc(id, w.format.refuses) {
+			return fmt.Errorf("the id %s %s", event.Quote(id), w.format.refusal)
+		}
+		_, _ = ids.WriteString(id)
+		_ = ids.WriteByte('\n')
+		count++
+	}
+	if err := ids.Flush(); err != nil {
+		return err
+	}
+	_, err := w.files[0].Write(w.format.header(count, dim))
+	return err
+}
+
+func (w *Writer) writeRecords(ctx context.Context, records iter.Seq[record], row func([]byte, record) []byte, dim, workers int) error {
+	format := func(b *block) {
+		for _, r := range b.records {
+			b.bytes = row(b.bytes, r)
+		}
+	}
+	return eachBlock(ctx, records, dim, workers, format, func(b *block) error {
+		_, err := w.files[0].Write(b.bytes)
+		return err
+	})
 }

@@ -86,6 +86,11 @@ func load(t *testing.T, path string, dim int) (got table) {
 			}
 			got.ids, got.values = append(got.ids, row.ID), append(got.values, row.Vector)
 		}
+	case ".parquet":
+		must(0, ReadParquet(path, func(id string, vector []float32) error {
+			got.ids, got.values = append(got.ids, id), append(got.values, vector)
+			return nil
+		}))
 	case ".npy":
 		got.ids = readLines(strings.TrimSuffix(path, ".npy") + ".ids.txt")
 		data := must(os.ReadFile(path))
@@ -116,7 +121,7 @@ func load(t *testing.T, path string, dim int) (got table) {
 func TestEveryFormatHoldsTheSameVectors(t *testing.T) {
 	const dim = 37
 	for _, want := range []table{{}, randomTable(9000, dim, "007", "1e3", "NA", "12345678901234567890", "北京", `<"a\b">`)} {
-		for _, name := range []string{"v.txt", "v.npy", "v.jsonl"} {
+		for _, name := range []string{"v.txt", "v.npy", "v.jsonl", "v.parquet"} {
 			path := filepath.Join(t.TempDir(), name)
 			if err := save(t.Context(), path, want, dim); err != nil {
 				t.Fatal(err)
@@ -159,11 +164,14 @@ func TestAnInterruptedWriteKeepsTheOldFile(t *testing.T) {
 	}
 }
 
-func BenchmarkWriteText(b *testing.B) {
-	tb := randomTable(30_000, 128)
-	for b.Loop() {
-		if err := save(b.Context(), "-", tb, 128); err != nil {
-			b.Fatal(err)
-		}
+func BenchmarkWrite(b *testing.B) {
+	tb := randomTable(100_000, 128)
+	for _, name := range []string{"v.txt", "v.npy", "v.parquet", "v.jsonl.gz"} {
+		path := filepath.Join(b.TempDir(), name)
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				must(0, save(b.Context(), path, tb, 128))
+			}
+		})
 	}
 }

@@ -30,6 +30,8 @@ func ReadVectors(path string) (Vectors, error) {
 	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")) {
 	case ".npy":
 		err = vectors.readNumPy(path)
+	case ".parquet":
+		err = vectorfile.ReadParquet(path, vectors.add)
 	case ".jsonl", ".ndjson":
 		err = eachLine(path, vectors.addJSON)
 	default:

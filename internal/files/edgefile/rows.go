@@ -1,0 +1,59 @@
+package edgefile
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+
+	"example.com/treeline/internal/files/parquetfile"
+)
+
+// Rows is a file of nodes and times, with what it takes to write the times back as they were given.
+type Rows struct {
+	List     []Row
+	TimeType parquet.Type // nil unless the file is Parquet
+}
+
+// Row is a node at a time.
+type Row struct {
+	ID       string
+	Time     int64  // Unix milliseconds
+	TimeText string // as it was given
+	IsNumber bool   // and not as a string
+}
+
+// ReadRows reads a table or JSON with the columns id and ts, in its order. The ids are taken as they are, so they must
+// have their prefixes. Of the options, only Stdin, DayFirst and MonthFirst count.
+func ReadRows(ctx context.Context, path string, opts Options) (*Rows, error) {
+	file := &nodeList{valueNames: append([]string{"ts"}, timeNames...)}
+	rows := new(Rows)
+	var texts []string
+	var lines []int
+	err := file.read(ctx, path, opts.Stdin, func(n listedNode) {
+		text := strings.Clone(strings.Join(n.values, " "))
+		isNumber := !n.quoted && isNumber(text) && json.Valid([]byte(text)) && (file.valueType == nil || parquetfile.IsNumber(file.valueType))
+		rows.List = append(rows.List, Row{ID: n.id, TimeText: text, IsNumber: isNumber})
+		texts, lines = append(texts, text), append(lines, n.line)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(texts) == 0 {
+		return nil, file.lines.at(0, errors.New("it holds no rows"))
+	}
+	rows.TimeType = file.valueType
+	times := newTimes(&opts, texts)
+	for i := 0; i < len(texts) && !times.settled; i++ {
+		times.observe(texts[i])
+	}
+	for i, text := range texts {
+		rows.List[i].Time, err = times.parse(text)
+		if err != nil {
+			return nil, file.lines.at(lines[i], err)
+		}
+	}
+	return rows, nil
+}

@@ -1,0 +1,160 @@
+package edgefile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// textEdges reads edge lists, adjacency lists, CSV and TSV.
+type textEdges struct {
+	layout
+	converter *converter
+	top       row  // the header, or else the first row
+	numbered  bool // the ids are numbers
+	openEnded bool // the header's last column stands for all further fields, as in JODIE's files
+}
+
+func (r *Reader) openText() error {
+	at, err := r.findLayout()
+	if err != nil {
+		return err
+	}
+	t := &textEdges{layout: at, top: at.header}
+	r.description = fmt.Sprintf("fields between %s, a header in line %d", t.sep, t.header.line)
+	if t.header.fields == nil {
+		r.description = fmt.Sprintf("fields between %s, no header", t.sep)
+		if len(t.rows) == 0 {
+			r.description, r.read = "empty", func(*batcher) error { return t.scan(nil, false, func(*row) error { return nil }) }
+			return nil
+		}
+		t.top = t.rows[0]
+	}
+	if t.sep == movieLens && len(t.top.fields) == 4 {
+		r.declared.twoKinds = "MovieLens's users and movies"
+	}
+	t.lines.skipTo(t.header.line)
+	width := max(2, len(t.top.fields))
+	for _, row := range t.rows {
+		width = max(width, len(row.fields))
+	}
+	t.converter, err = r.newConverter(t.textTable, t.header.fields, width)
+	if err != nil {
+		return t.lines.at(t.top.line, err)
+	}
+	if r.opts.Adjacency {
+		r.description, r.read = r.description+"; a node and its neighbours in each row", t.readAdjacency
+		return nil
+	}
+	c := t.converter.at
+	r.description += "; " + c.describe(t.header.fields, len(t.top.fields))
+	if len(t.rows) > 0 && t.attributes(&t.rows[0]) != "" {
+		r.description += ", but for any 'weight' in its braces"
+	}
+	if inner := t.rows[min(1, len(t.rows)):max(len(t.rows)-1, min(1, len(t.rows)))]; len(inner) >= 2 {
+		t.numbered = every(inner, c.src, isInteger) && every(inner, c.dst, isInteger)
+	}
+	t.openEnded = strings.HasSuffix(field(t.header.fields, len(t.header.fields)-1), "features")
+	r.read = func(out *batcher) error {
+		return t.scan(nil, false, func(row *row) error { return t.readRow(out, row) })
+	}
+	if r.declared.format != "" {
+		r.description = r.declared.format + ": " + r.description
+		return nil
+	}
+	return t.checkEnds(c, r.description)
+}
+
+// attributeWeight finds the weight in networkx's {'weight': 2.5} or {'weight': np.float64(2.5)}.
+var attributeWeight = pattern(`['"]weight['"]: *(?:[\w.]+\()?([^,})]*)`)
+
+// attributes returns networkx's braces, if the row has them and they are to be read.
+func (t *textEdges) attributes(r *row) string {
+	if len(r.fields) == 3 && r.fields[2][0] == '{' && t.converter.at.weight == absent && t.opts.Weight != none {
+		return r.fields[2]
+	}
+	return ""
+}
+
+func (t *textEdges) readRow(out *batcher, r *row) error {
+	at := &t.converter.at
+	src, dst, weight := r.field(at.src), r.field(at.dst), ""
+	// Most rows are two ends that start with a digit, and need no second look.
+	if usual := len(r.fields) == len(t.top.fields) && at.src == 0 && src != "" && dst != "" && src[0]-'0' <= 9 && dst[0]-'0' <= 9; !usual {
+		if skip, err := t.checkRow(r, src, dst); skip || err != nil {
+			return err
+		}
+	}
+	if braces := t.attributes(r); len(braces) > 2 {
+		weight = field(attributeWeight().FindStringSubmatch(braces), 1)
+	}
+	return t.converter.convert(out, r, src, dst, weight)
+}
+
+// checkRow looks at a row that may be no edge.
+func (t *textEdges) checkRow(r *row, src, dst string) (skip bool, err error) {
+	fields, width := r.fields, len(t.top.fields)
+	hasHeader, confirmed := t.header.fields != nil, t.opts.Header || t.opts.NoHeader
+	if hasCommentSign(fields[0]) && t.opts.Comments == "" {
+		switch {
+		case len(fields) != width && (t.sep == blanks || len(fields) == 1):
+			return true, nil
+		case !hasHeader || t.numbered && t.converter.at.src == 0:
+			return false, fmt.Errorf("%s may be a comment or an edge: pass --comments '%c' or --comments none", list(fields), fields[0][0])
+		}
+	}
+	switch {
+	case hasHeader && slices.Equal(fields, t.header.fields): // files were joined
+		return true, nil
+	case r.width == 1:
+		return false, fmt.Errorf("an edge needs two ends with %s between them, but the line is %s: pass --separator if something else "+
+			"stands between them, or --adjacency if a row is a node and its neighbours", t.sep, list(fields))
+	case t.numbered && !confirmed && len(src) >= 5 && strings.HasSuffix(normal(src), "total"):
+		return false, fmt.Errorf("%s looks like a row of totals: remove it, or pass --header or --no-header if it is an edge", list(fields))
+	case t.numbered && !confirmed && hasHeader && len(t.rows) >= 10 && r.line == t.rows[0].line && !hasDigit(src+dst) && src != "":
+		return false, fmt.Errorf("%s may be a second header, as all other ids are numbers: remove it, or pass --header if it is an edge", list(fields))
+	case t.sep == blanks && len(fields) > 3 && fields[len(fields)-1][0] == '{' && !t.opts.namesEnds():
+		return false, errors.New("there are more than two fields before the braces: an id holds a space, so save the file with tabs or commas")
+	case len(fields) == width || r.width == t.top.width && !hasHeader:
+	case hasHeader && (len(fields) > width && !t.openEnded || len(fields) < width && t.sep == blanks),
+		// Only a weight and a time may come and go. Anything else is the pieces of an id, or more neighbours.
+		!hasHeader && !t.opts.namesEnds() && (len(fields) > 4 || slices.ContainsFunc(fields[min(2, len(fields)):], isWord)):
+		return false, fmt.Errorf("the row has %d fields with %s between them, where the first has %d: put quotes around an id that holds one, "+
+			"or pass --separator; or pass --adjacency if a row is a node and its neighbours", r.width, t.sep, t.top.width)
+	}
+	return false, nil
+}
+
+// readAdjacency takes all fields after the first for neighbours. The first may end in a colon. A field that is a list
+// of numbers is cut too, and so is the second of two fields if it holds commas.
+func (t *textEdges) readAdjacency(out *batcher) error {
+	var ids []string
+	return t.scan(nil, false, func(r *row) error {
+		ids = ids[:0]
+		for i, text := range r.fields {
+			if i == 0 {
+				node, rest, _ := strings.Cut(text+" ", ": ")
+				ids = append(ids, strings.TrimSpace(node))
+				text = strings.TrimSpace(rest)
+			}
+			pieces := splitList(text)
+			switch {
+			case all(pieces, isInteger):
+				ids = append(ids, pieces...)
+			case i == 1 && len(r.fields) == 2 && strings.ContainsAny(text, ",["):
+				for piece := range strings.SplitSeq(strings.Trim(text, "[]"), ",") {
+					ids = append(ids, strings.Trim(piece, ` '"`))
+				}
+			default:
+				ids = append(ids, text)
+			}
+		}
+		for _, neighbour := range ids[1:] {
+			if err := t.converter.convert(out, r, ids[0], neighbour, ""); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
