@@ -81,6 +81,7 @@ type Config struct {
 	WindowTime     time.Duration `env:"WINDOW_TIME" envDefault:"1s"`
 	PublishEpsilon float64       `env:"PUBLISH_EPSILON" envDefault:"0.01"`
 	PublishTargets bool          `env:"PUBLISH_TARGETS" envDefault:"false"`
+	VectorSet      bool          `env:"VECTOR_SET" envDefault:"false"`
 	RecommendK     int           `env:"RECOMMEND_K" envDefault:"20"`
 	RecommendMatch pattern.List  `env:"RECOMMEND_MATCH" envDefault:"*"`
 

@@ -22,6 +22,7 @@ type Meta struct {
 	TrackMatch string `redis:"track_match"`
 	OverLimit  int64  `redis:"over_limit"` // nodes that are not tracked because of TREELINE_MAX_TRACKED
 	RecommendK int    `redis:"recommend_k"`
+	VectorSet  bool   `redis:"vector_set"` // the service keeps an index, under TREELINE_VECTOR_SET
 
 	// Offsets holds, for each partition of each topic, the first offset that the vectors do not yet reflect.
 	Offsets   map[string]map[int]int64

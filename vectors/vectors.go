@@ -123,19 +123,6 @@ func parseTime(text string) (time.Time, error) {
 	return time.Parse(time.RFC3339, text)
 }
 
-// Recommendations returns at most k of the best nodes for id to link to next, the best first.
-func (r *Reader) Recommendations(ctx context.Context, id string, k int) ([]Scored, error) {
-	if k <= 0 {
-		return nil, nil
-	}
-	members, err := r.client.ZRevRangeWithScores(ctx, r.keys.List(id), 0, int64(k)-1).Result()
-	list := make([]Scored, len(members))
-	for i, m := range members {
-		list[i] = Scored{m.Member.(string), m.Score}
-	}
-	return list, err
-}
-
 // Dot is the inner product of two vectors of one space.
 func Dot(a, b []float32) float64 {
 	var sum float64

@@ -104,12 +104,16 @@ func (a *app) similarCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "similar ID",
 		Short:   "List the tracked nodes that are most like a node",
-		Long:    "Similar lists the tracked nodes whose vectors are nearest to a node's, by cosine.",
-		Example: "  treeline similar alice\n  treeline similar alice -k 50 --json",
+		Long:    "Similar lists the tracked nodes whose vectors are nearest to a node's, by cosine.\nIt searches the vector set if the service keeps one, and otherwise reads every vector.",
+		Example: "  treeline similar alice\n  treeline similar alice -k 50 --json\n  treeline similar item:hat --match 'item:*'",
 	}
 	k := topFlag(cmd, 10, "list `N` nodes")
+	match := cmd.Flags().String("match", "*", "list only ids that fit `PATTERN`, in which * stands for any text; commas separate several")
 	return a.readCommand(cmd, func(ctx context.Context, node lookup, asJSON bool) error {
-		list, err := node.reader.Similar(ctx, node.vector, *k)
+		list, err := node.reader.SimilarMatching(ctx, node.vector, *k, pattern.Parse(*match).Match)
+		if err == nil && len(list) == 0 && cmd.Flags().Changed("match") {
+			a.log.Info("no other node with a vector fits the pattern", "match", *match)
+		}
 		if err != nil {
 			return connect.RedisError(a.cfg, err)
 		}

@@ -27,6 +27,7 @@ func TestReadingCommands(t *testing.T) {
 		"rank  cosine   id\n1     0.9600   bob\n2     -1.0000  \"<cy>\\x1b[2J\\n\"\n":                                 {"similar", "ann"},
 		`[{"id":"bob","score":0.96}]` + "\n":                                                                          {"similar", "ann", "-k", "1", "--json"},
 		"rank  score   id\n1     2.2500  high\n2     0.5000  low\n":                                                   {"recommend", "ann"},
+		`[{"id":"<cy>\u001b[2J\n","score":-1}]` + "\n":                                                                {"similar", "ann", "--match", "x*,<*", "--json"},
 		"[]\n": {"recommend", "bob", "--json"},
 	} {
 		if got := invoke(t, "", append([]string{url}, words...)...).expect(t, exitOK); got.stdout != want {

@@ -28,7 +28,7 @@ func Unauthenticated(err error) bool {
 func Refused(err error) bool {
 	return err != nil && (redis.IsPermissionError(err) || redis.HasErrorPrefix(err, "The user executing the script") ||
 		redis.HasErrorPrefix(err, "ACL failure in script") || redis.HasErrorPrefix(err, "DB index is out of range") ||
-		kafkaclient.Refused(err))
+		redis.HasErrorPrefix(err, "unknown command") || kafkaclient.Refused(err))
 }
 
 // KafkaError names the brokers and, where it can tell, the settings to look at.

@@ -22,6 +22,12 @@ func (p Prefix) Target(id string) string { return string(p) + ":tgt:" + id }
 // List is the sorted set of a node's recommendations.
 func (p Prefix) List(id string) string { return string(p) + ":rec:" + id }
 
+// Popular is the sorted set of the recommendations for someone who has none.
+func (p Prefix) Popular() string { return string(p) + ":popular" }
+
+// VectorSet is the index of the vectors, under VECTOR_SET.
+func (p Prefix) VectorSet() string { return string(p) + ":index" }
+
 // Meta is the hash that says what the other keys reflect.
 func (p Prefix) Meta() string { return string(p) + ":meta" }
 

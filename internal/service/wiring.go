@@ -69,7 +69,7 @@ func (s *Service) publishOptions(p *parts) publish.Options {
 	return publish.Options{
 		Redis: s.redis, RedisPrefix: cfg.RedisPrefix, RedisCluster: cfg.RedisCluster,
 		Kafka: s.kafka, OutputTopic: cfg.OutputTopic, Group: cfg.KafkaGroup, InputTopics: cfg.KafkaTopics,
-		Dim: cfg.Dim, Epsilon: cfg.PublishEpsilon, Targets: cfg.PublishTargets, Lists: cfg.RecommendK > 0,
+		Dim: cfg.Dim, Epsilon: cfg.PublishEpsilon, Targets: cfg.PublishTargets, Lists: cfg.RecommendK > 0, VectorSet: cfg.VectorSet,
 		MetaFields: map[string]string{
 			"method":      string(cfg.Method),
 			"targets":     strconv.FormatBool(cfg.PublishTargets),

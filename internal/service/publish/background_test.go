@@ -9,6 +9,7 @@ import (
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/vectors"
 )
 
 func (r *rig) count(y float32) (n int) {
@@ -108,5 +109,23 @@ func TestANodeTakesLittleMoreThanItsNumbers(t *testing.T) {
 	t.Logf("%d bytes a node", each)
 	if each > 4*dim+8*k+350 {
 		t.Errorf("a node with its list takes %d bytes", each)
+	}
+}
+
+func TestThePopularListIsForThoseWhoHaveNone(t *testing.T) {
+	r := newRig(t)
+	term := r.lead(fixed{"a": {1, 0}})
+	term.SubmitLists([]pipeline.List{list("a", "own")})
+	term.SubmitPopular(list("", "old").Items)
+	r.turn(term)
+	term.SubmitPopular(list("", "star", "second", "third").Items)
+	r.turn(term)
+	testbed.Must(t, r.Redis.Del(t.Context(), r.Key("popular")).Err())
+	r.turn(term, term)
+	for id, want := range map[string][]string{"a": {"own"}, "newcomer": {"star", "second"}, "star": {"second", "third"}} {
+		got, personal, err := vectors.NewReader(r.Redis, "treeline").RecommendationsOrPopular(t.Context(), id, 2)
+		if err != nil || personal != (id == "a") || !slices.EqualFunc(got, want, func(a vectors.Scored, id string) bool { return a.ID == id }) {
+			t.Errorf("%s gets %v, %t, %v", id, got, personal, err)
+		}
 	}
 }

@@ -21,9 +21,11 @@ type kind interface {
 	probe(slot int32) (redisstore.Probe, bool)
 }
 
-const kinds = 4
+const kinds = 6
 
-func (t *Term) kinds() [kinds]kind { return [...]kind{&t.vectors, &t.targets, &t.lists, &t.tracked} }
+func (t *Term) kinds() [kinds]kind {
+	return [...]kind{&t.vectors, &t.targets, &t.lists, &t.popular, &t.tracked, &t.set}
+}
 
 // tally adds up the batches of one flush.
 type tally struct {
@@ -122,7 +124,11 @@ func (t *Term) writeRedis(ctx context.Context, k kind, changes []change, present
 	if present {
 		write = t.writer.Put
 	}
-	if err := write(ctx, commands); err != nil {
+	err := write(ctx, commands)
+	if redisstore.IsSetMismatch(err) {
+		err = errors.Join(err, t.dropSet(ctx))
+	}
+	if err != nil {
 		return t.publisher.redisError(err)
 	}
 	for _, c := range sent {

@@ -71,12 +71,16 @@ func (t *Term) tooManyRemovals() bool {
 
 // turn writes the pending windows, and then a little of what can wait.
 func (t *Term) turn(ctx context.Context, heartbeat bool) error {
+	started := time.Now()
 	written, err := t.flush(ctx, heartbeat)
 	if err != nil {
 		return err
 	}
-	// Under a stream that never pauses, the sweep and the lists still get their share.
-	if err := t.flushBackground(ctx, max(backgroundBatch, written/4)); err != nil || !heartbeat {
+	// Under a stream that never pauses, the sweep, the lists and the vector set still get their share.
+	if err := t.flushBackground(ctx, max(backgroundBatch, written/4)); err != nil {
+		return err
+	}
+	if err := t.flushSet(ctx, time.Since(started)/4); err != nil || !heartbeat {
 		return err
 	}
 	return t.inspect(ctx)
@@ -172,6 +176,9 @@ func (t *Term) flushDeadLetters(ctx context.Context) error {
 }
 
 func (t *Term) writeWork(ctx context.Context, w *work, done *tally) error {
+	if err := t.dropStaleSet(ctx); err != nil {
+		return err
+	}
 	for p := range background {
 		for i, k := range t.kinds() {
 			if err := t.drain(ctx, k, p, w.queued[i][p], done); err != nil {
@@ -187,8 +194,14 @@ func (t *Term) writeWork(ctx context.Context, w *work, done *tally) error {
 	if !w.first {
 		return nil
 	}
-	_, err := t.checkTracked(ctx)
-	return err
+	if _, err := t.checkTracked(ctx); err != nil {
+		return err
+	}
+	strays, err := t.removeStrays(ctx, maxStrayCheck)
+	if err != nil {
+		return err
+	}
+	return t.drain(ctx, &t.set, removals, strays, done)
 }
 
 func (t *Term) saveSpace(ctx context.Context) error {
@@ -230,13 +243,14 @@ func (t *Term) announce(w *work, meta Meta, done *tally) {
 	t.published = w.windows
 	t.oldestTaken = time.Time{}
 	t.agreed = w.progress.Output
+	t.metaSpace = meta.Space
 	t.mu.Unlock()
 	signal(t.written)
 }
 
-// flushBackground writes up to limit entries of each kind.
+// flushBackground writes up to limit each of vectors, target vectors and lists.
 func (t *Term) flushBackground(ctx context.Context, limit int) error {
-	for _, k := range t.kinds() {
+	for _, k := range []kind{&t.vectors, &t.targets, &t.lists} {
 		t.mu.Lock()
 		queued := len(k.entries().queues[background])
 		t.mu.Unlock()

@@ -85,7 +85,7 @@ func (t *Term) inherit(ctx context.Context) error {
 	h.finishSample(p.options.Dim)
 	t.version = max(t.version, h.version+versionGap)
 	p.Observe(t.version)
-	t.inherited = h
+	t.inherited, t.metaSpace = h, meta.Space
 	return nil
 }
 
@@ -216,6 +216,9 @@ func (t *Term) removeInherited() {
 		if _, found := t.vectors.find(id); !found || !t.publisher.options.Lists {
 			t.lists.delete(id)
 		}
+	}
+	if t.shard.IsFirst() && !t.publisher.options.Lists {
+		t.popular.delete("")
 	}
 }
 

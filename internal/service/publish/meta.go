@@ -77,6 +77,12 @@ func (p *Publisher) readMeta(ctx context.Context) (Meta, redisstore.State, error
 	if err != nil {
 		return Meta{}, state, p.redisError(err)
 	}
+	if p.options.VectorSet && !p.hasVectorSets.Load() {
+		if err := p.store.CheckVectorSets(ctx); err != nil {
+			return Meta{}, state, p.redisError(err)
+		}
+		p.hasVectorSets.Store(true)
+	}
 	key := p.store.Keys.Meta()
 	for _, found := range []string{state.Meta["owner"], state.Owner} {
 		if found != "" && !p.owner.succeeds(found) {
@@ -188,6 +194,7 @@ func (p *Publisher) encodeMeta(meta *Progress) map[string]string {
 		"vectors":    strconv.Itoa(meta.Vectors),
 		"unseen":     strconv.Itoa(meta.Unseen),
 		"over_limit": strconv.Itoa(meta.OverLimit),
+		"vector_set": strconv.FormatBool(p.options.VectorSet),
 		"offsets":    encodeJSON(meta.Offsets),
 		"output":     encodeJSON(meta.Output),
 		"event_time": vectors.FormatTime(meta.EventTime),

@@ -3,10 +3,8 @@ package publish
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"math"
-	"math/rand/v2"
 	"strconv"
 	"testing"
 
@@ -200,31 +198,5 @@ func TestAPrefixIsNoPattern(t *testing.T) {
 	}
 	if keys := r.Redis.Keys(t.Context(), "*:vec:*").Val(); len(keys) != 4 {
 		t.Errorf("the keys are %q", keys)
-	}
-}
-
-// BenchmarkWindow publishes a window that moved 3,000 vectors of 128 numbers.
-func BenchmarkWindow(b *testing.B) {
-	r := newRig(b)
-	r.Settings["DIM"] = "128"
-	r.Kafka = testbed.NewKafka(b, kfake.BlackholeProduce())
-	r.Settings["KAFKA_BROKERS"] = r.Kafka.Addr
-	term, err := r.publisher().Claim(context.Background(), shard.Only, nil, func(Meta) error { return nil })
-	testbed.Must(b, err)
-	term.Begin(fixed{}, "space", "", window())
-	var windows [2]Window
-	for i := range windows {
-		windows[i] = window()
-		for id := range 3000 {
-			values := make([]float32, 128)
-			for k := range values {
-				values[k] = float32(rand.NormFloat64())
-			}
-			windows[i].Vectors = append(windows[i].Vectors, vector(fmt.Sprint(id), values...))
-		}
-	}
-	for i := 0; b.Loop(); i++ {
-		term.Submit(windows[i%2])
-		testbed.Must(b, term.turn(b.Context(), false))
 	}
 }

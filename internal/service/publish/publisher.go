@@ -39,10 +39,11 @@ type Options struct {
 	Group       string
 	InputTopics []string
 
-	Dim     int
-	Epsilon float64 // how far a vector must move, as a share of its length, to be written again
-	Targets bool    // target vectors are published
-	Lists   bool    // lists are
+	Dim       int
+	Epsilon   float64 // how far a vector must move, as a share of its length, to be written again
+	Targets   bool    // target vectors are published
+	Lists     bool    // lists are
+	VectorSet bool    // the vectors are also kept in a vector set
 	// MetaFields are further fields of the meta hash. Those of the first shard count.
 	MetaFields map[string]string
 	// DeadLetters are written by the first shard, before the meta hash that covers them.
@@ -83,11 +84,12 @@ type Report struct {
 
 // Publisher is one member's access to what its deployment publishes. It is safe for concurrent use.
 type Publisher struct {
-	options   Options
-	store     *redisstore.Store
-	owner     owner
-	newest    atomic.Int64 // the highest version or epoch seen
-	evictions evictions
+	options       Options
+	store         *redisstore.Store
+	owner         owner
+	newest        atomic.Int64 // the highest version or epoch seen
+	evictions     evictions
+	hasVectorSets atomic.Bool // the server was seen to have them
 }
 
 // New returns a publisher that has read and written nothing.

@@ -63,22 +63,35 @@ func (t *Term) inspectRedis(ctx context.Context) error {
 	if err != nil {
 		return p.redisError(err)
 	}
+	notInSet := 0
 	t.mu.Lock()
 	for _, i := range failed {
-		if place := places[i]; place.table != nil {
-			place.table.mark(place.slot, toRedis, urgent)
-		} else {
+		switch place := places[i]; place.table {
+		case nil:
 			t.space.due = true
+		case &t.set.table:
+			t.set.mark(place.slot, toRedis, idle)
+			notInSet++
+		default:
+			place.table.mark(place.slot, toRedis, urgent)
 		}
 	}
+	if notInSet > minProbes/2 { // it is one key, so it has gone as a whole
+		t.set.refill()
+	}
 	t.mu.Unlock()
-	p.evictions.note(len(probes), len(failed))
+	p.evictions.note(len(probes), len(failed)-notInSet)
 	lost := len(failed)
 	rewritten, err := t.checkTracked(ctx)
 	if rewritten {
 		lost++
 	}
 	t.repaired("Redis has lost keys, perhaps by eviction", lost)
+	if err != nil {
+		return err
+	}
+	strays, err := t.removeStrays(ctx, minProbes)
+	t.repaired("the vector set has ids that have no vector", strays)
 	return err
 }
 
@@ -115,7 +128,7 @@ func (t *Term) nextProbes() (probes []redisstore.Probe, places []place) {
 
 func (t *Term) repaired(damage string, count int) {
 	if count > 0 {
-		t.publisher.options.Log.Warn(damage+"; writing them again", "keys", count)
+		t.publisher.options.Log.Warn(damage+"; repairing them", "keys", count)
 		t.publisher.options.OnRepaired(count)
 		signal(t.wake)
 	}

@@ -69,7 +69,7 @@ func (r *rig) publisher() *Publisher {
 	same := func(err error) error { return err }
 	return New(Options{
 		Redis: redis, RedisPrefix: cfg.RedisPrefix, RedisCluster: cfg.RedisCluster, Kafka: kafka, OutputTopic: cfg.OutputTopic,
-		Group: cfg.KafkaGroup, InputTopics: cfg.KafkaTopics, Dim: cfg.Dim, Epsilon: cfg.PublishEpsilon, Lists: true,
+		Group: cfg.KafkaGroup, InputTopics: cfg.KafkaTopics, Dim: cfg.Dim, Epsilon: cfg.PublishEpsilon, Lists: true, VectorSet: cfg.VectorSet,
 		DeadLetters: &deadletter.Writer{Queue: deadletter.NewQueue()},
 		Log:         slog.New(slog.DiscardHandler), RedisError: same, KafkaError: same,
 		Hooks: Hooks{

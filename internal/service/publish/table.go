@@ -55,6 +55,7 @@ const (
 	removals   priority = iota // first, because they make room
 	urgent                     // before the next meta hash
 	background                 // between windows
+	idle                       // likewise, but no entry of background waits for these
 	priorities
 )
 

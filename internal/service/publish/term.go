@@ -36,12 +36,15 @@ type Term struct {
 	vectors   vectorTable
 	targets   vectorTable
 	lists     listTable
+	popular   listTable // with one entry
 	tracked   trackedTable
+	set       setTable
 	space     pendingSpace
 
 	version     int64  // the last that was given out
 	nextVersion *int64 // for what was submitted since; nil if nothing was
 	latest      Progress
+	metaSpace   string             // the space that all shards were last seen to agree on
 	agreed      outputtopic.Cursor // that of the last progress written
 	oldest      time.Time          // the earliest Window.Oldest of those that Run has not taken
 	submitted   uint64             // windows
@@ -84,6 +87,8 @@ func (t *Term) emptyTables() {
 	}
 	t.targets = vectorTable{table: table{targets: toRedis}, key: keys.Target, dim: options.Dim}
 	t.lists = listTable{table: table{targets: toRedis}, key: keys.List}
+	t.popular = listTable{table: table{targets: toRedis}, key: func(string) string { return keys.Popular() }}
+	t.set = setTable{table: table{targets: toRedis}, store: t.publisher.store, vectors: &t.vectors}
 	t.tracked = trackedTable{table: table{targets: toRedis}, key: keys.Tracked()}
 }
 
@@ -99,6 +104,7 @@ func (t *Term) Begin(source Source, space, origin string, window Window) {
 		t.previous.forget()
 		t.previous = nil
 	}
+	t.set.stale = t.set.stale || space != t.metaSpace || !t.publisher.options.VectorSet
 	t.latest.Space, t.latest.Origin = space, origin
 	stamp := t.openWindow(window)
 	t.replaceAll(&t.vectors, source.Vectors(), stamp)
@@ -116,6 +122,7 @@ func (t *Term) replaceAll(in *vectorTable, all iter.Seq2[string, []float32], sta
 	for id, values := range all {
 		if t.shard.Owns(id) && t.isFinite(id, values) {
 			in.set(id, values, stamp, urgent)
+			t.indexVector(in, id, idle)
 		}
 	}
 	for slot, row := range in.rows {
@@ -147,6 +154,17 @@ func (t *Term) SubmitLists(lists []pipeline.List) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.setLists(lists, background)
+	signal(t.wake)
+}
+
+// SubmitPopular has the first shard write the list for someone who has none, before its next progress.
+func (t *Term) SubmitPopular(list []pipeline.Scored) {
+	if !t.shard.IsFirst() {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.popular.set("", list, urgent)
 	signal(t.wake)
 }
 
@@ -229,8 +247,14 @@ func (t *Term) remove(from *vectorTable, id string) {
 		return
 	}
 	from.remove(id)
-	if from == &t.vectors && t.publisher.options.Lists {
+	if from != &t.vectors {
+		return
+	}
+	if t.publisher.options.Lists {
 		t.lists.delete(id)
+	}
+	if t.publisher.options.VectorSet {
+		t.set.remove(id)
 	}
 }
 
@@ -252,9 +276,15 @@ func (t *Term) offer(into *vectorTable, vector pipeline.Vector, stamp *stamp, p 
 		into.mark(slot, 0, p) // the sweep may have brought it, and a window cannot wait for that
 		return
 	}
-	if t.isFinite(vector.ID, vector.Values) {
-		stamp.version = t.pendingVersion()
-		into.set(vector.ID, vector.Values, stamp, p)
+	if !t.isFinite(vector.ID, vector.Values) {
+		return
+	}
+	stamp.version = t.pendingVersion()
+	into.set(vector.ID, vector.Values, stamp, p)
+	if vector.Touched || !found {
+		t.indexVector(into, vector.ID, background)
+	} else {
+		t.indexVector(into, vector.ID, idle)
 	}
 }
 

@@ -102,7 +102,8 @@ func (s *Store) CountTracked(ctx context.Context) (int, error) {
 // Probe asks whether a key is as it was written.
 type Probe struct {
 	Key     string
-	Version int64 // of a hash; with 0, the key need only exist
+	Version int64  // of a hash
+	Member  string // of a vector set; with neither, the key need only exist
 }
 
 // Probe returns the indexes of the probes that fail.
@@ -111,10 +112,13 @@ func (s *Store) Probe(ctx context.Context, probes []Probe) (failed []int, err er
 	defer cancel()
 	pipe := s.client.Pipeline()
 	for _, probe := range probes {
-		if probe.Version == 0 {
-			pipe.Exists(ctx, probe.Key)
-		} else {
+		switch {
+		case probe.Version != 0:
 			pipe.HMGet(ctx, probe.Key, "version")
+		case probe.Member != "":
+			pipe.VIsMember(ctx, probe.Key, probe.Member)
+		default:
+			pipe.Exists(ctx, probe.Key)
 		}
 	}
 	answers, err := pipe.Exec(ctx)
@@ -126,6 +130,8 @@ func (s *Store) Probe(ctx context.Context, probes []Probe) (failed []int, err er
 		switch answer := answer.(type) {
 		case *redis.IntCmd:
 			intact = answer.Val() == 1
+		case *redis.BoolCmd:
+			intact = answer.Val()
 		case *redis.SliceCmd:
 			intact = integer(answer.Val()[0]) == probes[i].Version
 		}
