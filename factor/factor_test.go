@@ -209,6 +209,21 @@ func TestABasisOutlivesItsTreeAndProjectsOnAnyGoroutine(t *testing.T) {
 	readers.Wait()
 }
 
+func TestRefitMakesAnotherTreesBasisFromItsWeights(t *testing.T) {
+	tree, m, _ := built(7, Options{Drift: 0.3})
+	other := New(m, tree.options)
+	fit := other.Refit(tree.Basis().Weights(1))
+	align(fit, tree.x)
+	fit.Scale(2)
+	other.Use(fit)
+	want := dense.Widen(tree.x)
+	want.Scale(2, want)
+	scores := product(tree, m)
+	if off := distance(dense.Widen(other.x), want) / mat.Norm(want, 2); off > 1e-3 || distance(product(other, m), scores) > 1e-3*mat.Norm(scores, 2) {
+		t.Errorf("the vectors are %g apart, or the scores differ", off)
+	}
+}
+
 func TestDriftFollowsTheNormOfTheChangeAndForgetsWhatIsUndone(t *testing.T) {
 	tree, m, rng := built(2, Options{Drift: 0.3})
 	before := m.dense()

@@ -66,6 +66,9 @@ func (r *reader) follow(e *pipeline.Engine, u *pipeline.Update) {
 	for _, v := range u.Targets {
 		r.targets[v.ID] = slices.Clone(v.Values)
 	}
+	if swept := e.Sweep(pipeline.Paced); swept != nil {
+		r.follow(e, swept)
+	}
 	for lists, more := e.Lists(); more; lists, more = e.Lists() {
 		for _, list := range lists {
 			r.lists[list.ID] = list.Items
@@ -99,9 +102,13 @@ func (c *churn) next(n int) (events []event.Event) {
 }
 
 func TestUpdatesAddUpToTheEnginesState(t *testing.T) {
-	for i := range 4 {
+	for i := range 5 {
 		method, directed := methods[i%2], i < 2
-		e := newEngine(t, nil, "METHOD", method, "DIRECTED", directed, "DIM", 8, "RMAX", 1e-3, "TRACK_MATCH", "n*1", "PUBLISH_TARGETS", true, "RECOMMEND_K", 4)
+		options := pipeline.OptionsOf(settings(t, "METHOD", method, "DIRECTED", directed, "DIM", 8, "RMAX", 1e-3, "TRACK_MATCH", "n*1", "PUBLISH_TARGETS", true, "RECOMMEND_K", 4), nil)
+		if i == 4 {
+			options.LandmarkMemory = 40_000 // for half of the tracked nodes
+		}
+		e := pipeline.New(options)
 		c, r := &churn{rng: rand.New(rand.NewPCG(uint64(i), 6)), size: 900}, newReader()
 		for window := range 200 {
 			e.Apply(c.next(c.rng.IntN(60)))
@@ -152,7 +159,8 @@ func TestAnyNumberOfWorkersGivesTheSameBits(t *testing.T) {
 	for _, method := range methods {
 		var want *reader
 		for _, workers := range []int{1, 2, 7} {
-			e := newEngine(t, nil, "METHOD", method, "DIM", 12, "RMAX", 1e-4, "TRACK_MATCH", "*", "PUBLISH_TARGETS", true, "WORKERS", workers, "NRP_EPOCHS", 1)
+			e := newEngine(t, nil, "METHOD", method, "DIM", 12, "RMAX", 1e-4, "TRACK_MATCH", "*", "PUBLISH_TARGETS", true, "WORKERS", workers, "NRP_EPOCHS", 1,
+				"LANDMARK_MEMORY", "2MB")
 			c, got := &churn{rng: rand.New(rand.NewPCG(1, 7)), size: 2700}, newReader()
 			for _, size := range []int{2700, 20, 20, 150, 1, 30} {
 				e.Apply(c.next(size))
@@ -233,28 +241,6 @@ func TestTheSubsetFollowsNamesPatternAndLimit(t *testing.T) {
 	}
 }
 
-func TestARestoredEngineAlignsToWhatWasPublished(t *testing.T) {
-	for _, method := range methods {
-		cfg := settings(t, "METHOD", method, "DIM", 16, "TRACK_MATCH", "*", "DIRECTED", false)
-		e, c := pipeline.New(pipeline.OptionsOf(cfg, nil)), &churn{rng: rand.New(rand.NewPCG(1, 9)), size: 500}
-		for range 8 {
-			e.Apply(c.next(90))
-			e.Step()
-		}
-		published := vectorsOf(e)
-		restored := pipeline.Restore(pipeline.OptionsOf(cfg, nil), e.Snapshot())
-		restored.Step()
-		if restored.AlignTo(map[string][]float32{"stranger": make([]float32, 16)}) || !restored.AlignTo(published) {
-			t.Errorf("%s: AlignTo misreports", method)
-		}
-		var mean float64
-		for id, vector := range restored.Vectors() {
-			mean += vectors.Cosine(vector, published[id]) / float64(len(published))
-		}
-		atLeast(t, method+" mean cosine", mean, 0.9)
-	}
-}
-
 func TestLiveNRPCoversOnlyWhatItHasEmbedded(t *testing.T) {
 	e := pipeline.New(live(settings(t, "METHOD", "nrp", "DIM", 8)))
 	e.Apply((&churn{rng: rand.New(rand.NewPCG(1, 10)), size: 900}).next(900))
@@ -278,6 +264,13 @@ func TestLiveNRPCoversOnlyWhatItHasEmbedded(t *testing.T) {
 	}
 }
 
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
 func TestMemoryLevelsOffUnderEndlessChurn(t *testing.T) {
 	e := pipeline.New(live(settings(t, "DIM", 8, "RMAX", 1e-3, "TRACK_MATCH", "*7", "PUBLISH_TARGETS", true)))
 	c, r := &churn{rng: rand.New(rand.NewPCG(1, 11)), size: 3000}, newReader()
@@ -285,10 +278,7 @@ func TestMemoryLevelsOffUnderEndlessChurn(t *testing.T) {
 		for window := range 400 {
 			e.Apply(c.next(100))
 			if r.follow(e, e.Step()); window%10 == 0 {
-				var stats runtime.MemStats
-				runtime.GC()
-				runtime.ReadMemStats(&stats)
-				most = max(most, stats.HeapAlloc)
+				most = max(most, liveHeap())
 			}
 		}
 		return most

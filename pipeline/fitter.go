@@ -131,7 +131,7 @@ func newEmbedding(g *graph.Graph, atHand []graph.Node, vector func(graph.Node) [
 // share describes the basis in use for other engines.
 func (f *fitter) share(nodes []graph.Node) *space.Basis {
 	l := f.landmarks
-	shared, weights := &space.Basis{Revision: rand.Int64N(1 << 53), Sample: l.sample}, l.tree.Basis().Weights(f.options.Workers)
+	shared, weights := &space.Basis{Revision: rand.Int64N(1 << 53), Edges: l.graph.Edges(), Sample: l.sample}, l.tree.Basis().Weights(f.options.Workers)
 	for i, node := range nodes {
 		shared.Landmarks = append(shared.Landmarks, l.graph.Name(node))
 		shared.Weights = append(shared.Weights, weights[l.rowOf[node]])

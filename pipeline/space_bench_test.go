@@ -163,7 +163,7 @@ func BenchmarkQualityEarlyModel(b *testing.B) {
 		sweep(e, pipeline.Quiet)
 
 		staging := facebook(b, subset)
-		testbed.Must(b, staging.SetSpace(copied(b, e.Space().WithBasis(nil))))
+		testbed.Must(b, staging.SetSpace(copied(b, e.Space().Saved())))
 		settle(staging, events)
 		production := vectorsOf(e)
 		report(b, map[string]float64{

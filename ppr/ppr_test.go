@@ -90,10 +90,13 @@ func (w *walk) tables(nodes int) (p, r []float64) {
 }
 
 // transitions returns the matrix whose entry (v, u) is the chance of a step from u to v.
-func transitions(g *graph.Graph, way graph.Direction) *mat.Dense {
+func transitions(g *graph.Graph, way graph.Direction, bothWays bool) *mat.Dense {
 	steps := mat.NewDense(g.Len(), g.Len(), nil)
 	for u := range g.Len() {
 		arcs, total := g.Arcs(way, graph.Node(u)), 0.0
+		if in := g.Arcs(graph.In, graph.Node(u)); bothWays && len(in.Heads) > len(arcs.Heads) {
+			arcs = in
+		}
 		for i := range arcs.Heads {
 			total += arcs.Weight(i)
 		}
@@ -108,7 +111,7 @@ func checkInvariant(t *testing.T, m *Matrix) {
 	t.Helper()
 	n, alpha := m.transitions.graph.Len(), float64(m.transitions.alpha)
 	for way, d := range m.transitions.directions {
-		steps := transitions(m.transitions.graph, d.way)
+		steps := transitions(m.transitions.graph, d.way, m.transitions.bothWays)
 		for _, row := range m.rows {
 			p, r := row.walks[way].tables(n)
 			var inflow mat.VecDense
@@ -121,7 +124,7 @@ func checkInvariant(t *testing.T, m *Matrix) {
 				if got := p[u] + alpha*r[u]; !(math.Abs(got-want) < 3e-6) {
 					t.Fatalf("source %d, node %d: p + α·r is %g, want %g", row.source, u, got, want)
 				}
-				degree := max(1, len(m.transitions.graph.Arcs(d.way, graph.Node(u)).Heads))
+				degree := d.degree(graph.Node(u))
 				if math.Abs(r[u]) > 2*float64(m.transitions.rmax)*float64(degree) {
 					t.Fatalf("source %d, node %d of degree %d: residue %g is left", row.source, u, degree, r[u])
 				}
@@ -130,11 +133,15 @@ func checkInvariant(t *testing.T, m *Matrix) {
 	}
 }
 
+// From this seed on, walks on directed graphs go both ways.
+const bothWaysFrom = 24
+
 // churn makes random windows of changes, and calls check after each.
 func churn(t *testing.T, seed uint64, options Options, check func(*Matrix, *mirror)) {
 	rng := rand.New(rand.NewPCG(seed, 2))
 	g := graph.New(graph.Options{Directed: seed%2 == 0})
 	m, sink := newMatrix(g, options), &mirror{t: t}
+	m.transitions.SetBothWays(seed >= bothWaysFrom)
 	name := func() string { return fmt.Sprint(rng.IntN(1 + rng.IntN(60))) }
 	for window := range 50 {
 		deleting := window/10%2 == 1
@@ -168,8 +175,8 @@ func churn(t *testing.T, seed uint64, options Options, check func(*Matrix, *mirr
 }
 
 func TestUpdatesKeepTheInvariantAndReportEveryChange(t *testing.T) {
-	for seed := range uint64(24) {
-		options := Options{Alpha: []float64{0.5, 0.15}[seed/6%2], RMax: []float64{1e-5, 1e-3}[seed/12]}
+	for seed := range uint64(2 * bothWaysFrom) {
+		options := Options{Alpha: []float64{0.5, 0.15}[seed/6%2], RMax: []float64{1e-5, 1e-3}[seed/12%2]}
 		churn(t, seed, options, func(m *Matrix, sink *mirror) {
 			checkInvariant(t, m)
 			sink.check(m)
@@ -184,7 +191,7 @@ func TestProximityMatchesADenseSolve(t *testing.T) {
 			n := m.transitions.graph.Len()
 			exact := mat.NewDense(n, n, nil)
 			for _, way := range []graph.Direction{graph.Out, graph.In} {
-				system := transitions(m.transitions.graph, way)
+				system := transitions(m.transitions.graph, way, false)
 				system.Apply(func(i, j int, step float64) float64 { return (float64(oneIf(i == j)) - (1-alpha)*step) / alpha }, system)
 				if err := system.Inverse(system); err != nil {
 					t.Fatal(err)
@@ -267,6 +274,25 @@ func TestAHubIsPushedAndAFarChangeCostsNothing(t *testing.T) {
 	update(m, g.Commit(), sink)
 	if m.Entries() != 501 || sink.calls != 0 {
 		t.Errorf("%d entries and %d changed rows, want 501 and 0", m.Entries(), sink.calls)
+	}
+}
+
+func TestAnUpdateGivesUpWhereRowsWouldOutgrowTheirRoom(t *testing.T) {
+	for room, want := range map[int]bool{99: false, 100: true} {
+		g := graph.New(graph.Options{})
+		for i := range 2000 {
+			g.Insert(fmt.Sprint("a", i), fmt.Sprint("b", i), 1, 0)
+		}
+		g.Commit()
+		m := newMatrix(g, Options{Alpha: 0.5, RMax: 1e-5})
+		m.Append([]graph.Node{0, 1})
+		for i := range 50 {
+			g.Insert("a0", fmt.Sprint(i), 1, 0)
+		}
+		m.transitions.Update(g.Commit())
+		if got := m.Update(&mirror{t: t, entries: entries(m)}, room); got != want {
+			t.Errorf("with room for %d entries: %v", room, got)
+		}
 	}
 }
 

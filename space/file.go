@@ -38,6 +38,7 @@ type header struct {
 
 type basisHeader struct {
 	Revision  int64    `json:"revision"`
+	Edges     int      `json:"edges"`
 	Landmarks []string `json:"landmarks"`
 	Vectors   int      `json:"vectors"`
 	Sample    Sample   `json:"sample"`
@@ -51,7 +52,7 @@ func (s *Space) MarshalBinary() ([]byte, error) {
 		h.References, h.Edges, vectors = append(h.References, r.ID), append(h.Edges, r.Edges), append(vectors, r.Vector)
 	}
 	if b := s.Basis; b != nil {
-		h.Basis = &basisHeader{b.Revision, b.Landmarks, len(b.Vectors), b.Sample}
+		h.Basis = &basisHeader{b.Revision, b.Edges, b.Landmarks, len(b.Vectors), b.Sample}
 		vectors = append(append(vectors, b.Weights...), b.Vectors...)
 	}
 	text, err := json.Marshal(h)
@@ -141,7 +142,7 @@ func (h *header) withVectors(data []byte) (*Space, error) {
 	}
 	if b := h.Basis; b != nil {
 		rest := vectors[len(h.References):]
-		s.Basis = &Basis{b.Revision, b.Landmarks, rest[:len(b.Landmarks)], rest[len(b.Landmarks):], b.Sample}
+		s.Basis = &Basis{b.Revision, b.Edges, b.Landmarks, rest[:len(b.Landmarks)], rest[len(b.Landmarks):], b.Sample}
 	}
 	return s, nil
 }

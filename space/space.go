@@ -40,6 +40,7 @@ type Reference struct {
 // Basis lets an engine that holds the same graph make the same vectors as the one that fitted it.
 type Basis struct {
 	Revision  int64 // tells one from another
+	Edges     int   // in the graph when it was fitted
 	Landmarks []string
 	// Weights has a row for each landmark, and Vectors for the first few thousand. See factor.Basis.Weights.
 	Weights, Vectors [][]float32
@@ -136,6 +137,27 @@ func (s *Space) WithBasis(basis *Basis) *Space {
 	return &next
 }
 
+// Saved returns what another deployment needs in order to make comparable vectors. It has no basis, and the landmarks'
+// vectors take the place of their references, which may be far older.
+func (s *Space) Saved() *Space {
+	if s.Basis == nil {
+		return s
+	}
+	saved, newer := s.WithBasis(nil), map[string]bool{}
+	saved.References = nil
+	for i, vector := range s.Basis.Vectors {
+		id := s.Basis.Landmarks[i]
+		saved.References, newer[id] = append(saved.References, Reference{id, vector, s.Basis.Edges}), true
+	}
+	for _, r := range s.References {
+		if !newer[r.ID] && len(saved.References) < wantedReferences {
+			saved.References = append(saved.References, r)
+		}
+	}
+	saved.Used = min(saved.Used, len(saved.References))
+	return saved
+}
+
 // Without returns a space that holds none of the ids, which is s if that holds none.
 func (s *Space) Without(ids map[string]bool) *Space {
 	next := *s
@@ -153,7 +175,7 @@ func (b *Basis) without(ids map[string]bool) *Basis {
 	if b == nil || !slices.ContainsFunc(b.Landmarks, erased) && !slices.ContainsFunc(b.Sample.Extra, erased) {
 		return b
 	}
-	next := &Basis{Revision: b.Revision, Sample: b.Sample}
+	next := &Basis{Revision: b.Revision, Edges: b.Edges, Sample: b.Sample}
 	next.Sample.Extra = slices.DeleteFunc(slices.Clone(b.Sample.Extra), erased)
 	for i, id := range b.Landmarks {
 		if ids[id] {

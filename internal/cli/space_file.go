@@ -13,7 +13,7 @@ func (a *app) createSpaceFile(path string, s *space.Space) (*outfile.File, error
 	if strings.EqualFold(filepath.Ext(path), ".gz") {
 		return nil, usagef("a saved space is not compressed: choose a name without .gz")
 	}
-	data, err := s.WithBasis(nil).MarshalBinary()
+	data, err := s.Saved().MarshalBinary()
 	if err != nil {
 		return nil, err
 	}
