@@ -6,6 +6,7 @@
 package kernel
 
 //go:generate go run ./gen -out asm_amd64.s -stubs asm_amd64.go -pkg kernel
+//go:generate go run ./gen/neon
 
 type (
 	tileFunc   func(c, a, b *float32, depth, cStride, aDown, aAcross, bStride int)
