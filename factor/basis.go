@@ -22,13 +22,24 @@ type Basis struct {
 	gram kernel.Matrix
 }
 
-func newBasis(fit *Fit) *Basis {
-	workers, right, toSource := fit.pool, fit.right, fit.toSource
-	return &Basis{
-		columns: fit.columns, left: fit.left, toSource: toSource, toTarget: fit.toTarget, gram: fit.gram,
-		table: sync.OnceValue(func() kernel.BFloat16Matrix { return roundedProduct(workers, right, toSource) }),
+// Basis ends the rotating and scaling of a fit.
+func (f *Fit) Basis() *Basis {
+	if f.basis == nil {
+		workers, right, toSource := f.pool, f.right, f.toSource
+		f.basis = &Basis{
+			columns: f.columns, left: f.left, toSource: toSource, toTarget: f.toTarget, gram: f.gram,
+			table: sync.OnceValue(func() kernel.BFloat16Matrix { return roundedProduct(workers, right, toSource) }),
+		}
+		f.right = kernel.Matrix{}
 	}
+	return f.basis
 }
+
+// IsEmpty reports that nothing has been fitted. Such a basis cannot project.
+func (b *Basis) IsEmpty() bool { return b.table == nil }
+
+// Prepare does now, on all workers, the work that the first projection would otherwise do.
+func (b *Basis) Prepare() { b.table() }
 
 func roundedProduct(workers pool.Pool, a, b kernel.Matrix) kernel.BFloat16Matrix {
 	product, parts := kernel.NewBFloat16Matrix(a.Rows, b.Cols), make([]kernel.Matrix, workers)
@@ -53,7 +64,7 @@ func (b *Basis) Project(vector []float32, cols []int32, values []float32) {
 }
 
 // Weights returns, for each row of the matrix, its part in each of the basis's directions. From them and
-// nearly the same matrix, [Tree.Refit] makes nearly the same basis.
+// nearly the same matrix, [Job.Refit] makes nearly the same basis.
 func (b *Basis) Weights(workers int) [][]float32 {
 	return dense.Rows(dense.Orthonormal(pool.New(workers), dense.Mul(pool.New(workers), b.left, b.toSource)))
 }

@@ -24,7 +24,7 @@ func Example() {
 		proximity.Append([]graph.Node{node})
 	}
 	tree := factor.New(proximity, factor.Options{Dim: 2, Leaves: 64, Fanout: 8, Drift: 0.3})
-	tree.Use(tree.Fit())
+	tree.Use(tree.NewJob().Fit())
 
 	alike := func(a, b int) bool {
 		x, y := tree.Vector(a), tree.Vector(b)
@@ -39,7 +39,7 @@ func Example() {
 	proximity.Update(tree, math.MaxInt)
 	tree.Commit()
 	if tree.Due() {
-		tree.Use(tree.Fit())
+		tree.Use(tree.NewJob().Fit())
 	}
 	fmt.Println("node0 is like node1:", alike(0, 1))
 	// Output:

@@ -5,7 +5,7 @@
 //
 //	X = M·V·Σ^(−1/2) for rows, and Y = Mᵀ·U·Σ^(−1/2) for columns, so that X·Yᵀ ≈ M.
 //
-// A [Tree] fits, and a [Basis] projects. Every change of M is projected onto the present basis at once. A new one is
+// A [Job] of a [Tree] fits, and a [Basis] projects. Every change of M is projected onto the present basis at once. A new one is
 // fitted only when M has drifted far from the last, and then only the leaves that moved are refactored.
 // Results do not depend on the number of workers.
 package factor
@@ -13,7 +13,6 @@ package factor
 import (
 	"math"
 
-	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
 )
@@ -31,6 +30,11 @@ type Options struct {
 	Workers int // 0 for one on each core
 }
 
+// rank is the number of columns in every summary.
+func (o Options) rank() int { return kernel.Pad(o.Dim + oversampling) }
+
+func (o Options) branches() int { return min(o.Fanout, o.Leaves) }
+
 // Matrix is a sparse matrix that is read by rows.
 type Matrix interface {
 	Dims() (rows, cols int)
@@ -45,12 +49,12 @@ type Tree struct {
 	pool       pool.Pool
 	leaves     []leaf
 	basis      *Basis
-	start      kernel.Matrix // the last U, from which the next is sought; it has no rows if there is none
-	norm       float64       // what drift is a share of
-	newestLeaf int32         // where columns that are newer than the basis count
+	norm       float64 // what drift is a share of
+	newestLeaf int32   // where columns that are newer than the basis count
 	drift      drift
 	x          kernel.Matrix
 	changed    []bool   // by row, since Begin
+	newer      []bool   // by row: it changed since the last job was made
 	targets    *Targets // nil until asked for
 }
 
@@ -79,59 +83,42 @@ func share(part, whole float64) float64 {
 	return min(1, part/whole)
 }
 
-// Fit factors the present matrix, refactoring only the leaves that moved. Use must follow before the next window.
-func (t *Tree) Fit() *Fit {
-	b := t.read()
-	refactored := t.refactorLeaves(b)
-	fit := newFit(t.pool, b, t.factorRoot(b.rows), t.options.Dim)
-	fit.Refactored = refactored
-	return fit
-}
-
-// Refit fits the present matrix within the directions of another basis, given that one's Weights for each row, or nil.
-// It refactors no leaf. If the matrix is as it was, the result differs from that basis only by a rotation.
-func (t *Tree) Refit(weights [][]float32) *Fit {
-	b := t.read()
-	for i := range t.leaves {
-		if l := &t.leaves[i]; !l.current {
-			l.slots, l.norm = b.slotsOf[i].to-b.slotsOf[i].from, b.norms[i]
-		}
-	}
-	return newFit(t.pool, b, dense.Orthonormal(t.pool, dense.FromRows(weights, t.options.Dim)), t.options.Dim)
-}
-
-func (t *Tree) read() *blocks {
-	t.targets = nil // to free their memory
-	b := readBlocks(t.matrix, t.pool)
-	t.growRows(b.rows)
-	b.arrange(t.layOut(b), t.pool)
-	return b
-}
-
 // Reset forgets all rows and leaves, and the basis. It follows changes that were not reported, and renumbered rows or
 // columns. For each row, former has its number before, or −1 if it is new.
 func (t *Tree) Reset(former []int) {
-	start, known := kernel.NewMatrix(len(former), t.start.Cols), 0
+	last := t.basis.left
+	start, known := kernel.NewMatrix(len(former), last.Cols), 0
 	for row, old := range former {
-		if old >= 0 && old < t.start.Rows {
-			copy(start.Row(row), t.start.Row(old))
+		if old >= 0 && old < last.Rows {
+			copy(start.Row(row), last.Row(old))
 			known++
 		}
 	}
 	*t = *New(t.matrix, t.options)
 	if 2*known > len(former) {
-		t.start = start
+		t.basis.left = start
 	}
 }
 
-// Use makes a fit the basis, and its vectors those of the rows.
+// Use makes a fit the basis. Rows that have changed since its job was made are projected anew.
 func (t *Tree) Use(fit *Fit) {
-	t.basis, t.x, t.norm, t.newestLeaf = newBasis(fit), fit.x, fit.norm, 0
+	t.basis, t.x, t.leaves, t.norm = fit.Basis(), fit.x, fit.leaves, fit.norm
+	t.targets, t.newestLeaf = nil, 0
 	if len(fit.columns) > 0 {
 		t.newestLeaf = fit.columns[len(fit.columns)-1].leaf
 	}
-	t.start, t.targets = fit.left, nil
-	t.drift.resetWhole()
+	t.x.Grow(len(t.newer))
+	t.pool.Ranges(len(t.newer), 32, func(_, from, to int) {
+		var cols []int32
+		var values []float32
+		for row := from; row < to; row++ {
+			if t.newer[row] {
+				cols, values = t.matrix.AppendRow(row, cols[:0], values[:0])
+				t.basis.Project(t.x.Row(row), cols, values)
+			}
+		}
+	})
+	clear(t.newer)
 }
 
 // Basis returns the basis in use.

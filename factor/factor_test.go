@@ -79,7 +79,7 @@ func product(tree *Tree, m *table) *mat.Dense {
 
 // refresh takes a new basis, rotated onto the old vectors, and returns the number of leaves refactored.
 func refresh(tree *Tree) int {
-	fit := tree.Fit()
+	fit := tree.NewJob().Fit()
 	align(fit, tree.x)
 	tree.Use(fit)
 	return fit.Refactored
@@ -188,8 +188,8 @@ func TestChangesAreProjectedAtOnce(t *testing.T) {
 
 func TestABasisOutlivesItsTreeAndProjectsOnAnyGoroutine(t *testing.T) {
 	tree, m, _ := built(6, Options{Drift: 0.3})
-	fit := tree.Fit()
-	tree.Use(fit)
+	fit := tree.NewJob().Fit()
+	tree.Use(new(*fit))
 	basis, want := tree.Basis(), dense.Widen(tree.x)
 	var readers sync.WaitGroup
 	for _, project := range []func([]float32, []int32, []float32){basis.Project, basis.Project, fit.Project} {
@@ -205,14 +205,14 @@ func TestABasisOutlivesItsTreeAndProjectsOnAnyGoroutine(t *testing.T) {
 		})
 	}
 	tree.Reset(nil)
-	tree.Use(tree.Fit())
+	tree.Use(tree.NewJob().Fit())
 	readers.Wait()
 }
 
 func TestRefitMakesAnotherTreesBasisFromItsWeights(t *testing.T) {
 	tree, m, _ := built(7, Options{Drift: 0.3})
 	other := New(m, tree.options)
-	fit := other.Refit(tree.Basis().Weights(1))
+	fit := other.NewJob().Refit(tree.Basis().Weights(1))
 	align(fit, tree.x)
 	fit.Scale(2)
 	other.Use(fit)
@@ -221,6 +221,27 @@ func TestRefitMakesAnotherTreesBasisFromItsWeights(t *testing.T) {
 	scores := product(tree, m)
 	if off := distance(dense.Widen(other.x), want) / mat.Norm(want, 2); off > 1e-3 || distance(product(other, m), scores) > 1e-3*mat.Norm(scores, 2) {
 		t.Errorf("the vectors are %g apart, or the scores differ", off)
+	}
+}
+
+func TestWindowsGoOnWhileAJobRuns(t *testing.T) {
+	tree, m, rng := built(8, Options{Drift: 0.3})
+	job, fitted := tree.NewJob(), make(chan *Fit)
+	go func() { fitted <- job.Fit() }()
+	m.rows = append(m.rows, map[int32]float32{})
+	tree.Begin()
+	for range 300 {
+		m.set(tree, 100+rng.IntN(21), rng.Int32N(1600), 5)
+	}
+	tree.Commit()
+	tree.Use(<-fitted)
+	want := kernel.NewMatrix(121, 8)
+	for row := range m.rows {
+		cols, values := m.AppendRow(row, nil, nil)
+		tree.Basis().Project(want.Row(row), cols, values)
+	}
+	if off := distance(dense.Widen(tree.x), dense.Widen(want)) / mat.Norm(dense.Widen(want), 2); off > 2e-3 || tree.Drift() == 0 {
+		t.Errorf("the vectors are %g from those of the present rows, at a drift of %g", off, tree.Drift())
 	}
 }
 
@@ -298,8 +319,8 @@ func TestLeavesStayBalancedAsColumnsArrive(t *testing.T) {
 
 func TestAligningUndoesARotationAndKeepsScores(t *testing.T) {
 	tree, m, _ := built(4, Options{Drift: 0.3})
-	fit := tree.Fit()
-	tree.Use(fit)
+	fit := tree.NewJob().Fit()
+	tree.Use(new(*fit))
 	scores := product(tree, m)
 	wanted := make([][]float32, 120)
 	for row := range wanted {

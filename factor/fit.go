@@ -9,12 +9,14 @@ import (
 )
 
 // Fit is a new factorization that is not in use yet. An SVD fixes its vectors only up to a rotation, which the
-// caller chooses before [Tree.Use] turns the fit into a [Basis].
+// caller chooses before it asks for the [Basis].
 type Fit struct {
 	// Refactored is the number of leaves that were refactored for it.
 	Refactored int
 
 	pool                     pool.Pool
+	leaves                   []leaf
+	basis                    *Basis // nil until it is asked for
 	columns                  []column
 	left                     kernel.Matrix // the root's U, rows × rank
 	right                    kernel.Matrix // MᵀU, slots × rank
@@ -24,7 +26,8 @@ type Fit struct {
 }
 
 // newFit derives V and Σ from the whole present matrix and the root's U, and projects every row.
-func newFit(workers pool.Pool, b *blocks, u kernel.Matrix, dim int) *Fit {
+func (j *Job) newFit(u kernel.Matrix) *Fit {
+	workers, b, dim := j.pool, j.blocks, j.options.Dim
 	right := kernel.NewMatrix(b.slots, u.Cols)
 	b.transposedMulAdd(workers, right, u)
 	product := b.mul(workers, right)
@@ -35,11 +38,12 @@ func newFit(workers pool.Pool, b *blocks, u kernel.Matrix, dim int) *Fit {
 	spectrum := dense.NewSpectrum(dense.Cross(workers, projected, projected))
 	toSource := spectrum.Scaled(dim, -0.5)
 	gram := kernel.NewMatrix(dim, dim)
-	for j, value := range spectrum.Values[:min(dim, len(spectrum.Values))] {
-		gram.Row(j)[j] = float32(value)
+	for i, value := range spectrum.Values[:min(dim, len(spectrum.Values))] {
+		gram.Row(i)[i] = float32(value)
 	}
 	return &Fit{
 		pool:     workers,
+		leaves:   j.leaves,
 		columns:  b.columns,
 		left:     u,
 		right:    right,

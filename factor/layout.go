@@ -25,7 +25,7 @@ func (t *Tree) layOut(b *blocks) []run {
 	before := b.work()
 	total := before[len(b.counts)]
 	// A leaf with fewer bytes than its own summary would cost more than it saves.
-	fair := max(total/len(t.leaves), b.rows*t.rank()/2, 1)
+	fair := max(total/len(t.leaves), b.rows*t.options.rank()/2, 1)
 	if len(t.runs()) > 0 {
 		t.balance(before, fair)
 	} else {

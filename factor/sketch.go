@@ -5,9 +5,6 @@ import "example.com/treeline/internal/compute/kernel"
 // oversampling is the number of directions carried beyond Dim.
 const oversampling = 16
 
-// rank is the number of columns in every summary.
-func (t *Tree) rank() int { return kernel.Pad(t.options.Dim + oversampling) }
-
 const nonzerosPerRow = 2
 
 // sketch is a sparse random matrix Ω of signs, with a row for each row of the matrix. It stands in for a

@@ -27,39 +27,26 @@ type leaf struct {
 
 func (l *leaf) cover(from, to int) { l.from, l.to, l.current = from, to, false }
 
-func (t *Tree) branches() int { return min(t.options.Fanout, len(t.leaves)) }
+func (j *Job) sketchOf(leaf int) sketch {
+	return sketch{j.options.rank(), uint64(leaf%j.options.branches()) + 1}
+}
 
-func (t *Tree) sketchOf(leaf int) sketch { return sketch{t.rank(), uint64(leaf%t.branches()) + 1} }
-
-// stale decides whether a leaf that has moved by ‖D‖ and has norm ‖B‖ now must be refactored.
-func (t *Tree) stale(l *leaf, moved, norm float64) bool {
+// isStale decides whether a leaf that has moved by ‖D‖ and has norm ‖B‖ now must be refactored.
+func (o Options) isStale(l *leaf, moved, norm float64) bool {
 	switch {
 	case !l.current:
 		return l.from < l.to
-	case t.options.Delta > 0:
-		return l.truncation+moved > math.Sqrt2*t.options.Delta*norm
+	case o.Delta > 0:
+		return l.truncation+moved > math.Sqrt2*o.Delta*norm
 	}
-	return moved > t.options.Drift*norm
+	return moved > o.Drift*norm
 }
 
-// refactorLeaves makes a new summary of each stale leaf, and returns their number.
-func (t *Tree) refactorLeaves(b *blocks) int {
-	var stale []int
-	for i, moved := range t.drift.ofLeaves() {
-		t.leaves[i].slots = b.slotsOf[i].to - b.slotsOf[i].from
-		if t.stale(&t.leaves[i], moved, b.norms[i]) {
-			stale = append(stale, i)
-		}
-	}
-	scratch := make([]kernel.Matrix, t.pool)
-	t.pool.For(len(stale), func(worker, i int) { t.refactor(b, stale[i], &scratch[worker]) })
-	t.drift.resetLeaves(stale)
-	return len(stale)
-}
-
-func (t *Tree) refactor(b *blocks, i int, z *kernel.Matrix) {
-	l, omega := &t.leaves[i], t.sketchOf(i)
-	z.Reset(l.slots, t.rank())
+// refactor makes a new summary of a leaf. z is scratch space.
+func (j *Job) refactor(i int, z *kernel.Matrix) {
+	b := j.blocks
+	l, omega := &j.leaves[i], j.sketchOf(i)
+	z.Reset(l.slots, j.options.rank())
 	for row := range b.rows {
 		slots, values := b.entries(i, row)
 		if len(slots) == 0 {
@@ -73,10 +60,10 @@ func (t *Tree) refactor(b *blocks, i int, z *kernel.Matrix) {
 			second[at] += signs[1] * values[k]
 		}
 	}
-	l.summary.Reset(b.rows, t.rank())
+	l.summary.Reset(b.rows, j.options.rank())
 	b.leafMulAdd(l.summary, i, *z, 0, b.rows)
-	l.current, l.norm, l.refactored = true, b.norms[i], time.Now()
-	if t.options.Delta > 0 {
+	l.current, l.refactored = true, time.Now()
+	if j.options.Delta > 0 {
 		kept := dense.Norm(dense.Mul(1, l.summary, dense.Whitener(omega.cross(l.summary))).Data)
 		l.truncation = math.Sqrt(max(0, l.norm*l.norm-kept*kept))
 	}
@@ -86,38 +73,39 @@ func (t *Tree) refactor(b *blocks, i int, z *kernel.Matrix) {
 type branch struct{ summary, whitener kernel.Matrix }
 
 // factorRoot returns an orthonormal basis close to the leading left singular vectors of the merged branches.
-func (t *Tree) factorRoot(rows int) kernel.Matrix {
-	branches := make([]branch, t.branches())
-	t.pool.For(len(branches), func(_, i int) {
+func (j *Job) factorRoot() kernel.Matrix {
+	rows := j.blocks.rows
+	branches := make([]branch, j.options.branches())
+	j.pool.For(len(branches), func(_, i int) {
 		sum := &branches[i].summary
-		for leaf := i; leaf < len(t.leaves); leaf += len(branches) {
-			if l := &t.leaves[leaf]; l.current && l.norm > 0 {
+		for leaf := i; leaf < len(j.leaves); leaf += len(branches) {
+			if l := &j.leaves[leaf]; l.current && l.norm > 0 {
 				if sum.Rows == 0 {
-					*sum = kernel.NewMatrix(rows, t.rank())
+					*sum = kernel.NewMatrix(rows, j.options.rank())
 				}
 				dense.Add(*sum, l.summary)
 			}
 		}
 		if sum.Rows > 0 {
-			branches[i].whitener = dense.Whitener(t.sketchOf(i).cross(*sum))
+			branches[i].whitener = dense.Whitener(j.sketchOf(i).cross(*sum))
 		}
 	})
 
 	// The last basis is a good start, and keeps the new one close to it. A little noise brings in
 	// the rows and directions that it lacks.
-	u := sketch{rank: t.rank()}.matrix(rows)
-	dense.Scale(u.Data, float32(0.1/math.Sqrt(float64(1+rows/t.rank()))))
-	dense.Add(u, t.start)
-	if dense.Norm(t.start.Data) == 0 {
-		u = t.powerStep(branches, u) // there is no last basis
+	u := sketch{rank: j.options.rank()}.matrix(rows)
+	dense.Scale(u.Data, float32(0.1/math.Sqrt(float64(1+rows/j.options.rank()))))
+	dense.Add(u, j.start)
+	if dense.Norm(j.start.Data) == 0 {
+		u = j.powerStep(branches, u) // there is no last basis
 	}
-	return t.powerStep(branches, u)
+	return j.powerStep(branches, u)
 }
 
 // powerStep returns an orthonormal basis of C·Cᵀ·u, where C is the branches side by side.
-func (t *Tree) powerStep(branches []branch, u kernel.Matrix) kernel.Matrix {
+func (j *Job) powerStep(branches []branch, u kernel.Matrix) kernel.Matrix {
 	weights := make([]kernel.Matrix, len(branches))
-	t.pool.For(len(branches), func(_, i int) {
+	j.pool.For(len(branches), func(_, i int) {
 		if b := branches[i]; b.summary.Rows > 0 {
 			weights[i] = dense.Mul(1, b.whitener, dense.Cross(1, b.whitener, dense.Cross(1, b.summary, u)))
 		}
@@ -125,10 +113,10 @@ func (t *Tree) powerStep(branches []branch, u kernel.Matrix) kernel.Matrix {
 	product := kernel.NewMatrix(u.Rows, u.Cols)
 	for i, b := range branches {
 		if b.summary.Rows > 0 {
-			dense.MulAdd(t.pool, product, b.summary, weights[i])
+			dense.MulAdd(j.pool, product, b.summary, weights[i])
 		}
 	}
-	return dense.Orthonormal(t.pool, product)
+	return dense.Orthonormal(j.pool, product)
 }
 
 // LeafStatus describes one leaf. An unused leaf has no columns.
@@ -141,8 +129,8 @@ type LeafStatus struct {
 // Leaves describes the leaves, branch by branch.
 func (t *Tree) Leaves() []LeafStatus {
 	status, moved := make([]LeafStatus, 0, len(t.leaves)), t.drift.ofLeaves()
-	for branch := range t.branches() {
-		for i := branch; i < len(t.leaves); i += t.branches() {
+	for branch := range t.options.branches() {
+		for i := branch; i < len(t.leaves); i += t.options.branches() {
 			l := &t.leaves[i]
 			status = append(status, LeafStatus{l.slots, share(moved[i], l.norm), l.refactored})
 		}

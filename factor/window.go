@@ -13,7 +13,8 @@ func (t *Tree) Begin() {
 	rows, _ := t.matrix.Dims()
 	t.growRows(rows)
 	t.changed = append(t.changed, make([]bool, rows-len(t.changed))...)
-	t.basis.table() // now, while all workers are free to compute it
+	t.newer = append(t.newer, make([]bool, rows-len(t.newer))...)
+	t.basis.Prepare()
 }
 
 // Change projects a change of some entries of a row. Calls for different rows may be concurrent.
@@ -64,7 +65,7 @@ func (t *Tree) column(col int32) column {
 func (t *Tree) Commit() (rows []int, cols []int32) {
 	for row, changed := range t.changed {
 		if changed {
-			rows = append(rows, row)
+			rows, t.newer[row] = append(rows, row), true
 			t.drift.recount(row)
 		}
 	}

@@ -51,9 +51,9 @@ func newEngine(options Options, g *graph.Graph) *Engine {
 		listUse:  newPatternUse(options.Lists.Match),
 	}
 	if options.Method == config.MethodNRP {
-		e.method = newNRPMethod(g, e.subset, e.space, &options, e.ready)
+		e.method = newNRPMethod(g, e.subset, e.space, &options, e.wake)
 	} else {
-		e.method = newTreeMethod(g, e.subset, e.space, &options)
+		e.method = newTreeMethod(g, e.subset, e.space, &options, e.wake)
 	}
 	return e
 }
@@ -67,7 +67,7 @@ func (e *Engine) Step() *Update {
 	e.bipartite.decide(e.graph)
 	e.window.step, e.window.bothWays = e.steps, e.bipartite.holds
 	moved := e.method.refresh(&e.window)
-	e.space.erase()
+	e.space.erase(e.method.busy())
 	e.covers, e.space.foreign = moved.covers, false
 	return e.report(moved)
 }
@@ -108,6 +108,13 @@ func needsCompaction(g *graph.Graph) bool {
 
 // Ready fires when work in the background has finished, and a Step would report it.
 func (e *Engine) Ready() <-chan struct{} { return e.ready }
+
+func (e *Engine) wake() {
+	select {
+	case e.ready <- struct{}{}:
+	default:
+	}
+}
 
 // SetShare limits the engine, from the next Step on, to serving the tracked nodes whose ids pass a test, or with nil
 // to all of them. A node that it ceases to serve is not reported as removed: it is another engine's now.

@@ -2,13 +2,10 @@ package pipeline
 
 import (
 	"math"
-	"math/rand/v2"
-	"slices"
+	"time"
 
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/compute/dense"
-	"example.com/treeline/space"
 )
 
 const (
@@ -16,19 +13,21 @@ const (
 	leaderDrift, followerDrift = 0.8, 1.6
 	// Another engine's basis is of use if this share of the landmarks are the same.
 	leastOverlap = 0.8
-	// sharedVectors of the landmarks are enough to turn a shared basis as its maker had it.
-	sharedVectors = 4096
-	// roundOff is how far the same basis may be from itself, when made from a fresh push and 16-bit weights.
-	roundOff = 0.1
+	// A matrix with fewer entries is fitted too quickly to be worth doing in the background.
+	backgroundEntries = 1 << 20
 )
 
 // fitter gives the landmarks a new basis when they need one: the one in the space if that fits, or else their own.
+// In a service it works in the background, for as long as the old basis can serve.
 type fitter struct {
 	landmarks *landmarks
 	projector *projector
 	space     *spaceKeeper
 	options   factor.Options
+	wake      func() // nil unless it may work in the background
 
+	regions   newRegions
+	running   *draft
 	inherited float64 // how far the graph had drifted from a shared basis when that was adopted
 }
 
@@ -42,111 +41,78 @@ func (f *fitter) driftLimit() float64 {
 }
 
 // refresh reports whether there is a new basis.
-func (f *fitter) refresh(w *window, regions *newRegions) bool {
+func (f *fitter) refresh(w *window) bool {
 	l, k := f.landmarks, f.space
-	due := l.outdated || k.needsAlignment() || f.drift() > f.driftLimit() || k.role == Leader && regions.needBasis(l.subset.tracked)
-	tryShared := k.newBasis || due && k.role == Follower
-	k.newBasis = false
-	if tryShared && f.adopt(w, k.current.Basis) {
-		return true
+	if d := f.running; d != nil {
+		if !l.outdated && !k.foreign && !d.isDone() {
+			return false
+		}
+		<-d.done
+		f.running = nil
+		if l.outdated || k.foreign {
+			l.outdated = true // the tree's leaves went with the draft
+		} else if f.finish(w, d) {
+			if k.newBasis || k.needsAlignment() {
+				f.wake() // the space or the role changed meanwhile
+			}
+			return true
+		}
+		k.newBasis = k.newBasis || k.role == Follower && d.shared == nil
+		return f.renew(w)
 	}
-	if !due && !tryShared {
+	due := l.outdated || k.needsAlignment() || f.drift() > f.driftLimit() || k.role == Leader && f.regions.needBasis(l.subset.tracked)
+	k.newBasis = k.newBasis || due && k.role == Follower
+	return (due || k.newBasis) && f.renew(w)
+}
+
+// renew reports false if it has left the work to the background.
+func (f *fitter) renew(w *window) bool {
+	k := f.space
+	if k.newBasis {
+		k.newBasis = false
+		if d := f.draftShared(w); d != nil && (f.startInBackground(d) || f.finish(w, d.run())) {
+			return f.running == nil
+		}
+	}
+	d := f.draftOwn(w)
+	return !f.startInBackground(d) && f.finish(w, d.run())
+}
+
+// startInBackground reports false if the old basis cannot serve meanwhile, or the draft needs the graph.
+func (f *fitter) startInBackground(d *draft) bool {
+	l := f.landmarks
+	if f.wake == nil || l.tree.Basis().IsEmpty() || f.space.foreign || l.matrix.Entries() < backgroundEntries || !f.space.current.Anchored(d.ids) {
 		return false
 	}
+	d.has, d.background = func(string) bool { return false }, true
+	f.running = d
+	go func() {
+		d.run()
+		f.wake()
+	}()
+	return true
+}
 
-	l.addExtra(regions.nodes())
+// draftOwn prepares a run of Tree-SVD.
+func (f *fitter) draftOwn(w *window) *draft {
+	l := f.landmarks
+	l.addExtra(f.regions.nodes())
 	l.outdated = l.outdated || l.sampleIsOld()
 	if !l.outdated && l.pending {
 		l.update(w)
 	}
 	if l.outdated {
-		stop := w.time("push")
-		l.choose((*sampler).chooseAnew)
-		stop()
+		l.choose(w, (*sampler).chooseAnew)
 	}
-	f.fitOwn(w)
-	return true
+	return f.newDraft(w)
 }
 
-// fitOwn runs Tree-SVD, rotates the result onto the space's references, and leaves the basis there for others.
-func (f *fitter) fitOwn(w *window) {
-	l, k := f.landmarks, f.space
-	stop := w.time("factor")
-	fit := l.tree.Fit()
-	w.stats.LeavesRefactored = fit.Refactored
-	stop()
-
-	defer w.time("align")()
-	f.scale(fit)
-	nodes := l.ranked()
-	if rotation := k.align(f.embedding(fit, nodes, w.bothWays)); rotation != nil {
-		fit.Rotate(rotation)
-	}
-	l.tree.Use(fit)
-	f.inherited = 0
-	if k.role == Leader && !k.frozen && len(nodes) > 0 {
-		k.current = k.current.WithBasis(f.share(nodes))
-	}
-}
-
-// scale gives the vectors the length that they would have if every tracked node were a landmark, so that it does not
-// depend on the sample's size. Length falls with the fourth root of the number of rows.
-func (f *fitter) scale(fit *factor.Fit) {
-	if l := f.landmarks; l.count > 0 && l.count < l.subset.tracked {
-		fit.Scale(float32(math.Pow(float64(l.count)/float64(l.subset.tracked), 0.25)))
-	}
-}
-
-func (f *fitter) embedding(fit *factor.Fit, nodes []graph.Node, bothWays bool) *space.Embedding {
-	g := f.landmarks.graph
-	e := newEmbedding(g, nodes, func(node graph.Node) []float32 { return fit.Vector(f.landmarks.rowOf[node]) }, g.Has,
-		func(nodes []graph.Node) [][]float32 { return f.projector.vectors(nodes, f.options.Dim, fit.Project) })
-	e.Edges, e.BothWays, e.Workers = g.Edges(), bothWays, f.options.Workers
-	return e
-}
-
-// newEmbedding names the nodes for package space.
-func newEmbedding(g *graph.Graph, atHand []graph.Node, vector func(graph.Node) []float32, has func(graph.Node) bool,
-	compute func([]graph.Node) [][]float32,
-) *space.Embedding {
-	e := &space.Embedding{
-		Has: func(id string) bool {
-			node, found := g.Find(id)
-			return found && has(node)
-		},
-		Compute: func(ids []string) [][]float32 {
-			nodes := make([]graph.Node, len(ids))
-			for i, id := range ids {
-				nodes[i], _ = g.Find(id)
-			}
-			return compute(nodes)
-		},
-	}
-	for _, node := range atHand {
-		e.IDs, e.Vectors = append(e.IDs, g.Name(node)), append(e.Vectors, vector(node))
-	}
-	return e
-}
-
-// share describes the basis in use for other engines.
-func (f *fitter) share(nodes []graph.Node) *space.Basis {
-	l := f.landmarks
-	shared, weights := &space.Basis{Revision: rand.Int64N(1 << 53), Edges: l.graph.Edges(), Sample: l.sample}, l.tree.Basis().Weights(f.options.Workers)
-	for i, node := range nodes {
-		shared.Landmarks = append(shared.Landmarks, l.graph.Name(node))
-		shared.Weights = append(shared.Weights, weights[l.rowOf[node]])
-		if i < sharedVectors {
-			shared.Vectors = append(shared.Vectors, slices.Clone(l.tree.Vector(l.rowOf[node])))
-		}
-	}
-	return shared
-}
-
-// adopt makes the basis that another engine shared, unless the landmarks or the graph have changed too much since.
-func (f *fitter) adopt(w *window, shared *space.Basis) bool {
-	l, k := f.landmarks, f.space
-	if shared == nil || k.current.BothWays != w.bothWays {
-		return false
+// draftShared prepares to make the basis in the space. It returns nil if the landmarks have changed too much since.
+func (f *fitter) draftShared(w *window) *draft {
+	l, current := f.landmarks, f.space.current
+	shared := current.Basis
+	if shared == nil || current.BothWays != w.bothWays {
+		return nil
 	}
 	var nodes []graph.Node
 	for node := range l.subset.trackedNodes() {
@@ -156,57 +122,70 @@ func (f *fitter) adopt(w *window, shared *space.Basis) bool {
 	}
 	common := len(l.find(shared.Landmarks))
 	if float64(common) < leastOverlap*float64(max(1, len(nodes), len(shared.Landmarks))) {
-		return false
+		return nil
 	}
-	stop := w.time("push")
-	l.choose(func(s *sampler) { s.chooseAgain(shared.Sample, nodes) })
-	stop()
-
-	defer w.time("factor")()
-	weights, wanted := make([][]float32, len(l.nodes)), make([][]float32, len(l.nodes))
-	for i, id := range shared.Landmarks {
-		if node, found := l.graph.Find(id); found && l.alive.has(node) {
-			weights[l.rowOf[node]] = shared.Weights[i]
-			if i < len(shared.Vectors) {
-				wanted[l.rowOf[node]] = shared.Vectors[i]
-			}
+	if !l.outdated && l.sample.Cutoff == shared.Sample.Cutoff && l.sample.NamedCutoff == shared.Sample.NamedCutoff {
+		l.setExtra(shared.Sample.Extra)
+		if l.pending {
+			l.update(w)
 		}
+	} else {
+		l.outdated = true
 	}
-	fit := l.tree.Refit(weights)
-	distance := f.turnOnto(fit, wanted)
-	if distance > max(roundOff, f.driftLimit()) {
-		return false
+	if l.outdated {
+		l.choose(w, func(s *sampler) { s.chooseAgain(shared.Sample, nodes) })
 	}
-	l.tree.Use(fit)
-	f.inherited, k.aligned = min(distance, f.driftLimit()), true
-	a := k.current.Align(f.embedding(fit, l.ranked(), w.bothWays))
-	k.fit, k.lost = a.Fit, nil
-	return true
+	d := f.newDraft(w)
+	d.shared = shared
+	return d
 }
 
-// turnOnto scales and rotates a fit to the wanted vectors of its rows, and returns how far from them it then is, as
-// a share of their norm.
-func (f *fitter) turnOnto(fit *factor.Fit, wanted [][]float32) (distance float64) {
-	vectors := make([][]float32, len(wanted))
-	var norm float64
-	for row := range wanted {
-		if wanted[row] != nil {
-			vectors[row] = fit.Vector(row)
-			norm = math.Hypot(norm, dense.Norm(wanted[row]))
-		}
+func (f *fitter) newDraft(w *window) *draft {
+	defer w.time("factor")()
+	l, g := f.landmarks, f.landmarks.graph
+	d := &draft{
+		job: l.tree.NewJob(), rowCount: len(l.nodes), options: f.options, space: *f.space, sample: l.sample,
+		edges: g.Edges(), bothWays: w.bothWays, mostDistance: f.driftLimit(), scale: 1, done: make(chan struct{}),
+		has: func(id string) bool {
+			_, found := g.Find(id)
+			return found
+		},
+		project: func(ids []string, fit *factor.Fit) [][]float32 {
+			return f.projector.vectors(findAll(g, ids), f.options.Dim, fit.Project)
+		},
 	}
-	rotation := space.Rotation(vectors, wanted, f.options.Dim, f.options.Workers)
-	if rotation == nil {
-		return 1
+	for _, node := range l.ranked() {
+		d.ids, d.rows = append(d.ids, g.Name(node)), append(d.rows, l.rowOf[node])
 	}
-	f.scale(fit)
-	fit.Rotate(rotation)
-	var squares float64
-	for row := range wanted {
-		for j, value := range wanted[row] {
-			off := float64(fit.Vector(row)[j] - value)
-			squares += off * off
-		}
+	// A vector's length falls with the fourth root of the number of rows. This gives it the length that it would have
+	// if every tracked node were a landmark, whatever the sample's size.
+	if l.count > 0 {
+		d.scale = math.Pow(float64(l.count)/float64(l.subset.tracked), 0.25)
 	}
-	return math.Sqrt(squares) / norm
+	f.regions, f.inherited = newRegions{}, 0
+	return d
+}
+
+// findAll returns the nodes of ids that are known to have an edge.
+func findAll(g *graph.Graph, ids []string) []graph.Node {
+	nodes := make([]graph.Node, len(ids))
+	for i, id := range ids {
+		nodes[i], _ = g.Find(id)
+	}
+	return nodes
+}
+
+// finish puts a draft's basis to use, unless it is a shared one that did not fit.
+func (f *fitter) finish(w *window, d *draft) bool {
+	if d.fit == nil {
+		return false
+	}
+	start := time.Now()
+	f.landmarks.tree.Use(d.fit)
+	f.space.takeOver(&d.space)
+	f.inherited = min(d.distance, f.driftLimit())
+	w.stats.LeavesRefactored = d.fit.Refactored
+	w.addTime("factor", d.fitting+time.Since(start))
+	w.addTime("align", d.aligning)
+	return true
 }

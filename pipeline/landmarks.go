@@ -116,17 +116,24 @@ func (l *landmarks) addExtra(nodes []graph.Node) {
 	extra := slices.Clone(l.sample.Extra)
 	for _, node := range nodes[:min(len(nodes), most)] {
 		extra = append(extra, l.graph.Name(node))
-		if !l.outdated {
-			l.add(node)
-		}
 	}
-	surplus := max(0, len(extra)-most)
-	for _, node := range l.find(extra[:surplus]) {
-		if !l.outdated && !l.inSample(&l.sample, node) {
+	l.setExtra(extra[max(0, len(extra)-most):])
+}
+
+func (l *landmarks) setExtra(ids []string) {
+	before, after := l.find(l.sample.Extra), l.find(ids)
+	l.sample.Extra = ids
+	if l.outdated {
+		return
+	}
+	for _, node := range before {
+		if !slices.Contains(after, node) && !l.inSample(&l.sample, node) {
 			l.remove(node)
 		}
 	}
-	l.sample.Extra = extra[surplus:]
+	for _, node := range after {
+		l.add(node)
+	}
 }
 
 // find returns the tracked nodes among the ids.
@@ -147,7 +154,8 @@ func (l *landmarks) sampleIsOld() bool {
 }
 
 // choose pushes from nothing the landmarks that a sampler picks.
-func (l *landmarks) choose(pick func(*sampler)) {
+func (l *landmarks) choose(w *window, pick func(*sampler)) {
+	defer w.time("push")()
 	l.matrix.Keep(nil)
 	s := &sampler{landmarks: l}
 	pick(s)

@@ -18,7 +18,7 @@ type nrpMethod struct {
 	subset  *subset
 	options nrp.Options
 	live    bool
-	ready   chan<- struct{}
+	wake    func()
 	space   *spaceKeeper
 
 	fallback hashFallback
@@ -48,8 +48,8 @@ const (
 	nrpUrgent = 50
 )
 
-func newNRPMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Options, ready chan<- struct{}) *nrpMethod {
-	return &nrpMethod{graph: g, subset: tracked, space: keeper, options: o.NRP, live: o.Live, ready: ready}
+func newNRPMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Options, wake func()) *nrpMethod {
+	return &nrpMethod{graph: g, subset: tracked, space: keeper, options: o.NRP, live: o.Live, wake: wake}
 }
 
 func (m *nrpMethod) follow(_ *window, delta *graph.Delta, _ subsetChange) {
@@ -99,13 +99,6 @@ func (m *nrpMethod) schedule(w *window) {
 	}
 }
 
-func (m *nrpMethod) wake() {
-	select {
-	case m.ready <- struct{}{}:
-	default:
-	}
-}
-
 func (m *nrpMethod) start(w *window, then func()) {
 	if m.alarm != nil {
 		m.alarm.Stop()
@@ -130,7 +123,7 @@ func (m *nrpMethod) start(w *window, then func()) {
 func (m *nrpMethod) adopt(w *window) {
 	m.last, m.covers, m.job = m.job, m.job.step, nil
 	m.restEnds = time.Now().Add(nrpRest * m.last.took)
-	w.stats.Stages = append(w.stats.Stages, StageTime{"factor", m.last.took})
+	w.addTime("factor", m.last.took)
 	m.align(w)
 }
 
@@ -144,14 +137,23 @@ func (m *nrpMethod) align(w *window) {
 			lowest.Add(node, ^space.Rank(m.graph.Name(node)))
 		}
 	}
-	forward := m.last.embedding.Forward
-	e := newEmbedding(m.graph, lowest.Keys(), forward, m.has, func(nodes []graph.Node) (vectors [][]float32) {
+	forward := func(nodes []graph.Node) (vectors [][]float32) {
 		for _, node := range nodes {
-			vectors = append(vectors, forward(node))
+			vectors = append(vectors, m.last.embedding.Forward(node))
 		}
 		return vectors
-	})
-	e.Edges, e.BothWays, e.Workers = m.last.edges, m.last.bothWays, m.options.Workers
+	}
+	e := &space.Embedding{
+		Vectors: forward(lowest.Keys()), Edges: m.last.edges, BothWays: m.last.bothWays, Workers: m.options.Workers,
+		Has: func(id string) bool {
+			node, found := m.graph.Find(id)
+			return found && m.has(node)
+		},
+		Compute: func(ids []string) [][]float32 { return forward(findAll(m.graph, ids)) },
+	}
+	for _, node := range lowest.Keys() {
+		e.IDs = append(e.IDs, m.graph.Name(node))
+	}
 	m.fallback = newHashFallback(m.graph, e.Vectors)
 	if rotation := m.space.align(e); rotation != nil {
 		m.last.embedding.Rotate(rotation)

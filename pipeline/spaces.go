@@ -26,6 +26,7 @@ type spaceKeeper struct {
 	lost     error // why the space does not hold, where it had to be kept all the same
 	replaced error // why the last one ended, until that is reported
 	erased   map[string]bool
+	changes  int // by SetSpace and SetRole
 }
 
 // align returns the rotation for a new embedding, or nil if it needs none.
@@ -46,13 +47,26 @@ func (k *spaceKeeper) align(embedding *space.Embedding) [][]float32 {
 	return a.Rotation
 }
 
+// takeOver takes what a copy of the keeper found in an alignment. If the keeper was given another space or role
+// meanwhile, that stands, and the vectors count as not aligned.
+func (k *spaceKeeper) takeOver(draft *spaceKeeper) {
+	k.fit, k.lost = draft.fit, draft.lost
+	k.aligned = draft.aligned && draft.changes == k.changes
+	if draft.changes == k.changes {
+		k.current, k.replaced, k.foreign = draft.current, draft.replaced, draft.foreign
+	}
+}
+
 // needsAlignment reports whether the vectors must be aligned again, although the graph may be as it was.
 func (k *spaceKeeper) needsAlignment() bool { return k.foreign || k.role == Leader && !k.aligned }
 
-// erase drops the ids that were forgotten in this window.
-func (k *spaceKeeper) erase() {
+// erase drops the ids that were forgotten. It remembers them while work in the background may bring them back.
+func (k *spaceKeeper) erase(busy bool) {
 	if len(k.erased) > 0 {
-		k.current, k.erased = k.current.Without(k.erased), nil
+		k.current = k.current.Without(k.erased)
+	}
+	if !busy {
+		k.erased = nil
 	}
 }
 
@@ -73,6 +87,7 @@ func (e *Engine) SetSpace(s *space.Space) error {
 		k.newBasis, e.bipartite.holds = true, s.BothWays
 	}
 	k.current = s
+	k.changes++
 	return nil
 }
 
@@ -80,7 +95,12 @@ func (e *Engine) SetSpace(s *space.Space) error {
 func (e *Engine) PinSpace() { e.space.pinned = true }
 
 // SetRole takes effect with the next Step. An engine starts as a Leader.
-func (e *Engine) SetRole(role Role) { e.space.role = role }
+func (e *Engine) SetRole(role Role) {
+	if role != e.space.role {
+		e.space.role = role
+		e.space.changes++
+	}
+}
 
 // AlignTo rotates all vectors onto those given by id, after a Step, and reports whether they fit those.
 // Vectors and Targets must be read again afterwards.

@@ -179,3 +179,47 @@ func TestHistoryDependsOnNoLaterEventAndNoOtherQuestion(t *testing.T) {
 		atLeast(t, method+": cosine to production at the end", medianCosine(vectorsOf(production), replay(len(events))), 0.95)
 	}
 }
+
+func TestInAServiceWindowsGoOnWhileABasisIsFitted(t *testing.T) {
+	cfg := settings(t, sampled("RMAX", 1e-5, "DRIFT", 0.1)...)
+	events := town()
+	leader, follower, plain := pipeline.New(live(cfg)), pipeline.New(live(cfg)), pipeline.New(pipeline.OptionsOf(cfg, nil))
+	follower.SetRole(pipeline.Follower)
+	for _, e := range []*pipeline.Engine{leader, follower, plain} {
+		only(e, numbers(300))
+		if e != leader {
+			testbed.Must(t, e.SetSpace(leader.Space()))
+		}
+		settle(e, events[:16500])
+	}
+	// awaitBasis returns the Update that brings it.
+	awaitBasis := func(e *pipeline.Engine) *pipeline.Update {
+		for _, window := range [][]event.Event{events[16500:17900], events[17900:]} {
+			e.Apply(window)
+			if u := e.Step(); len(window) > 100 && (u.Stats.Drift > 0 || hasStage(u, "align")) {
+				t.Fatalf("no basis is being fitted, or the window waited for it: %+v", u.Stats)
+			} else if hasStage(u, "align") {
+				return u
+			}
+		}
+		<-e.Ready()
+		return e.Step()
+	}
+	u := awaitBasis(leader)
+	if u.Space == nil || u.Stats.LeavesRefactored == 0 {
+		t.Fatalf("the leader has no new basis: %+v", u.Stats)
+	}
+	testbed.Must(t, follower.SetSpace(u.Space))
+	if u := awaitBasis(follower); !hasStage(u, "align") || u.Stats.LeavesRefactored > 0 {
+		t.Errorf("the follower has not made the leader's basis: %+v", u.Stats)
+	}
+	settle(plain, events[16500:])
+	for name, e := range map[string]*pipeline.Engine{"leader": leader, "follower": follower} {
+		sweep(e, pipeline.Exact)
+		atLeast(t, name+": cosine to an engine that waits", medianCosine(vectorsOf(plain), vectorsOf(e)), 0.98)
+	}
+}
+
+func hasStage(u *pipeline.Update, name string) bool {
+	return slices.ContainsFunc(u.Stats.Stages, func(s pipeline.StageTime) bool { return s.Name == name })
+}

@@ -165,6 +165,6 @@ func (e *Engine) Sweep(pace Pace) *Update {
 	if len(nodes) == 0 {
 		return nil
 	}
-	e.window.stats.Stages = []StageTime{{"sweep", time.Since(start)}}
+	e.window.addTime("sweep", time.Since(start))
 	return e.report(movement{nodes: nodes, covers: e.covers})
 }

@@ -17,7 +17,6 @@ type treeMethod struct {
 	landmarks   *landmarks
 	fitter      *fitter
 	projector   *projector
-	regions     newRegions
 	sweeper     sweeper
 	vectors     vectorStore
 	fallback    hashFallback
@@ -28,7 +27,7 @@ type treeMethod struct {
 	frozen bool
 }
 
-func newTreeMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Options) *treeMethod {
+func newTreeMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Options, wake func()) *treeMethod {
 	transitions := ppr.NewTransitions(g, o.Push)
 	m := &treeMethod{
 		graph: g, subset: tracked, transitions: transitions, frozen: o.history,
@@ -37,6 +36,9 @@ func newTreeMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Opti
 		vectors:   vectorStore{dim: o.Dim},
 	}
 	m.fitter = &fitter{landmarks: m.landmarks, projector: m.projector, space: keeper, options: o.Tree}
+	if o.Live {
+		m.fitter.wake = wake
+	}
 	return m
 }
 
@@ -49,7 +51,7 @@ func (m *treeMethod) follow(w *window, delta *graph.Delta, change subsetChange) 
 	m.landmarks.follow(w, delta, change)
 	m.sweeper.follow(m.graph, delta)
 	if m.landmarks.count > 0 && !delta.Sweeping {
-		m.regions.follow(m.graph, m.subset, delta, change)
+		m.fitter.regions.follow(m.graph, m.subset, delta, change)
 	}
 }
 
@@ -66,10 +68,11 @@ func (m *treeMethod) refresh(w *window) movement {
 	}
 	m.vectors.shrink()
 
+	newBasis := m.fitter.refresh(w)
 	moved := movement{covers: w.step, targets: slices.Concat(l.targets, w.added, w.released)}
 	due := slices.Concat(w.touched, w.added)
 	switch {
-	case !m.fitter.refresh(w, &m.regions):
+	case !newBasis:
 		for _, row := range l.moved {
 			due = append(due, l.nodes[row])
 		}
@@ -100,7 +103,7 @@ func (m *treeMethod) useBasis() {
 	for row := range vectors {
 		vectors[row] = l.tree.Vector(row)
 	}
-	m.fallback, m.regions, m.scorer = newHashFallback(m.graph, vectors), newRegions{}, nil
+	m.fallback, m.scorer = newHashFallback(m.graph, vectors), nil
 }
 
 // renew brings the vectors of the served ones among the nodes up to date, and returns those.
@@ -199,13 +202,13 @@ func (m *treeMethod) AddEstimates(scores []float32, owner graph.Node, nodes []gr
 	m.scorer.AddScores(scores, m.vectors.get(owner), nodes)
 }
 
-func (m *treeMethod) busy() bool { return false }
+func (m *treeMethod) busy() bool { return m.fitter.running != nil }
 
 func (m *treeMethod) renumber(renumbered graph.Renumbering) {
 	m.transitions.Reset()
 	m.landmarks.renumber(renumbered)
 	m.vectors.renumber(renumbered)
-	m.regions, m.sweeper = newRegions{}, sweeper{}
+	m.fitter.regions, m.sweeper = newRegions{}, sweeper{}
 }
 
 func (m *treeMethod) leaves() []factor.LeafStatus { return m.landmarks.tree.Leaves() }

@@ -43,13 +43,15 @@ func (w *window) renumber(renumbered graph.Renumbering) {
 // time starts the clock of a stage, and returns the function that stops it.
 func (w *window) time(stage string) (stop func()) {
 	start := time.Now()
-	return func() {
-		i := slices.IndexFunc(w.stats.Stages, func(s StageTime) bool { return s.Name == stage })
-		if i < 0 {
-			i, w.stats.Stages = len(w.stats.Stages), append(w.stats.Stages, StageTime{Name: stage})
-		}
-		w.stats.Stages[i].Took += time.Since(start)
+	return func() { w.addTime(stage, time.Since(start)) }
+}
+
+func (w *window) addTime(stage string, took time.Duration) {
+	i := slices.IndexFunc(w.stats.Stages, func(s StageTime) bool { return s.Name == stage })
+	if i < 0 {
+		i, w.stats.Stages = len(w.stats.Stages), append(w.stats.Stages, StageTime{Name: stage})
 	}
+	w.stats.Stages[i].Took += took
 }
 
 // union joins two sorted lists that have no repeats, in the memory of either.

@@ -1,0 +1,54 @@
+package factor
+
+import (
+	"slices"
+
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
+)
+
+// Job is a copy of the matrix, with all else that fitting needs. It may be run on any goroutine while the tree goes
+// on taking windows in its old basis. A tree has one job at a time, whose fit it must Use, or else be Reset.
+type Job struct {
+	options Options
+	pool    pool.Pool
+	blocks  *blocks
+	leaves  []leaf
+	stale   []int         // the leaves that moved
+	start   kernel.Matrix // the last U, from which the next is sought; it has no rows if there is none
+}
+
+// NewJob copies the present matrix. Drift counts from here.
+func (t *Tree) NewJob() *Job {
+	b := readBlocks(t.matrix, t.pool)
+	t.growRows(b.rows)
+	b.arrange(t.layOut(b), t.pool)
+	var stale []int
+	for i, moved := range t.drift.ofLeaves() {
+		l := &t.leaves[i]
+		l.slots = b.slotsOf[i].to - b.slotsOf[i].from
+		if t.options.isStale(l, moved, b.norms[i]) {
+			l.current, l.norm, stale = false, b.norms[i], append(stale, i)
+		}
+	}
+	t.drift.resetLeaves(stale)
+	t.drift.resetWhole()
+	t.newer = make([]bool, b.rows)
+	return &Job{t.options, t.pool, b, slices.Clone(t.leaves), stale, t.basis.left}
+}
+
+// Fit factors the matrix, refactoring only the leaves that moved.
+func (j *Job) Fit() *Fit {
+	scratch := make([]kernel.Matrix, j.pool)
+	j.pool.For(len(j.stale), func(worker, i int) { j.refactor(j.stale[i], &scratch[worker]) })
+	fit := j.newFit(j.factorRoot())
+	fit.Refactored = len(j.stale)
+	return fit
+}
+
+// Refit fits the matrix within the directions of another basis, given that one's Weights for each row, or nil.
+// It refactors no leaf. If the matrix is as it was, the result differs from that basis only by a rotation.
+func (j *Job) Refit(weights [][]float32) *Fit {
+	return j.newFit(dense.Orthonormal(j.pool, dense.FromRows(weights, j.options.Dim)))
+}
