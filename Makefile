@@ -2,7 +2,7 @@
 PYTHON ?= python3
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build demo test race chaos lint generate bench dist clean
+.PHONY: build demo test race arm chaos lint generate bench dist clean
 
 build:
 	go build -o bin/treeline ./cmd/treeline
@@ -21,6 +21,12 @@ race:
 # Kills, freezes and starves real processes. Needs redis-server and kcat.
 chaos:
 	TREELINE_TEST_LONG=1 go test -count 1 -v -timeout 30m ./systemtest
+
+# Runs the NEON kernels, and the engine on them, under emulation. Needs qemu-user.
+arm:
+	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/compute/...
+	GOARCH=arm64 go test -exec qemu-aarch64 ./factor -run 'Gonum|Project|Refit'
+	GOARCH=arm64 go test -exec qemu-aarch64 ./pipeline -run 'Smallest|ScoreAsAnExactSVD|BothWays'
 
 lint:
 	go vet ./...

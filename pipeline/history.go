@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"slices"
+
 	"example.com/treeline/event"
 	"example.com/treeline/graph"
 	"example.com/treeline/space"
@@ -69,5 +71,9 @@ func (h *History) Vectors(ids []string) [][]float32 {
 	return vectors
 }
 
-// SpaceLost says why the last basis does not fit the space that was given, or is nil.
-func (h *History) SpaceLost() error { return h.engine.space.lost }
+// SpaceLost says why the last basis does not fit the space that was given, or is nil. That is to be expected of a
+// young graph, with less than half of the edges that the space's had.
+func (h *History) SpaceLost() (lost error, young bool) {
+	k, edges := h.engine.space, h.engine.graph.Edges()
+	return k.lost, slices.ContainsFunc(k.current.References, func(r space.Reference) bool { return 2*edges < r.Edges })
+}

@@ -125,7 +125,7 @@ func BenchmarkQualityStreamed(b *testing.B) {
 	}
 }
 
-// BenchmarkQualityTurnover deletes and inserts again a fifth of the edges, fifty times, in windows of 4,000.
+// BenchmarkQualityTurnover deletes and inserts again a fifth of the edges, fifty times, in windows of 8,000.
 func BenchmarkQualityTurnover(b *testing.B) {
 	events, subset := readCase(b, "facebook")
 	for b.Loop() {
@@ -135,7 +135,7 @@ func BenchmarkQualityTurnover(b *testing.B) {
 		for range 50 {
 			rng.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
 			fifth := events[:len(events)/5]
-			for window := range slices.Chunk(append(deletes(fifth), fifth...), 4000) {
+			for window := range slices.Chunk(append(deletes(fifth), fifth...), 8000) {
 				e.Apply(window)
 				e.Step()
 			}

@@ -46,6 +46,7 @@ const (
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.embedCommand(),
+		a.backfillCommand(),
 		a.evalCommand(),
 		a.demoCommand(),
 		a.runCommand(),

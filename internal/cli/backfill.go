@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/files/vectorfile"
+	"example.com/treeline/internal/offline"
+)
+
+type backfillFlags struct {
+	at, out string
+	file    *edgefile.Options
+}
+
+func (a *app) backfillCommand() *cobra.Command {
+	var f backfillFlags
+	cmd := &cobra.Command{
+		Use:     "backfill FILE --at ROWS --out F",
+		GroupID: groupFiles,
+		Short:   "Write vectors as they were at given times, for training",
+		Long: `Backfill is a point-in-time join. ROWS has the columns id and ts. For each of its rows, in their
+order, it writes the node's vector from the events of FILE before that time, or null.
+Nothing at or after that time has any effect on the row.
+
+Every event needs a time. Set TREELINE_SPACE_FILE to get vectors in the space that the
+service will serve. The output is .jsonl, .jsonl.gz or .parquet.
+
+` + fileHelp,
+		Example: `  treeline space --out shop.space
+  TREELINE_SPACE_FILE=shop.space treeline backfill events.csv --at orders.csv --out features.parquet`,
+		Args: cobra.ExactArgs(1),
+	}
+	cmd.Flags().StringVar(&f.at, "at", "", "the `ROWS` to write vectors for: a file with the columns id and ts")
+	cmd.Flags().StringVarP(&f.out, "out", "o", "", "write the rows to `F`; - is standard output")
+	f.file = fileFlags(cmd)
+	_ = cmd.MarkFlagRequired("at")
+	_ = cmd.MarkFlagRequired("out")
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.backfill(ctx, args[0], f) })
+	return cmd
+}
+
+func (f backfillFlags) check(path string, settingFiles ...string) error {
+	if path == "-" && f.at == "-" {
+		return usagef("FILE and --at cannot both be standard input")
+	}
+	if err := vectorfile.CheckRowsPath(f.out); err != nil {
+		return usageError{err}
+	}
+	return checkOutputs([]string{f.out}, append(settingFiles, path, f.at))
+}
+
+func (a *app) backfill(ctx context.Context, path string, f backfillFlags) error {
+	start := time.Now()
+	if err := f.check(path, a.cfg.SubsetFile, a.cfg.SpaceFile); err != nil {
+		return err
+	}
+	f.file.Stdin, f.file.AllowEmpty = a.stdin, true
+	rows, err := edgefile.ReadRows(ctx, f.at, *f.file)
+	if err != nil {
+		return fmt.Errorf("--at: %w", err)
+	}
+	answers, err := a.answer(ctx, path, *f.file, rows)
+	if err != nil {
+		return err
+	}
+	w, err := vectorfile.Create(f.out, a.stdout)
+	if err != nil {
+		return err
+	}
+	defer w.Discard()
+	if err := w.WriteRows(ctx, rows, func(i int) []float32 { return answers.Vectors[i] }, a.cfg.Dim, a.cfg.Workers); err != nil {
+		return err
+	}
+	if err := vectorfile.Commit(w); err != nil {
+		return err
+	}
+	a.logAnswers(f.out, answers, time.Since(start))
+	return nil
+}
+
+func (a *app) answer(ctx context.Context, path string, opts edgefile.Options, rows *edgefile.Rows) (*offline.Answers, error) {
+	input, err := a.openInput(ctx, path, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer input.file.Close()
+	questions := make([]offline.Question, len(rows.List))
+	for i, row := range rows.List {
+		questions[i] = offline.Question{ID: row.ID, Time: row.Time}
+	}
+	answers, err := offline.Backfill(ctx, input.options, input.space, input.file, questions)
+	if errors.Is(err, offline.ErrNoTime) {
+		return nil, fmt.Errorf("%s: %w, and backfill needs one for each: --time names the column", input.file.Name(), err)
+	}
+	return answers, err
+}
+
+func (a *app) logAnswers(out string, answers *offline.Answers, took time.Duration) {
+	nulls := 0
+	for _, vector := range answers.Vectors {
+		if vector == nil {
+			nulls++
+		}
+	}
+	a.log.Info("wrote", "file", out, "rows", len(answers.Vectors), "null", nulls, "events", answers.Events, "elapsed", took.Round(time.Millisecond))
+	if nulls == len(answers.Vectors) {
+		a.log.Warn("every row is null: check that the ids have their prefixes, and that the times are after the first events")
+	}
+	if answers.Breaks > 0 {
+		a.log.Warn("the graph changed so much that later rows cannot be compared with earlier ones", "times", answers.Breaks)
+	}
+	if answers.Young != nil {
+		a.log.Warn("the graph at these times is much smaller than that of the saved space, and does not fit it yet", "cause", answers.Young)
+	}
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/treeline/vectors"
+)
+
+// timedEdges returns a seeded stream of four communities, out of order and with some deletes, up to a time.
+func timedEdges(before int) string {
+	random, text := rand.New(rand.NewPCG(1, 3)), "src,dst,op,ts\n"
+	for range 1500 {
+		src, at := random.IntN(120), 1000+random.IntN(1000)
+		dst, op := 4*random.IntN(30)+src%4, []string{"insert", "insert", "insert", "delete"}[random.IntN(4)]
+		if at < before {
+			text += fmt.Sprintf("%d,%d,%s,%d\n", src, dst, op, at)
+		}
+	}
+	return text
+}
+
+type vectorRow struct {
+	ID     string
+	TS     int
+	Vector []float32
+}
+
+func vectorRows(t *testing.T, jsonLines string) (rows []vectorRow) {
+	t.Helper()
+	for line := range strings.Lines(jsonLines) {
+		var row vectorRow
+		if err := json.Unmarshal([]byte(line), &row); err != nil {
+			t.Fatal(err)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func TestABackfilledRowIsTheSameWithoutLaterEvents(t *testing.T) {
+	saved, whole := filepath.Join(t.TempDir(), "graph.space"), fileHolding(t, timedEdges(9999))
+	invoke(t, "", "DIM=8", "embed", whole, "-o", "-", "--space-out", saved).expect(t, exitOK)
+	for _, setting := range []string{"EDGE_TTL=", "SPACE_FILE=" + saved, "EDGE_TTL=5m", "REPEATS=sum", "METHOD=nrp"} {
+		asked := []string{"7,1900", "8,1300", "7,1301", "ghost,1500", "7,1000", "9,5000"}
+		got := invoke(t, "id,ts\n"+strings.Join(asked, "\n"), "DIM=8", setting, "backfill", whole, "--at", "-", "-o", "-").expect(t, exitOK, "rows=6 null=2")
+		lines := strings.SplitAfter(got.stdout, "\n")
+		for i, row := range vectorRows(t, got.stdout) {
+			if fmt.Sprint(row.ID, ",", row.TS) != asked[i] || (row.Vector == nil) != (i == 3 || i == 4) {
+				t.Errorf("%s: row %d is %+v", setting, i, row)
+			}
+			cut := fileHolding(t, timedEdges(row.TS))
+			if alone := invoke(t, "id,ts\n"+asked[i], "DIM=8", "WORKERS=3", setting, "backfill", cut, "--at", "-", "-o", "-").expect(t, exitOK); alone.stdout != lines[i] {
+				t.Errorf("%s: without later events, %s became %s", setting, lines[i], alone.stdout)
+			}
+		}
+	}
+}
+
+func TestASavedSpaceMakesFilesComparable(t *testing.T) {
+	saved, early := filepath.Join(t.TempDir(), "graph.space"), fileHolding(t, timedEdges(1800))
+	embed := func(args ...string) map[string][]float32 {
+		out := filepath.Join(t.TempDir(), "vectors.jsonl")
+		invoke(t, "", append(append([]string{"DIM=4", "DIRECTED=false"}, args...), "-o", out)...).expect(t, exitOK, "space=")
+		byID := map[string][]float32{}
+		for _, row := range vectorRows(t, contentOf(t, out)) {
+			byID[row.ID] = row.Vector
+		}
+		return byID
+	}
+	production := embed("embed", fileHolding(t, timedEdges(9999)), "--space-out", saved)
+	staging := embed("SPACE_FILE="+saved, "embed", early)
+	rows := invoke(t, "id,ts\n5,1800\n", "DIM=4", "DIRECTED=false", "SPACE_FILE="+saved, "backfill", early, "--at", "-", "-o", "-").expect(t, exitOK)
+	staging["5"] = vectorRows(t, rows.stdout)[0].Vector
+	for id, vector := range staging {
+		if cosine := vectors.Cosine(vector, production[id]); cosine < 0.99 {
+			t.Errorf("%s has a cosine of %g", id, cosine)
+		}
+	}
+
+	other, at := fileHolding(t, "src,dst,ts\na,b,1000\nb,c,1000\n"), fileHolding(t, "id,ts\na,2000\n")
+	for _, command := range [][]string{{"embed", other, "-o", "-"}, {"backfill", other, "--at", at, "-o", "-"}} {
+		run := func(settings ...string) outcome { return invoke(t, "", append(settings, command...)...) }
+		run("DIM=8", "SPACE_FILE="+saved).expect(t, exitUsage, "DIM=4, not 8", "DIRECTED=false, not true")
+		run("DIM=4", "DIRECTED=false", "SPACE_FILE="+saved).expect(t, exitFailure, "does not fit this graph", "reference nodes")
+		run("SPACE_FILE="+other).expect(t, exitUsage, "not a saved space")
+	}
+}
+
+func TestBackfillNamesWhatItLacks(t *testing.T) {
+	at := fileHolding(t, "id,ts\na,2000\n")
+	invoke(t, "a b\n", "backfill", "-", "--at", at, "-o", "-").expect(t, exitFailure, "no time", "--time")
+	invoke(t, "a b\n", "backfill", "-", "--at", at, "-o", filepath.Join(t.TempDir(), "x.npy")).expect(t, exitUsage, ".jsonl")
+	invoke(t, "src,dst,ts\nx,y,1000\n", "DIM=4", "backfill", "-", "--at", at, "-o", "-").expect(t, exitOK, "every row is null")
+}
+
+func contentOf(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}

@@ -1,0 +1,118 @@
+package offline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"example.com/treeline/event"
+	"example.com/treeline/pipeline"
+	"example.com/treeline/space"
+)
+
+// ErrNoTime says that an event cannot be placed before or after a question.
+var ErrNoTime = errors.New("it has no time")
+
+// Question asks for a node's vector from the events before a time, in Unix milliseconds.
+type Question struct {
+	ID   string
+	Time int64
+}
+
+// Answers are point-in-time vectors.
+type Answers struct {
+	Vectors [][]float32 // by question; nil where the node had none
+	Events  int         // that came before the last question
+	// Breaks counts the times that the graph changed so much that later vectors cannot be compared with earlier ones.
+	Breaks int
+	// Young says why the vectors of the last questions do not fit the saved space, where their graph is much smaller.
+	Young error
+}
+
+// Backfill replays the source's events in order of time, and answers each question as it passes. The saved space may
+// be nil. It fails if that is of another graph.
+func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space, source Source, questions []Question) (*Answers, error) {
+	events, ids, err := readInOrder(source)
+	if err != nil {
+		return nil, err
+	}
+	if saved != nil && len(ids) > 0 && !slices.ContainsFunc(saved.References, func(r space.Reference) bool { return ids[r.ID] != "" }) {
+		return nil, fmt.Errorf("the saved space does not fit this graph, which has none of the %d reference nodes of space %s", len(saved.References), saved.ID)
+	}
+	history, err := pipeline.NewHistory(options, saved)
+	if err != nil {
+		return nil, err
+	}
+	order := make([]int, len(questions))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(questions[a].Time, questions[b].Time) })
+
+	answers := &Answers{Vectors: make([][]float32, len(questions))}
+	for len(order) > 0 {
+		before := sort.Search(len(events), func(i int) bool { return events[i].Time >= questions[order[0]].Time })
+		for batch := range slices.Chunk(events[:before], batchSize) {
+			if ctx.Err() == nil {
+				history.Apply(batch)
+			}
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		events, answers.Events = events[before:], answers.Events+before
+
+		// All questions up to the next event see the same graph.
+		var asked []string
+		for _, i := range order[:min(len(order), batchSize)] {
+			if len(events) > 0 && questions[i].Time > events[0].Time {
+				break
+			}
+			asked = append(asked, questions[i].ID)
+		}
+		for k, vector := range history.Vectors(asked) {
+			answers.Vectors[order[k]] = vector
+		}
+		order = order[len(asked):]
+	}
+
+	answers.Breaks = history.Breaks
+	lost, young := history.SpaceLost()
+	if lost != nil && !young {
+		return nil, fmt.Errorf("the saved space does not fit this graph: %w", lost)
+	}
+	answers.Young = lost
+	return answers, nil
+}
+
+// batchSize events or questions are taken between two looks at the context.
+const batchSize = 4096
+
+// readInOrder returns the events by time, and their ids, of which it keeps one copy each. Commands come first.
+func readInOrder(source Source) (events []event.Event, ids map[string]string, err error) {
+	ids = map[string]string{}
+	intern := func(id string) string {
+		kept, known := ids[id]
+		if !known {
+			kept = strings.Clone(id)
+			ids[kept] = kept
+		}
+		return kept
+	}
+	err = source.Each(func(batch []event.Event) error {
+		for _, e := range batch {
+			if e.Time == 0 && !e.Op.IsControl() {
+				return fmt.Errorf("event %d, from %s to %s: %w", len(events)+1, event.Quote(e.Src), event.Quote(e.Dst), ErrNoTime)
+			}
+			e.Src, e.Dst = intern(e.Src), intern(e.Dst)
+			events = append(events, e)
+		}
+		return nil
+	})
+	slices.SortStableFunc(events, func(a, b event.Event) int { return cmp.Compare(a.Time, b.Time) })
+	return events, ids, err
+}
