@@ -58,6 +58,7 @@ func TestThePageInChromium(t *testing.T) {
 	version, err := chromedp.Run(b.ctx, chromedp.TextContent("#version"))
 	testbed.Must(t, err)
 	b.until(`first => Number(document.querySelector("#version").innerText) > Number(first)`, version)
+	b.until(`id => parseInt(document.getElementById(id).innerText) > 0`, "landmarks")
 	b.until(`leaf => document.querySelector(leaf) !== null`, "#tree .leaf")
 	b.until(`id => {
 		const map = document.getElementById(id);

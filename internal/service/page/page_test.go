@@ -19,7 +19,9 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/factor"
 	"example.com/treeline/internal/service"
+	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
+	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )
 
@@ -132,6 +134,16 @@ func TestLeavesAreGroupedAsTheTreeDealsThem(t *testing.T) {
 	}
 	if want := []int{3, 3, 2, 2}; !slices.Equal(sizes, want) {
 		t.Errorf("the branches have %v leaves, want %v", sizes, want)
+	}
+}
+
+func TestTheStatusHasTheLandmarksAndTheSweep(t *testing.T) {
+	member := &fakeMember{status: service.Status{
+		Shards: []shard.Shard{{Index: 2, Count: 3}}, Stats: pipeline.Stats{Landmarks: 7, SweepBacklog: 40, SweepDue: 5, SpaceFit: 0.5},
+	}}
+	got := get[statusBody](t, newHandler(config.Default(), member), "status")
+	if got.Landmarks != 7 || got.SweepBacklog != 40 || got.SweepDue != 5 || got.SpaceFit != 0.5 || !slices.Equal(got.Shards, []string{"2/3"}) {
+		t.Errorf("the status is %+v", got)
 	}
 }
 

@@ -33,6 +33,12 @@ type statusBody struct {
 	Unseen          int     `json:"unseen"`
 	OverLimit       int     `json:"over_limit"`
 
+	Landmarks    int      `json:"landmarks"`
+	SpaceFit     float64  `json:"space_fit"`
+	SweepBacklog int      `json:"sweep_backlog"`
+	SweepDue     int      `json:"sweep_due"`
+	Shards       []string `json:"shards"`
+
 	Stages []stage `json:"stages"`
 	Drift  float64 `json:"drift"`
 	Tree   *tree   `json:"tree"`
@@ -61,10 +67,14 @@ func (p *page) serveStatus(w http.ResponseWriter, _ *http.Request) {
 		Version: s.Version, Space: s.Space, Now: time.Now().UTC(), Checkpoint: s.Checkpoint.UTC(),
 		Lag: s.Lag, EventsPerSecond: s.RecordsPerSecond, Events: s.Records, Rejected: s.Rejected,
 		Nodes: s.Stats.Nodes, Edges: s.Stats.Edges, Tracked: s.Stats.Tracked, Unseen: s.Stats.Unseen, OverLimit: s.Stats.OverLimit,
-		Stages: []stage{}, Drift: s.Stats.Drift, Tree: p.treeOf(s),
+		Landmarks: s.Stats.Landmarks, SpaceFit: s.Stats.SpaceFit, SweepBacklog: s.Stats.SweepBacklog, SweepDue: s.Stats.SweepDue,
+		Shards: []string{}, Stages: []stage{}, Drift: s.Stats.Drift, Tree: p.treeOf(s),
 	}
 	if s.Stats.EventTime != 0 {
 		body.EventTime = time.UnixMilli(s.Stats.EventTime).UTC()
+	}
+	for _, own := range s.Shards {
+		body.Shards = append(body.Shards, own.String())
 	}
 	for _, timed := range slices.Concat(s.Stats.Stages, s.PublishStages) {
 		body.Stages = append(body.Stages, stage{timed.Name, timed.Took.Seconds()})

@@ -8,6 +8,7 @@
  *   version: number, space: string, now: string, event_time?: string, checkpoint_at?: string,
  *   lag: number, events_per_second: number, events: number, rejected: number,
  *   nodes: number, edges: number, tracked: number, unseen: number, over_limit: number,
+ *   landmarks: number, space_fit: number, sweep_backlog: number, sweep_due: number, shards: string[],
  *   stages: {name: string, seconds: number}[], drift: number, tree: Tree | null
  * }} Status
  * @typedef {{id: string, x: number, y: number}} Point

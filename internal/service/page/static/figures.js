@@ -1,6 +1,6 @@
 // The header, the row of figures and the times of the stages.
 
-import { ago, byId, count, counted, duration, element, setText } from "./dom.js";
+import { ago, byId, count, counted, duration, element, percent, setText } from "./dom.js";
 
 /** @typedef {import("./api.js").Status} Status */
 
@@ -9,7 +9,7 @@ const ratesKept = 60;
 const rates = [];
 
 /** Stages in the order that they run. One that a window skips keeps its row, so the rows hold still. */
-const stageOrder = ["graph", "push", "factor", "align"];
+const stageOrder = ["graph", "push", "factor", "align", "project"];
 const stagesSeen = new Set(["graph", "factor"]);
 
 /** @param {Status} s */
@@ -19,6 +19,8 @@ export function showStatus(s) {
   showRole(s.role, s.ready, s.ready ? "" : `Not ready: ${s.cause}`);
   setText("name", s.name);
   setText("method", `${s.method}, ${counted(s.dim, "dimension")}`);
+  setText("shards", s.shards.join(", "));
+  byId("shards-fact").hidden = s.shards.every((shard) => shard.endsWith("/1"));
   setText("space", s.space || "–");
   setText("version", s.version ? String(s.version) : "–");
 
@@ -27,6 +29,9 @@ export function showStatus(s) {
   showFigure("edges", s.edges, `among ${counted(s.nodes, "node")}`);
   showFigure("tracked", s.tracked, s.checkpoint_at ? `checkpoint ${ago(s.checkpoint_at, s.now)}` : "no checkpoint yet",
     { "more with no edge": s.unseen, "more past the limit": s.over_limit });
+  showFigure("landmarks", s.landmarks, s.space_fit ? `cosine ${s.space_fit.toFixed(2)} with the space's references` : "no basis yet");
+  const stale = `${percent(Math.min(1, s.sweep_backlog / Math.max(1, s.tracked)))} of the tracked nodes`;
+  showFigure("sweep", s.sweep_backlog, s.sweep_backlog ? stale : "all are up to date", { due: s.sweep_due });
   showRates(s.events_per_second);
   showStages(s.stages);
 }
