@@ -25,9 +25,10 @@ def read_vectors(client: redis.Redis, prefix: str, ids: Sequence[str]) -> dict[s
 
 
 def recommendations(client: redis.Redis, prefix: str, node: str, k: int) -> list[str]:
-    """The k best nodes to link to next, the best first."""
+    """The k best nodes to link to next, the best first. A node with no list gets the popular one."""
     members = cast(list[bytes], client.zrevrange(f"{prefix}:rec:{node}", 0, k - 1))
-    return [member.decode() for member in members]
+    members = members or cast(list[bytes], client.zrevrange(f"{prefix}:popular", 0, k))
+    return [member.decode() for member in members if member.decode() != node][:k]
 
 
 def main(ids: Sequence[str]) -> None:

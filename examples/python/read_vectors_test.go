@@ -21,11 +21,12 @@ func TestReadVectors(t *testing.T) {
 		testbed.Must(t, server.Client.HSet(t.Context(), "shop:vec:"+id, "vector", data, "space", "s").Err())
 	}
 	testbed.Must(t, server.Client.ZAdd(t.Context(), "shop:rec:ann", redis.Z{Score: 1, Member: "low"}, redis.Z{Score: 2, Member: "high"}).Err())
+	testbed.Must(t, server.Client.ZAdd(t.Context(), "shop:popular", redis.Z{Score: 1, Member: "hit"}, redis.Z{Score: 2, Member: "北京"}).Err())
 
 	script := exec.Command("python3", "read_vectors.py", "nobody", "ann", "北京")
 	script.Env = append(os.Environ(), "TREELINE_REDIS_URL="+server.URL(), "TREELINE_REDIS_PREFIX=shop", "PYTHONUTF8=1")
 	got, err := script.CombinedOutput()
-	const want = "nobody: no vector\nann: cosine with ann 1.0000, recommended ['high', 'low']\n北京: cosine with ann 0.9600, recommended []\n"
+	const want = "nobody: no vector\nann: cosine with ann 1.0000, recommended ['high', 'low']\n北京: cosine with ann 0.9600, recommended ['hit']\n"
 	if err != nil || string(got) != want {
 		t.Errorf("%v:\n%s", err, got)
 	}

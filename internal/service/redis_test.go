@@ -145,3 +145,28 @@ func TestNoRedisCallHasMoreThan3000Arguments(t *testing.T) {
 		t.Errorf("the longest call has %d arguments, and the set has %d ids", most, size)
 	}
 }
+
+func TestTheServiceKeepsAVectorSetOrSaysThatRedisHasNone(t *testing.T) {
+	d, server := onRealRedis(t)
+	grant(t, server, "user", "+@all")
+	d.Send(path(0, 40)...)
+	m := d.start(settings{"VECTOR_SET": "true"})
+	if server.Client.VCard(t.Context(), "any").Err() != nil {
+		_ = m.fails("VECTOR_SET", "Redis 8")
+		return
+	}
+	awaitSize := func(want int64) {
+		testbed.Eventually(t, func() error {
+			size := d.Redis.VCard(t.Context(), d.Key("index")).Val()
+			return testbed.Unless(size == want, "the set has %d ids, want %d", size, want)
+		})
+	}
+	awaitSize(41)
+	d.Send(event.Event{Src: "39", Dst: "40", Op: event.Delete})
+	d.Await()
+	if d.Redis.VIsMember(t.Context(), d.Key("index"), "40").Val() {
+		t.Error("a node is in the set, though meta says that it has gone")
+	}
+	d.Send(path(50, 52)...)
+	awaitSize(43)
+}

@@ -83,7 +83,7 @@ func (t *Term) inherit(ctx context.Context) error {
 		}
 	}
 	h.finishSample(p.options.Dim)
-	t.version = max(t.version, h.version+versionGap)
+	t.version = max(h.version, p.Newest()) + versionGap // other shards may have raised a deposed term's version until the claim
 	p.Observe(t.version)
 	t.inherited, t.metaSpace = h, meta.Space
 	return nil

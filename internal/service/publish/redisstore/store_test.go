@@ -56,6 +56,25 @@ func TestAClaimEndsOnlyItsShardsTermUnlessTheCountChanges(t *testing.T) {
 	}
 }
 
+func TestAClaimGetsPastANewerLayoutInOtherSlots(t *testing.T) {
+	_, client := testbed.NewRedisCluster(t)
+	store := New(Options{Client: client, Prefix: "p", Cluster: true})
+	own := shard.Shard{Index: 1, Count: 2}
+	claim(t, store, own, 100)
+	testbed.Must(t, client.Del(t.Context(), store.fences[store.fences.index("p:meta")]).Err())
+
+	_, err := store.Claim(t.Context(), State{}, own, 50, "owner") // its clock is behind
+	conflict, ok := errors.AsType[*ConflictError](err)
+	if !ok || conflict.Epoch != 100 {
+		t.Fatalf("the claim gives %v", err)
+	}
+	first, second := claim(t, store, own, 101), claim(t, store, shard.Shard{Index: 0, Count: 2}, 102)
+	for _, w := range []*Writer{first, second} {
+		testbed.Must(t, w.Put(t.Context(), []Command{AddMember("p:a", "x"), AddMember("p:b", "x")}))
+		testbed.Must(t, w.CheckSlots(t.Context()))
+	}
+}
+
 // The fence of release 0.1.0, which members of that release still use during a rolling upgrade.
 const (
 	releasedClaim = `
