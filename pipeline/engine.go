@@ -28,7 +28,9 @@ type Engine struct {
 
 	steps, covers uint64
 	window        window
-	reported      *space.Space // by the last Update
+	reported      *space.Space      // by the last Update
+	ranker        *recommend.Ranker // the one in the space
+	rankerBytes   []byte
 	// hasTarget says, by node, whether an Update has reported a target vector that still stands.
 	hasTarget []bool
 }
@@ -69,7 +71,10 @@ func (e *Engine) Step() *Update {
 	moved := e.method.refresh(&e.window)
 	e.space.erase(e.method.busy())
 	e.covers, e.space.foreign = moved.covers, false
-	return e.report(moved)
+	corrected := e.updateLists()
+	update := e.report(moved)
+	update.Lists = corrected
+	return update
 }
 
 // commit makes the staged events part of the graph, and has the subset and the method follow.
@@ -77,7 +82,7 @@ func (e *Engine) commit() {
 	stop := e.window.time("graph")
 	delta := e.graph.Commit()
 	change := e.subset.follow(&e.window, delta)
-	e.window.note(e.graph, delta, change)
+	e.window.note(e.graph, delta)
 	e.bipartite.follow(e.graph, delta)
 	e.trackUse.follow(e.graph, change)
 	e.listUse.follow(e.graph, change)
@@ -124,6 +129,7 @@ func (e *Engine) SetShare(serves func(id string) bool) { e.subset.setShare(&e.wi
 func (e *Engine) forget(id string) {
 	id = strings.Clone(id)
 	e.subset.forget(id)
+	e.lists.SetHidden(id, false)
 	if e.space.erased == nil {
 		e.space.erased = map[string]bool{}
 	}

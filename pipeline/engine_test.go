@@ -212,8 +212,8 @@ func TestANewComponentGetsVectorsWithoutANewBasis(t *testing.T) {
 func TestANodeWithNothingToGoByGetsThePopularNodes(t *testing.T) {
 	e, r := newEngine(t, []string{"sink"}, "METHOD", "nrp", "DIM", 4), newReader()
 	r.follow(e, step(e, "a>star b>star c>star a>b c>b c>sink"))
-	if got := fmt.Sprint(r.lists); got != "map[sink:[{star -1} {b -2}]]" {
-		t.Errorf("lists %s", got)
+	if items := r.lists["sink"]; len(items) != 2 || items[0].ID != "star" || items[1].ID != "b" {
+		t.Errorf("lists %v", r.lists)
 	}
 }
 

@@ -60,6 +60,10 @@ func EstimateMemory(o Options, size Size) int64 {
 	if o.Live {
 		bytes += 100*nodes + 16*edges
 	}
+	if o.Live && o.Lists.Length > 0 {
+		// The lists, a table for each worker, and while the ranker is fitted its examples and a copy of the graph.
+		bytes += int64(size.Served)*int64(8*o.Lists.Length) + nodes*int64(150+4*o.Workers) + 24*edges + min(150<<20, 4000*edges)
+	}
 	if o.Method == config.MethodNRP {
 		return bytes + 8*vector*nodes
 	}

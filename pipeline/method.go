@@ -3,7 +3,6 @@ package pipeline
 import (
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
-	"example.com/treeline/recommend"
 )
 
 // method is a way of making vectors for the nodes that the subset serves.
@@ -23,8 +22,6 @@ type method interface {
 	project(nodes []graph.Node) [][]float32
 	// targets returns a function that gives a node's target vector, or nil.
 	targets() func(graph.Node) []float32
-	// model scores new links until the next change.
-	model() recommend.Model
 
 	// busy reports whether background work relies on the numbers of the nodes.
 	busy() bool

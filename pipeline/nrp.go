@@ -8,7 +8,6 @@ import (
 	"example.com/treeline/factor/nrp"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/topk"
-	"example.com/treeline/recommend"
 	"example.com/treeline/space"
 )
 
@@ -198,35 +197,6 @@ func (m *nrpMethod) targets() func(graph.Node) []float32 {
 func (m *nrpMethod) sweep(Pace) []graph.Node { return nil }
 
 func (m *nrpMethod) describe(*Stats) {}
-
-// nearNodes is about the most nodes two steps away that are scored for one list.
-const nearNodes = 4096
-
-func (m *nrpMethod) model() recommend.Model { return m }
-
-// AppendNear proposes the nodes that are two steps away.
-func (m *nrpMethod) AppendNear(_ int, owner graph.Node, nodes []graph.Node, scores []float32) ([]graph.Node, []float32) {
-	neighbours := m.graph.Arcs(graph.Out, owner).Heads
-	for i, neighbour := range neighbours {
-		further := m.graph.Arcs(graph.Out, neighbour).Heads
-		share := max(1, (nearNodes-len(nodes))/(len(neighbours)-i))
-		nodes = append(nodes, further[:min(len(further), share)]...)
-	}
-	return nodes, append(scores, make([]float32, len(nodes)-len(scores))...)
-}
-
-// AddEstimates gives nothing to a node that is newer than the embedding.
-func (m *nrpMethod) AddEstimates(scores []float32, owner graph.Node, nodes []graph.Node) {
-	known := slices.DeleteFunc(slices.Clone(nodes), func(node graph.Node) bool { return !m.has(node) })
-	estimates := make([]float32, len(known))
-	m.last.embedding.Scores(estimates, owner, known)
-	for i, node := range nodes {
-		if m.has(node) {
-			scores[i] += estimates[0]
-			estimates = estimates[1:]
-		}
-	}
-}
 
 func (m *nrpMethod) busy() bool { return m.job != nil }
 

@@ -40,7 +40,7 @@ type Options struct {
 
 	// Workers is the number of goroutines that compute. It and Dim take the place of those in the options above.
 	Workers int
-	// Live is for a service: edges keep their times for checkpoints, and NRP runs in the background.
+	// Live is for a service: edges keep their times for checkpoints, and NRP and the ranker's fit run in the background.
 	Live bool
 
 	history bool // the engine is a History's
@@ -94,5 +94,6 @@ func (o Options) spread() Options {
 	o.Tree.Workers, o.NRP.Workers, o.Lists.Workers = o.Workers, o.Workers, o.Workers
 	o.MaxTracked = cmp.Or(o.MaxTracked, math.MaxInt)
 	o.Graph.KeepTimes = o.Graph.KeepTimes || o.Live
+	o.Lists.Background = o.Live
 	return o
 }

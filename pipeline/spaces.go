@@ -88,6 +88,7 @@ func (e *Engine) SetSpace(s *space.Space) error {
 	}
 	k.current = s
 	k.changes++
+	e.takeRanker(s)
 	return nil
 }
 
@@ -100,6 +101,7 @@ func (e *Engine) SetRole(role Role) {
 		e.space.role = role
 		e.space.changes++
 	}
+	e.lists.SetFitting(role == Leader)
 }
 
 // AlignTo rotates all vectors onto those given by id, after a Step, and reports whether they fit those.

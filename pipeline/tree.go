@@ -6,7 +6,6 @@ import (
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
 	"example.com/treeline/ppr"
-	"example.com/treeline/recommend"
 )
 
 // treeMethod is dynamic push and Tree-SVD for the landmarks, and projection onto their basis for all other nodes.
@@ -20,7 +19,6 @@ type treeMethod struct {
 	sweeper     sweeper
 	vectors     vectorStore
 	fallback    hashFallback
-	scorer      *factor.Scorer // made when a list first needs it
 
 	bothWays bool
 	// frozen is for a History: the landmarks do not follow the graph, and each window takes a new basis.
@@ -103,7 +101,7 @@ func (m *treeMethod) useBasis() {
 	for row := range vectors {
 		vectors[row] = l.tree.Vector(row)
 	}
-	m.fallback, m.scorer = newHashFallback(m.graph, vectors), nil
+	m.fallback = newHashFallback(m.graph, vectors)
 }
 
 // renew brings the vectors of the served ones among the nodes up to date, and returns those.
@@ -174,32 +172,6 @@ func (m *treeMethod) targets() func(graph.Node) []float32 {
 		}
 		return m.fallback.target(node, values, m.vectors.dim)
 	}
-}
-
-// model adds a row's exact entry to its low-rank estimate. On a directed graph both come from the forward
-// walk alone: with the reverse one, linking to someone would buy a place in their list.
-func (m *treeMethod) model() recommend.Model {
-	switch l := m.landmarks; {
-	case m.scorer != nil:
-	case m.transitions.HasReverse():
-		m.scorer = l.tree.ScorerOf(ppr.Forward{Matrix: l.matrix})
-	default:
-		m.scorer = l.tree.Basis().Scorer()
-	}
-	return m
-}
-
-// AppendNear proposes the nodes that the owner's walk reaches.
-func (m *treeMethod) AppendNear(worker int, owner graph.Node, nodes []graph.Node, scores []float32) ([]graph.Node, []float32) {
-	if l := m.landmarks; l.alive.has(owner) {
-		return ppr.Forward{Matrix: l.matrix}.AppendRow(l.rowOf[owner], nodes, scores)
-	}
-	return m.projector.workers[worker].pusher.AppendForwardRow(owner, nodes, scores)
-}
-
-// AddEstimates gives nothing to a node that the basis lacks.
-func (m *treeMethod) AddEstimates(scores []float32, owner graph.Node, nodes []graph.Node) {
-	m.scorer.AddScores(scores, m.vectors.get(owner), nodes)
 }
 
 func (m *treeMethod) busy() bool { return m.fitter.running != nil }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"example.com/treeline/graph"
-	"example.com/treeline/recommend"
 	"example.com/treeline/space"
 )
 
@@ -19,6 +18,8 @@ type Update struct {
 	Vectors, Targets []Vector
 	// Removed and RemovedTargets are the ids that no longer have a vector.
 	Removed, RemovedTargets []string
+	// Lists held the target of one of their owner's new edges. Readers should have them along with the vectors.
+	Lists []List
 	// Space is set if it is not the one of the last Update. NewSpace says that its id differs too: Vectors then holds
 	// them all. SpaceEnded is the cause, where the engine itself gave the old one up.
 	Space      *space.Space
@@ -88,7 +89,6 @@ func (e *Engine) report(moved movement) *Update {
 		u.Space, u.NewSpace = current, e.reported != nil && e.reported.ID != current.ID
 		u.SpaceEnded, e.space.replaced, e.reported = e.space.replaced, nil, current
 	}
-	e.lists.Update(recommend.Change{Touched: w.touched, Departed: w.departed, Moved: moved.nodes, Removed: w.released})
 	e.window = window{}
 	return u
 }

@@ -9,9 +9,8 @@ import (
 
 // window gathers what happens between two Steps.
 type window struct {
-	open     bool         // the graph or the subset has changed
-	touched  []graph.Node // the ends of changed edges, some more than once
-	departed bool         // a node lost its last edge
+	open    bool         // the graph or the subset has changed
+	touched []graph.Node // the ends of changed edges, some more than once
 	// added nodes began to be served, and released ones ceased to be. A node may stand in both.
 	added, released []graph.Node
 	// removed are the ids of served nodes that ceased to be tracked, and removedTargets those that lost a target vector.
@@ -23,9 +22,8 @@ type window struct {
 	bothWays bool
 }
 
-func (w *window) note(g *graph.Graph, delta *graph.Delta, change subsetChange) {
+func (w *window) note(g *graph.Graph, delta *graph.Delta) {
 	w.open = w.open || !delta.IsEmpty()
-	w.departed = w.departed || len(change.departed) > 0
 	w.touched = append(w.touched, delta.Nodes...)
 	for _, nodes := range []*[]graph.Node{&w.touched, &w.added, &w.released} {
 		if len(*nodes) > 4*g.Len() {

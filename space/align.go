@@ -203,7 +203,7 @@ func (a *Alignment) Next() *Space {
 		}
 	}
 	references = append(references, a.newReferences(taken)...)
-	next := &Space{ID: s.ID, Settings: s.Settings, BothWays: e.BothWays, Used: len(references)}
+	next := &Space{ID: s.ID, Settings: s.Settings, BothWays: e.BothWays, Used: len(references), Ranker: s.Ranker}
 	references = append(references, idle...)
 	next.References = references[:min(len(references), 2*wantedReferences)]
 	return next

@@ -34,6 +34,7 @@ type header struct {
 	Edges      []int        `json:"edges"`
 	Used       int          `json:"used"`
 	Basis      *basisHeader `json:"basis,omitempty"`
+	Ranker     []byte       `json:"ranker,omitempty"`
 }
 
 type basisHeader struct {
@@ -46,7 +47,7 @@ type basisHeader struct {
 
 // MarshalBinary encodes the space, with 16 bits for each number of a vector.
 func (s *Space) MarshalBinary() ([]byte, error) {
-	h := header{ID: s.ID, Settings: s.Settings, BothWays: s.BothWays, Used: s.Used}
+	h := header{ID: s.ID, Settings: s.Settings, BothWays: s.BothWays, Used: s.Used, Ranker: s.Ranker}
 	var vectors [][]float32
 	for _, r := range s.References {
 		h.References, h.Edges, vectors = append(h.References, r.ID), append(h.Edges, r.Edges), append(vectors, r.Vector)
@@ -136,7 +137,7 @@ func (h *header) withVectors(data []byte) (*Space, error) {
 			return nil, errDamaged
 		}
 	}
-	s := &Space{ID: h.ID, Settings: h.Settings, BothWays: h.BothWays, Used: h.Used}
+	s := &Space{ID: h.ID, Settings: h.Settings, BothWays: h.BothWays, Used: h.Used, Ranker: h.Ranker}
 	for i, id := range h.References {
 		s.References = append(s.References, Reference{id, vectors[i], h.Edges[i]})
 	}

@@ -28,6 +28,8 @@ type Space struct {
 	Used int
 	// Basis is nil where there is none to share, as under NRP or in a saved file.
 	Basis *Basis
+	// Ranker orders recommendation lists. It has no part in the vectors, and is here because members share both.
+	Ranker []byte
 }
 
 // Reference is a node's vector as it was recorded.
@@ -137,9 +139,12 @@ func (s *Space) WithBasis(basis *Basis) *Space {
 	return &next
 }
 
-// Saved returns what another deployment needs in order to make comparable vectors. It has no basis, and the landmarks'
-// vectors take the place of their references, which may be far older.
+// Saved returns what another deployment needs in order to make comparable vectors. It has no basis or ranker, and the
+// landmarks' vectors take the place of their references, which may be far older.
 func (s *Space) Saved() *Space {
+	if s.Ranker != nil {
+		s = s.WithRanker(nil)
+	}
 	if s.Basis == nil {
 		return s
 	}
@@ -156,6 +161,13 @@ func (s *Space) Saved() *Space {
 	}
 	saved.Used = min(saved.Used, len(saved.References))
 	return saved
+}
+
+// WithRanker returns the space with another ranker, or with nil without one.
+func (s *Space) WithRanker(ranker []byte) *Space {
+	next := *s
+	next.Ranker = ranker
+	return &next
 }
 
 // Without returns a space that holds none of the ids, which is s if that holds none.

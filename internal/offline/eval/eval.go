@@ -88,6 +88,7 @@ func Run(stream *Stream, options Options) (*Report, error) {
 	if options.Progress == nil {
 		options.Progress = func(int64, int64) {}
 	}
+	stream.numbered = !stream.timed && options.Tree.EdgeTTL == 0
 	s, err := newSplit(stream, &options)
 	if err != nil {
 		return nil, err

@@ -121,10 +121,8 @@ func (ev *evaluation) treeLists() model {
 }
 
 func (ev *evaluation) nrp() model {
-	m := ev.dotProductModel(ev.embedding(config.MethodNRP))
-	engine := ev.releaseEngine(config.MethodNRP)
-	m.lists = func() map[string][]string { return listsOf(engine) }
-	return m
+	defer ev.releaseEngine(config.MethodNRP)
+	return ev.dotProductModel(ev.embedding(config.MethodNRP))
 }
 
 func (ev *evaluation) userVectors() model {

@@ -90,7 +90,9 @@ func graphOf(cfg *config.Config, events iter.Seq[event.Event]) *graph.Graph {
 func newEngine(cfg *config.Config, subset []string, k int) *pipeline.Engine {
 	own := *cfg
 	own.TrackMatch, own.RecommendK, own.PublishTargets = nil, k, false
-	return pipeline.New(pipeline.OptionsOf(&own, subset))
+	options := pipeline.OptionsOf(&own, subset)
+	options.Graph.KeepTimes = true
+	return pipeline.New(options)
 }
 
 func apply(engine *pipeline.Engine, events iter.Seq[event.Event]) {

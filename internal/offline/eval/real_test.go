@@ -45,7 +45,7 @@ func TestFollowingUsersBuysNoPlaceInTheirLists(t *testing.T) {
 		for _, window := range [][]event.Event{spam, {link("friend", "spammer")}} {
 			engine.Apply(window)
 			engine.Step()
-			engine.Relist()
+			engine.Relist(false)
 			lists, entered, full := listsOf(engine), 0, 0
 			for _, e := range spam {
 				if slices.Contains(lists[e.Dst], "spammer") {

@@ -28,7 +28,9 @@ type Stream struct {
 	numbers map[string]uint32
 	count   int
 	timed   bool
-	tracks  map[string]bool // what track and untrack said last of each id
+	// numbered has the events' positions stand for their times, as the records' timestamps would in a service.
+	numbered bool
+	tracks   map[string]bool // what track and untrack said last of each id
 }
 
 // recordBytes holds two ids' numbers, a weight, a time and an op.
@@ -92,7 +94,9 @@ func (s *Stream) all() iter.Seq2[int, event.Event] {
 				Src: s.names[order.Uint32(record)], Dst: s.names[order.Uint32(record[4:])],
 				Weight: math.Float64frombits(order.Uint64(record[8:])), Time: int64(order.Uint64(record[16:])), Op: event.Op(record[24]),
 			}
-			if e.Time == 0 {
+			if s.numbered {
+				e.Time = int64(position + 1)
+			} else if e.Time == 0 {
 				e.Time = newest
 			} else if newest == 0 || e.Time > newest {
 				newest = e.Time

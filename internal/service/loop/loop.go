@@ -100,6 +100,8 @@ func (l *loop) handleNext(ctx context.Context) bool {
 	case <-l.closing.C:
 	case <-l.engine.Ready():
 		l.step()
+	case <-l.engine.ListsReady():
+		l.listsDue = l.options.Lists
 	case role := <-l.options.Roles:
 		l.assume(role)
 	case <-l.idleTurn():

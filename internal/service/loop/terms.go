@@ -84,7 +84,7 @@ func (l *loop) beginTerms() {
 		space := l.options.ChooseSpace(inherited)
 		f.Term.Begin(l.engine, space, l.options.Origin, l.publication(&pipeline.Update{Stats: l.stats}, l.options.Named, time.Time{}))
 		f.begun = true
-		l.engine.Relist()
+		l.engine.Relist(false)
 		l.listsDue = l.options.Lists
 		l.options.Log.Info("publishing every vector", "same_space", space == inherited.SpaceID,
 			"nodes", l.stats.Nodes, "edges", l.stats.Edges, "tracked", l.stats.Tracked)

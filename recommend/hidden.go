@@ -1,0 +1,66 @@
+package recommend
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/treeline/graph"
+)
+
+// hiddenIDs are kept out of every list. They need not be in the graph.
+type hiddenIDs struct {
+	ids     map[string]bool
+	changed []string // since the last Update
+}
+
+// SetHidden keeps an id out of every list from the next Update on, or lets it back. Its edges count all the same.
+func (l *Lists) SetHidden(id string, hidden bool) {
+	h := &l.hidden
+	if h.ids[id] == hidden {
+		return
+	}
+	id = strings.Clone(id)
+	if l.options.Length > 0 {
+		h.changed = append(h.changed, id)
+	}
+	if !hidden {
+		delete(h.ids, id)
+		return
+	}
+	if h.ids == nil {
+		h.ids = map[string]bool{}
+	}
+	h.ids[id] = true
+}
+
+// Hidden returns the hidden ids, in no order.
+func (l *Lists) Hidden() []string { return slices.Collect(maps.Keys(l.hidden.ids)) }
+
+// reviewTargets finds out which of the nodes that a window touched, hid or let back a list may hold.
+func (l *Lists) reviewTargets(touched []graph.Node) {
+	s, nodes := l.scene, slices.Clip(touched)
+	s.barred = graph.GrowTable(s.barred, l.graph)
+	released := false
+	for _, id := range l.hidden.changed {
+		node, found := l.graph.Find(id)
+		if found {
+			nodes = append(nodes, node)
+			released = released || s.barred[node] && !l.hidden.ids[id]
+		}
+	}
+	l.hidden.changed = nil
+	for _, node := range nodes {
+		id := l.graph.Name(node)
+		s.barred[node] = l.hidden.ids[id] || !l.options.Match.Match(id)
+		if l.held[node] && !s.mayList(node) {
+			l.held[node], l.unscanned = false, len(l.owners)
+		}
+	}
+	if len(nodes) > 0 || l.surveyor.renumbered {
+		l.reviewPopular(nodes)
+	}
+	if released {
+		l.markAll()
+	}
+}

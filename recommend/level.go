@@ -1,0 +1,52 @@
+package recommend
+
+import (
+	"math"
+
+	"example.com/treeline/graph"
+)
+
+// level is the nodes that one step reaches.
+type level struct {
+	nodes   []graph.Node
+	signals []signal
+}
+
+func (l *level) clear() { l.nodes, l.signals = l.nodes[:0], l.signals[:0] }
+
+// histogram finds the values that fit a budget in one pass, with no sort.
+type histogram [1 << 10]int32
+
+// bucketOf orders the values below 2 by their exponent and three more bits.
+func bucketOf(value float32) uint32 {
+	return min(math.Float32bits(value)>>20, uint32(len(histogram{})-1))
+}
+
+// bar returns the highest bucket that does not fit the budget with all above it, and what those leave of the budget.
+func (h *histogram) bar(budget int) (bucket uint32, left int) {
+	bucket = uint32(len(h) - 1)
+	for ; bucket > 0 && int(h[bucket]) <= budget; bucket-- {
+		budget -= int(h[bucket])
+	}
+	return bucket, budget
+}
+
+// likeliest appends the indexes of n nodes, in no order, whose chances are the highest to within an eighth.
+func (l *level) likeliest(indexes []int32, n int) []int32 {
+	var counts histogram
+	for i := range l.signals {
+		counts[bucketOf(l.signals[i].chance)]++
+	}
+	bar, left := counts.bar(n)
+	for i := range l.signals {
+		bucket := bucketOf(l.signals[i].chance)
+		if bucket < bar || bucket == bar && left == 0 {
+			continue
+		}
+		if bucket == bar {
+			left--
+		}
+		indexes = append(indexes, int32(i))
+	}
+	return indexes
+}

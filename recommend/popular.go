@@ -1,0 +1,66 @@
+package recommend
+
+import (
+	"slices"
+
+	"example.com/treeline/graph"
+)
+
+// popularList is the list for someone who has none.
+type popularList struct {
+	reported  []item
+	atRenewal []item // the first few popular nodes, when every list was last renewed
+	found     int    // popular nodes at the last census
+}
+
+// leaders returns the first few popular nodes.
+func (s *scene) leaders(n int) []item { return s.popular[:min(n, len(s.popular))] }
+
+func (p *popularList) renewed(s *scene) { p.atRenewal = slices.Clone(s.leaders(popularQuota)) }
+
+// hasShifted reports whether a node has risen from nowhere to the very top since every list was renewed, or fallen as far.
+func (p *popularList) hasShifted(s *scene) bool {
+	const top = 10
+	outside := func(items []item) func(item) bool {
+		return func(it item) bool { return s.mayList(it.Key) && !holds(items, it.Key) }
+	}
+	return slices.ContainsFunc(s.leaders(top), outside(p.atRenewal)) ||
+		slices.ContainsFunc(p.atRenewal[:min(top, len(p.atRenewal))], outside(s.leaders(popularQuota)))
+}
+
+// reviewPopular lets some nodes compete with the popular ones.
+func (l *Lists) reviewPopular(nodes []graph.Node) {
+	s := l.scene
+	nodes = slices.Concat(nodes, keysOf(s.popular))
+	slices.Sort(nodes)
+	s.popular = s.mostPopular(slices.Values(slices.Compact(nodes)))
+	if l.popular.hasShifted(s) {
+		l.markAll()
+	}
+	if len(s.popular) < l.popular.found/2 { // a census finds others
+		l.surveyor.surveyed = false
+	}
+}
+
+// Popular returns the list for someone who has none, and whether it has changed since the last call.
+// A score is a node's in-degree, with recent edges counting most.
+func (l *Lists) Popular() (list []Scored, changed bool) {
+	leaders := l.scene.leaders(l.options.Length)
+	changed = !slices.EqualFunc(leaders, l.popular.reported, l.alike)
+	if changed {
+		l.popular.reported = slices.Clone(leaders)
+	}
+	return l.named(l.popular.reported), changed
+}
+
+func holds(items []item, node graph.Node) bool {
+	return slices.ContainsFunc(items, func(it item) bool { return it.Key == node })
+}
+
+func keysOf(items []item) []graph.Node {
+	nodes := make([]graph.Node, len(items))
+	for i, it := range items {
+		nodes[i] = it.Key
+	}
+	return nodes
+}

@@ -1,0 +1,111 @@
+package recommend
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"slices"
+
+	"example.com/treeline/internal/compute/kernel"
+)
+
+// units is the width of the hidden layer. The first is linear, and the others are rectified.
+const units = 32
+
+// Ranker scores candidates by their features, with one hidden layer. It never changes.
+type Ranker struct {
+	hidden kernel.Matrix // features × units
+	output [units]float32
+	edges  int // of the graph that it was fitted to
+}
+
+// defaultRanker serves until a graph has enough edges to fit one. It follows the walk, and then popularity.
+var defaultRanker = func() *Ranker {
+	r := &Ranker{hidden: kernel.NewMatrix(features, units)}
+	r.output[0] = 1
+	r.hidden.Row(featureChance)[0] = 1
+	r.hidden.Row(featureDegree)[0] = 0.1
+	r.hidden.Row(featureRecent + len(horizons) - 1)[0] = 0.05
+	return r
+}()
+
+// rankerVersion changes with the meaning of the features. A ranker of another version is fitted again.
+const rankerVersion = 1
+
+type encodedRanker struct {
+	Version uint32
+	Edges   int64
+	Hidden  [features * units]float32
+	Output  [units]float32
+}
+
+// Bytes encodes the ranker in about 4 KB. They hold no id.
+func (r *Ranker) Bytes() []byte {
+	encoded := encodedRanker{rankerVersion, int64(r.edges), [features * units]float32(r.hidden.Data), r.output}
+	data, _ := binary.Append(nil, binary.LittleEndian, &encoded) // its size is fixed
+	return data
+}
+
+// ParseRanker decodes what Bytes made.
+func ParseRanker(data []byte) (*Ranker, error) {
+	var encoded encodedRanker
+	read, err := binary.Decode(data, binary.LittleEndian, &encoded)
+	if err != nil || read != len(data) || encoded.Version != rankerVersion {
+		return nil, errors.New("the ranker is of another release")
+	}
+	for _, weight := range slices.Concat(encoded.Hidden[:], encoded.Output[:]) {
+		if math.IsNaN(float64(weight)) || math.Abs(float64(weight)) > 1e6 {
+			return nil, errors.New("the ranker is damaged")
+		}
+	}
+	r := &Ranker{hidden: kernel.NewMatrix(features, units), output: encoded.Output, edges: int(encoded.Edges)}
+	copy(r.hidden.Data, encoded.Hidden[:])
+	return r, nil
+}
+
+// score appends the score of each row. It leaves the hidden layer's values in work.
+func (r *Ranker) score(scores []float32, rows kernel.Matrix, work *kernel.Matrix) []float32 {
+	work.Reset(rows.Rows, units)
+	kernel.MulAdd(*work, rows, r.hidden)
+	for i := range rows.Rows {
+		values := (*[units]float32)(work.Row(i))
+		linear := values[0]
+		var sums [4]float32
+		for j := 0; j < units; j += 4 {
+			a, b, c, d := positive(values[j]), positive(values[j+1]), positive(values[j+2]), positive(values[j+3])
+			values[j], values[j+1], values[j+2], values[j+3] = a, b, c, d
+			sums[0] += a * r.output[j]
+			sums[1] += b * r.output[j+1]
+			sums[2] += c * r.output[j+2]
+			sums[3] += d * r.output[j+3]
+		}
+		scores = append(scores, sums[0]+sums[1]+sums[2]+sums[3]+(linear-values[0])*r.output[0])
+		values[0] = linear
+	}
+	return scores
+}
+
+// positive is max(0, x), without a branch or the built-in's care for NaN.
+func positive(x float32) float32 {
+	bits := int32(math.Float32bits(x))
+	return math.Float32frombits(uint32(bits &^ (bits >> 31)))
+}
+
+// softmax turns scores into shares that add up to 1, and returns what it took off each before the exponential.
+func softmax(scores []float32) (offset float32) {
+	highest, sum := float32(math.Inf(-1)), float32(0)
+	for _, score := range scores {
+		highest = max(highest, score)
+	}
+	for i, score := range scores {
+		scores[i] = exp(score - highest)
+		sum += scores[i]
+	}
+	for i := range scores {
+		scores[i] /= sum
+	}
+	return highest + float32(math.Log(float64(sum)))
+}
+
+// exp keeps clear of subnormal numbers, which are slow, and of infinity.
+func exp(x float32) float32 { return float32(math.Exp(float64(max(-60, min(60, x))))) }
