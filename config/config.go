@@ -51,6 +51,8 @@ type Config struct {
 	RedisSentinelUsername string   `env:"REDIS_SENTINEL_USERNAME"`
 	RedisSentinelPassword Secret   `env:"REDIS_SENTINEL_PASSWORD"`
 
+	SchemaRegistry
+
 	SubsetFile    string       `env:"SUBSET_FILE"`
 	TrackMatch    pattern.List `env:"TRACK_MATCH"`
 	MaxTracked    int          `env:"MAX_TRACKED"` // math.MaxInt32 by default

@@ -51,6 +51,7 @@ func (p *problems) report() error {
 func (c *Config) validate(p *problems) {
 	c.validateKafka(p)
 	c.validateRedis(p)
+	c.validateRegistry(p)
 	c.validateEvents(p)
 
 	const positive = "must be at least 1"

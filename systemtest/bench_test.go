@@ -82,11 +82,20 @@ func BenchmarkAckToMeta(b *testing.B) {
 	}
 }
 
-// BenchmarkBacklog times a member from its start to the meta hash, with cnr's 2.2M events waiting.
+// BenchmarkBacklog times a member from its start to the meta hash, with cnr's 2.2M events waiting in each format.
 func BenchmarkBacklog(b *testing.B) {
+	for _, format := range testbed.Formats {
+		b.Run(format, func(b *testing.B) { benchmarkBacklog(b, format) })
+	}
+}
+
+func benchmarkBacklog(b *testing.B, format string) {
 	s, events := newCase(b, "cnr", "true")
+	registry := testbed.NewRegistry(b)
+	s.Settings["SCHEMA_REGISTRY_URL"] = registry.URL
+	encode := registry.Encoder(b, format)
 	for events := range slices.Chunk(events, 100000) {
-		s.Send(events...)
+		s.SendEncoded(encode, events...)
 	}
 	runtime.GC() // or this process would compete with the member
 	var took time.Duration

@@ -10,6 +10,7 @@ import (
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
+	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/retry"
 	"example.com/treeline/internal/service/checkpoint"
@@ -23,7 +24,11 @@ import (
 
 // start loads the graph, so that a fault there shows before Kafka or Redis is needed, and then places it in the topics.
 func (s *Service) start(ctx context.Context) (*parts, error) {
-	p := &parts{decoder: codec.NewDecoder(codec.OptionsOf(s.cfg)), deadLetters: deadletter.NewQueue()}
+	decoding, err := connect.CodecOptions(ctx, s.cfg)
+	if err != nil {
+		return nil, err
+	}
+	p := &parts{decoder: codec.NewDecoder(decoding), deadLetters: deadletter.NewQueue()}
 	if err := s.load(ctx, p); err != nil {
 		return nil, err
 	}
