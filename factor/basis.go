@@ -18,8 +18,6 @@ type Basis struct {
 	toSource, toTarget kernel.Matrix
 	// table returns Mᵀ·left·toSource, by slot. A build that projects nothing need never multiply it out.
 	table func() kernel.BFloat16Matrix
-	// gram takes a row of the table to the column's target vector.
-	gram kernel.Matrix
 }
 
 // Basis ends the rotating and scaling of a fit.
@@ -27,7 +25,7 @@ func (f *Fit) Basis() *Basis {
 	if f.basis == nil {
 		workers, right, toSource := f.pool, f.right, f.toSource
 		f.basis = &Basis{
-			columns: f.columns, left: f.left, toSource: toSource, toTarget: f.toTarget, gram: f.gram,
+			columns: f.columns, left: f.left, toSource: toSource, toTarget: f.toTarget,
 			table: sync.OnceValue(func() kernel.BFloat16Matrix { return roundedProduct(workers, right, toSource) }),
 		}
 		f.right = kernel.Matrix{}
@@ -71,7 +69,7 @@ func (b *Basis) Weights(workers int) [][]float32 {
 
 // scratch is the space that one call needs to hand entries to a kernel.
 type scratch struct {
-	slots, places  []int32
+	slots          []int32
 	values, vector []float32
 }
 
@@ -81,7 +79,6 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 func borrow(entries, dim int) *scratch {
 	s := scratches.Get().(*scratch)
 	s.slots = slices.Grow(s.slots[:0], entries)[:entries]
-	s.places = slices.Grow(s.places[:0], entries)[:entries]
 	s.values = slices.Grow(s.values[:0], entries)[:entries]
 	s.vector = append(s.vector[:0], make([]float32, kernel.BFloat16Width(dim))...)
 	return s

@@ -179,10 +179,8 @@ func TestChangesAreProjectedAtOnce(t *testing.T) {
 			t.Errorf("row %d is %g from its twin", row, off)
 		}
 	}
-	scores := []float32{0}
-	tree.Basis().Scorer().AddScores(scores, tree.Vector(120), []int32{9})
-	if p := product(tree, m); math.Abs(p.At(9, 1600)-3) > 0.1 || math.Abs(float64(scores[0])-3) > 0.3 {
-		t.Errorf("the new column scores %g and the new row %g, want 3", p.At(9, 1600), scores[0])
+	if p := product(tree, m); math.Abs(p.At(9, 1600)-3) > 0.1 || math.Abs(p.At(120, 9)-3) > 0.3 {
+		t.Errorf("the new column scores %g and the new row %g, want 3", p.At(9, 1600), p.At(120, 9))
 	}
 }
 

@@ -14,15 +14,15 @@ type Fit struct {
 	// Refactored is the number of leaves that were refactored for it.
 	Refactored int
 
-	pool                     pool.Pool
-	leaves                   []leaf
-	basis                    *Basis // nil until it is asked for
-	columns                  []column
-	left                     kernel.Matrix // the root's U, rows × rank
-	right                    kernel.Matrix // MᵀU, slots × rank
-	toSource, toTarget, gram kernel.Matrix // as in Basis
-	x                        kernel.Matrix
-	norm                     float64 // what drift is a share of
+	pool               pool.Pool
+	leaves             []leaf
+	basis              *Basis // nil until it is asked for
+	columns            []column
+	left               kernel.Matrix // the root's U, rows × rank
+	right              kernel.Matrix // MᵀU, slots × rank
+	toSource, toTarget kernel.Matrix // as in Basis
+	x                  kernel.Matrix
+	norm               float64 // what drift is a share of
 }
 
 // newFit derives V and Σ from the whole present matrix and the root's U, and projects every row.
@@ -37,10 +37,6 @@ func (j *Job) newFit(u kernel.Matrix) *Fit {
 	projected := dense.Mul(workers, product, whitener) // M·V, for an orthonormal V of full rank
 	spectrum := dense.NewSpectrum(dense.Cross(workers, projected, projected))
 	toSource := spectrum.Scaled(dim, -0.5)
-	gram := kernel.NewMatrix(dim, dim)
-	for i, value := range spectrum.Values[:min(dim, len(spectrum.Values))] {
-		gram.Row(i)[i] = float32(value)
-	}
 	return &Fit{
 		pool:     workers,
 		leaves:   j.leaves,
@@ -49,7 +45,6 @@ func (j *Job) newFit(u kernel.Matrix) *Fit {
 		right:    right,
 		toSource: dense.Mul(workers, whitener, toSource),
 		toTarget: dense.Mul(workers, whitener, spectrum.Scaled(dim, 0.5)),
-		gram:     gram,
 		x:        dense.Mul(workers, projected, toSource),
 		norm:     normOfRest(b.norm(), spectrum.Values),
 	}
@@ -81,7 +76,6 @@ func (f *Fit) Scale(factor float32) {
 	dense.Scale(f.x.Data, factor)
 	dense.Scale(f.toSource.Data, factor)
 	dense.Scale(f.toTarget.Data, 1/factor)
-	dense.Scale(f.gram.Data, 1/(factor*factor))
 }
 
 // Rotate multiplies every vector by an orthogonal matrix, given by its rows. That keeps every score.
@@ -90,5 +84,4 @@ func (f *Fit) Rotate(rows [][]float32) {
 	f.x = dense.Mul(f.pool, f.x, rotation)
 	f.toSource = dense.Mul(f.pool, f.toSource, rotation)
 	f.toTarget = dense.Mul(f.pool, f.toTarget, rotation)
-	f.gram = dense.Cross(f.pool, rotation, dense.Mul(f.pool, f.gram, rotation))
 }

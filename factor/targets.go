@@ -102,3 +102,15 @@ func (y *Targets) claim(col int32) int32 {
 	}
 	return y.slotOf[col]
 }
+
+// projectColumns returns matrixᵀ·left, with a row for each column that has an entry.
+func (t *Tree) projectColumns(matrix Matrix, left kernel.Matrix) ([]column, kernel.Matrix) {
+	b := readBlocks(matrix, t.pool)
+	b.arrange(evenRuns(b.work(), 64), t.pool)
+	table := kernel.NewMatrix(b.slots, left.Cols)
+	if left.Rows < b.rows {
+		left = dense.Padded(left, b.rows)
+	}
+	b.transposedMulAdd(t.pool, table, left)
+	return b.columns, table
+}

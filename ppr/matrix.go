@@ -178,17 +178,6 @@ func (m *Matrix) AppendRow(i int, cols []int32, values []float32) ([]int32, []fl
 	return w.pusher.appendRow(&m.rows[i].walks, cols, values)
 }
 
-// Forward is a Matrix without the walks on the reversed graph: an edge into a source adds nothing to its row.
-type Forward struct{ Matrix *Matrix }
-
-// Dims returns the number of rows and columns.
-func (f Forward) Dims() (rows, cols int) { return f.Matrix.Dims() }
-
-// AppendRow appends the entries of row i, in no order. It may be called concurrently.
-func (f Forward) AppendRow(i int, cols []int32, values []float32) ([]int32, []float32) {
-	return f.Matrix.transitions.appendForwardRow(&f.Matrix.rows[i].walks[graph.Out], cols, values)
-}
-
 // worker is the scratch space of one goroutine.
 type worker struct {
 	pusher        *Pusher

@@ -223,8 +223,8 @@ func TestPushersOnTheirOwnGoroutinesGiveTheRowsOfARebuild(t *testing.T) {
 			for source := range 4 {
 				pushers.Go(func() {
 					pusher := m.transitions.NewPusher()
-					got := fmt.Sprint(pusher.AppendRow(graph.Node(source), nil, nil)) + fmt.Sprint(pusher.AppendForwardRow(graph.Node(source), nil, nil))
-					want := fmt.Sprint(rebuilt.AppendRow(source, nil, nil)) + fmt.Sprint(Forward{rebuilt}.AppendRow(source, nil, nil))
+					got := fmt.Sprint(pusher.AppendRow(graph.Node(source), nil, nil))
+					want := fmt.Sprint(rebuilt.AppendRow(source, nil, nil))
 					if got != want {
 						t.Errorf("seed %d, source %d: the rows are %s, want %s", seed, source, got, want)
 					}
@@ -296,7 +296,7 @@ func TestAnUpdateGivesUpWhereRowsWouldOutgrowTheirRoom(t *testing.T) {
 	}
 }
 
-func TestForwardIgnoresEdgesIntoTheSource(t *testing.T) {
+func TestARowSeesEdgesIntoTheSource(t *testing.T) {
 	g := graph.New(graph.Options{Directed: true})
 	g.Insert("source", "friend", 1, 0)
 	g.Insert("fan", "source", 1, 0)
@@ -305,8 +305,7 @@ func TestForwardIgnoresEdgesIntoTheSource(t *testing.T) {
 	m.SetSource(0, 0)
 	rebuild(m)
 	both, _ := m.AppendRow(0, nil, nil)
-	forward, _ := Forward{m}.AppendRow(0, nil, nil)
-	if fmt.Sprint(both, forward) != "[0 1 2] [0 1]" {
-		t.Errorf("columns %v, forward %v", both, forward)
+	if fmt.Sprint(both) != "[0 1 2]" {
+		t.Errorf("columns %v", both)
 	}
 }

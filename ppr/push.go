@@ -30,11 +30,6 @@ func (s *Pusher) AppendRow(source graph.Node, cols []int32, values []float32) ([
 	return s.appendRow(&s.walks, cols, values)
 }
 
-// AppendForwardRow is AppendRow without the walk on the reversed graph: an edge into the source adds nothing.
-func (s *Pusher) AppendForwardRow(source graph.Node, cols []int32, values []float32) ([]int32, []float32) {
-	return s.transitions.appendForwardRow(s.walk(0, source), cols, values)
-}
-
 func (s *Pusher) walk(way int, source graph.Node) *walk {
 	s.resize()
 	s.push(s.transitions.directions[way], source)

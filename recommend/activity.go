@@ -104,13 +104,18 @@ func (a *activity) span() (mean, deviation float32) {
 	return mean, sqrt(max(0, a.squares/max(1, a.degree)-mean*mean))
 }
 
-// popularity counts a node's edges, the recent ones most.
-func (a *activity) popularity() float32 { return a.recent[1] + 0.3*a.recent[2] + 0.03*a.degree }
-
 // census is the activity of every node at one moment. It never changes.
 type census struct {
 	clock clock
 	nodes []activity
+	arcs  int
+}
+
+// popularity counts a node's edges, the recent ones most. On a small graph those are too few to go by.
+func (c *census) popularity(a *activity) float32 {
+	const enoughArcs = 10000
+	size := min(1, float32(c.arcs)/enoughArcs)
+	return a.degree + size*size*(33*a.recent[1]+10*a.recent[2])
 }
 
 func takeCensus(v view) *census {
@@ -119,6 +124,7 @@ func takeCensus(v view) *census {
 	lastAge := c.clock.age(last)
 	for node := range graph.Node(v.Len()) {
 		list := v.Arcs(graph.Out, node)
+		c.arcs += len(list.Heads)
 		for i, head := range list.Heads {
 			if list.Time(i) != last {
 				last = list.Time(i)

@@ -369,7 +369,7 @@ func (l *Lists) Renumber(renumbered graph.Renumbering) {
 
 	s := l.scene
 	s.barred = graph.RenumberTable(s.barred, renumbered)
-	s.census = &census{s.census.clock, graph.RenumberTable(s.census.nodes, renumbered)}
+	s.census = &census{s.census.clock, graph.RenumberTable(s.census.nodes, renumbered), s.census.arcs}
 	renumberItems(s.popular, renumbered)
 	renumberItems(l.popular.atRenewal, renumbered)
 	renumberItems(l.popular.reported, renumbered)

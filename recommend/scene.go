@@ -41,7 +41,7 @@ func (s *scene) mostPopular(nodes iter.Seq[graph.Node]) []item {
 	for node := range nodes {
 		if s.mayList(node) {
 			a := s.activity(node)
-			best.Add(node, a.popularity())
+			best.Add(node, s.census.popularity(&a))
 		}
 	}
 	return best.Sorted()

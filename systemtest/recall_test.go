@@ -14,7 +14,7 @@ import (
 )
 
 func TestTheListsInRedisRecallHeldOutEdges(t *testing.T) {
-	for name, least := range map[string]float64{"mathoverflow": 20.5, "facebook": 51} {
+	for name, least := range map[string]float64{"mathoverflow": 22, "facebook": 54} {
 		t.Run(name, func(t *testing.T) {
 			s, events := newCase(t, name, "false")
 			s.Settings["WINDOW_TIME"] = "50ms"

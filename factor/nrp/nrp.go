@@ -53,11 +53,6 @@ func (e *Embedding) Forward(node graph.Node) []float32 { return e.forward.Row(in
 // Backward returns a node's vector as the target of a link. It is read-only.
 func (e *Embedding) Backward(node graph.Node) []float32 { return e.backward.Row(int(node)) }
 
-// Scores sets scores[i] to the score of a link from source to targets[i].
-func (e *Embedding) Scores(scores []float32, source graph.Node, targets []graph.Node) {
-	kernel.Dots(scores, e.Forward(source), e.backward, targets)
-}
-
 // Rotate multiplies every vector by an orthogonal matrix, given by its rows. That keeps every score.
 func (e *Embedding) Rotate(rows [][]float32) {
 	rotation := dense.FromRows(rows, e.forward.Cols)

@@ -15,6 +15,33 @@ func (ev *evaluation) popularity() model {
 	return ev.byDegrees(func(string) int { return 1 })
 }
 
+// recentPopularity scores a link by its target's in-degree among the newest tenth of the edges, and then among all.
+func (ev *evaluation) recentPopularity() model {
+	var times []int64
+	for e := range ev.graph.Snapshot().Edges() {
+		times = append(times, e.Time)
+	}
+	slices.Sort(times)
+	since, recent := times[len(times)*9/10], make([]float32, ev.graph.Len())
+	for node := range graph.Node(ev.graph.Len()) {
+		arcs := ev.graph.Arcs(graph.Out, node)
+		for i, head := range arcs.Heads {
+			if arcs.Time(i) >= since {
+				recent[head]++
+			}
+		}
+	}
+	sources, targets := Vectors{}, Vectors{}
+	for _, id := range ev.tracked {
+		sources[id] = []float32{1}
+	}
+	for _, node := range ev.nodesOf(ev.ids()) {
+		all := float32(len(ev.graph.Arcs(graph.In, node).Heads))
+		targets[ev.graph.Name(node)] = []float32{recent[node] + all/(1+all)}
+	}
+	return ev.dotProductModel(sources, targets).withoutFeatures()
+}
+
 // degreeProduct is preferential attachment: the source's out-degree times the target's in-degree.
 func (ev *evaluation) degreeProduct() model {
 	return ev.byDegrees(func(id string) int { return degree(ev.graph, graph.Out, id) })
@@ -75,10 +102,9 @@ func (ev *evaluation) hashedRows() model {
 // exactEntries scores by the matrix itself, with no factorization. On a directed graph it includes the reverse walk.
 func (ev *evaluation) exactEntries() model {
 	m, colOf := ev.matrix(), map[string]int{}
-	recommendable := make([]bool, len(m.ColIDs))
+	nodes, mayList := ev.nodesOf(m.ColIDs), ev.mayList()
 	for col, id := range m.ColIDs {
 		colOf[id] = col
-		recommendable[col] = degree(ev.graph, graph.In, id) > 0 && ev.options.Tree.RecommendMatch.Match(id)
 	}
 	entries := make([]float32, len(m.ColIDs)) // of one row; zero between calls
 	scores := bySource(func(src string, targets []string) []float32 {
@@ -105,11 +131,11 @@ func (ev *evaluation) exactEntries() model {
 		for row, src := range m.RowIDs {
 			best := ev.newTopList(src)
 			for i, col := range m.Cols[row] {
-				if value := m.Values[row][i]; value > best.threshold && recommendable[col] {
-					best.offer(m.ColIDs[col], value)
+				if mayList[nodes[col]] {
+					best.offer(nodes[col], m.Values[row][i])
 				}
 			}
-			lists[src] = best.ids
+			lists[src] = best.ids()
 		}
 		return lists
 	}}

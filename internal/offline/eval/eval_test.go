@@ -37,11 +37,11 @@ func TestMethodsFindCommunitiesAndPopularityDoesNot(t *testing.T) {
 	if len(rows) != len(RowNames()) {
 		t.Fatalf("the rows are %v", slices.Collect(maps.Keys(rows)))
 	}
-	for _, name := range []string{"tree", "tree-scaled", "tree-lists", "nrp", "exact-ppr", "flat-svd"} {
+	for _, name := range []string{"tree", "tree-scaled", "tree-lists", "nrp", "exact-ppr", "flat-svd", "item-knn", "frede"} {
 		atLeast(t, name+" AUC", *rows[name].LinkAUC, 80)
 		atLeast(t, name+" recall", *rows[name].Recall, 65)
 	}
-	for _, name := range []string{"tree", "nrp", "flat-svd"} {
+	for _, name := range []string{"tree", "nrp", "flat-svd", "frede", "randne"} {
 		atLeast(t, name+" micro-F1", *rows[name].MicroF1, 90)
 	}
 	atLeast(t, "hashed micro-F1", *rows["hashed-ppr"].MicroF1, 50)

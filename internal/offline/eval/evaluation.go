@@ -29,10 +29,14 @@ var candidates = []candidate{
 	{"tree-lists", (*evaluation).treeLists},
 	{"nrp", (*evaluation).nrp},
 	{"popularity", (*evaluation).popularity},
+	{"recent-popularity", (*evaluation).recentPopularity},
 	{"degree-product", (*evaluation).degreeProduct},
+	{"item-knn", (*evaluation).itemKNN},
 	{"exact-ppr", (*evaluation).exactEntries},
 	{"flat-svd", (*evaluation).flatSVD},
 	{"hashed-ppr", (*evaluation).hashedRows},
+	{"randne", (*evaluation).randNE},
+	{"frede", (*evaluation).frede},
 }
 
 // RowNames lists the rows of a report: Treeline's own, and then the baselines.
@@ -50,6 +54,7 @@ type evaluation struct {
 	pool    pool.Pool
 	engines map[config.Method]*pipeline.Engine
 	matrix  func() *oracle.Matrix
+	lists   map[string][]string
 }
 
 func newEvaluation(s *split, options *Options) *evaluation {
@@ -117,12 +122,23 @@ func (ev *evaluation) treeScaled() model {
 
 func (ev *evaluation) treeLists() model {
 	engine := ev.releaseEngine(config.MethodTree)
-	return model{lists: func() map[string][]string { return listsOf(engine) }, scores: bySource(engine.Scores)}
+	return model{lists: ev.serviceLists(engine), scores: bySource(engine.Scores)}
 }
 
 func (ev *evaluation) nrp() model {
-	defer ev.releaseEngine(config.MethodNRP)
-	return ev.dotProductModel(ev.embedding(config.MethodNRP))
+	m := ev.dotProductModel(ev.embedding(config.MethodNRP))
+	m.lists = ev.serviceLists(ev.releaseEngine(config.MethodNRP))
+	return m
+}
+
+// serviceLists computes the lists once, since they are the same under both methods.
+func (ev *evaluation) serviceLists(engine *pipeline.Engine) func() map[string][]string {
+	return func() map[string][]string {
+		if ev.lists == nil {
+			ev.lists = listsOf(engine)
+		}
+		return ev.lists
+	}
 }
 
 func (ev *evaluation) userVectors() model {

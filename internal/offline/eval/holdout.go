@@ -81,7 +81,7 @@ func graphOf(cfg *config.Config, events iter.Seq[event.Event]) *graph.Graph {
 	engine := newEngine(cfg, nil, 0)
 	apply(engine, events)
 	state := engine.Snapshot()
-	g := graph.Restore(graph.Options{Directed: cfg.Directed}, state.Names, state.Edges, nil, 0)
+	g := graph.Restore(graph.Options{Directed: cfg.Directed, KeepTimes: true}, state.Names, state.Edges, nil, 0)
 	g.Commit()
 	return g
 }

@@ -2,12 +2,11 @@ package eval
 
 import (
 	"maps"
-	"math"
 	"slices"
-	"sort"
 
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/topk"
 )
 
 // dotProductModel scores a link by a source's vector times a target's. A missing vector counts as zero.
@@ -31,8 +30,9 @@ func (ev *evaluation) dotProductModel(sources, targets Vectors) model {
 // rankAll scores every recommendable node for each source that has a vector and held-out edges.
 func (ev *evaluation) rankAll(sources, targets Vectors) map[string][]string {
 	const sourceBlock, targetBlock = 64, 384 // their scores stay in cache
-	asked := slices.DeleteFunc(slices.Sorted(maps.Keys(ev.relevant)), func(id string) bool { return sources[id] == nil })
-	table, best := matrixOf(targets, ev.recommendable, Dim(sources)), make([]topList, len(asked))
+	asked := slices.DeleteFunc(ev.asked(), func(id string) bool { return sources[id] == nil })
+	nodes := ev.nodesOf(ev.recommendable)
+	table, best := matrixOf(targets, ev.recommendable, Dim(sources)), make([]*topList, len(asked))
 	ev.pool.Ranges(len(asked), sourceBlock, func(_, from, to int) {
 		best, columns := best[from:to], matrixOf(sources, asked[from:to], table.Cols).Transposed()
 		for i := range best {
@@ -45,16 +45,16 @@ func (ev *evaluation) rankAll(sources, targets Vectors) map[string][]string {
 			kernel.MulAdd(scores, part, columns)
 			for row := range part.Rows {
 				for i, score := range scores.Row(row) {
-					if score > best[i].threshold {
-						best[i].offer(ev.recommendable[first+row], score)
+					if best[i].best.Admits(score) {
+						best[i].offer(nodes[first+row], score)
 					}
 				}
 			}
 		}
 	})
 	lists := make(map[string][]string, len(asked))
-	for _, list := range best {
-		lists[list.owner] = list.ids
+	for i, list := range best {
+		lists[asked[i]] = list.ids()
 	}
 	return lists
 }
@@ -67,27 +67,55 @@ func matrixOf(vectors Vectors, ids []string, dim int) kernel.Matrix {
 	return m
 }
 
-// topList keeps the best new links that are offered to one source. Only a score above threshold has a chance.
+// topList keeps the best new links that are offered to one source.
 type topList struct {
-	threshold float32
-	size      int
-	owner     string
-	graph     *graph.Graph
-	ids       []string
-	scores    []float32
+	best       *topk.Best[graph.Node, float32]
+	graph      *graph.Graph
+	owner      graph.Node
+	neighbours graph.Arcs
 }
 
-func (ev *evaluation) newTopList(owner string) topList {
-	return topList{threshold: float32(math.Inf(-1)), size: ev.options.K, owner: owner, graph: ev.graph}
+// newTopList takes the id of a node that has an edge.
+func (ev *evaluation) newTopList(id string) *topList {
+	owner, _ := ev.graph.Find(id)
+	return &topList{topk.New[graph.Node, float32](ev.options.K), ev.graph, owner, ev.graph.Arcs(graph.Out, owner)}
 }
 
-func (l *topList) offer(id string, score float32) {
-	if id == l.owner || hasEdge(l.graph, l.owner, id) {
-		return
+func (l *topList) offer(node graph.Node, score float32) {
+	if l.best.Admits(score) && node != l.owner && !l.neighbours.Has(node) {
+		l.best.Add(node, score)
 	}
-	place := sort.Search(len(l.scores), func(i int) bool { return l.scores[i] < score })
-	l.ids, l.scores = slices.Insert(l.ids, place, id), slices.Insert(l.scores, place, score)
-	if len(l.ids) >= l.size {
-		l.ids, l.scores, l.threshold = l.ids[:l.size], l.scores[:l.size], l.scores[l.size-1]
+}
+
+func (l *topList) ids() (ids []string) {
+	for _, node := range l.best.Keys() {
+		ids = append(ids, l.graph.Name(node))
 	}
+	return ids
+}
+
+// asked returns the sources that have held-out edges, and an edge to go by.
+func (ev *evaluation) asked() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(ev.relevant)), func(id string) bool {
+		_, found := ev.graph.Find(id)
+		return !found
+	})
+}
+
+// nodesOf numbers ids that have an edge.
+func (ev *evaluation) nodesOf(ids []string) []graph.Node {
+	nodes := make([]graph.Node, len(ids))
+	for i, id := range ids {
+		nodes[i], _ = ev.graph.Find(id)
+	}
+	return nodes
+}
+
+// mayList says, by node, whether a list may hold it.
+func (ev *evaluation) mayList() []bool {
+	table := make([]bool, ev.graph.Len())
+	for _, node := range ev.nodesOf(ev.recommendable) {
+		table[node] = true
+	}
+	return table
 }

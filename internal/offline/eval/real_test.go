@@ -14,7 +14,7 @@ import (
 )
 
 func TestListsOfAStreamedGraphFindHeldOutEdges(t *testing.T) {
-	for name, want := range map[string]struct{ popularity, lists float64 }{"mathoverflow": {14.0, 20.5}, "facebook": {1.9, 51}} {
+	for name, want := range map[string]struct{ popularity, lists float64 }{"mathoverflow": {14.0, 22}, "facebook": {1.9, 54}} {
 		folder, options := "cases/"+name+"/", optionsOf(t, HoldGiven, "DIRECTED", false)
 		subset, err := edgefile.ReadIDs(t.Context(), testbed.DataPath(t, folder+"subset.txt"))
 		testbed.Must(t, err)

@@ -1,0 +1,40 @@
+package graph_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"example.com/treeline/graph"
+)
+
+func TestWithoutEqualsDeleting(t *testing.T) {
+	for _, directed := range []bool{false, true} {
+		random, g := rand.New(rand.NewPCG(1, 1)), graph.New(graph.Options{Directed: directed, KeepTimes: true})
+		for i := range 400 {
+			g.Insert(fmt.Sprint(random.IntN(40)), fmt.Sprint(random.IntN(40)), float64(1+random.IntN(3)), int64(1+i))
+		}
+		g.Commit()
+		full := g.Snapshot()
+		before := slices.Collect(full.Edges())
+		var hidden [][2]graph.Node
+		for _, e := range before {
+			if random.IntN(3) == 0 || e.Src == 5 {
+				hidden = append(hidden, [2]graph.Node{e.Src, e.Dst})
+				g.Delete(g.Name(e.Src), g.Name(e.Dst), 0)
+			}
+		}
+		g.Commit()
+		rest := full.Without(hidden)
+		if !slices.Equal(slices.Collect(rest.Edges()), slices.Collect(g.Snapshot().Edges())) || !slices.Equal(slices.Collect(full.Edges()), before) {
+			t.Fatalf("directed %t: the edges differ", directed)
+		}
+		for node := range graph.Node(g.Len()) {
+			got, want := rest.Arcs(graph.In, node), g.Arcs(graph.In, node)
+			if !slices.Equal(got.Heads, want.Heads) || got.Total() != want.Total() {
+				t.Fatalf("directed %t: the edges into %d differ", directed, node)
+			}
+		}
+	}
+}
