@@ -37,6 +37,7 @@ func fileFlags(cmd *cobra.Command) *edgefile.Options {
 	flags.BoolVar(&opts.DecimalPoint, "decimal-point", false, "a weight of 1,234 is above a thousand")
 	flags.BoolVar(&opts.DayFirst, "day-first", false, "01/02/2026 is in February")
 	flags.BoolVar(&opts.MonthFirst, "month-first", false, "01/02/2026 is in January")
+	flags.BoolVar(&opts.SpreadsheetDates, "spreadsheet-dates", false, "a time of 46108 is a day in 2026")
 	flags.BoolVar(&opts.Adjacency, "adjacency", false, "a row is a node and all its neighbours")
 	flags.BoolVar(&opts.SharedIDs, "shared-ids", false, "an id is one node at either end, though the header names two kinds")
 	cmd.MarkFlagsMutuallyExclusive("decimal-comma", "decimal-point")

@@ -128,9 +128,11 @@ func moreIDs(rows []row, sep separator) (cause, otherwise string) {
 	ragged := likeTargets(max(2, narrowest)) && (sep == blanks || !isWord(rows[0].field(1)) || holdsNodes(2))
 	isChain := countsUp(rows[:len(rows)-1], 1) && rows[0].field(1) == rows[min(1, len(rows)-1)].field(0) // or a ring
 	mostlyWords := func(column int) bool { return 2*len(indexes(columnOf(rows, column), isWord)) > len(rows) }
-	fewRelations := shared(second, sources) == 0 && mostlyWords(1) && len(second) < len(third) && (len(third) < len(rows) || len(rows) < 10)
+	targetsAreApart := shared(second, sources) == 0
+	isKey := len(third) == len(rows) && (len(rows) >= 10 || every(rows, 2, hasDigit)) // such as an event's id
+	fewRelations := targetsAreApart && mostlyWords(1) && len(second) < len(third) && (!isKey || !every(rows, 1, hasDigit) && len(rows) < 10)
 	switch {
-	case sep == blanks && narrowest > 3 && mostlyWords(2) && mostlyWords(3) && shared(second, sources) == 0:
+	case sep == blanks && narrowest > 3 && mostlyWords(2) && mostlyWords(3) && targetsAreApart && (len(third) >= len(second) || len(third) > 20 || shared(third, sources) > 0):
 		return "the rows have more words than two ends, so the ids may hold spaces",
 			"put tabs or commas between the ids, or quotes around them; or pass --dst 3 for triples, or --adjacency if a row is a node and its neighbours"
 	case len(sources) == len(rows) && len(rows) > 1 && (ragged || holdsNodes(2) && holdsNodes(3)):
@@ -140,7 +142,7 @@ func moreIDs(rows []row, sep separator) (cause, otherwise string) {
 		!every(rows, 2, func(s string) bool { return s == "" || s[0] == '{' || isFraction(s) || isEpoch(s) || isDate(s) }):
 		return "column 1 counts the rows, like an index", "pass --src 2 --dst 3 if it is one"
 	case mostlyWords(2) && (fewRelations || shared(third, sources) > shared(second, sources)),
-		numbered && fewRelations && every(rows, 2, isInteger) && !every(rows, 2, isEpoch):
+		numbered && fewRelations && !every(rows, 1, hasDigit) && every(rows, 2, isInteger) && !every(rows, 2, isEpoch):
 		return "column 3 looks more like nodes than column 2, as in triples of a subject, a relation and an object", "pass --dst 3 if they are triples"
 	}
 	return "", ""

@@ -49,7 +49,10 @@ func (r *Reader) newConverter(t table, names []string, width int) (*converter, e
 		ignored: &r.ignored, hasNodes: field(names, at.src) == "_start",
 	}
 	c.weights.settle(peekColumn(t, at.weight))
-	holdsTimes := all(times, isTime)
+	holdsTimes := all(times, isTime) || r.opts.SpreadsheetDates
+	if len(times) > 0 && all(times, isSpreadsheetDate) && !holdsTimes && r.opts.Time == "" && (!at.timeIsGuess || r.settings.TTL > 0) {
+		return nil, fmt.Errorf("times like %s may be a spreadsheet's days or Unix seconds: pass --spreadsheet-dates, or --time %d for seconds", times[0], at.time+1)
+	}
 	settled := (holdsTimes || !at.timeIsGuess) && c.times.settle(peekColumn(t, at.time))
 	switch {
 	case !at.timeIsGuess || settled:

@@ -67,6 +67,10 @@ func TestFilesThatStopAndWhatSettlesThem(t *testing.T) {
 		{"% asym signed\n1 2 -1\n", "--weight none", "", Options{Weight: none}, "1>2"},
 		{"src,dst,ts\na,b,01/02/2026\n", "--month-first", "", Options{MonthFirst: true}, "a>b@1767312000000"},
 		{"src,dst,date\na,b,01/02/2026\n", "--day-first", "EDGE_TTL=1h", Options{DayFirst: true}, "a>b@1769904000000"},
+		{`{"src":"a","dst":"b","ts":"01/02/2026"}`, "--day-first", "", Options{DayFirst: true}, "a>b@1769904000000"},
+		{"src,dst,ts\na,b,46108.5\n", "--spreadsheet-dates", "", Options{SpreadsheetDates: true}, "a>b@1774612800000"},
+		{"src,dst,ts\na,b,46108\n", "--time 3", "", Options{Time: "3"}, "a>b@46108000"},
+		{"src,dst\n-,-\na,b\n", "second header", "", Options{Header: true}, "->- a>b"},
 		{"src;dst;weight\na;b;1,234\n", "--decimal-point", "", Options{DecimalPoint: true}, "a>b*1234"},
 	} {
 		before := strings.TrimPrefix(c.settings, prefixes)
@@ -142,9 +146,12 @@ func TestFilesThatHaveOneReading(t *testing.T) {
 		"paper_id,cited_paper_id\n1,2\n2,3\n":                                             "1>2 2>3",
 		"FromNodeId,ToNodeId\n1,2\n2,3\n":                                                 "1>2 2>3",
 		"ann hat view\nann cap view\nbob bag buy\n":                                       "ann>hat ann>cap bob>bag",
-		"1 2 5 100\n2 3 1 200\n3 1 2 300\n":                                               "1>2 2>3 3>1",
-		"1,2,5\n2,3,\n3,1,2\n":                                                            "1>2 2>3 3>1",
-		"src,dst,date\na,b,01/02/2026\n":                                                  "a>b",
+		"ann hat view web\nann cap view app\nbob bag buy web\n":                           "ann>hat ann>cap bob>bag",
+		"u1,i1,e51\nu2,i1,e52\nu2,i2,e53\n":                                               "u1>i1 u2>i1 u2>i2",
+		`[{"src":"a","dst":"b","ts":"01/04/2026","weight":"1,577.55"},{"src":"b","dst":"c","ts":"27/03/2026","weight":2}]`: "a>b*1577.55@1775001600000 b>c*2@1774569600000",
+		"1 2 5 100\n2 3 1 200\n3 1 2 300\n": "1>2 2>3 3>1",
+		"1,2,5\n2,3,\n3,1,2\n":              "1>2 2>3 3>1",
+		"src,dst,date\na,b,01/02/2026\n":    "a>b",
 
 		"src,dst,weight\na,b,\"1,234\"\nb,c,\"1,577.55\"\n":                      "a>b*1234 b>c*1577.55",
 		"src;dst;weight\na;b;1.234\nb;c;1.577,55\nc;d;2 000,5\n":                 "a>b*1234 b>c*1577.55 c>d*2000.5",

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -114,7 +115,7 @@ func (r *Reader) openJSON(first string) error {
 	records := &options.Records
 	at, unknown := chooseColumns(names, *records, &Options{Time: r.opts.Time, Src: r.opts.Src, Dst: r.opts.Dst}, declarations{})
 	if text := field(texts, at.time); at.timeIsGuess && text != "" {
-		if _, err := codec.ParseTime(text); (err != nil || !isEpoch(text) && !isDate(text)) && options.TTL == 0 {
+		if _, err := newTimes(&r.opts, nil).parse(text); (err != nil || !isEpoch(text) && !isDate(text)) && options.TTL == 0 {
 			at.time = absent
 		}
 	}
@@ -135,11 +136,19 @@ func (r *Reader) openJSON(first string) error {
 	}
 	r.description = "JSON; " + strings.Join(parts, ", ")
 	r.declared.twoKinds = twoKinds(records.SrcField, records.DstField)
+	weights := newRespeller(r, records.WeightField, newWeights(&r.opts), func(weight float64) any { return weight })
+	times := newRespeller(r, records.TimeField, newTimes(&r.opts, nil), func(ms int64) any { return event.FormatTime(ms) })
 	decoder := codec.NewDecoder(options)
 	var value []byte
 	var events []event.Event
 	r.read = func(out *batcher) error {
 		return eachObject(r.lines, &r.opts, func(line string) (err error) {
+			for _, respell := range []func(string) (string, error){weights, times} {
+				line, err = respell(line)
+				if err != nil {
+					return err
+				}
+			}
 			value = append(value[:0], line...)
 			events, err = decoder.Decode(events[:0], codec.Record{Value: value})
 			for i := 0; err == nil && i < len(events); i++ {
@@ -149,4 +158,36 @@ func (r *Reader) openJSON(first string) error {
 		})
 	}
 	return nil
+}
+
+// newRespeller returns what rewrites a member that is a string in a spelling that files may have and records may not.
+// It leaves the objects alone unless the first ones have such a string.
+func newRespeller[T comparable](r *Reader, path string, s *spelling[T], plain func(T) any) func(object string) (string, error) {
+	texts := func(yield func(string) bool) {
+		_ = eachObject(r.lines.ahead(searchBytes), &r.opts, func(object string) error {
+			if !yield(gjson.Get(object, path).Str) {
+				return errEnough
+			}
+			return nil
+		})
+	}
+	isSpelled := func(text string) bool {
+		_, notPlain := codec.ParseTime(text) // a number is a time too
+		_, _, first := s.read(text, false)
+		_, _, second := s.read(text, true)
+		return notPlain != nil && (first == nil || second == nil)
+	}
+	if path == "" || !slices.ContainsFunc(firstValues(texts), isSpelled) {
+		return func(object string) (string, error) { return object, nil }
+	}
+	s.settle(texts)
+	return func(object string) (string, error) {
+		member := gjson.Get(object, path)
+		if member.Str == "" || member.Index == 0 {
+			return object, nil
+		}
+		value, err := s.parse(member.Str)
+		text, _ := json.Marshal(plain(value)) // a failed value is not used
+		return object[:member.Index] + string(text) + object[member.Index+len(member.Raw):], err
+	}
 }

@@ -32,7 +32,11 @@ func openLines(ctx context.Context, path string, stdin io.Reader, progress func(
 		if err != nil {
 			return nil, err
 		}
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		switch info, err := file.Stat(); {
+		case err != nil:
+		case info.IsDir():
+			return nil, errors.Join(fmt.Errorf("%s is a folder: join its parts into one file", path), file.Close())
+		case info.Mode().IsRegular():
 			in.size = info.Size()
 		}
 		l.name, in.source = path, file

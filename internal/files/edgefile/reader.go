@@ -44,6 +44,7 @@ type Options struct {
 
 	DecimalPoint, DecimalComma bool
 	DayFirst, MonthFirst       bool
+	SpreadsheetDates           bool // a time is a number of days since 1900
 
 	NeedOp     bool // a row of a table with no op is a fault, and not an insert
 	AllowEmpty bool // a file with no events is no fault

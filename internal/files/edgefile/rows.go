@@ -26,7 +26,7 @@ type Row struct {
 }
 
 // ReadRows reads a table or JSON with the columns id and ts, in its order. The ids are taken as they are, so they must
-// have their prefixes. Of the options, only Stdin, DayFirst and MonthFirst count.
+// have their prefixes. Of the options, only Stdin and those about dates count.
 func ReadRows(ctx context.Context, path string, opts Options) (*Rows, error) {
 	file := &nodeList{valueNames: append([]string{"ts"}, timeNames...)}
 	rows := new(Rows)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -100,7 +102,17 @@ var compactTime = pattern(`^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6
 // newTimes takes a column in which every value of the sample is like 20260327 for dates, and not for Unix times.
 func newTimes(opts *Options, sample []string) *spelling[int64] {
 	s := &spelling[int64]{readTime, opts.DayFirst || opts.MonthFirst, opts.MonthFirst, "may start with the day or the month: pass --day-first or --month-first"}
-	if len(sample) > 0 && all(sample, compactTime().MatchString) {
+	switch {
+	case opts.SpreadsheetDates:
+		s.read = func(text string, _ bool) (int64, bool, error) {
+			const daysBefore1970, lastDay = 25569, 2958465
+			days, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+			if err != nil || !(days > 0 && days <= lastDay) {
+				return 0, true, fmt.Errorf("the time %s is no spreadsheet's number of days", event.Quote(text))
+			}
+			return int64(math.Round((days-daysBefore1970)*86400)) * 1000, true, nil
+		}
+	case len(sample) > 0 && all(sample, compactTime().MatchString):
 		s.read = func(text string, _ bool) (int64, bool, error) {
 			const layout = "20060102150405"
 			at, err := time.Parse(layout[:min(len(layout), len(text))], text)

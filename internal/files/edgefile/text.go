@@ -112,8 +112,9 @@ func (t *textEdges) checkRow(r *row, src, dst string) (skip bool, err error) {
 			"stands between them, or --adjacency if a row is a node and its neighbours", t.sep, list(fields))
 	case t.numbered && !confirmed && len(src) >= 5 && strings.HasSuffix(normal(src), "total"):
 		return false, fmt.Errorf("%s looks like a row of totals: remove it, or pass --header or --no-header if it is an edge", list(fields))
-	case t.numbered && !confirmed && hasHeader && len(t.rows) >= 10 && r.line == t.rows[0].line && !hasDigit(src+dst) && src != "":
-		return false, fmt.Errorf("%s may be a second header, as all other ids are numbers: remove it, or pass --header if it is an edge", list(fields))
+	case !confirmed && hasHeader && len(t.rows) > 0 && r.line == t.rows[0].line && src != "" &&
+		(t.numbered && len(t.rows) >= 10 && !hasDigit(src+dst) || src == dst && normal(src) == ""):
+		return false, fmt.Errorf("%s may be a second header, as it is unlike the other ids: remove it, or pass --header if it is an edge", list(fields))
 	case t.sep == blanks && len(fields) > 3 && fields[len(fields)-1][0] == '{' && !t.opts.namesEnds():
 		return false, errors.New("there are more than two fields before the braces: an id holds a space, so save the file with tabs or commas")
 	case len(fields) == width || r.width == t.top.width && !hasHeader:

@@ -67,3 +67,9 @@ func hasOpenBracket(text string) bool {
 		return strings.Count(text, pair[:1]) > strings.Count(text, pair[1:])
 	})
 }
+
+// isSpreadsheetDate reports whether text is a number that, as a spreadsheet's days, falls between 2000 and 2040.
+func isSpreadsheetDate(text string) bool {
+	days, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	return err == nil && days >= 36526 && days < 51136
+}
