@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -10,57 +9,7 @@ import (
 	"testing"
 
 	"example.com/treeline/config"
-	"example.com/treeline/event"
 )
-
-// follower feeds a decoder and keeps the graph that its events describe.
-type follower struct {
-	t       *testing.T
-	cfg     *config.Config
-	decoder *Decoder
-	edges   map[string]float64 // by "src>dst"
-	now     int64
-}
-
-func follow(t *testing.T, pairs ...string) *follower {
-	cfg := settings(t, pairs...)
-	return &follower{t, cfg, NewDecoder(OptionsOf(cfg)), map[string]float64{}, stamp}
-}
-
-func (f *follower) try(key, value string) error {
-	events, err := f.decoder.Decode(nil, Record{Topic: "db.public.follows", Key: []byte(key), Value: []byte(value), Time: f.now})
-	for _, e := range events {
-		switch edge := e.Src + ">" + e.Dst; {
-		case e.Op == event.Delete:
-			delete(f.edges, edge)
-		case f.cfg.Repeats == config.RepeatsSum:
-			f.edges[edge] += e.Weight
-		default:
-			f.edges[edge] = e.Weight
-		}
-	}
-	return err
-}
-
-func (f *follower) feed(key, value string) {
-	f.t.Helper()
-	if err := f.try(key, value); err != nil {
-		f.t.Fatalf("%s %s: %v", key, value, err)
-	}
-}
-
-func (f *follower) restart() {
-	rows := f.decoder.Snapshot()
-	f.decoder = NewDecoder(OptionsOf(f.cfg))
-	f.decoder.Restore(rows.All())
-}
-
-func (f *follower) expect(want map[string]float64) {
-	f.t.Helper()
-	if !maps.Equal(f.edges, want) {
-		f.t.Fatalf("the edges are %v, want %v", f.edges, want)
-	}
-}
 
 func envelope(op, before, after string) string {
 	return fmt.Sprintf(`{"before":%s,"after":%s,"source":{"connector":"postgresql","table":"follows"},"op":%q}`, before, after, op)
@@ -87,7 +36,7 @@ var forms = map[string]func(op, key, before, after string) (string, string){
 }
 
 func TestADeleteNeedsNeitherItsOldRowNorItsSource(t *testing.T) {
-	f := follow(t)
+	f := newReplica(t)
 	f.feed(`{"id":1}`, `{"op":"c","before":null,"after":{"id":1,"src":5,"dst":6}}`)
 	f.expect(map[string]float64{"5>6": 1})
 	f.feed(`{"id":1}`, `{"op":"d","before":null,"after":null}`)
@@ -98,7 +47,7 @@ func TestCreatesThenDeletesUnderTheDefaultReplicaIdentity(t *testing.T) {
 	for name, form := range forms {
 		for _, ownID := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, "/own id ", ownID), func(t *testing.T) {
-				f := follow(t, "SRC_FIELD=follower", "DST_FIELD=followee")
+				f := newReplica(t, "SRC_FIELD=follower", "DST_FIELD=followee")
 				row := func(i int) (key, placeholders, whole string) {
 					ends := fmt.Sprintf(`"follower":%d,"followee":%d`, i%50, 100+i/50)
 					if ownID {
@@ -119,8 +68,8 @@ func TestCreatesThenDeletesUnderTheDefaultReplicaIdentity(t *testing.T) {
 					}
 					f.feed(key, "")
 				}
-				if _, stays := f.edges["0>100"]; len(f.edges) != 2900 || stays {
-					t.Errorf("%d edges are left, want 2900", len(f.edges))
+				if _, stays := f.edges()["0>100"]; f.graph.Edges() != 2900 || stays {
+					t.Errorf("%d edges are left, want 2900", f.graph.Edges())
 				}
 			})
 		}
@@ -131,12 +80,12 @@ func TestTheGraphFollowsARandomTable(t *testing.T) {
 	type row struct{ src, dst, weight int }
 	for name, form := range forms {
 		t.Run(name, func(t *testing.T) {
-			f, table := follow(t, "REPEATS=sum", "DELETED_FIELD=deleted_at"), map[int]row{}
+			f, table := newReplica(t, "REPEATS=sum", "DELETED_FIELD=deleted_at"), map[int]row{}
 			exists, random := map[int]bool{}, rand.New(rand.NewPCG(7, 8))
 			for step := range 2000 {
 				id := random.IntN(30)
 				key, op := fmt.Sprintf(`{"id":%d}`, id), map[bool]string{false: "c", true: "u"}[exists[id]]
-				r := row{random.IntN(3), random.IntN(3), 1 + random.IntN(9)}
+				r := row{random.IntN(3), 3 + random.IntN(3), 1 + random.IntN(9)}
 				after := fmt.Sprintf(`{"id":%d,"src":%d,"dst":%d,"weight":%d,"deleted_at":null}`, id, r.src, r.dst, r.weight)
 				before := "null"
 				table[id] = r
@@ -184,11 +133,11 @@ func TestUpdatesAndDeletes(t *testing.T) {
 		"a message":                    {[][2]string{created, {`{"prefix":"x"}`, `{"op":"m","source":{},"message":{}}`}}, []string{"a>b"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := follow(t)
+			f := newReplica(t)
 			for _, record := range c.records {
 				f.feed(record[0], record[1])
 			}
-			if got := slices.Sorted(maps.Keys(f.edges)); !slices.Equal(got, c.want) {
+			if got := slices.Sorted(maps.Keys(f.edges())); !slices.Equal(got, c.want) {
 				t.Errorf("the edges are %v, want %v", got, c.want)
 			}
 		})
@@ -196,7 +145,7 @@ func TestUpdatesAndDeletes(t *testing.T) {
 }
 
 func TestWhatCannotBeResolvedIsAnError(t *testing.T) {
-	f := follow(t)
+	f := newReplica(t)
 	if err := f.try(`{"follow_id":1}`, ""); err == nil || !strings.Contains(err.Error(), "KEYED_ROWS") {
 		t.Errorf("a tombstone on a topic with no rows gave %v", err)
 	}
@@ -206,14 +155,11 @@ func TestWhatCannotBeResolvedIsAnError(t *testing.T) {
 			t.Errorf("the delete of %s gave %v", before, err)
 		}
 	}
-	if err := f.try("", wrap(`{"source":{"table":"follows"},"op":"t","ts_ms":1}`)); !errors.Is(err, ErrTruncate) {
-		t.Errorf("a truncate gave %v", err)
-	}
 	f.expect(map[string]float64{"5>0": 1})
 }
 
 func TestKeyedRowsNeedNoSign(t *testing.T) {
-	f := follow(t, "KEYED_ROWS=true")
+	f := newReplica(t, "KEYED_ROWS=true")
 	f.feed("17", `{"src":"a","dst":"b"}`)
 	f.feed("18", `{"src":"a","dst":"c"}`)
 	f.feed("17", `{"src":"a","dst":"d"}`)
@@ -239,7 +185,7 @@ func TestDecimals(t *testing.T) {
 }
 
 func TestExpiredRowsAreForgotten(t *testing.T) {
-	f := follow(t, "REPEATS=sum", "EDGE_TTL=100s")
+	f := newReplica(t, "REPEATS=sum", "EDGE_TTL=100s")
 	pay := func(id int, dst string) {
 		f.feed(fmt.Sprintf(`{"id":%d}`, id), envelope("c", "null", fmt.Sprintf(`{"src":"a","dst":%q,"weight":%d}`, dst, id)))
 	}
@@ -249,10 +195,10 @@ func TestExpiredRowsAreForgotten(t *testing.T) {
 		f.now += 1000
 		pay(id, fmt.Sprint(id))
 	}
-	if rows := f.decoder.Snapshot().Len(); rows > 300 || early.Len() != 2 {
-		t.Errorf("%d rows are kept for 100 live edges, and the early snapshot has %d", rows, early.Len())
+	if rows := f.decoder.Snapshot().RowCount; rows > 300 || early.RowCount != 1 {
+		t.Errorf("%d rows are kept for 100 live edges, and the early snapshot has %d", rows, early.RowCount)
 	}
-	clear(f.edges)
+	f.now += 100_000
 	pay(2, "b")
 	pay(3, "b")
 	for _, id := range []string{"1", "2"} {

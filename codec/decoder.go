@@ -1,14 +1,11 @@
 package codec
 
 import (
-	"fmt"
-	"strings"
-
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
 
-// Record is a record of an input topic.
+// Record is a record of an input topic, or with no topic a line of a file.
 type Record struct {
 	Topic      string
 	Partition  int
@@ -16,75 +13,68 @@ type Record struct {
 	Time       int64  // the record's timestamp in Unix milliseconds; 0 or less where it has none
 }
 
-// Decoder turns records into events: plain JSON under the user's field names, and Debezium's changes.
-// It remembers which edge each table row made, so it must see each record once, a partition's in order.
-// One goroutine at a time may use it.
+// Counts says what a decoder has met.
+type Counts struct {
+	Ignored   int64 // records whose op is in IGNORE_ACTIONS
+	Reordered int64 // events that came after a later change to their edge, and were put in their place
+}
+
+// Decoder turns records into events. It remembers the edge that each table row made and the recent events, so it
+// must see each record once, and a partition's in order. One goroutine at a time may use it.
 type Decoder struct {
 	options Options
-	ops     *Ops
-	// A row's columns are looked up inside the wrapper and the envelope, whether or not the paths name those.
-	plain, columns fields
-	rows           *rowTable
+	plain   *input
+	inputs  map[string]*input // the others, by topic
+	topics  map[string]*topic
+	rows    *rowTable
+	history *history
+	clock   clock
+	newest  int64 // of the events' times in all partitions
+	counts  Counts
 
-	value, key, before object // reused from record to record
+	// The rest is about the record at hand.
+	record             Record
+	topic              *topic
+	in                 *input
+	partition          *PartitionState
+	stamp              stamp
+	value, key, before document
+	source             object // what a change says of its origin
 	valueJSON, keyJSON []byte
-	schemaName         string
+	schemaName         string // the value's, in a schema registry
 }
 
-type fields struct{ src, dst, op, weight, time, deleted path }
-
-func newFields(cfg *config.Records, outer ...string) fields {
-	inner := func(dotted string) path {
-		for _, name := range outer {
-			dotted = strings.TrimPrefix(dotted, name+".")
-		}
-		return newPath(dotted)
-	}
-	return fields{inner(cfg.SrcField), inner(cfg.DstField), inner(cfg.OpField), inner(cfg.WeightField), inner(cfg.TimeField), inner(cfg.DeletedField)}
-}
-
-// NewDecoder returns a decoder that has seen no row.
+// NewDecoder returns a decoder that has seen no record.
 func NewDecoder(options Options) *Decoder {
-	d := &Decoder{options: options, ops: NewOps(options.Records)}
-	d.plain = newFields(&options.Records)
-	d.columns = newFields(&options.Records, "payload", "after")
-	d.rows = newRowTable(&d.options)
+	d := &Decoder{options: options, inputs: map[string]*input{}}
+	d.plain = newInput(options.Records, "", config.Prefix, options.PlainTopics)
+	for _, in := range options.Inputs {
+		d.inputs[in.Topic] = newInput(in.Records, in.Topic, config.Prefix+in.Prefix(), 1)
+	}
+	d.Restore(State{})
 	return d
 }
 
-// Decode appends the record's events to events: mostly one, but a change to a row may give none or several.
-// On an error, which is the cause for its dead letter unless it is temporary, it appends nothing and remembers nothing.
-// It keeps no reference to the record's bytes.
+// TakeCounts returns the counts since it was last called.
+func (d *Decoder) TakeCounts() Counts {
+	counts := d.counts
+	d.counts = Counts{}
+	return counts
+}
+
+// Decode appends the record's events to events: mostly one, but a change to a row or a late event may give none or
+// several. It keeps no reference to the record's bytes.
+//
+// An error that is not temporary is the cause for the record's dead letter. Events come with it only for a table:
+// a row that has become unreadable loses its edge, and the good rows of a batch count.
 func (d *Decoder) Decode(events []event.Event, record Record) ([]event.Event, error) {
 	if err := d.fromRegistry(&record); err != nil {
 		return events, err
 	}
-	if len(record.Value) == 0 || string(record.Value) == "null" {
-		return d.decodeTombstone(events, record)
-	}
-	text, err := parseObject(record.Value)
-	if err != nil {
-		return events, err
-	}
-	d.value.split(text)
-	schema, wrapped := d.value.unwrap()
-	switch {
-	case wrapped && len(d.value) == 0:
-		return d.decodeTombstone(events, record)
-	case d.isEnvelope():
-		return d.decodeEnvelope(events, record, schema)
-	case d.isFlatRow(record, schema):
-		return d.decodeFlatRow(events, record, schema)
-	}
-	names := &d.plain
-	if wrapped {
-		names = &d.columns
-	}
-	e, err := d.decodeEdge(names, schema, record.Time, record.Time)
-	if err != nil {
-		return events, err
-	}
-	return append(events, e), nil
+	d.begin(record)
+	events, err := d.decodeValue(events)
+	d.record = Record{}
+	return events, err
 }
 
 // fromRegistry replaces a key and a value that are in a schema registry's format with their JSON.
@@ -112,54 +102,68 @@ func (d *Decoder) fromRegistry(record *Record) (err error) {
 	return nil
 }
 
-// decodeEdge reads d.value. The event happened at the time implied, unless it has its own.
-func (d *Decoder) decodeEdge(names *fields, schema raw, implied, reference int64) (e event.Event, err error) {
-	if word := d.value.find(&names.op); !word.isNull() {
-		action, err := d.ops.Parse(word.text())
-		if err != nil {
-			return e, err
-		}
-		e.Op = action.Op
+func (d *Decoder) begin(record Record) {
+	if d.topic == nil || d.topic.name != record.Topic {
+		d.topic = d.topicNamed(record.Topic)
 	}
-	if e.Src, e.Dst, err = d.ends(d.value, names); err != nil {
-		return e, err
-	}
-	if deleted := d.value.find(&names.deleted); deleted != "" && IsSet(deleted.text()) {
-		e.Op = event.Delete
-	}
-	if e.Op == event.Insert {
-		if e.Weight, err = decodeWeight(d.value.find(&names.weight), names.weight.whole, schema); err != nil {
-			return e, err
-		}
-	}
-	e.Time = max(implied, 0)
-	if text := d.value.find(&names.time).text(); text != "" {
-		if e.Time, err = ParseTime(text); err != nil {
-			return e, err
-		}
-	}
-	e.Time, err = d.options.BoundTime(e.Time, reference)
-	return e, err
+	d.record = record
+	d.in = d.topic.input
+	d.partition = d.topic.partition(record.Partition)
+	d.stamp = d.clock.read(record.Time, d.partition.Stamp)
+	d.partition.Stamp = d.stamp.time
 }
 
-// ends returns the ids of the two ends, with their prefixes.
-func (d *Decoder) ends(o object, names *fields) (src, dst string, err error) {
-	if src, err = decodeID(o.find(&names.src), d.options.Records.SrcPrefix); err != nil {
-		return "", "", fmt.Errorf("field %q (%sSRC_FIELD): %w", names.src.whole, config.Prefix, err)
+// decodeValue tells the formats apart by their shape.
+func (d *Decoder) decodeValue(events []event.Event) ([]event.Event, error) {
+	if len(d.record.Value) == 0 || string(d.record.Value) == "null" {
+		return d.decodeTombstone(events)
 	}
-	if dst, err = decodeID(o.find(&names.dst), d.options.Records.DstPrefix); err != nil {
-		return "", "", fmt.Errorf("field %q (%sDST_FIELD): %w", names.dst.whole, config.Prefix, err)
-	}
-	return src, dst, nil
-}
-
-func decodeID(value raw, prefix string) (string, error) {
-	id, err := value.id()
+	text, err := parseObject(d.record.Value)
 	if err != nil {
-		return "", err
+		return events, err
 	}
-	if id != "" {
-		id = prefix + id
+	wrapped, err := d.value.open(text, &d.topic.valueSchema)
+	if err != nil {
+		return events, err
 	}
-	return id, event.CheckID(id)
+	switch {
+	case wrapped && len(d.value.object) == 0:
+		return d.decodeTombstone(events)
+	case d.isDeleteNode():
+		return d.decodeDeleteNode(events, &d.in.plain)
+	case d.isEnvelope():
+		return d.decodeEnvelope(events)
+	case d.isMaxwell():
+		return d.decodeMaxwell(events)
+	case d.isCanal():
+		return d.decodeCanal(events)
+	case d.isDMS():
+		return d.decodeDMS(events)
+	case d.isGoldenGate():
+		return d.decodeGoldenGate(events)
+	case d.isFlatRow():
+		return d.decodeFlatRow(events)
+	case wrapped:
+		return d.decodeEvent(events, &d.in.columns, d.stamp.time)
+	}
+	return d.decodeEvent(events, &d.in.plain, d.stamp.time)
+}
+
+// decodeEvent reads d.value as a plain event, which happened at the time implied unless it has its own.
+func (d *Decoder) decodeEvent(events []event.Event, names *fields, implied int64) ([]event.Event, error) {
+	action, err := d.readAction(names)
+	switch {
+	case err != nil:
+		return events, err
+	case action.Ignored:
+		d.counts.Ignored++
+		return events, nil
+	case action.Op == event.DeleteNode:
+		return d.decodeDeleteNode(events, names)
+	}
+	e, err := d.readEdge(names, action, implied)
+	if err != nil {
+		return events, err
+	}
+	return d.sequence(events, e), nil
 }

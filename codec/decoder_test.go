@@ -12,8 +12,8 @@ import (
 	"example.com/treeline/event"
 )
 
-// stamp is the timestamp of the tests' records: 2026-03-01T12:00:00Z.
-const stamp = 1772366400000
+// stampOfTests is the timestamp of the tests' records: 2026-03-01T12:00:00Z.
+const stampOfTests = 1772366400000
 
 // settings takes NAME=value pairs.
 func settings(t testing.TB, pairs ...string) *config.Config {
@@ -30,12 +30,8 @@ func settings(t testing.TB, pairs ...string) *config.Config {
 	return cfg
 }
 
-func plainEvent(src, dst string, weight float64, time int64, op event.Op) event.Event {
-	return event.Event{Src: src, Dst: dst, Weight: weight, Time: time, Op: op}
-}
-
 func decode(cfg *config.Config, value string) ([]event.Event, error) {
-	return NewDecoder(OptionsOf(cfg)).Decode(nil, Record{Value: []byte(value), Time: stamp})
+	return NewDecoder(OptionsOf(cfg)).Decode(nil, Record{Value: []byte(value), Time: stampOfTests})
 }
 
 func TestDecode(t *testing.T) {
@@ -49,18 +45,18 @@ func TestDecode(t *testing.T) {
 		value    string
 		want     event.Event
 	}{
-		{nil, `{"src":"a","dst":42}`, plainEvent("a", "42", 1, stamp, event.Insert)},
-		{nil, ` {"dst":"042", "src":123456789012345678901234567890, "x":[{"src":1}]} `, plainEvent("123456789012345678901234567890", "042", 1, stamp, event.Insert)},
-		{nil, `{"src":"a b\n{c}","dst":"\u5317\ud83d\ude00\ufffd","weight":"2.5","op":null}`, plainEvent("a b\n{c}", "北😀\uFFFD", 2.5, stamp, event.Insert)},
+		{nil, `{"src":"a","dst":42}`, plainEvent("a", "42", 1, stampOfTests, event.Insert)},
+		{nil, ` {"dst":"042", "src":123456789012345678901234567890, "x":[{"src":1}]} `, plainEvent("123456789012345678901234567890", "042", 1, stampOfTests, event.Insert)},
+		{nil, `{"src":"a b\n{c}","dst":"\u5317\ud83d\ude00\ufffd","weight":"2.5","op":null}`, plainEvent("a b\n{c}", "北😀\uFFFD", 2.5, stampOfTests, event.Insert)},
 		{nil, `{"src":-1,"dst":"b","op":"DELETE","weight":0,"ts":"2020-01-01T01:00:00.250+01:00"}`, plainEvent("-1", "b", 0, 1577836800250, event.Delete)},
 		{nil, `{"schema":{"type":"struct"},"payload":{"src":"a","dst":"b","ts":1577836800}}`, plainEvent("a", "b", 1, 1577836800000, event.Insert)},
-		{nil, `{"src":"a","dst":"b","ts":"2999-01-01"}`, plainEvent("a", "b", 1, stamp, event.Insert)},
-		{[]string{"EDGE_TTL=1h"}, `{"src":"a","dst":"b","ts":"2026-03-02T12:00:00Z"}`, plainEvent("a", "b", 1, stamp+86400e3, event.Insert)},
-		{[]string{"DELETE_WORDS=d"}, `{"src":"a","dst":"b","op":"d","source":{"app":"web"}}`, plainEvent("a", "b", 0, stamp, event.Delete)},
+		{nil, `{"src":"a","dst":"b","ts":"2999-01-01"}`, plainEvent("a", "b", 1, stampOfTests, event.Insert)},
+		{[]string{"EDGE_TTL=1h"}, `{"src":"a","dst":"b","ts":"2026-03-02T12:00:00Z"}`, plainEvent("a", "b", 1, stampOfTests, event.Insert)},
+		{[]string{"DELETE_WORDS=d"}, `{"src":"a","dst":"b","op":"d","source":{"app":"web"}}`, plainEvent("a", "b", 0, stampOfTests, event.Delete)},
 		{mapped, `{` + ends + `,"verb":"Follow","m":{"amount":3},"at":1577836800123,"gone":false}`, plainEvent("user:42", "item:42", 3, 1577836800123, event.Insert)},
-		{mapped, `{` + ends + `,"verb":"unfollow"}`, plainEvent("user:42", "item:42", 0, stamp, event.Delete)},
-		{mapped, `{` + ends + `,"gone":"2026-01-01"}`, plainEvent("user:42", "item:42", 0, stamp, event.Delete)},
-		{mapped, `{"actor.id":1,"object.user.id":2,"gone":null}`, plainEvent("user:1", "item:2", 1, stamp, event.Insert)},
+		{mapped, `{` + ends + `,"verb":"unfollow"}`, plainEvent("user:42", "item:42", 0, stampOfTests, event.Delete)},
+		{mapped, `{` + ends + `,"gone":"2026-01-01"}`, plainEvent("user:42", "item:42", 0, stampOfTests, event.Delete)},
+		{mapped, `{"actor.id":1,"object.user.id":2,"gone":null}`, plainEvent("user:1", "item:2", 1, stampOfTests, event.Insert)},
 	} {
 		if got, err := decode(settings(t, c.settings...), c.value); err != nil || !slices.Equal(got, []event.Event{c.want}) {
 			t.Errorf("%s gave %v, %v; want %v", c.value, got, err, c.want)
@@ -150,7 +146,7 @@ func TestADecoderUndoesAnEncoder(t *testing.T) {
 	} {
 		encoder, decoder := NewEncoder(OptionsOf(cfg)), NewDecoder(OptionsOf(cfg))
 		for range 500 {
-			want := plainEvent(cfg.SrcPrefix+ids[random.IntN(len(ids))], cfg.DstPrefix+ids[random.IntN(len(ids))], random.ExpFloat64(), 1+random.Int64N(stamp), event.Insert)
+			want := plainEvent(cfg.SrcPrefix+ids[random.IntN(len(ids))], cfg.DstPrefix+ids[random.IntN(len(ids))], random.ExpFloat64(), 1+random.Int64N(stampOfTests), event.Insert)
 			if random.IntN(3) == 0 {
 				want.Op, want.Weight = event.Delete, 0
 			}
@@ -158,7 +154,7 @@ func TestADecoderUndoesAnEncoder(t *testing.T) {
 			if err != nil || !json.Valid(value) {
 				t.Fatalf("%v gave %s, %v", want, value, err)
 			}
-			if got, err := decoder.Decode(nil, Record{Key: key, Value: value, Time: stamp}); err != nil || !slices.Equal(got, []event.Event{want}) {
+			if got, err := decoder.Decode(nil, Record{Key: key, Value: value, Time: stampOfTests}); err != nil || !slices.Equal(got, []event.Event{want}) {
 				t.Fatalf("%v came back from %s as %v, %v", want, value, got, err)
 			}
 			if back, _, _ := encoder.Encode(event.Event{Src: want.Dst, Dst: want.Src, Weight: 1}); !cfg.Directed && string(back) != string(key) {
@@ -177,13 +173,15 @@ func FuzzDecode(f *testing.F) {
 	cfg := settings(f, "REPEATS=sum", "EDGE_TTL=1h", "DELETED_FIELD=row.gone")
 	f.Fuzz(func(t *testing.T, key, value []byte) {
 		decoder := NewDecoder(OptionsOf(cfg))
-		for _, record := range []Record{{Topic: "t", Key: key, Value: value, Time: stamp}, {Topic: "t", Key: key, Value: value, Time: stamp}, {Topic: "t", Key: key, Value: nil, Time: stamp}} {
+		for _, record := range []Record{{Topic: "t", Key: key, Value: value, Time: stampOfTests}, {Topic: "t", Key: key, Value: value, Time: stampOfTests}, {Topic: "t", Key: key, Value: nil, Time: stampOfTests}} {
 			events, err := decoder.Decode(nil, record)
-			if err != nil && (len(events) > 0 || strings.Contains(err.Error(), "%!w")) {
-				t.Fatalf("the events %v came with the error %v", events, err)
+			if err != nil && strings.Contains(err.Error(), "%!") {
+				t.Fatalf("the error is %v", err)
 			}
 			for _, e := range events {
-				if event.CheckID(e.Src) != nil || event.CheckID(e.Dst) != nil || e.Op == event.Insert && event.CheckWeight(e.Weight) != nil || e.Time > stamp+86400e3 {
+				badSrc := e.Op != event.Truncate && event.CheckID(e.Src) != nil
+				badDst := e.Op != event.Truncate && e.Op != event.DeleteNode && event.CheckID(e.Dst) != nil
+				if badSrc || badDst || e.Op == event.Insert && event.CheckWeight(e.Weight) != nil || e.Time > stampOfTests {
 					t.Fatalf("invalid event %v", e)
 				}
 			}

@@ -14,6 +14,7 @@ import (
 // Encoder writes edge events as the records that a [Decoder] with the same settings turns back into them.
 type Encoder struct {
 	options Options
+	ops     *Ops
 	root    slot
 }
 
@@ -35,7 +36,7 @@ const (
 
 // NewEncoder lays out a record under the field settings.
 func NewEncoder(options Options) *Encoder {
-	e := &Encoder{options: options}
+	e := &Encoder{options: options, ops: NewOps(options.Records)}
 	cfg := &options.Records
 	for field, dotted := range [fieldCount]string{cfg.SrcField, cfg.DstField, cfg.OpField, cfg.WeightField, cfg.TimeField} {
 		e.root.place(strings.Split(dotted, "."), field)
@@ -55,9 +56,16 @@ func (s *slot) place(names []string, field int) {
 	s.inside[i].place(names[1:], field)
 }
 
-// Encode returns the key and the value of an Insert's or a Delete's record. All records of one edge have one
+// Encode returns the key and the value of an event's record. All records of one edge have one
 // key, whichever way round an undirected edge is given. The ids lose their prefixes, which a decoder adds.
 func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
+	if ev.Op == event.DeleteNode {
+		return []byte(ev.Src), e.encodeDeleteNode(ev), nil
+	}
+	word, err := e.ops.wordFor(&ev)
+	if err != nil {
+		return nil, nil, err
+	}
 	src, dst, ok := e.bare(ev.Src, ev.Dst)
 	if !ok && !e.options.Directed {
 		src, dst, ok = e.bare(ev.Dst, ev.Src)
@@ -67,10 +75,9 @@ func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
 	}
 	var texts [fieldCount]string
 	texts[fieldSrc], texts[fieldDst] = src, dst
-	if ev.Op == event.Delete {
-		texts[fieldOp] = e.options.Records.DeleteWords[0]
-	} else if ev.Weight != 1 {
-		texts[fieldWeight] = strconv.FormatFloat(ev.Weight, 'g', -1, 64)
+	texts[fieldOp] = word.text
+	if ev.Op == event.Insert && ev.Weight != word.action.Factor {
+		texts[fieldWeight] = strconv.FormatFloat(ev.Weight/word.action.Factor, 'g', -1, 64)
 	}
 	if ev.Time != 0 {
 		texts[fieldTime] = event.FormatTime(ev.Time)
@@ -84,6 +91,20 @@ func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
 	buffer = gjson.AppendJSONString(append(buffer, '['), first)
 	key = append(gjson.AppendJSONString(append(buffer, ','), second), ']')
 	return slices.Clip(key), e.root.write(key[len(key):], &texts), nil
+}
+
+func (e *Encoder) encodeDeleteNode(ev event.Event) []byte {
+	var texts [fieldCount]string
+	if ev.Time != 0 {
+		texts[fieldTime] = event.FormatTime(ev.Time)
+	}
+	value := e.root.write(nil, &texts)
+	value = value[:len(value)-1]
+	if len(value) > 1 {
+		value = append(value, ',')
+	}
+	value = append(value, `"op":"`+deleteNodeWord+`","node":`...)
+	return append(gjson.AppendJSONString(value, ev.Src), '}')
 }
 
 func (e *Encoder) bare(src, dst string) (_, _ string, ok bool) {

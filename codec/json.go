@@ -17,6 +17,7 @@ type raw string
 
 func (r raw) isNull() bool   { return r == "" || r == "null" }
 func (r raw) isObject() bool { return r != "" && r[0] == '{' }
+func (r raw) isArray() bool  { return r != "" && r[0] == '[' }
 func (r raw) isString() bool { return r != "" && r[0] == '"' }
 
 func (r raw) isInteger() bool {
@@ -40,6 +41,23 @@ func (r raw) text() string {
 	}
 	return gjson.Parse(string(r)).Str
 }
+
+// unquoted returns the object inside a string, as a document or an outbox's payload comes, and any other value as it is.
+func (r raw) unquoted() (raw, error) {
+	if !r.isString() {
+		return r, nil
+	}
+	text := strings.TrimLeft(r.text(), jsonSpace)
+	if !raw(text).isObject() {
+		return r, nil
+	}
+	if err := checkJSON(text); err != nil {
+		return "", err
+	}
+	return raw(text), nil
+}
+
+func quoted(text string) raw { return raw(gjson.AppendJSONString(nil, text)) }
 
 // id is the text of a string or the digits of an integer.
 func (r raw) id() (string, error) {
@@ -87,24 +105,12 @@ func (o object) get(name string) raw {
 	return ""
 }
 
-// unwrap steps inside Kafka Connect's {"schema": ..., "payload": ...}, and returns the schema.
-func (o *object) unwrap() (schema raw, wrapped bool) {
-	if len(*o) != 2 {
-		return "", false
-	}
-	schema, payload := o.get("schema"), o.get("payload")
-	if !schema.isObject() && schema != "null" || !payload.isObject() && payload != "null" {
-		return "", false
-	}
-	o.split(payload)
-	return schema, true
-}
-
 // path is a field's dotted path.
 type path struct {
-	whole string // a member may have the dots in its name
-	first string
-	rest  string // in gjson's syntax
+	whole     string // a member may have the dots in its name
+	first     string
+	rest      []string // in gjson's syntax
+	otherwise *path    // tried where this finds nothing
 }
 
 func newPath(dotted string) path {
@@ -112,46 +118,85 @@ func newPath(dotted string) path {
 	for i := 1; i < len(names); i++ {
 		names[i] = gjson.Escape(names[i])
 	}
-	return path{dotted, names[0], strings.Join(names[1:], ".")}
+	return path{whole: dotted, first: names[0], rest: names[1:]}
+}
+
+// startsAt reports whether the path may lead into a member.
+func (p *path) startsAt(name string) bool {
+	return p != nil && (p.first == name || p.otherwise.startsAt(name))
 }
 
 func (o object) find(p *path) raw {
-	if p.whole == "" {
-		return ""
-	}
-	if value := o.get(p.whole); value != "" || p.rest == "" {
-		return value
-	}
-	if outer := o.get(p.first); !outer.isString() {
-		return raw(gjson.Get(string(outer), p.rest).Raw)
-	}
-	return ""
+	value, _ := o.locate(p)
+	return value
 }
 
-// parseObject checks that data is one JSON object within the limits, and returns a copy.
+// locate also returns the path that led to the value.
+func (o object) locate(p *path) (raw, *path) {
+	if p.whole == "" {
+		return "", p
+	}
+	value := o.get(p.whole)
+	if value == "" && len(p.rest) > 0 {
+		value = o.get(p.first)
+		for _, name := range p.rest {
+			value = value.member(name)
+		}
+	}
+	if value == "" && p.otherwise != nil {
+		return o.locate(p.otherwise)
+	}
+	return value, p
+}
+
+// member steps into an object, an array, or an object in a string. Inside null, and inside a column that was not
+// sent, everything is the same.
+func (r raw) member(name string) raw {
+	if r == "null" || isUnavailable(r) {
+		return r
+	}
+	r, _ = r.unquoted() // what is malformed has no members
+	if !r.isObject() && !r.isArray() {
+		return ""
+	}
+	return raw(gjson.Get(string(r), name).Raw)
+}
+
+const jsonSpace = " \t\r\n"
+
+// parseObject checks that data is one JSON object within the limits, or a string that holds one, and returns a copy.
 func parseObject(data []byte) (raw, error) {
 	switch {
 	case len(data) > MaxRecordBytes:
 		return "", fmt.Errorf("the record has %d bytes, and the limit is %d", len(data), MaxRecordBytes)
 	case hasSchemaID(data):
-		return "", errors.New("the record has the framing of a schema registry (Avro, Protobuf or JSON Schema), and no registry is set")
+		return "", errNoRegistry
 	case !utf8.Valid(data):
 		return "", errors.New("the record is not valid UTF-8")
 	}
 	text := string(data)
 	if !raw(text).isObject() {
-		text = strings.TrimLeft(strings.TrimPrefix(text, "\uFEFF"), " \t\r\n")
+		text = strings.Trim(strings.TrimPrefix(text, "\uFEFF"), jsonSpace)
 	}
-	switch {
-	case tooDeep(text):
-		return "", fmt.Errorf("the record is nested deeper than the limit of %d", MaxDepth)
-	case !gjson.Valid(text):
-		// The slower parser says where the fault is.
-		return "", fmt.Errorf("malformed JSON: %w", json.Unmarshal([]byte(text), new(json.RawMessage)))
-	case !raw(text).isObject():
+	if err := checkJSON(text); err != nil {
+		return "", err
+	}
+	value, err := raw(text).unquoted()
+	if err == nil && !value.isObject() {
 		return "", fmt.Errorf("the record is %s, not a JSON object", event.Quote(text))
 	}
-	return raw(text), nil
+	return value, err
+}
+
+func checkJSON(text string) error {
+	switch {
+	case tooDeep(text):
+		return fmt.Errorf("the record is nested deeper than the limit of %d", MaxDepth)
+	case !gjson.Valid(text):
+		// The slower parser says where the fault is.
+		return fmt.Errorf("malformed JSON: %w", json.Unmarshal([]byte(text), new(json.RawMessage)))
+	}
+	return nil
 }
 
 func tooDeep(text string) bool {

@@ -6,6 +6,7 @@
 package codec
 
 import (
+	"slices"
 	"time"
 
 	"example.com/treeline/config"
@@ -13,7 +14,11 @@ import (
 
 // Options say how records are laid out, and what the graph that they describe is like.
 type Options struct {
-	Records config.Records
+	// Records is the plain input's layout, and PlainTopics the number of its topics.
+	Records     config.Records
+	PlainTopics int
+	// Inputs are the topics that have a layout of their own.
+	Inputs []config.Input
 
 	Directed bool
 	Sum      bool          // an edge that is inserted again adds to its weight
@@ -31,10 +36,29 @@ type Options struct {
 func OptionsOf(cfg *config.Config) Options {
 	return Options{
 		Records:      cfg.Records,
+		PlainTopics:  len(cfg.PlainTopics()),
+		Inputs:       cfg.Inputs,
 		Directed:     cfg.Directed,
 		Sum:          cfg.Repeats == config.RepeatsSum,
 		TTL:          cfg.EdgeTTL,
 		MaxTimeAhead: cfg.MaxTimeAhead,
 		Bootstrapped: cfg.BootstrapFile != "",
 	}
+}
+
+func (o *Options) hasActions() bool {
+	return len(o.Records.Actions) > 0 || slices.ContainsFunc(o.Inputs, func(in config.Input) bool { return len(in.Actions) > 0 })
+}
+
+// prefixes returns those that an id can have.
+func (o *Options) prefixes() []string {
+	var all []string
+	if o.PlainTopics > 0 || len(o.Inputs) == 0 || o.Bootstrapped {
+		all = append(all, o.Records.SrcPrefix, o.Records.DstPrefix)
+	}
+	for _, in := range o.Inputs {
+		all = append(all, in.SrcPrefix, in.DstPrefix)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }

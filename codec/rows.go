@@ -1,186 +1,316 @@
 package codec
 
 import (
-	"iter"
+	"math"
+	"slices"
+	"strings"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/btree"
 
 	"example.com/treeline/event"
 )
 
-// Row is the edge that one row of a table made. A row that makes none, being soft-deleted, has no ends.
+// Row is the edge that one row of a table made. A row that makes none has no ends, and a hash for its key.
 type Row struct {
 	Key      string
 	Src, Dst string
+	Kind     event.Kind
 	Weight   float64
 	Time     int64
+	Changed  int64 // when the database last changed it
+	// Snapshot is odd, and stands for the snapshot, where one read the row last. It is 0 after a create and 2 after an update.
+	Snapshot uint32
 }
 
-// Rows is what a decoder remembered at one moment. It never changes, and any goroutine may read it.
-// It is empty unless an input is a table behind Debezium.
-type Rows struct{ byKey *btree.Map[string, Row] }
+const updated = 2
 
-// Len is the number of rows.
-func (r Rows) Len() int {
-	if r.byKey == nil {
-		return 0
-	}
-	return r.byKey.Len()
+// edge is a pair's edge of one kind.
+type edge struct {
+	src, dst string
+	kind     event.Kind
 }
 
-// All yields the rows in order of their keys.
-func (r Rows) All() iter.Seq[Row] {
-	return func(yield func(Row) bool) {
-		if r.byKey != nil {
-			r.byKey.Scan(func(_ string, row Row) bool { return yield(row) })
-		}
-	}
-}
+func (r *Row) edge() edge { return edge{r.Src, r.Dst, r.Kind} }
 
-// Snapshot returns what a checkpoint must hold of the decoder. It takes constant time.
-func (d *Decoder) Snapshot() Rows { return Rows{d.rows.byKey.Copy()} }
-
-// Restore makes the decoder remember these rows, from a [Decoder.Snapshot], and no others.
-func (d *Decoder) Restore(rows iter.Seq[Row]) {
-	d.rows = newRowTable(&d.options)
-	for row := range rows {
-		d.rows.add(row)
-	}
+func (r *Row) insert() event.Event {
+	return event.Event{Src: r.Src, Dst: r.Dst, Weight: r.Weight, Time: r.Time, Kind: r.Kind}
 }
 
 // rowTable turns changes to rows into changes to edges. Several rows may make one edge: it stays while any
 // of them does, and under REPEATS=sum its weight is the sum of theirs.
 type rowTable struct {
 	options *Options
-	byKey   *btree.Map[string, Row] // copies on write
-	edges   map[[2]string]*tally
-	newest  int64
-	puts    int // since expired rows were last swept
+	clock   *clock
+	removal event.Op // takes away an edge of one kind
+
+	byKey  *btree.Map[string, Row] // copies on write
+	edges  map[edge]*tally
+	newest int64
+	puts   int // since expired rows were last swept
+
+	// byNode lists each node's edges, and some that have gone. It is made when a node is first deleted.
+	byNode  map[string][]edge
+	indexed int
 }
 
 // tally sums up the rows of one edge.
 type tally struct {
 	rows   int
-	weight float64
+	weight float64  // as in the graph
 	time   int64    // of the newest
-	keys   []string // of those that must go when the edge expires; some may have left it
+	keys   []string // of the rows, and of some that have left it
 }
 
-func newRowTable(options *Options) *rowTable {
-	return &rowTable{options: options, byKey: new(btree.Map[string, Row]), edges: map[[2]string]*tally{}}
-}
-
-func (t *rowTable) edge(src, dst string) [2]string {
-	if !t.options.Directed && dst < src {
-		return [2]string{dst, src}
+func newRowTable(options *Options, clock *clock) *rowTable {
+	t := &rowTable{options: options, clock: clock, removal: event.Delete, byKey: new(btree.Map[string, Row]), edges: map[edge]*tally{}}
+	if options.hasActions() {
+		t.removal = event.Undo
 	}
-	return [2]string{src, dst}
+	return t
 }
 
-// noteTopic records that the topic's rows are followed, as a row whose key is the bare topic.
-func (t *rowTable) noteTopic(topic string) {
-	if !t.hasTopic(topic) {
-		t.byKey.Set(topic+"/", Row{Key: topic + "/"})
+func (t *rowTable) canonical(e edge) edge {
+	if !t.options.Directed && e.dst < e.src {
+		return edge{e.dst, e.src, e.kind}
 	}
-}
-
-func (t *rowTable) hasTopic(topic string) bool {
-	_, ok := t.byKey.Get(topic + "/")
-	return ok
+	return e
 }
 
 func (t *rowTable) find(key string) (Row, bool) {
-	row, ok := t.byKey.Get(key)
-	return row, ok && (row.Src == "" || t.live(t.edge(row.Src, row.Dst)) != nil)
+	row, found := t.byKey.Get(key)
+	return row, found && t.live(row.edge()) != nil
+}
+
+// findUnder returns the first of the rows that have the given name or start with the prefix, and 0, 1 or 2 for how
+// many there are.
+func (t *rowTable) findUnder(name, prefix string) (first Row, count int) {
+	for {
+		var found []Row
+		if row, known := t.byKey.Get(name); known {
+			found = append(found, row)
+		}
+		t.byKey.Ascend(prefix, func(key string, row Row) bool {
+			if strings.HasPrefix(key, prefix) {
+				found = append(found, row)
+				return len(found) < 2
+			}
+			return false
+		})
+		if len(found) == 0 {
+			return Row{}, 0
+		}
+		// Looking at an edge that has expired forgets its rows.
+		if !slices.ContainsFunc(found, func(row Row) bool { return t.live(row.edge()) == nil }) {
+			return found[0], len(found)
+		}
+	}
+}
+
+// collect returns the rows with an edge whose names start with a prefix, and which fit.
+func (t *rowTable) collect(prefix string, fits func(Row) bool) (rows []Row) {
+	t.byKey.Ascend(prefix, func(key string, row Row) bool {
+		if !strings.HasPrefix(key, prefix) {
+			return false
+		}
+		if row.Src != "" && fits(row) {
+			rows = append(rows, row)
+		}
+		return true
+	})
+	return rows
+}
+
+// edgelessName stands for a key without showing it, since a key may hold the id of a node that was deleted.
+func edgelessName(key string) string {
+	key, _, _ = strings.Cut(key, separator)
+	topic, _, _ := strings.Cut(key, "/")
+	return topic + "/" + separator + hashText(xxhash.Sum64String(key))
+}
+
+// markEdgeless remembers that a row makes no edge, so that its delete is no fault.
+func (t *rowTable) markEdgeless(key string) {
+	name := edgelessName(key)
+	t.byKey.Set(name, Row{Key: name})
+}
+
+func (t *rowTable) unmarkEdgeless(key string) { t.byKey.Delete(edgelessName(key)) }
+
+func (t *rowTable) isEdgeless(key string) bool {
+	_, found := t.byKey.Get(edgelessName(key))
+	return found
 }
 
 // live returns the edge's tally, if it has one. It forgets the rows of an edge that has expired.
-func (t *rowTable) live(edge [2]string) *tally {
-	sum := t.edges[edge]
+func (t *rowTable) live(e edge) *tally {
+	e = t.canonical(e)
+	sum := t.edges[e]
 	if sum == nil || t.options.TTL == 0 || sum.time+t.options.TTL.Milliseconds() > t.newest {
 		return sum
 	}
-	for _, key := range sum.keys {
-		if row, _ := t.byKey.Get(key); t.edge(row.Src, row.Dst) == edge {
-			t.byKey.Delete(key)
-		}
-	}
-	delete(t.edges, edge)
+	t.forget(e)
 	return nil
 }
 
+// forget drops an edge's rows, and returns their names.
+func (t *rowTable) forget(e edge) []string {
+	keys := t.keysOf(e)
+	for _, key := range keys {
+		t.byKey.Delete(key)
+	}
+	delete(t.edges, e)
+	return keys
+}
+
+// keysOf returns the names of an edge's rows, in the memory of its tally.
+func (t *rowTable) keysOf(e edge) []string {
+	keys := t.edges[e].keys
+	slices.Sort(keys)
+	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool {
+		row, _ := t.byKey.Get(key)
+		return t.canonical(row.edge()) != e
+	})
+}
+
+func (t *rowTable) observe(time int64) { t.newest = max(t.newest, t.clock.notAfterNow(time)) }
+
 func (t *rowTable) add(row Row) {
 	t.byKey.Set(row.Key, row)
-	t.newest = max(t.newest, row.Time)
 	if row.Src == "" {
 		return
 	}
-	edge := t.edge(row.Src, row.Dst)
-	sum := t.edges[edge]
+	t.observe(row.Time)
+	e := t.canonical(row.edge())
+	sum := t.edges[e]
 	if sum == nil {
 		sum = &tally{time: row.Time}
-		t.edges[edge] = sum
+		t.edges[e] = sum
+		t.index(e)
 	}
-	sum.rows, sum.weight, sum.time = sum.rows+1, sum.weight+row.Weight, max(sum.time, row.Time)
-	if t.options.TTL > 0 {
-		sum.keys = append(sum.keys, row.Key)
+	if !t.options.Sum {
+		sum.weight = 0
+	}
+	sum.rows++
+	sum.weight += row.Weight
+	sum.time = max(sum.time, row.Time)
+	sum.keys = append(sum.keys, row.Key)
+	if len(sum.keys) > 2*sum.rows+4 {
+		sum.keys = t.keysOf(e)
 	}
 }
 
-// put sets a row, in place of any that had its key, and appends the events that bring the graph in step.
-func (t *rowTable) put(events []event.Event, row Row) []event.Event {
-	t.newest = max(t.newest, row.Time)
-	t.sweep()
-	if old, known := t.find(row.Key); known {
-		if old == row {
-			return events
-		}
-		events = t.remove(events, row.Key, row.Time)
-	}
-	if row.Src != "" {
-		t.live(t.edge(row.Src, row.Dst))
-		events = append(events, event.Event{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time})
-	}
-	t.add(row)
-	return events
-}
-
-// remove forgets a row that find has just found.
-func (t *rowTable) remove(events []event.Event, key string, at int64) []event.Event {
-	row, _ := t.byKey.Delete(key)
-	if row.Src == "" {
+// put sets a row in the place of an old one, which may be zero, and appends the events that bring the graph in step.
+func (t *rowTable) put(events []event.Event, old, row Row) []event.Event {
+	if old.Key == row.Key && old.insert() == row.insert() {
+		t.byKey.Set(row.Key, row)
 		return events
 	}
-	edge := t.edge(row.Src, row.Dst)
-	sum := t.edges[edge]
-	const roundOff = 1e-15 // keeps the rest above 0 when a far larger weight leaves
-	sum.rows, sum.weight = sum.rows-1, max(sum.weight-row.Weight, sum.weight*roundOff)
-	gone := event.Event{Src: row.Src, Dst: row.Dst, Time: at, Op: event.Delete}
+	if old.Key != "" {
+		events = t.remove(events, old, row.Time)
+	}
+	if twin, found := t.find(row.Key); found {
+		events = t.remove(events, twin, row.Time)
+	}
+	t.observe(row.Time)
+	t.sweep()
+	t.live(row.edge())
+	t.add(row)
+	return append(events, row.insert())
+}
+
+// remove forgets a remembered row.
+func (t *rowTable) remove(events []event.Event, row Row, at int64) []event.Event {
+	t.byKey.Delete(row.Key)
+	e := t.canonical(row.edge())
+	sum := t.edges[e]
+	sum.rows--
+	gone := event.Event{Src: row.Src, Dst: row.Dst, Time: at, Kind: row.Kind, Op: t.removal}
 	switch {
 	case sum.rows == 0:
-		delete(t.edges, edge)
+		delete(t.edges, e)
 		return append(events, gone)
 	case t.options.Sum:
-		return append(events, gone, event.Event{Src: row.Src, Dst: row.Dst, Weight: sum.weight, Time: sum.time})
+		const roundOff = 1e-15 // keeps the rest above 0 when a far larger weight leaves
+		sum.weight = max(sum.weight-row.Weight, sum.weight*roundOff)
+		return append(events, gone, sum.insert(row.edge()))
 	}
 	return events
 }
 
-// deleteUnheld deletes an edge for a row that was never seen, unless other rows make it too.
-func (t *rowTable) deleteUnheld(events []event.Event, src, dst string, at int64) []event.Event {
-	if t.live(t.edge(src, dst)) != nil {
+func (sum *tally) insert(e edge) event.Event {
+	weight := min(max(sum.weight, math.SmallestNonzeroFloat64), math.MaxFloat64)
+	return event.Event{Src: e.src, Dst: e.dst, Weight: weight, Time: sum.time, Kind: e.kind}
+}
+
+// deleteUnheld deletes an edge for a row that is not remembered, unless other rows make it too.
+func (t *rowTable) deleteUnheld(events []event.Event, e edge, at int64) []event.Event {
+	if t.live(e) != nil {
 		return events
 	}
-	return append(events, event.Event{Src: src, Dst: dst, Time: at, Op: event.Delete})
+	return append(events, event.Event{Src: e.src, Dst: e.dst, Time: at, Kind: e.kind, Op: t.removal})
+}
+
+// reinsert sets the edges of the rows under a prefix to what their tallies say.
+func (t *rowTable) reinsert(events []event.Event, prefix string) []event.Event {
+	done := map[*tally]bool{}
+	for _, row := range t.collect(prefix, func(Row) bool { return true }) {
+		sum := t.live(row.edge())
+		if sum == nil || done[sum] {
+			continue
+		}
+		done[sum] = true
+		gone := event.Event{Src: row.Src, Dst: row.Dst, Time: sum.time, Kind: row.Kind, Op: t.removal}
+		events = append(events, gone, sum.insert(row.edge()))
+	}
+	return events
 }
 
 // sweep gives back the memory of expired rows, at a constant cost for each put.
 func (t *rowTable) sweep() {
-	if t.puts++; t.options.TTL == 0 || t.puts < len(t.edges)/2 {
+	t.puts++
+	if t.options.TTL == 0 || t.puts < len(t.edges)/2 {
 		return
 	}
 	t.puts = 0
-	for edge := range t.edges {
-		t.live(edge)
+	for e := range t.edges {
+		t.live(e)
+	}
+}
+
+func (t *rowTable) index(e edge) {
+	if t.byNode == nil {
+		return
+	}
+	t.byNode[e.src] = append(t.byNode[e.src], e)
+	t.byNode[e.dst] = append(t.byNode[e.dst], e)
+	t.indexed++
+	if t.indexed > 2*len(t.edges)+1024 {
+		t.byNode = nil // most of it has gone
+	}
+}
+
+// forgetNode drops the rows of the edges that a DeleteNode removes.
+func (t *rowTable) forgetNode(deletion *event.Event) {
+	if t.byNode == nil && len(t.edges) > 0 {
+		t.byNode, t.indexed = map[string][]edge{}, 0
+		for e := range t.edges {
+			t.index(e)
+		}
+	}
+	var spared []edge
+	for _, e := range t.byNode[deletion.Src] {
+		switch sum := t.edges[e]; {
+		case sum == nil:
+		case deletion.Bounded && sum.time > deletion.Time:
+			spared = append(spared, e)
+		default:
+			for _, key := range t.forget(e) {
+				t.markEdgeless(key)
+			}
+		}
+	}
+	delete(t.byNode, deletion.Src)
+	if len(spared) > 0 {
+		t.byNode[strings.Clone(deletion.Src)] = spared
 	}
 }

@@ -1,6 +1,10 @@
 package codec
 
-import "errors"
+import (
+	"errors"
+
+	"example.com/treeline/config"
+)
 
 // Schemas turns a key or a value in a schema registry's wire format into JSON.
 type Schemas interface {
@@ -9,6 +13,9 @@ type Schemas interface {
 	// schema's full name. An error that may pass, such as an outage of the registry, comes from [Temporary].
 	AppendJSON(dst, data []byte) (json []byte, name string, err error)
 }
+
+var errNoRegistry = errors.New("the record has the framing of a schema registry (Avro, Protobuf or JSON Schema), and " +
+	config.Prefix + "SCHEMA_REGISTRY_URL is not set")
 
 // hasSchemaID reports whether data starts as a schema registry's serializers write it.
 func hasSchemaID(data []byte) bool { return len(data) >= 5 && data[0] == 0 }

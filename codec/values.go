@@ -27,9 +27,6 @@ func ParseWeight(text string) (float64, error) {
 	return weight, event.CheckWeight(weight)
 }
 
-// The times that RFC 3339 can write, in Unix milliseconds: the years 1 to 9999.
-const minTime, maxTime = -62135596800000, 253402300799999
-
 // ParseTime reads a time into Unix milliseconds. It takes ISO 8601, as UTC where no zone is given, and
 // Unix time. The unit of a number follows from its size: seconds below 1e11, and then milliseconds,
 // microseconds and nanoseconds, which is right for every time from 1974 to the year 5000.
@@ -38,7 +35,7 @@ func ParseTime(text string) (int64, error) {
 	if !ok {
 		ms, ok = parseISOTime(text)
 	}
-	if !ok || ms < minTime || ms > maxTime {
+	if !ok || ms < event.MinTime || ms > event.MaxTime {
 		return 0, fmt.Errorf("the time %s is neither ISO 8601, such as 2026-03-01T12:00:00Z, nor Unix time", event.Quote(text))
 	}
 	return ms, nil
@@ -79,16 +76,6 @@ func parseISOTime(text string) (int64, bool) {
 		}
 	}
 	return 0, false
-}
-
-// IsSet reports whether the text of a soft-delete column marks its row as deleted. Databases and their
-// exports write false and null in several ways.
-func IsSet(text string) bool {
-	switch strings.ToLower(text) {
-	case "", "false", "f", "0", "no", "n", "null", `\n`:
-		return false
-	}
-	return true
 }
 
 // BoundTime keeps one wrong clock from expiring the whole graph. It judges an event's time by a reference

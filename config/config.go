@@ -18,7 +18,7 @@ type Config struct {
 	Name string `env:"NAME" envDefault:"treeline"`
 
 	KafkaBrokers        []string      `env:"KAFKA_BROKERS" envDefault:"localhost:9092"`
-	KafkaTopics         []string      `env:"KAFKA_TOPICS" envDefault:"edges"`
+	KafkaTopics         []string      `env:"KAFKA_TOPICS" envDefault:"edges"` // with those of Inputs
 	KafkaGroup          string        `env:"KAFKA_GROUP" envDefault:"<name>"`
 	KafkaSessionTimeout time.Duration `env:"KAFKA_SESSION_TIMEOUT" envDefault:"10s"`
 	// These three are empty where the user turned them off with "none".
@@ -65,7 +65,9 @@ type Config struct {
 	// MaxTimeAhead is how far an event's time may lie past the timestamp of its record.
 	MaxTimeAhead time.Duration `env:"MAX_TIME_AHEAD" envDefault:"24h"`
 
+	// Records is the layout of the plain input, which is the topics that no further input has.
 	Records
+	Inputs []Input `env:"-"`
 
 	Method         Method  `env:"METHOD" envDefault:"tree"`
 	Dim            int     `env:"DIM" envDefault:"128"`

@@ -22,11 +22,22 @@ type Variable struct {
 	Secret  bool // it may also come from the file that Name_FILE names
 }
 
-// Variables lists every setting.
-func Variables() []Variable {
+// Variables lists every setting, but for those of the further inputs.
+func Variables() []Variable { return variablesOf(reflect.TypeFor[Config]()) }
+
+// variablesWith adds those of some further inputs.
+func variablesWith(inputs []Input) []Variable {
+	all := Variables()
+	for i := range inputs {
+		all = append(all, inputs[i].variables()...)
+	}
+	return all
+}
+
+func variablesOf(settings reflect.Type) []Variable {
 	var all []Variable
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[Config]()) {
-		if name := field.Tag.Get("env"); name != "" {
+	for _, field := range reflect.VisibleFields(settings) {
+		if name := field.Tag.Get("env"); name != "" && name != "-" {
 			all = append(all, Variable{name, field.Tag.Get("envDefault"), field.Type == reflect.TypeFor[Secret]()})
 		}
 	}
@@ -67,15 +78,11 @@ func Load(environ map[string]string) (*Config, error) {
 		values[v.Name] = cmp.Or(values[v.Name], strings.ReplaceAll(v.Default, "<name>", name))
 	}
 
-	var failed env.AggregateError
-	errors.As(env.ParseWithOptions(c, env.Options{Environment: values, FuncMap: parsers()}), &failed)
-	for _, err := range failed.Errors {
-		var wrong env.ParseError
-		if !errors.As(err, &wrong) {
-			return nil, err
-		}
-		field, _ := reflect.TypeFor[Config]().FieldByName(wrong.Name)
-		found.add(field.Tag.Get("env"), wrong.Err.Error())
+	if err := parse(c, values, found.add); err != nil {
+		return nil, err
+	}
+	if err := c.loadInputs(environ, &found); err != nil {
+		return nil, err
 	}
 	c.derive()
 	c.validate(&found)
@@ -85,11 +92,26 @@ func Load(environ map[string]string) (*Config, error) {
 	return c, nil
 }
 
+// parse fills a struct from values by the names of their variables, and reports each wrong one.
+func parse(settings any, values map[string]string, wrong func(name, cause string)) error {
+	var failed env.AggregateError
+	errors.As(env.ParseWithOptions(settings, env.Options{Environment: values, FuncMap: parsers()}), &failed)
+	for _, err := range failed.Errors {
+		fault, ok := errors.AsType[env.ParseError](err)
+		if !ok {
+			return err
+		}
+		field, _ := reflect.TypeOf(settings).Elem().FieldByName(fault.Name)
+		wrong(field.Tag.Get("env"), fault.Err.Error())
+	}
+	return nil
+}
+
 // lookUp returns the variable's text. Spaces around it are a slip, except in a secret or an id's prefix.
 func (v Variable) lookUp(environ map[string]string) (string, error) {
 	value := environ[Prefix+v.Name]
 	if !v.Secret {
-		if v.Name == "SRC_PREFIX" || v.Name == "DST_PREFIX" {
+		if strings.HasSuffix(v.Name, "SRC_PREFIX") || strings.HasSuffix(v.Name, "DST_PREFIX") {
 			return value, nil
 		}
 		return strings.TrimSpace(value), nil

@@ -15,7 +15,7 @@ type Unknown struct{ Name, Nearest string }
 // a Service, and those of the project's own tests.
 func Unknowns(environ map[string]string) []Unknown {
 	var known []string
-	for _, v := range Variables() {
+	for _, v := range variablesWith(append(inputsIn(environ), Input{})) {
 		known = append(known, v.Name)
 		if v.Secret {
 			known = append(known, v.Name+fileSuffix)

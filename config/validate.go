@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // problems keeps the first cause for each variable, so that a value that did not parse is not also out of range.
@@ -34,7 +33,7 @@ func (p *problems) report() error {
 		return nil
 	}
 	var all Error
-	for _, v := range Variables() {
+	for _, v := range variablesWith(p.config.Inputs) {
 		cause, shown := p.causes[v.Name], Prefix+v.Name
 		if cause == "" {
 			continue
@@ -52,7 +51,8 @@ func (c *Config) validate(p *problems) {
 	c.validateKafka(p)
 	c.validateRedis(p)
 	c.validateRegistry(p)
-	c.validateEvents(p)
+	c.Records.validate(p, "")
+	p.need(c.EdgeTTL == 0 || c.EdgeTTL >= time.Millisecond, "EDGE_TTL", "must be at least 1ms")
 
 	const positive = "must be at least 1"
 	p.need(c.MaxTracked >= 1, "MAX_TRACKED", positive)
@@ -77,16 +77,18 @@ func (c *Config) validate(p *problems) {
 	p.need(c.MetricsAddr != c.HTTPAddr || strings.HasSuffix(c.HTTPAddr, ":0"), "METRICS_ADDR", "must differ from "+Prefix+"HTTP_ADDR")
 }
 
+const legalInTopics = "may hold only letters, digits, '.', '_' and '-', and at most 249 of them"
+
 func (c *Config) validateKafka(p *problems) {
-	const legal = "may hold only letters, digits, '.', '_' and '-', and at most 249 of them"
-	p.need(isTopicName(c.Name), "NAME", legal)
+	p.need(isTopicName(c.Name), "NAME", legalInTopics)
 	p.need(all(c.KafkaBrokers, isAddress), "KAFKA_BROKERS", "must be host:port, or several with commas between them")
-	p.need(all(c.KafkaTopics, isTopicName), "KAFKA_TOPICS", "a topic's name "+legal)
+	p.need(all(c.KafkaTopics, isTopicName), "KAFKA_TOPICS", "a topic's name "+legalInTopics)
 	p.need(c.KafkaSessionTimeout >= 100*time.Millisecond, "KAFKA_SESSION_TIMEOUT", "must be at least 100ms")
 	taken := slices.Clone(c.KafkaTopics)
 	for _, own := range [][2]string{{"OUTPUT_TOPIC", c.OutputTopic}, {"CONTROL_TOPIC", c.ControlTopic}, {"DEAD_LETTER_TOPIC", c.DeadLetterTopic}} {
-		if name, topic := own[0], own[1]; topic != "" && isTopicName(c.Name) {
-			p.need(isTopicName(topic), name, legal)
+		name, topic := own[0], own[1]
+		if topic != "" && isTopicName(c.Name) {
+			p.need(isTopicName(topic), name, legalInTopics)
 			p.need(!slices.Contains(taken, topic), name, "must differ from the input topics and from Treeline's other topics")
 			taken = append(taken, topic)
 		}
@@ -108,27 +110,6 @@ func (c *Config) validateRedis(p *problems) {
 	p.need(!c.RedisCluster || c.RedisSentinelMaster == "", "REDIS_CLUSTER", "cannot be used with "+Prefix+"REDIS_SENTINEL_MASTER")
 	p.need(all(c.RedisSentinelAddrs, isAddress), "REDIS_SENTINEL_ADDRS", "must be host:port, or several with commas between them")
 	p.need(c.RedisSentinelMaster != "" || len(c.RedisSentinelAddrs) == 0, "REDIS_SENTINEL_MASTER", "is needed with "+Prefix+"REDIS_SENTINEL_ADDRS")
-}
-
-func (c *Config) validateEvents(p *problems) {
-	var taken []string
-	for _, field := range [][2]string{
-		{"SRC_FIELD", c.SrcField}, {"DST_FIELD", c.DstField}, {"OP_FIELD", c.OpField},
-		{"WEIGHT_FIELD", c.WeightField}, {"TIME_FIELD", c.TimeField}, {"DELETED_FIELD", c.DeletedField},
-	} {
-		if name, path := field[0], field[1]; path != "" {
-			p.need(!slices.Contains(strings.Split(path, "."), ""), name, "must be a name, or names with dots between them")
-			p.need(!slices.Contains(taken, path), name, fmt.Sprintf("names %q, as another field setting does", path))
-			taken = append(taken, path)
-		}
-	}
-	for _, word := range c.DeleteWords {
-		inserts := slices.ContainsFunc(c.InsertWords, func(w string) bool { return strings.EqualFold(w, word) })
-		p.need(!inserts, "DELETE_WORDS", fmt.Sprintf("%q is in %sINSERT_WORDS too", word, Prefix))
-	}
-	p.need(utf8.ValidString(c.SrcPrefix), "SRC_PREFIX", "must be UTF-8")
-	p.need(utf8.ValidString(c.DstPrefix), "DST_PREFIX", "must be UTF-8")
-	p.need(c.EdgeTTL == 0 || c.EdgeTTL >= time.Millisecond, "EDGE_TTL", "must be at least 1ms")
 }
 
 // together demands all of the variables or none.

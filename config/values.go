@@ -116,6 +116,8 @@ func parsers() map[reflect.Type]env.ParserFunc {
 		reflect.TypeFor[float64]():       parseFloat,
 		reflect.TypeFor[[]string]():      parseList,
 		reflect.TypeFor[pattern.List]():  parsePatterns,
+		reflect.TypeFor[[]Action]():      parseActions,
+		reflect.TypeFor[[]UndoAction]():  parseUndoActions,
 		reflect.TypeFor[time.Duration](): parseDuration,
 		reflect.TypeFor[StartFrom]():     parseStartFrom,
 		reflect.TypeFor[Method]():        oneOf(MethodTree, MethodNRP),
@@ -170,12 +172,16 @@ func parseFloat(text string) (any, error) {
 	return x, nil
 }
 
-func parseList(text string) (any, error) {
+func parseList(text string) (any, error) { return splitList(text) }
+
+func splitList(text string) ([]string, error) {
 	var items []string
 	seen := map[string]bool{}
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" && !seen[item] {
-			items, seen[item] = append(items, item), true
+		item = strings.TrimSpace(item)
+		if item != "" && !seen[item] {
+			items = append(items, item)
+			seen[item] = true
 		}
 	}
 	if len(items) == 0 {
@@ -196,7 +202,8 @@ func parsePatterns(text string) (any, error) {
 func parseDuration(text string) (any, error) {
 	scale := time.Duration(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
-		text, scale = days+"h", 24
+		text = days + "h"
+		scale = 24
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 || d > math.MaxInt64/scale || scale > 1 && strings.IndexAny(text, "hmsun") != len(text)-1 {
@@ -220,7 +227,7 @@ func parseStartFrom(text string) (any, error) {
 // LogValue lists the variables that the user set, without the secrets.
 func (c *Config) LogValue() slog.Value {
 	var attrs []slog.Attr
-	for _, v := range Variables() {
+	for _, v := range variablesWith(c.Inputs) {
 		if c.IsSet(v.Name) {
 			attrs = append(attrs, slog.String(v.Name, c.given[v.Name]))
 		}

@@ -14,6 +14,8 @@ import (
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/treeline/event"
 )
 
 // MaxRecordBytes is the size of the largest record that is held in memory, once decompressed.
@@ -24,7 +26,7 @@ type Record struct {
 	Topic      string
 	Partition  int
 	Offset     int64
-	Time       int64 // Unix milliseconds
+	Time       int64 // Unix milliseconds, even if the producer wrote a smaller unit
 	Key, Value []byte
 	Oversize   bool // it is past MaxRecordBytes, and comes with no key, value or headers
 
@@ -51,15 +53,19 @@ type Header struct {
 
 // DeadLetter copies the record, so that it outlasts the call.
 func (r *Record) DeadLetter(cause error) DeadLetter {
-	letter := DeadLetter{
+	return DeadLetter{
 		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
-		Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Oversize: r.Oversize, Cause: cause.Error(),
+		Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Headers: r.Headers(), Oversize: r.Oversize, Cause: cause.Error(),
 	}
+}
+
+// Headers returns a copy of the record's headers.
+func (r *Record) Headers() (headers []Header) {
 	reader := kbin.Reader{Src: r.headers}
 	for n := reader.Varint(); n > 0 && reader.Ok(); n-- {
-		letter.Headers = append(letter.Headers, Header{Key: reader.VarintString(), Value: bytes.Clone(reader.VarintBytes())})
+		headers = append(headers, Header{Key: reader.VarintString(), Value: bytes.Clone(reader.VarintBytes())})
 	}
-	return letter
+	return headers
 }
 
 // Header returns the value of the record's first header with a key, or nil.
@@ -153,6 +159,7 @@ func (r *batchReader) read(batch *kmsg.RecordBatch, into *Record) error {
 	if batch.Attributes&logAppendTime != 0 {
 		into.Time = batch.MaxTimestamp
 	}
+	into.Time = event.Millis(into.Time)
 	into.Offset = batch.FirstOffset + int64(fields.Varint())
 	into.Key, into.Value, into.headers, into.Oversize = nil, nil, nil, oversize
 	if !oversize {

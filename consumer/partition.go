@@ -9,6 +9,9 @@ import (
 	"example.com/treeline/kafkaclient"
 )
 
+// clockSkew is how far ahead of ours a sound clock may be.
+const clockSkew = time.Minute
+
 // partition is the records of one partition that were fetched and not yet delivered.
 type partition struct {
 	topicID  kafkaclient.TopicID
@@ -26,6 +29,8 @@ type partition struct {
 	reader  batchReader
 	head    Record // its Topic and Partition are always set
 	hasHead bool
+	// mergeTime is the timestamp by which head is merged. One in the future would hold back all that is behind it.
+	mergeTime int64
 }
 
 type fetched struct {
@@ -66,6 +71,9 @@ func (p *partition) advance() error {
 			}
 			if p.head.Offset >= p.next {
 				p.next, p.hasHead = p.head.Offset, true
+				if p.head.Time <= p.queue[0].at.UnixMilli()+clockSkew.Milliseconds() {
+					p.mergeTime = p.head.Time
+				}
 				return nil
 			}
 		}
@@ -88,8 +96,8 @@ func (h *byHead) Push(p any)   { *h = append(*h, p.(*partition)) }
 
 func (h byHead) Less(i, j int) bool {
 	a, b := &h[i].head, &h[j].head
-	if a.Time != b.Time {
-		return a.Time < b.Time
+	if h[i].mergeTime != h[j].mergeTime {
+		return h[i].mergeTime < h[j].mergeTime
 	}
 	return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Topic, b.Topic)) < 0
 }

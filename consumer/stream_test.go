@@ -180,6 +180,20 @@ func TestBacklogsMergeByTimeAndIdlePartitionsHoldNobodyUp(t *testing.T) {
 	r.expect(kafka.Ends("edges"), "live")
 }
 
+func TestAWrongTimestampHoldsNoPartitionBack(t *testing.T) {
+	t.Parallel()
+	kafka := testbed.NewKafka(t, kfake.SeedTopics(2, "edges"))
+	start := time.Now().Add(-time.Hour).UnixMilli()
+	var want []string
+	for i, stamp := range []int64{start, (start + 1) * 1000, start + 2, start + 3, start + 1e12, start + 5, start + 6} {
+		want = append(want, strconv.Itoa(i))
+		record := records([]int32{1, 0, 1, 0, 0, 0, 1}[i], want[i])[0]
+		record.Timestamp = time.UnixMilli(stamp)
+		kafka.Produce(record)
+	}
+	newReader(t, kafka.Addr, consumer.Source{}).expect(kafka.Ends("edges"), want...)
+}
+
 func TestPartitionsComeAndLeadersMove(t *testing.T) {
 	t.Parallel()
 	kafka := testbed.NewKafka(t, kfake.NumBrokers(2), kfake.AllowAutoTopicCreation())

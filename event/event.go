@@ -6,14 +6,20 @@ type Op uint8
 
 // The numbers are part of a bootstrap file's digest, so new ops go last.
 const (
-	// Insert adds the edge Src→Dst, or inserts it again.
+	// Insert adds the edge Src→Dst of one Kind, or inserts it again.
 	Insert Op = iota
-	// Delete removes the edge Src→Dst.
+	// Delete removes the edge Src→Dst, of every kind that the input of Kind has.
 	Delete
 	// Track gives the node Src a vector.
 	Track
 	// Untrack takes it away.
 	Untrack
+	// Undo removes the edge Src→Dst of one Kind.
+	Undo
+	// DeleteNode removes every edge of the node Src.
+	DeleteNode
+	// Truncate removes every edge of the input of Kind. It has no ends.
+	Truncate
 )
 
 // IsControl reports whether the op says how a node is served, and leaves the graph alone.
@@ -24,5 +30,9 @@ type Event struct {
 	Src, Dst string
 	Weight   float64 // finite and above 0 for an Insert
 	Time     int64   // Unix milliseconds; 0 where the input has no time
+	Kind     Kind
 	Op       Op
+	// Bounded makes an event that removes edges spare those that were inserted after Time. It is set on one that
+	// comes after newer events of other partitions.
+	Bounded bool
 }

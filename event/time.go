@@ -4,3 +4,29 @@ import "time"
 
 // FormatTime writes Unix milliseconds as RFC 3339, in UTC.
 func FormatTime(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339Nano) }
+
+// MinTime and MaxTime bound the times that RFC 3339 can write, the years 1 to 9999, in Unix milliseconds.
+const MinTime, MaxTime = -62135596800000, 253402300799999
+
+// Millis takes a timestamp that should be in Unix milliseconds, and converts one whose size shows that it is in
+// microseconds or nanoseconds.
+func Millis(timestamp int64) int64 {
+	switch {
+	case timestamp >= 1e17:
+		return timestamp / 1e6
+	case timestamp >= 1e14:
+		return timestamp / 1e3
+	}
+	return timestamp
+}
+
+// RepairTime returns a time that was stored at the moment now, without the harm of a wrong unit or a wrong clock:
+// in milliseconds, and no later than now if it lies more than a day ahead.
+func RepairTime(stored, now int64) int64 {
+	const day = 24 * 60 * 60 * 1000
+	ms := Millis(stored)
+	if ms > now+day {
+		return now
+	}
+	return ms
+}

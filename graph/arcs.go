@@ -158,7 +158,8 @@ func splice[T any](old []T, edits []edit, size int, shared bool, value func(*edi
 	// Runs that move left go first to last and the others last to first, so none overwrites another.
 	shift := 0
 	for i := range edits {
-		if shift += edits[i].growth(); shift <= 0 {
+		shift += edits[i].growth()
+		if shift <= 0 {
 			moveRunAfter(i, shift)
 		}
 	}

@@ -11,28 +11,41 @@ import (
 type batch struct {
 	ends    [][2]Node
 	details []detail // empty while every change is a plain insert
+	kinds   []kindID // empty while every change is of the first kind
 }
 
+// detail is an insert's weight and time. In any other change the weight is one of the constants below, and a
+// deletion spares an edge that was inserted after its time.
 type detail struct {
-	weight float64 // or deletion, or inspection
+	weight float64
 	time   int64
 }
 
 const (
-	deletion   = 0
-	inspection = -1 // changes nothing, but has Commit look at the edge's age
+	inspection  = -1 // changes nothing, but has Commit look at the edge's age
+	deleteKind  = -2
+	deleteInput = -3 // every kind that has the same input as the change's
+	deleteAll   = -4
 )
 
 var plainInsert = detail{weight: 1}
 
-func (b *batch) add(src, dst Node, d detail) {
+func (b *batch) add(src, dst Node, kind kindID, d detail) {
 	if len(b.details) > 0 || d != plainInsert {
-		for len(b.details) < len(b.ends) {
-			b.details = append(b.details, plainInsert)
-		}
+		b.spellOutDetails()
 		b.details = append(doubled(b.details), d)
 	}
+	if len(b.kinds) > 0 || kind != 0 {
+		b.kinds = append(b.kinds, make([]kindID, len(b.ends)-len(b.kinds))...)
+		b.kinds = append(b.kinds, kind)
+	}
 	b.ends = append(doubled(b.ends), [2]Node{src, dst})
+}
+
+func (b *batch) spellOutDetails() {
+	for len(b.details) < len(b.ends) {
+		b.details = append(b.details, plainInsert)
+	}
 }
 
 // doubled makes room for one more item. Left to itself, append would copy a long backlog five times over.
@@ -48,6 +61,13 @@ func (b *batch) detail(i uint32) detail {
 		return plainInsert
 	}
 	return b.details[i]
+}
+
+func (b *batch) kind(i uint32) kindID {
+	if len(b.kinds) == 0 {
+		return 0
+	}
+	return b.kinds[i]
 }
 
 // change refers to one of the batch. Changes sort by head, and then in the order that they came.

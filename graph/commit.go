@@ -11,9 +11,9 @@ import (
 type Delta struct {
 	// Nodes are those whose edges changed. On a directed graph a node may stand here twice.
 	Nodes []Node
-	// Sweeping is set when so much changed that starting anew beats following the changes.
-	Sweeping bool
-	// Tails holds, unless the delta is sweeping, what changed for Out and on a directed graph for In.
+	// NeedsRebuild is set when so much changed that starting anew beats following the changes.
+	NeedsRebuild bool
+	// Tails holds, unless NeedsRebuild is set, what changed for Out and on a directed graph for In.
 	Tails [][]Tail
 }
 
@@ -34,19 +34,28 @@ type ArcChange struct {
 // IsEmpty reports whether the graph stayed as it was.
 func (d *Delta) IsEmpty() bool { return len(d.Nodes) == 0 }
 
-// sweepingShare of the edges, changed at once, makes a Delta sweeping.
-const sweepingShare = 0.1
+// rebuildShare of the edges, changed at once, sets NeedsRebuild.
+const rebuildShare = 0.1
 
 // Commit makes the staged changes and removes the edges that have expired.
 func (g *Graph) Commit() *Delta {
-	g.expiry.stageDue(g.sides[Out].lists, &g.staged)
-	journals := slices.Repeat([]journal{{room: int(sweepingShare * float64(g.sides[Out].arcs))}}, len(g.sides))
-	pool.New(len(g.sides)).For(len(g.sides), func(_, direction int) { g.commitSide(Direction(direction), &journals[direction]) })
+	g.finishRemovals()
+	g.expiry.advance()
+	g.stageExpired()
+	if g.kinds.several() {
+		g.staged = g.sumKinds()
+	}
+	room := int(rebuildShare * float64(g.sides[Out].arcs))
+	journals := slices.Repeat([]journal{{room: room}}, len(g.sides))
+	pool.New(len(g.sides)).For(len(g.sides), func(_, direction int) {
+		g.commitSide(Direction(direction), &journals[direction])
+	})
 	g.staged = batch{}
 
-	delta := &Delta{Sweeping: journals[Out].room < 0}
+	delta := &Delta{NeedsRebuild: journals[Out].room < 0}
 	for _, j := range journals {
-		if delta.Nodes = append(delta.Nodes, j.nodes...); !delta.Sweeping {
+		delta.Nodes = append(delta.Nodes, j.nodes...)
+		if !delta.NeedsRebuild {
 			delta.Tails = append(delta.Tails, j.tails)
 		}
 	}
@@ -63,7 +72,8 @@ func (g *Graph) commitSide(direction Direction, j *journal) {
 	s.grow(len(g.names.list))
 	var edits []edit
 	g.staged.byTail(len(s.lists), tailEnds, func(node Node, changes []change) {
-		if edits = g.resolve(s, node, changes, edits[:0]); len(edits) > 0 {
+		edits = g.resolve(s, node, changes, edits[:0])
+		if len(edits) > 0 {
 			j.record(node, s.lists[node], edits)
 			s.edit(node, edits)
 		}
@@ -84,14 +94,16 @@ func (j *journal) record(node Node, before Arcs, edits []edit) {
 		if e.before == e.weight {
 			continue // only its time is new
 		}
-		if j.room--; j.room >= 0 {
+		j.room--
+		if j.room >= 0 {
 			j.arcs = append(j.arcs, ArcChange{e.head, e.before, e.weight})
 		}
 	}
 	if j.room == room {
 		return
 	}
-	if j.nodes = append(j.nodes, node); j.room >= 0 {
+	j.nodes = append(j.nodes, node)
+	if j.room >= 0 {
 		j.tails = append(j.tails, Tail{node, len(before.Heads), before.Total(), j.arcs[first:]})
 	}
 }
@@ -99,22 +111,29 @@ func (j *journal) record(node Node, before Arcs, edits []edit) {
 // resolve plays one node's changes in order, and appends an edit for each arc that ends up different.
 func (g *Graph) resolve(s *side, node Node, changes []change, edits []edit) []edit {
 	list, at := s.lists[node], 0
+	summed := g.kinds.several() // the changes are those of sumKinds
 	for len(changes) > 0 {
 		e := edit{head: changes[0].head()}
 		if at < len(list.Heads) {
 			skip, found := slices.BinarySearch(list.Heads[at:], e.head)
-			if at += skip; found {
+			at += skip
+			if found {
 				e.before, e.time = list.Weight(at), list.time(at)
 			}
 		}
 		e.at, e.weight = at, e.before
 		timeBefore := e.time
 		for ; len(changes) > 0 && changes[0].head() == e.head; changes = changes[1:] {
-			g.play(&e, g.staged.detail(changes[0].index()))
+			d := g.staged.detail(changes[0].index())
+			if summed {
+				e.weight, e.time = d.weight, d.time
+			} else {
+				e.weight, e.time = g.play(e.weight, e.time, d)
+			}
 		}
-		if e.weight != 0 && g.expiry.expired(e.time, g.expiry.horizon()) {
+		if !summed && e.weight != 0 && g.expiry.expired(e.time, g.expiry.horizon()) {
 			if s == g.sides[Out] {
-				g.rememberLapsed(Lapsed{g.Name(node), g.Name(e.head), e.weight, dated(e.time, g.expiry.first)})
+				g.lapse(node, part{head: e.head, weight: e.weight, time: e.time})
 			}
 			e.weight = 0
 		}
@@ -125,23 +144,27 @@ func (g *Graph) resolve(s *side, node Node, changes []change, edits []edit) []ed
 	return edits
 }
 
-func (g *Graph) play(e *edit, d detail) {
+// play returns an edge's weight, which is 0 where it is absent, and its time after one change.
+func (g *Graph) play(weight float64, time int64, d detail) (float64, int64) {
 	switch {
-	case d.weight == inspection:
-	case d.weight == deletion || e.weight == 0 || g.expiry.outlived(e.time, d.time):
-		e.weight, e.time = d.weight, d.time
+	case d.weight == inspection, d.weight < 0 && time > d.time:
+		return weight, time
+	case d.weight < 0:
+		return 0, 0
+	case weight == 0 || g.expiry.outlived(time, d.time):
+		return d.weight, d.time
 	case g.options.Sum:
-		e.weight, e.time = min(e.weight+d.weight, math.MaxFloat64), max(e.time, d.time)
-	default:
-		e.weight, e.time = d.weight, max(e.time, d.time)
+		return min(weight+d.weight, math.MaxFloat64), max(time, d.time)
 	}
+	return d.weight, max(time, d.time)
 }
 
 // countNodes updates the number of nodes that have an edge.
 func (g *Graph) countNodes(delta *Delta) {
 	g.present = append(g.present, make([]bool, g.Len()-len(g.present))...)
 	for _, node := range delta.Nodes {
-		switch has := g.Degree(node) > 0; {
+		has := g.Degree(node) > 0
+		switch {
 		case has && !g.present[node]:
 			g.present[node] = true
 			g.nodes++

@@ -3,6 +3,7 @@ package graph
 import (
 	"container/heap"
 	"math"
+	"time"
 )
 
 const (
@@ -12,10 +13,14 @@ const (
 
 // expiry is the graph's clock, and knows which nodes may hold an expired edge.
 type expiry struct {
-	ttl    int64
-	now    int64
-	first  int64   // the first time seen, which also dates the edges that came before it
-	oldest []int64 // for each node, no edge inserted from it is older than this
+	ttl      int64
+	realTime func() time.Time
+	real     int64 // what realTime last said
+	newest   int64 // the newest time seen
+	now      int64 // the earlier of the two
+
+	first  int64   // the clock's first time, which also dates the edges that came before it
+	oldest []int64 // for each node, no edge that it is the holder of is older than this
 	queue  watchQueue
 }
 
@@ -24,11 +29,23 @@ func (x *expiry) observe(time int64) int64 {
 	if time == 0 {
 		return x.now
 	}
-	if x.first == 0 {
-		x.first, x.now = time, time
+	if time > x.newest || x.first == 0 {
+		x.newest = time
+		x.advance()
 	}
-	x.now = max(x.now, time)
 	return time
+}
+
+// advance brings the clock as near to the newest time seen as real time allows. A time that is yet to come so has
+// the same effect on every member, whenever it reads the event.
+func (x *expiry) advance() {
+	if x.newest > x.real {
+		x.real = max(x.real, x.realTime().UnixMilli())
+	}
+	x.now = min(x.newest, x.real)
+	if x.first == 0 {
+		x.first = x.now
+	}
 }
 
 // horizon returns the newest time at which an edge has expired.
@@ -67,35 +84,52 @@ func (x *expiry) watch(node Node, time int64) {
 	}
 }
 
-// stageDue stages an inspection of every committed edge that has expired, unless the batch renews it.
-func (x *expiry) stageDue(lists []Arcs, staged *batch) {
-	horizon := x.horizon()
-	if len(x.queue) == 0 || x.queue[0].time > horizon {
-		return
-	}
-	var due []Node
+// takeDue returns the nodes that may hold an edge which has expired, and stops watching them.
+func (x *expiry) takeDue(horizon int64) (due []Node) {
 	for len(x.queue) > 0 && x.queue[0].time <= horizon {
-		if w := heap.Pop(&x.queue).(watched); x.oldest[w.node] == w.time {
+		w := heap.Pop(&x.queue).(watched)
+		if x.oldest[w.node] == w.time {
 			x.oldest[w.node] = unwatched
 			due = append(due, w.node)
 		}
 	}
-	for i, ends := range staged.ends {
-		if d := staged.detail(uint32(i)); d.weight > 0 && !x.expired(d.time, horizon) {
+	return due
+}
+
+// stageExpired stages an inspection of every committed edge that has expired, unless the batch renews it.
+func (g *Graph) stageExpired() {
+	x := &g.expiry
+	horizon := x.horizon()
+	due := x.takeDue(horizon)
+	if len(due) == 0 {
+		return
+	}
+	for i, ends := range g.staged.ends {
+		d := g.staged.detail(uint32(i))
+		if d.weight > 0 && !x.expired(d.time, horizon) {
 			x.watch(ends[0], dated(d.time, x.first))
 		}
 	}
 	for _, node := range due {
-		if int(node) >= len(lists) {
+		if int(node) >= g.Len() {
 			continue
 		}
 		oldest := int64(unwatched)
-		for i, head := range lists[node].Heads {
-			if time := dated(lists[node].time(i), x.first); time <= horizon {
-				staged.add(node, head, detail{weight: inspection})
+		inspect := func(head Node, time int64) {
+			if x.expired(time, horizon) {
+				g.staged.add(node, head, 0, detail{weight: inspection})
 			} else {
-				oldest = min(oldest, time)
+				oldest = min(oldest, dated(time, x.first))
 			}
+		}
+		arcs := g.Arcs(Out, node)
+		for i, head := range arcs.Heads {
+			if holder, _ := holderFirst(g.Directed(), node, head); holder == node {
+				inspect(head, arcs.time(i))
+			}
+		}
+		for _, p := range g.kinds.of(node) {
+			inspect(p.head, p.time)
 		}
 		x.watch(node, oldest)
 	}

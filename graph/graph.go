@@ -1,14 +1,14 @@
 // Package graph holds a changing, weighted graph whose nodes are named by opaque strings.
 //
-// Insert and Delete only stage a change. Commit makes all staged changes at once and returns their net
+// Apply, Insert and Delete only stage a change. Commit makes all staged changes at once and returns their net
 // effect, grouped by node. Nodes are numbered in order of arrival, and keep their numbers until Compact.
+// A pair of nodes may have an edge of each [event.Kind]. Readers see one arc, which weighs their sum.
 // Reading is safe from many goroutines while nothing writes.
 package graph
 
 import (
 	"slices"
-
-	"example.com/treeline/event"
+	"time"
 )
 
 // Node is a node's number.
@@ -28,24 +28,29 @@ type Options struct {
 	Directed bool
 	// Sum adds the weight of an edge that is inserted again, instead of replacing it.
 	Sum bool
-	// TTL, if above 0, removes an edge once the newest time seen is this far past its last insert.
+	// TTL, if above 0, removes an edge once the clock is this far past its last insert, in milliseconds.
 	// A sum starts anew when an insert comes this long after the edge's last.
 	TTL int64
 	// KeepTimes stores the time of each edge's last insert even without a TTL.
 	KeepTimes bool
+	// Now gives the real time, which the clock never passes. Nil stands for [time.Now].
+	Now func() time.Time
 }
 
 // Graph is a set of weighted edges, with no self-loops.
 type Graph struct {
-	options   Options
-	names     names
-	sides     []*side // one for each direction that differs
-	staged    batch
-	expiry    expiry
-	lapsed    lapsedEdges
-	present   []bool // whether each node has an edge
-	nodes     int
-	selfLoops int
+	options  Options
+	names    names
+	sides    []*side // one for each direction that differs
+	staged   batch
+	removals removals
+	kinds    kinds
+	expiry   expiry
+	lapsed   lapsedEdges
+	present  []bool // whether each node has an edge
+	nodes    int
+
+	selfLoops, expiredOnArrival int
 }
 
 // New returns an empty graph.
@@ -55,62 +60,12 @@ func New(options Options) *Graph {
 	if options.Directed {
 		g.sides = append(g.sides, &side{timed: options.TTL > 0})
 	}
-	g.expiry.ttl = options.TTL
+	g.expiry = expiry{ttl: options.TTL, realTime: options.Now}
+	if options.Now == nil {
+		g.expiry.realTime = time.Now
+	}
 	return g
 }
-
-// Apply stages what an event does to the edges, which for a control event is nothing.
-func (g *Graph) Apply(e *event.Event) {
-	switch e.Op {
-	case event.Insert:
-		g.Insert(e.Src, e.Dst, e.Weight, e.Time)
-	case event.Delete:
-		g.Delete(e.Src, e.Dst, e.Time)
-	}
-}
-
-// Insert stages the edge src→dst with a finite weight above 0. A time of 0 stands for the newest time seen.
-func (g *Graph) Insert(src, dst string, weight float64, time int64) {
-	time = g.expiry.observe(time)
-	if src == dst {
-		g.selfLoops++
-		return
-	}
-	u, v := g.names.intern(src), g.names.intern(dst)
-	if e, found := g.takeLapsed(src, dst); found {
-		g.stageInsert(u, v, e.Weight, e.Time)
-	}
-	g.stageInsert(u, v, weight, time)
-}
-
-func (g *Graph) stageInsert(src, dst Node, weight float64, time int64) {
-	if !g.sides[Out].timed {
-		time = 0
-	}
-	g.expiry.watch(src, time)
-	g.staged.add(src, dst, detail{weight, time})
-}
-
-// Delete stages the removal of the edge src→dst, which need not exist.
-func (g *Graph) Delete(src, dst string, time int64) {
-	g.expiry.observe(time)
-	if src == dst {
-		g.selfLoops++
-		return
-	}
-	g.takeLapsed(src, dst)
-	u, knowsSrc := g.names.find(src)
-	v, knowsDst := g.names.find(dst)
-	if knowsSrc && knowsDst {
-		g.staged.add(u, v, detail{weight: deletion})
-	}
-}
-
-// Prefetch speeds up a change that names this id and follows soon. Call it for a few dozen changes at a time.
-func (g *Graph) Prefetch(id string) { g.names.prefetch(id) }
-
-// Staged returns the number of changes that wait for Commit.
-func (g *Graph) Staged() int { return len(g.staged.ends) }
 
 // Directed reports whether edges have a direction.
 func (g *Graph) Directed() bool { return g.options.Directed }
@@ -121,7 +76,7 @@ func (g *Graph) Len() int { return len(g.sides[Out].lists) }
 // Nodes returns the number of nodes that have an edge.
 func (g *Graph) Nodes() int { return g.nodes }
 
-// Edges returns the number of edges. An undirected edge counts once.
+// Edges returns the number of pairs that have an edge. An undirected edge counts once.
 func (g *Graph) Edges() int {
 	if g.Directed() {
 		return g.sides[Out].arcs
@@ -132,7 +87,10 @@ func (g *Graph) Edges() int {
 // SelfLoops returns the number of changes that were skipped because both ends were the same.
 func (g *Graph) SelfLoops() int { return g.selfLoops }
 
-// Time returns the newest time seen.
+// ExpiredOnArrival returns the number of inserts whose time lay a TTL or more behind the clock.
+func (g *Graph) ExpiredOnArrival() int { return g.expiredOnArrival }
+
+// Time returns the clock: the newest time seen, but never one that is yet to come.
 func (g *Graph) Time() int64 { return g.expiry.now }
 
 // Name returns a node's id.
@@ -175,6 +133,7 @@ func (g *Graph) Compact() []Node {
 	for _, s := range g.sides {
 		s.renumber(renumbered, g.nodes)
 	}
+	g.kinds.renumber(renumbered, g.nodes)
 	g.present = slices.Repeat([]bool{true}, g.nodes)
 	g.expiry.reset(g.nodes)
 	return renumbered

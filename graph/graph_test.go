@@ -82,7 +82,7 @@ func commitAndCheckDelta(t *testing.T, g *Graph) {
 	if delta.IsEmpty() != maps.Equal(before[Out], out) {
 		t.Fatalf("IsEmpty is %v", delta.IsEmpty())
 	}
-	if delta.Sweeping {
+	if delta.NeedsRebuild {
 		return
 	}
 	for direction, tails := range delta.Tails {

@@ -3,6 +3,8 @@ package graph
 import (
 	"maps"
 	"slices"
+
+	"example.com/treeline/event"
 )
 
 // Lapsed is an edge with a summed weight that has expired. It is remembered for one more TTL: an insert that was
@@ -11,19 +13,34 @@ type Lapsed struct {
 	Src, Dst string
 	Weight   float64
 	Time     int64
+	Kind     event.Kind
 }
 
 // lapsedEdges is keyed by ids, because a Compact may forget the nodes.
 type lapsedEdges struct {
-	edges map[[2]string]Lapsed
+	edges map[lapsedKey]Lapsed
 	swept int64 // the horizon when old ones were last forgotten
 }
 
-func (g *Graph) lapsedKey(src, dst string) [2]string {
+type lapsedKey struct {
+	src, dst string
+	kind     event.Kind
+}
+
+func (g *Graph) lapsedKey(src, dst string, kind event.Kind) lapsedKey {
 	if !g.Directed() && dst < src {
-		return [2]string{dst, src}
+		return lapsedKey{dst, src, kind}
 	}
-	return [2]string{src, dst}
+	return lapsedKey{src, dst, kind}
+}
+
+// lapse reports whether an edge has expired, and if so remembers it.
+func (g *Graph) lapse(tail Node, p part) bool {
+	if !g.expiry.expired(p.time, g.expiry.horizon()) {
+		return false
+	}
+	g.rememberLapsed(Lapsed{g.Name(tail), g.Name(p.head), p.weight, dated(p.time, g.expiry.first), g.kinds.list[p.kind]})
+	return true
 }
 
 func (g *Graph) rememberLapsed(e Lapsed) {
@@ -31,26 +48,28 @@ func (g *Graph) rememberLapsed(e Lapsed) {
 		return
 	}
 	if g.lapsed.edges == nil {
-		g.lapsed = lapsedEdges{map[[2]string]Lapsed{}, g.expiry.horizon()}
+		g.lapsed = lapsedEdges{map[lapsedKey]Lapsed{}, g.expiry.horizon()}
 	}
-	key := g.lapsedKey(e.Src, e.Dst)
-	e.Src, e.Dst = key[0], key[1]
+	key := g.lapsedKey(e.Src, e.Dst, e.Kind)
+	e.Src, e.Dst = key.src, key.dst
 	g.lapsed.edges[key] = e
 }
 
 // takeLapsed forgets an edge, and returns what was known of it.
-func (g *Graph) takeLapsed(src, dst string) (e Lapsed, found bool) {
-	if len(g.lapsed.edges) > 0 {
-		key := g.lapsedKey(src, dst)
-		e, found = g.lapsed.edges[key]
-		delete(g.lapsed.edges, key)
+func (g *Graph) takeLapsed(src, dst string, kind event.Kind) (e Lapsed, found bool) {
+	if len(g.lapsed.edges) == 0 {
+		return e, false
 	}
-	return e, found
+	key := g.lapsedKey(src, dst, kind)
+	e, found = g.lapsed.edges[key]
+	delete(g.lapsed.edges, key)
+	return e, found && !g.removals.covers(src, dst, kind, -1, e.Time)
 }
 
 func (g *Graph) sweepLapsed() {
-	if horizon, ttl := g.expiry.horizon(), g.options.TTL; len(g.lapsed.edges) > 0 && horizon > g.lapsed.swept+ttl/4 {
-		maps.DeleteFunc(g.lapsed.edges, func(_ [2]string, e Lapsed) bool { return e.Time <= horizon-ttl })
+	horizon, ttl := g.expiry.horizon(), g.options.TTL
+	if len(g.lapsed.edges) > 0 && horizon > g.lapsed.swept+ttl/4 {
+		maps.DeleteFunc(g.lapsed.edges, func(_ lapsedKey, e Lapsed) bool { return e.Time <= horizon-ttl })
 		g.lapsed.swept = horizon
 	}
 }

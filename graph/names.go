@@ -69,6 +69,9 @@ func (n *names) find(name string) (Node, bool) {
 	return s.node, s.key != 0
 }
 
+// skip uses up a number.
+func (n *names) skip() { n.list = append(n.list, "") }
+
 func (n *names) intern(name string) Node {
 	key := n.key(name)
 	s := n.probe(key, name)

@@ -39,7 +39,8 @@ func (s *side) renumber(renumbered []Node, nodes int) {
 		if node < 0 {
 			continue
 		}
-		if shared[node] = s.isShared(Node(old)); shared[node] {
+		shared[node] = s.isShared(Node(old))
+		if shared[node] {
 			list.Heads = slices.Clone(list.Heads)
 		}
 		for i, head := range list.Heads {

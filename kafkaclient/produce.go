@@ -25,7 +25,7 @@ func (c *Client) Produce(ctx context.Context, topic string, partition int, messa
 		count, size := batchSize(messages, limit)
 		records := make([]kafka.Record, count)
 		for i, message := range messages[:count] {
-			records[i] = kafka.Record{Key: kafka.NewBytes(message.Key), Value: kafka.NewBytes(message.Value), Headers: message.Headers}
+			records[i] = kafka.Record{Time: message.Time, Key: kafka.NewBytes(message.Key), Value: kafka.NewBytes(message.Value), Headers: message.Headers}
 		}
 		response, err := c.client.Produce(ctx, &kafka.ProduceRequest{
 			Topic: topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(records...),

@@ -33,6 +33,9 @@ func (e *Engine) stage(ev *event.Event) {
 	case event.Insert:
 		e.lists.Observe(ev.Src, ev.Dst)
 		e.graph.Apply(ev)
+	case event.DeleteNode:
+		e.graph.Apply(ev)
+		e.forget(ev.Src)
 	default:
 		e.graph.Apply(ev)
 	}

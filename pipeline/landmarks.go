@@ -53,7 +53,7 @@ func (l *landmarks) inSample(sample *space.Sample, node graph.Node) bool {
 
 // follow pushes a commit through every walk that it reaches, and projects the result onto the present basis.
 func (l *landmarks) follow(w *window, delta *graph.Delta, change subsetChange) {
-	l.outdated = l.outdated || delta.Sweeping
+	l.outdated = l.outdated || delta.NeedsRebuild
 	if l.outdated {
 		return
 	}

@@ -10,7 +10,8 @@ import (
 // State is what an engine cannot compute again. It never changes, so any goroutine may read it.
 type State struct {
 	Names []string
-	// Edges is sorted by Src and then Dst, which index Names. An undirected edge comes once.
+	// Edges is sorted by Src and then Dst, which index Names. A pair comes once for each of its kinds, and one way round
+	// if it is undirected.
 	Edges     iter.Seq[graph.Edge]
 	EdgeCount int
 	Lapsed    []graph.Lapsed // in no order; only REPEATS=sum with EDGE_TTL has any
@@ -27,7 +28,7 @@ func (e *Engine) Snapshot() *State {
 	}
 	snapshot := e.graph.Snapshot()
 	state := &State{
-		Names: snapshot.Names, Edges: snapshot.Edges(), EdgeCount: e.graph.Edges(),
+		Names: snapshot.Names, Edges: snapshot.EdgesByKind(), EdgeCount: snapshot.CountByKind(),
 		Lapsed: e.graph.Lapsed(), EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
 	}
 	if e.subset.takesAll() && e.subset.waiting == 0 {

@@ -58,7 +58,7 @@ func (s *sweeper) follow(g *graph.Graph, delta *graph.Delta) {
 
 // changedEdges takes a delta that needs a rebuild to change them all.
 func changedEdges(g *graph.Graph, delta *graph.Delta) (edges int) {
-	if delta.Sweeping {
+	if delta.NeedsRebuild {
 		return max(1, g.Edges())
 	}
 	for _, tails := range delta.Tails {

@@ -48,7 +48,7 @@ func (m *treeMethod) follow(w *window, delta *graph.Delta, change subsetChange) 
 	}
 	m.landmarks.follow(w, delta, change)
 	m.sweeper.follow(m.graph, delta)
-	if m.landmarks.count > 0 && !delta.Sweeping {
+	if m.landmarks.count > 0 && !delta.NeedsRebuild {
 		m.fitter.regions.follow(m.graph, m.subset, delta, change)
 	}
 }

@@ -42,6 +42,7 @@ type Stats struct {
 	Unseen       int // ids that are tracked by name and have no edge
 	OverLimit    int // nodes that would be tracked but for MAX_TRACKED
 	SelfLoops    int // skipped since the start
+	Expired      int // inserts since the start that had expired when they came
 	Landmarks    int // tracked nodes that keep push state
 	Entries      int // of the push state
 	// SweepBacklog vectors are stale, and SweepDue of those should have been renewed by now.
@@ -96,6 +97,7 @@ func (e *Engine) report(moved movement) *Update {
 func (e *Engine) stats() Stats {
 	stats, g, s := e.window.stats, e.graph, e.subset
 	stats.Nodes, stats.Edges, stats.SelfLoops, stats.EventTime = g.Nodes(), g.Edges(), g.SelfLoops(), g.Time()
+	stats.Expired = g.ExpiredOnArrival()
 	stats.Tracked, stats.Unseen, stats.OverLimit = s.tracked, len(s.named)-s.namedPresent, s.waiting
 	stats.UnusedTrackPatterns, stats.UnusedListPatterns = e.trackUse.unused(g), e.listUse.unused(g)
 	stats.SpaceFit, stats.SpaceLost, stats.BothWays = e.space.fit, e.space.lost, e.bipartite.holds

@@ -75,7 +75,7 @@ func (t *Transitions) HasReverse() bool { return len(t.directions) == 2 }
 
 // Update follows a Commit of the graph.
 func (t *Transitions) Update(delta *graph.Delta) {
-	if delta.Sweeping {
+	if delta.NeedsRebuild {
 		t.Reset()
 		return
 	}

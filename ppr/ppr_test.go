@@ -163,7 +163,7 @@ func churn(t *testing.T, seed uint64, options Options, check func(*Matrix, *mirr
 		for range 1 + 12*oneIf(window == 0) {
 			m.SetSource(rng.IntN(8)*19, rng.Int32N(int32(g.Len()+1))-1)
 		}
-		if delta.Sweeping {
+		if delta.NeedsRebuild {
 			m.transitions.Update(delta)
 			rebuild(m)
 			sink.entries = entries(m)

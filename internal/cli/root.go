@@ -53,6 +53,8 @@ func (a *app) commands() []*cobra.Command {
 		a.trackCommand(),
 		a.untrackCommand(),
 		a.exportCommand(),
+		a.deadLettersCommand(),
+		a.replayCommand(),
 		a.sendCommand(),
 		a.getCommand(),
 		a.similarCommand(),

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/treeline/config"
+	"example.com/treeline/event"
 	"example.com/treeline/factor"
 	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/metrics"
@@ -38,8 +39,12 @@ type monitor struct {
 	faults         faults
 	smallLagAt     time.Time // when the lag was last small
 	mostlyRejected bool
-	rate           rate
-	subsetLog      struct {
+	expiredLog     struct {
+		at    time.Time
+		count int
+	}
+	rate      rate
+	subsetLog struct {
 		at                time.Time
 		unseen, overLimit int
 	}
@@ -139,6 +144,8 @@ func (m *monitor) reportFault(key faultKey, err error) {
 func (m *monitor) readBatch(b *intake.Batch) {
 	m.metrics.Records.Add(float64(b.Records))
 	m.metrics.Rejected.Add(float64(len(b.DeadLetters)))
+	m.metrics.Ignored.Add(float64(b.Counts.Ignored))
+	m.metrics.Reordered.Add(float64(b.Counts.Reordered))
 	now := time.Now()
 	m.update(func() {
 		m.status.Records += int64(b.Records)
@@ -160,12 +167,23 @@ func (m *monitor) computed(stats pipeline.Stats, leaves []factor.LeafStatus, war
 	stats.Stages = slices.Clone(stats.Stages)
 	m.update(func() {
 		m.metrics.SelfLoops.Add(float64(max(stats.SelfLoops-m.status.Stats.SelfLoops, 0)))
+		m.metrics.Expired.Add(float64(max(stats.Expired-m.status.Stats.Expired, 0)))
+		m.logExpired(stats)
 		m.status.Stats, m.status.Leaves = stats, leaves
 		m.warm = m.warm || warm
 		if m.warm {
 			m.logSubset(stats)
 		}
 	})
+}
+
+func (m *monitor) logExpired(stats pipeline.Stats) {
+	last := &m.expiredLog
+	if stats.Expired > last.count && time.Since(last.at) > repeatAfter {
+		m.log.Warn("some inserts had expired when they came: their times lie "+config.Prefix+"EDGE_TTL or more behind the graph's clock",
+			"count", stats.Expired-last.count, "clock", event.FormatTime(stats.EventTime))
+		last.at, last.count = time.Now(), stats.Expired
+	}
 }
 
 func (m *monitor) logSubset(stats pipeline.Stats) {

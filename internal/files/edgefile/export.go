@@ -9,6 +9,7 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -19,13 +20,15 @@ import (
 
 // An export is JSON Lines: a header, then edges, tracked nodes and table rows, and a closing line that shows
 // the file to be whole. Its names are fixed, whatever the field settings, and its ids have their prefixes.
-const exportVersion = 1
+// Version 2 adds kinds of edge, and the rows of tables whose keys need not be unique.
+const exportVersion = 2
 
 // Export is where the service stood when its graph was written out.
 type Export struct {
-	Offsets   map[string]map[int]int64 `json:"offsets"`           // the next offset of each topic's partitions
-	EventTime int64                    `json:"event_time"`        // Unix milliseconds
-	Service   json.RawMessage          `json:"service,omitempty"` // whatever else the service must know again
+	Offsets   map[string]map[int]int64    `json:"offsets"`    // the next offset of each topic's partitions
+	EventTime int64                       `json:"event_time"` // Unix milliseconds
+	Topics    map[string]codec.TopicState `json:"topics,omitempty"`
+	Service   json.RawMessage             `json:"service,omitempty"` // whatever else the service must know again
 }
 
 type exportHeader struct {
@@ -36,10 +39,14 @@ type exportHeader struct {
 	Export
 }
 
-// WriteExport writes what [Open] reads back exactly. The events are inserts, tracks and untracks. rows may be nil.
+// WriteExport writes what [Open] reads back exactly. The events are inserts and control events. rows may be nil.
 func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq[event.Event], rows iter.Seq[codec.Row]) error {
+	if rows == nil {
+		rows = func(func(codec.Row) bool) {}
+	}
 	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error for Flush
-	if err := json.NewEncoder(out).Encode(exportHeader{exportVersion, cfg.Directed, cfg.SrcPrefix, cfg.DstPrefix, export}); err != nil {
+	header := exportHeader{leastVersion(&export, events, rows), cfg.Directed, cfg.SrcPrefix, cfg.DstPrefix, export}
+	if err := json.NewEncoder(out).Encode(header); err != nil {
 		return err
 	}
 	count := 0
@@ -49,27 +56,50 @@ func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq
 	}
 	for e := range events {
 		if e.Op == event.Insert {
-			write(appendEdge(append(out.AvailableBuffer(), '{'), e.Src, e.Dst, e.Weight, e.Time))
+			write(appendEdge(append(out.AvailableBuffer(), '{'), e))
 		} else {
 			write(codec.EncodeControl(e.Op, e.Src))
 		}
 	}
-	if rows != nil {
-		for row := range rows {
-			line := gjson.AppendJSONString(append(out.AvailableBuffer(), `{"op":"row","key":`...), row.Key)
-			write(appendEdge(append(line, ','), row.Src, row.Dst, row.Weight, row.Time))
-		}
+	for row := range rows {
+		line := gjson.AppendJSONString(append(out.AvailableBuffer(), `{"op":"row","key":`...), row.Key)
+		line = fmt.Appendf(line, `,"changed":%d,"snapshot":%d,`, row.Changed, row.Snapshot)
+		write(appendEdge(line, event.Event{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time, Kind: row.Kind}))
 	}
 	write(fmt.Appendf(nil, `{"op":"end","lines":%d}`, count))
 	return out.Flush()
 }
 
-func appendEdge(line []byte, src, dst string, weight float64, ms int64) []byte {
-	line = gjson.AppendJSONString(append(line, `"src":`...), src)
-	line = gjson.AppendJSONString(append(line, `,"dst":`...), dst)
-	line = strconv.AppendFloat(append(line, `,"weight":`...), weight, 'g', -1, 64)
-	if ms != 0 {
-		line = append(append(append(line, `,"ts":"`...), event.FormatTime(ms)...), '"')
+// leastVersion lets an earlier release open an export in which it would misread nothing.
+func leastVersion(export *Export, events iter.Seq[event.Event], rows iter.Seq[codec.Row]) int {
+	for _, topic := range export.Topics {
+		if topic.HasRows {
+			return 2
+		}
+	}
+	for range rows {
+		return 2
+	}
+	for e := range events {
+		if e.Kind != (event.Kind{}) {
+			return 2
+		}
+	}
+	return 1
+}
+
+func appendEdge(line []byte, e event.Event) []byte {
+	line = gjson.AppendJSONString(append(line, `"src":`...), e.Src)
+	line = gjson.AppendJSONString(append(line, `,"dst":`...), e.Dst)
+	line = strconv.AppendFloat(append(line, `,"weight":`...), e.Weight, 'g', -1, 64)
+	if e.Time != 0 {
+		line = strconv.AppendQuote(append(line, `,"ts":`...), event.FormatTime(e.Time))
+	}
+	if input := e.Kind.Input(); input != "" {
+		line = gjson.AppendJSONString(append(line, `,"input":`...), input)
+	}
+	if action := e.Kind.Action(); action != "" {
+		line = gjson.AppendJSONString(append(line, `,"action":`...), action)
 	}
 	return append(line, '}')
 }
@@ -94,6 +124,7 @@ func (r *Reader) openExport() error {
 	if err != nil {
 		return r.lines.at(r.lines.number, err)
 	}
+	header.EventTime = event.RepairTime(header.EventTime, time.Now().UnixMilli())
 	r.export, r.declared.undirected, r.description, r.read = &header.Export, !header.Directed, "an export of Treeline", r.readExport
 	return nil
 }
@@ -125,25 +156,7 @@ func (r *Reader) readExport(out *batcher) error {
 }
 
 func (r *Reader) readExportLine(out *batcher, line string, count int64) (ended bool, err error) {
-	var op string
-	var row codec.Row
-	gjson.Parse(line).ForEach(func(name, value gjson.Result) bool {
-		switch name.Str {
-		case "op":
-			op = value.Str
-		case "key":
-			row.Key = value.Str
-		case "src":
-			row.Src = value.Str
-		case "dst":
-			row.Dst = value.Str
-		case "weight":
-			row.Weight = value.Num
-		case "ts":
-			row.Time, err = codec.ParseTime(value.Str)
-		}
-		return err == nil
-	})
+	op, row, err := parseExportLine(line)
 	switch {
 	case err != nil:
 		return false, err
@@ -165,5 +178,50 @@ func (r *Reader) readExportLine(out *batcher, line string, count int64) (ended b
 	if err := errors.Join(event.CheckID(row.Src), event.CheckID(row.Dst), event.CheckWeight(row.Weight)); err != nil {
 		return false, err
 	}
-	return false, out.add(event.Event{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time})
+	return false, out.add(event.Event{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time, Kind: row.Kind})
+}
+
+// parseExportLine reads an edge as a row with no key.
+func parseExportLine(line string) (op string, row codec.Row, err error) {
+	var input, action string
+	gjson.Parse(line).ForEach(func(name, value gjson.Result) bool {
+		switch name.Str {
+		case "op":
+			op = value.Str
+		case "key":
+			row.Key = value.Str
+		case "src":
+			row.Src = value.Str
+		case "dst":
+			row.Dst = value.Str
+		case "weight":
+			row.Weight = value.Num
+		case "ts":
+			row.Time, err = parseExportTime(value.Str)
+		case "input":
+			input = value.Str
+		case "action":
+			action = value.Str
+		case "changed":
+			row.Changed = value.Int()
+		case "snapshot":
+			row.Snapshot = uint32(value.Uint())
+		}
+		return err == nil
+	})
+	row.Kind = event.NewKind(input, action)
+	return op, row, err
+}
+
+// parseExportTime also reads a year of more than four digits, which version 1 wrote for a timestamp in microseconds.
+func parseExportTime(text string) (int64, error) {
+	const yearDigits, cycleYears, cycleMillis = 4, 400, 146097 * 24 * 3600 * 1000 // the calendar repeats itself
+	var cycles int64
+	digits, rest, _ := strings.Cut(text, "-")
+	if year, err := strconv.ParseInt(digits, 10, 32); err == nil && len(digits) > yearDigits && rest != "" && year < 2e8 {
+		cycles = year/cycleYears - 5
+		text = fmt.Sprintf("%d-%s", year-cycles*cycleYears, rest)
+	}
+	ms, err := codec.ParseTime(text)
+	return event.RepairTime(ms+cycles*cycleMillis, time.Now().UnixMilli()), err
 }

@@ -36,7 +36,7 @@ func TestAnExportComesBackWhole(t *testing.T) {
 		{strings.Join(lines[:4], ""), written, "cut short"},
 		{lines[0] + strings.Join(lines[2:], ""), written, "says 7"},
 		{whole + whole, written, "more after"},
-		{strings.Replace(whole, `_export":1`, `_export":2`, 1), written, "upgrade"},
+		{strings.Replace(whole, `_export":2`, `_export":3`, 1), written, "upgrade"},
 		{whole, "SRC_PREFIX=u: DIRECTED=true", "DIRECTED=false"},
 		{whole, "", `SRC_PREFIX="u:"`},
 	} {

@@ -4,7 +4,6 @@
 package checkpoint
 
 import (
-	"iter"
 	"time"
 
 	"example.com/treeline/codec"
@@ -15,9 +14,8 @@ import (
 // Checkpoint is a member's state at some offsets.
 type Checkpoint struct {
 	Header
-	Graph    *pipeline.State
-	Rows     iter.Seq[codec.Row] // the edge that each row of a table behind Debezium made
-	RowCount int
+	Graph   *pipeline.State
+	Decoder codec.State
 	// Sections holds the bytes of other parts by name. A release passes over a name that it does not know.
 	Sections map[string][]byte
 }

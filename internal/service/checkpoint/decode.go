@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"math"
 	"math/bits"
+	"slices"
 
 	"example.com/treeline/codec"
 	"example.com/treeline/event"
@@ -36,7 +37,7 @@ func Decode(data []byte) (*Checkpoint, error) {
 	if version < 1 || version > formatVersion {
 		return nil, fmt.Errorf("%w: it has format version %d, and this release reads up to %d. Run the release that wrote it, or a later one", ErrTooNew, version, formatVersion)
 	}
-	c, err := (&decoder{rest: body[versionEnd:]}).checkpoint(version)
+	c, err := (&decoder{rest: body[versionEnd:], version: version, kinds: []event.Kind{{}}}).checkpoint()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
@@ -45,42 +46,49 @@ func Decode(data []byte) (*Checkpoint, error) {
 
 // decoder returns zeros once it has failed.
 type decoder struct {
-	rest   []byte
-	failed bool
+	rest      []byte
+	version   uint32
+	writtenAt int64
+	kinds     []event.Kind // those read so far
+	failed    bool
 }
 
-func (d *decoder) checkpoint(version uint32) (*Checkpoint, error) {
+// bookmark returns a decoder that reads on from here, by itself.
+func (d *decoder) bookmark() *decoder {
+	other := *d
+	other.kinds = slices.Clone(d.kinds)
+	return &other
+}
+
+func (d *decoder) checkpoint() (*Checkpoint, error) {
 	var header storedHeader
 	if err := json.Unmarshal([]byte(d.text()), &header); err != nil {
 		return nil, err
 	}
-	state := &pipeline.State{Names: make([]string, d.count()), EventTime: header.EventTime, Overrides: header.Overrides, Matched: header.Matched}
-	seen := make(map[string]struct{}, len(state.Names))
-	for i := range state.Names {
-		state.Names[i] = d.text()
-		if _, twice := seen[state.Names[i]]; twice && state.Names[i] != "" {
-			return nil, errors.New("two nodes have one name")
-		}
-		seen[state.Names[i]] = struct{}{}
+	d.writtenAt = header.WrittenAt.UnixMilli()
+	names, err := d.names()
+	if err != nil {
+		return nil, err
 	}
-	c := &Checkpoint{Header: header.Header, Graph: state}
+	state := &pipeline.State{Names: names, EventTime: d.repaired(header.EventTime), Overrides: header.Overrides, Matched: header.Matched}
+	c := &Checkpoint{Header: header.Header, Graph: state, Decoder: codec.State{Topics: header.Topics}}
 
 	state.EdgeCount = d.count()
-	atEdges := *d
-	state.Edges = func(yield func(graph.Edge) bool) { new(atEdges).edges(state, yield) }
+	atEdges := d.bookmark()
+	state.Edges = func(yield func(graph.Edge) bool) { atEdges.bookmark().edges(state, yield) }
 	d.edges(state, func(graph.Edge) bool { return true })
+	state.Lapsed = d.lapsed()
 
-	for n := d.count(); n > 0 && !d.failed; n-- {
-		edge := graph.Lapsed{Src: d.text(), Dst: d.text(), Weight: d.weight(), Time: d.varint()}
-		state.Lapsed, d.failed = append(state.Lapsed, edge), d.failed || event.CheckWeight(edge.Weight) != nil
-	}
+	rowCount := d.count()
+	atRows := d.bookmark()
+	c.Decoder.RowCount = rowCount
+	c.Decoder.Rows = func(yield func(codec.Row) bool) { atRows.bookmark().rows(rowCount, yield) }
+	d.rows(rowCount, func(codec.Row) bool { return true })
 
-	c.RowCount = d.count()
-	atRows := *d
-	c.Rows = func(yield func(codec.Row) bool) { new(atRows).rows(c.RowCount, yield) }
-	d.rows(c.RowCount, func(codec.Row) bool { return true })
-
-	if version >= 2 {
+	if d.version >= 2 {
+		if err := c.Decoder.History.UnmarshalBinary([]byte(d.text())); err != nil {
+			return nil, err
+		}
 		c.Sections = d.sections()
 	}
 	if d.failed || len(d.rest) > 0 {
@@ -89,33 +97,105 @@ func (d *decoder) checkpoint(version uint32) (*Checkpoint, error) {
 	return c, nil
 }
 
+// repaired undoes the harm of a record whose timestamp was in microseconds or far ahead, which format 1 stored as it was.
+func (d *decoder) repaired(time int64) int64 {
+	if d.version >= 2 {
+		return time
+	}
+	return event.RepairTime(time, d.writtenAt)
+}
+
+func (d *decoder) names() ([]string, error) {
+	names := make([]string, d.count())
+	seen := make(map[string]bool, len(names))
+	for i := range names {
+		names[i] = d.text()
+		if names[i] != "" && seen[names[i]] {
+			return nil, errors.New("two nodes have one name")
+		}
+		seen[names[i]] = true
+	}
+	return names, nil
+}
+
+func (d *decoder) kind() event.Kind {
+	const mostKinds = math.MaxUint16
+	if d.version < 2 {
+		return event.Kind{}
+	}
+	number := d.uvarint()
+	if number == uint64(len(d.kinds)) && number < mostKinds {
+		input := d.text()
+		d.kinds = append(d.kinds, event.NewKind(input, d.text()))
+	}
+	if number >= uint64(len(d.kinds)) {
+		d.failed = true
+		return event.Kind{}
+	}
+	return d.kinds[number]
+}
+
 func (d *decoder) edges(state *pipeline.State, yield func(graph.Edge) bool) {
 	nodes := uint64(len(state.Names))
+	isNode := func(node uint64) bool { return node < nodes && state.Names[node] != "" }
 	var src, dst uint64
 	var time int64
-	for i := range state.EdgeCount {
-		down, across := min(d.uvarint(), nodes), min(d.uvarint(), nodes)
-		if down > 0 {
+	var kind event.Kind
+	var kindsOfPair []event.Kind
+	for range state.EdgeCount {
+		srcStep := d.uvarint()
+		hasKind := false
+		if d.version >= 2 {
+			hasKind = srcStep&1 == 1
+			srcStep >>= 1
+		}
+		dstStep := d.uvarint()
+		if srcStep > 0 {
 			dst = 0
 		}
-		src, dst = src+down, dst+across
+		if srcStep > 0 || dstStep > 0 {
+			kindsOfPair = kindsOfPair[:0]
+		}
+		src += min(srcStep, nodes)
+		dst += min(dstStep, nodes)
 		weight := d.weight()
 		time += d.varint()
-		repeated := i > 0 && down+across == 0
-		if d.failed || repeated || src == dst || src >= nodes || dst >= nodes || state.Names[src] == "" || state.Names[dst] == "" ||
-			!(weight > 0) || math.IsInf(weight, 0) {
+		if hasKind {
+			kind = d.kind()
+		}
+		if d.failed || src == dst || !isNode(src) || !isNode(dst) || event.CheckWeight(weight) != nil || slices.Contains(kindsOfPair, kind) {
 			d.failed = true
 			return
 		}
-		if !yield(graph.Edge{Src: graph.Node(src), Dst: graph.Node(dst), Weight: weight, Time: time}) {
+		kindsOfPair = append(kindsOfPair, kind)
+		if !yield(graph.Edge{Src: graph.Node(src), Dst: graph.Node(dst), Weight: weight, Time: d.repaired(time), Kind: kind}) {
 			return
 		}
 	}
 }
 
+func (d *decoder) namedEdge() graph.Lapsed {
+	return graph.Lapsed{Src: d.text(), Dst: d.text(), Weight: d.weight(), Time: d.repaired(d.varint()), Kind: d.kind()}
+}
+
+func (d *decoder) lapsed() (edges []graph.Lapsed) {
+	for n := d.count(); n > 0 && !d.failed; n-- {
+		edge := d.namedEdge()
+		d.failed = d.failed || event.CheckWeight(edge.Weight) != nil
+		edges = append(edges, edge)
+	}
+	return edges
+}
+
 func (d *decoder) rows(count int, yield func(codec.Row) bool) {
 	for range count {
-		row := codec.Row{Key: d.text(), Src: d.text(), Dst: d.text(), Weight: d.weight(), Time: d.varint()}
+		key := d.text()
+		edge := d.namedEdge()
+		row := codec.Row{Key: key, Src: edge.Src, Dst: edge.Dst, Kind: edge.Kind, Weight: edge.Weight, Time: edge.Time}
+		if d.version >= 2 {
+			row.Changed = row.Time + d.varint()
+			row.Snapshot = uint32(d.varint())
+		}
 		if d.failed || !yield(row) {
 			return
 		}

@@ -12,7 +12,10 @@ import (
 	"math/bits"
 	"slices"
 
+	"example.com/treeline/codec"
+	"example.com/treeline/event"
 	"example.com/treeline/graph"
+	"example.com/treeline/pipeline"
 )
 
 const (
@@ -22,42 +25,39 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// storedHeader adds the small parts of the engine's state.
+// storedHeader adds the small parts of the engine's and the decoder's state.
 type storedHeader struct {
 	Header
-	EventTime int64           `json:"event_time"`
-	Overrides map[string]bool `json:"overrides"`
-	Matched   []string        `json:"matched"`
+	EventTime int64                       `json:"event_time"`
+	Overrides map[string]bool             `json:"overrides"`
+	Matched   []string                    `json:"matched"`
+	Topics    map[string]codec.TopicState `json:"topics"`
 }
 
 // Encode writes a checkpoint in the present format.
 func Encode(w io.Writer, c *Checkpoint) error {
-	header, err := json.Marshal(storedHeader{c.Header, c.Graph.EventTime, c.Graph.Overrides, c.Graph.Matched})
+	header, err := json.Marshal(storedHeader{
+		Header: c.Header, EventTime: c.Graph.EventTime, Overrides: c.Graph.Overrides, Matched: c.Graph.Matched, Topics: c.Decoder.Topics,
+	})
+	if err != nil {
+		return err
+	}
+	history, err := c.Decoder.History.AppendBinary(nil)
 	if err != nil {
 		return err
 	}
 	sum := crc32.New(castagnoli)
-	out := encoder{bufio.NewWriterSize(io.MultiWriter(w, sum), 256<<10)}
+	out := &encoder{Writer: bufio.NewWriterSize(io.MultiWriter(w, sum), 256<<10), kinds: []event.Kind{{}}}
 	out.put(binary.LittleEndian.AppendUint32([]byte(magic), formatVersion))
-	out.text(string(header))
-	out.count(len(c.Graph.Names))
-	for _, name := range c.Graph.Names {
-		out.text(name)
-	}
-	edges := out.edges(c)
-	out.count(len(c.Graph.Lapsed))
-	for _, edge := range c.Graph.Lapsed {
-		out.namedEdge(edge.Src, edge.Dst, edge.Weight, edge.Time)
-	}
-	rows := out.rows(c)
-	out.count(len(c.Sections))
-	for _, name := range slices.Sorted(maps.Keys(c.Sections)) {
-		out.text(name)
-		out.count(len(c.Sections[name]))
-		out.put(c.Sections[name])
-	}
-	if edges != c.Graph.EdgeCount || rows != c.RowCount {
-		return fmt.Errorf("the state has %d edges and %d rows, but counts %d and %d", edges, rows, c.Graph.EdgeCount, c.RowCount)
+	out.bytes(header)
+	out.names(c.Graph)
+	edges := out.edges(c.Graph)
+	out.lapsed(c.Graph.Lapsed)
+	rows := out.rows(&c.Decoder)
+	out.bytes(history)
+	out.sections(c.Sections)
+	if edges != c.Graph.EdgeCount || rows != c.Decoder.RowCount {
+		return fmt.Errorf("the state has %d edges and %d rows, but counts %d and %d", edges, rows, c.Graph.EdgeCount, c.Decoder.RowCount)
 	}
 	if err := out.Flush(); err != nil {
 		return err
@@ -66,46 +66,112 @@ func Encode(w io.Writer, c *Checkpoint) error {
 }
 
 // encoder leaves errors to Flush, which returns the first.
-type encoder struct{ *bufio.Writer }
+type encoder struct {
+	*bufio.Writer
+	kinds []event.Kind // those written so far
+}
 
-func (e encoder) put(b []byte) { _, _ = e.Write(b) }
-func (e encoder) count(n int)  { e.put(binary.AppendUvarint(e.AvailableBuffer(), uint64(n))) }
+func (e *encoder) put(b []byte)   { _, _ = e.Write(b) }
+func (e *encoder) count(n int)    { e.put(binary.AppendUvarint(e.AvailableBuffer(), uint64(n))) }
+func (e *encoder) varint(x int64) { e.put(binary.AppendVarint(e.AvailableBuffer(), x)) }
 
-func (e encoder) text(s string) {
+func (e *encoder) bytes(b []byte) {
+	e.count(len(b))
+	e.put(b)
+}
+
+func (e *encoder) text(s string) {
 	e.count(len(s))
 	_, _ = e.WriteString(s)
 }
 
-func (e encoder) edges(c *Checkpoint) (written int) {
-	e.count(c.Graph.EdgeCount)
+// kind writes a kind's number, and the first time its names.
+func (e *encoder) kind(kind event.Kind) {
+	if number := slices.Index(e.kinds, kind); number >= 0 {
+		e.count(number)
+		return
+	}
+	e.count(len(e.kinds))
+	e.text(kind.Input())
+	e.text(kind.Action())
+	e.kinds = append(e.kinds, kind)
+}
+
+// names leaves out the id of a node that has no edge, so that a deleted node leaves no trace.
+func (e *encoder) names(state *pipeline.State) {
+	hasEdge := make([]bool, len(state.Names))
+	for edge := range state.Edges {
+		hasEdge[edge.Src], hasEdge[edge.Dst] = true, true
+	}
+	e.count(len(state.Names))
+	for node, name := range state.Names {
+		if !hasEdge[node] {
+			name = ""
+		}
+		e.text(name)
+	}
+}
+
+func (e *encoder) edges(state *pipeline.State) (written int) {
+	e.count(state.EdgeCount)
 	var last graph.Edge
-	for edge := range c.Graph.Edges {
-		b := binary.AppendUvarint(e.AvailableBuffer(), uint64(edge.Src-last.Src))
+	for edge := range state.Edges {
+		step := uint64(edge.Src-last.Src) << 1
+		if edge.Kind != last.Kind {
+			step |= 1
+		}
 		if edge.Src != last.Src {
 			last.Dst = 0
 		}
+		b := binary.AppendUvarint(e.AvailableBuffer(), step)
 		b = binary.AppendUvarint(b, uint64(edge.Dst-last.Dst))
-		e.put(binary.AppendVarint(appendWeight(b, edge.Weight), edge.Time-last.Time))
+		b = appendWeight(b, edge.Weight)
+		e.put(binary.AppendVarint(b, edge.Time-last.Time))
+		if edge.Kind != last.Kind {
+			e.kind(edge.Kind)
+		}
 		last = edge
 		written++
 	}
 	return written
 }
 
-func (e encoder) rows(c *Checkpoint) (written int) {
-	e.count(c.RowCount)
-	for row := range c.Rows {
+func (e *encoder) lapsed(edges []graph.Lapsed) {
+	e.count(len(edges))
+	for _, edge := range edges {
+		e.namedEdge(edge)
+	}
+}
+
+func (e *encoder) rows(state *codec.State) (written int) {
+	e.count(state.RowCount)
+	if state.Rows == nil {
+		return 0
+	}
+	for row := range state.Rows {
 		e.text(row.Key)
-		e.namedEdge(row.Src, row.Dst, row.Weight, row.Time)
+		e.namedEdge(graph.Lapsed{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time, Kind: row.Kind})
+		e.varint(row.Changed - row.Time)
+		e.varint(int64(row.Snapshot))
 		written++
 	}
 	return written
 }
 
-func (e encoder) namedEdge(src, dst string, weight float64, time int64) {
-	e.text(src)
-	e.text(dst)
-	e.put(binary.AppendVarint(appendWeight(e.AvailableBuffer(), weight), time))
+func (e *encoder) namedEdge(edge graph.Lapsed) {
+	e.text(edge.Src)
+	e.text(edge.Dst)
+	e.put(appendWeight(e.AvailableBuffer(), edge.Weight))
+	e.varint(edge.Time)
+	e.kind(edge.Kind)
+}
+
+func (e *encoder) sections(sections map[string][]byte) {
+	e.count(len(sections))
+	for _, name := range slices.Sorted(maps.Keys(sections)) {
+		e.text(name)
+		e.bytes(sections[name])
+	}
 }
 
 // appendWeight reverses the bytes, so that a round number, whose low bytes are zero, is short.

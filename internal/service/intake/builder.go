@@ -58,7 +58,7 @@ func (b *builder) add(ctx context.Context, record *consumer.Record) {
 	}
 	batch.DeadLetters = append(batch.DeadLetters, record.DeadLetter(err))
 	if errors.Is(err, codec.ErrTruncate) {
-		b.log.Error("a table was truncated, and the graph still has its edges",
+		b.log.Error("a table was truncated, and the graph still has some of its edges",
 			"topic", record.Topic, "partition", record.Partition, "offset", record.Offset, "cause", err)
 	}
 }
@@ -81,10 +81,20 @@ func (b *builder) decode(ctx context.Context, record *consumer.Record) (err erro
 	}
 }
 
+func (b *builder) setPartitions(offsets consumer.Offsets) {
+	for topic, partitions := range offsets {
+		if topic != b.controlTopic {
+			b.decoder.SetPartitions(topic, len(partitions))
+		}
+	}
+}
+
 // take returns the batch, which lacks its place in the topics, and starts the next.
 func (b *builder) take() *Batch {
 	batch := b.batch
-	batch.Rows, batch.MostlyRejected = b.decoder.Snapshot(), b.recent.nearlyAll()
+	batch.Decoder = b.decoder.Snapshot()
+	batch.Counts = b.decoder.TakeCounts()
+	batch.MostlyRejected = b.recent.nearlyAll()
 	b.batch = &Batch{Events: make([]event.Event, 0, len(batch.Events))}
 	return batch
 }

@@ -20,7 +20,7 @@ const batchRecords = 4096
 type Position struct {
 	Offsets  consumer.Offsets
 	TopicIDs map[string]string
-	Rows     codec.Rows
+	Decoder  codec.State
 	// CurrentAt is when the topics last had nothing past Offsets, as far as is known. It is zero for an empty graph.
 	CurrentAt time.Time
 }
@@ -36,6 +36,7 @@ type Batch struct {
 	Lag         int64
 	// MostlyRejected says that nearly every recent record of the input topics became a dead letter.
 	MostlyRejected bool
+	Counts         codec.Counts // of this batch alone
 }
 
 // Hooks are called on the goroutine of [Run].
@@ -116,6 +117,9 @@ func (r *reader) poll(ctx context.Context) (*Batch, error) {
 	r.reportCondition(ctx)
 	offsets := r.stream.Offsets()
 	lag, lagKnown := r.stream.Lag()
+	if lagKnown {
+		r.builder.setPartitions(offsets)
+	}
 	if err := r.tombstones.check(offsets); err != nil {
 		return nil, err
 	}

@@ -203,5 +203,5 @@ func (l *loop) snapshot() *checkpoint.Checkpoint {
 	header.WrittenAt, header.CurrentAt = time.Now().UTC(), l.staged.CurrentAt.UTC()
 	header.Offsets, header.TopicIDs = l.staged.Offsets, l.staged.TopicIDs
 	header.DeadLetters = l.options.DeadLetters.Pending()
-	return &checkpoint.Checkpoint{Header: header, Graph: l.engine.Snapshot(), Rows: l.staged.Rows.All(), RowCount: l.staged.Rows.Len()}
+	return &checkpoint.Checkpoint{Header: header, Graph: l.engine.Snapshot(), Decoder: l.staged.Decoder}
 }

@@ -11,7 +11,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/event"
@@ -35,7 +34,6 @@ type member struct {
 	progress    chan struct{}
 	deadLetters *deadletter.Queue
 	store       checkpoint.Store
-	rows        codec.Rows
 	allowed     atomic.Bool
 	offset      int64
 	stop        func() error
@@ -49,7 +47,7 @@ func start(t *testing.T, adjust func(*loop.Options)) *member {
 	engine.Live = true
 	m := &member{
 		t: t, batches: make(chan *intake.Batch, 4), roles: make(chan loop.Role), progress: make(chan struct{}, 1),
-		deadLetters: deadletter.NewQueue(), store: checkpoint.InFolder(t.TempDir()), rows: codec.NewDecoder(codec.OptionsOf(cfg)).Snapshot(),
+		deadLetters: deadletter.NewQueue(), store: checkpoint.InFolder(t.TempDir()),
 	}
 	m.allowed.Store(true)
 	options := loop.Options{
@@ -86,7 +84,7 @@ func (m *member) send(records int, lag int64) {
 		b.Events = append(b.Events, event.Event{Src: strconv.FormatInt(m.offset, 10), Dst: strconv.FormatInt(m.offset+1, 10), Weight: 1})
 		m.offset++
 	}
-	b.Offsets, b.Rows = consumer.Offsets{"edges": {0: m.offset}}, m.rows
+	b.Offsets = consumer.Offsets{"edges": {0: m.offset}}
 	m.batches <- b
 	synctest.Wait()
 }

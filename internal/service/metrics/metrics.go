@@ -16,6 +16,7 @@ const namespace = "treeline"
 // Metrics is one service's registry.
 type Metrics struct {
 	Records, Rejected, DeadLetters, SelfLoops prometheus.Counter
+	Ignored, Reordered, Expired               prometheus.Counter
 	Windows, VectorsWritten, LeavesRefactored prometheus.Counter
 	Terms, Repairs                            prometheus.Counter
 	Checkpoints, CheckpointFailures           prometheus.Counter
@@ -55,6 +56,9 @@ func New(read func() Gauges) *Metrics {
 		Records:            counter("records_total", "Records read from the input and control topics."),
 		Rejected:           counter("rejected_records_total", "Records that this member could not use, replays included."),
 		DeadLetters:        counter("dead_letters_total", "Bad records that this member wrote to the dead-letter topic, or logged where there is none."),
+		Ignored:            counter("ignored_records_total", "Records whose op is in IGNORE_ACTIONS."),
+		Reordered:          counter("reordered_events_total", "Events that came after a later change in another partition, and were put in their place."),
+		Expired:            counter("expired_on_arrival_total", "Inserts whose time lay EDGE_TTL or more behind the graph's clock."),
 		SelfLoops:          counter("self_loops_total", "Events from a node to itself, which are skipped."),
 		Windows:            counter("windows_total", "Windows computed."),
 		VectorsWritten:     counter("vectors_written_total", "Vectors published or removed."),

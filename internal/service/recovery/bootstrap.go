@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/files/edgefile"
@@ -37,7 +38,10 @@ func (s *State) bootstrap(ctx context.Context, options Options) error {
 	if err != nil {
 		return fmt.Errorf("%sBOOTSTRAP_FILE: %w", config.Prefix, err)
 	}
-	options.Decoder.Restore(file.Rows())
+	if err := options.Decoder.CheckInputs(exported.topics, exported.offsets); err != nil {
+		return SettingsError{fmt.Errorf("%s: %w. Set that again", path, err)}
+	}
+	options.Decoder.Restore(codec.State{Rows: file.Rows(), Topics: exported.topics})
 	s.Source, s.Origin.Bootstrap = File, digest
 	s.Offsets, s.TopicIDs, s.Version = exported.offsets, exported.TopicIDs, exported.Version
 	origin := exported.Origin
@@ -87,6 +91,9 @@ func (s *State) applyFile(file *edgefile.Reader, listed []string) (digest string
 func appendForDigest(buffer []byte, e event.Event) []byte {
 	for _, number := range []uint64{uint64(e.Op), uint64(len(e.Src)), uint64(len(e.Dst)), math.Float64bits(e.Weight), uint64(e.Time)} {
 		buffer = binary.AppendUvarint(buffer, number)
+	}
+	if e.Kind != (event.Kind{}) {
+		buffer = append(buffer, e.Kind.String()...)
 	}
 	return append(append(buffer, e.Src...), e.Dst...)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/event"
@@ -27,6 +28,7 @@ type exported struct {
 
 	offsets   consumer.Offsets
 	eventTime int64
+	topics    map[string]codec.TopicState
 }
 
 // WriteExport writes a checkpoint in the form that BOOTSTRAP_FILE reads.
@@ -55,13 +57,13 @@ func WriteExport(w io.Writer, c *checkpoint.Checkpoint) error {
 			}
 		}
 		for e := range c.Graph.Edges {
-			if !yield(event.Event{Src: c.Graph.Names[e.Src], Dst: c.Graph.Names[e.Dst], Weight: e.Weight, Time: e.Time}) {
+			if !yield(event.Event{Src: c.Graph.Names[e.Src], Dst: c.Graph.Names[e.Dst], Weight: e.Weight, Time: e.Time, Kind: e.Kind}) {
 				return
 			}
 		}
 	}
 	settings := &config.Config{Directed: c.Origin.Directed, Records: config.Records{SrcPrefix: c.Origin.SrcPrefix, DstPrefix: c.Origin.DstPrefix}}
-	return edgefile.WriteExport(w, settings, edgefile.Export{Offsets: c.Offsets, EventTime: c.Graph.EventTime, Service: service}, events, c.Rows)
+	return edgefile.WriteExport(w, settings, edgefile.Export{Offsets: c.Offsets, EventTime: c.Graph.EventTime, Topics: c.Decoder.Topics, Service: service}, events, c.Decoder.Rows)
 }
 
 func readExported(export *edgefile.Export) (e exported, err error) {
@@ -71,7 +73,7 @@ func readExported(export *edgefile.Export) (e exported, err error) {
 	if export.Service != nil {
 		err = json.Unmarshal(export.Service, &e)
 	}
-	e.offsets, e.eventTime = export.Offsets, export.EventTime
+	e.offsets, e.eventTime, e.topics = export.Offsets, export.EventTime, export.Topics
 	return e, err
 }
 

@@ -103,7 +103,7 @@ func (s *State) restore(options Options, saved *Saved) error {
 	s.chooseSubset(options, saved.Subset)
 	maps.Copy(s.Named, saved.Graph.Overrides)
 	s.Engine = pipeline.Restore(options.EngineOptions(s.Subset), saved.Graph)
-	options.Decoder.Restore(saved.Rows)
+	options.Decoder.Restore(saved.Decoder)
 	options.Log.Info("restored a checkpoint", "path", saved.Location, "edges", saved.Graph.EdgeCount, "written_at", saved.WrittenAt)
 	return nil
 }
@@ -116,6 +116,9 @@ func checkFits(options Options, saved *Saved) error {
 	}
 	topics := slices.Sorted(maps.Keys(saved.Origin.Topics))
 	dropped := slices.DeleteFunc(topics, func(topic string) bool { return slices.Contains(options.InputTopics, topic) })
+	if err := options.Decoder.CheckInputs(saved.Decoder.Topics, saved.Offsets); err != nil && len(dropped) == 0 {
+		return fmt.Errorf("checkpoint %s: %w. Set that again, %s", saved.Location, err, startOver)
+	}
 	if len(dropped) > 0 {
 		return fmt.Errorf("checkpoint %[1]s holds edges from topic %[2]s. Put it back in %[3]sKAFKA_TOPICS, give a new deployment its own %[3]sNAME and %[3]sSTATE_DIR, %[4]s",
 			saved.Location, strings.Join(dropped, ", "), config.Prefix, startOver)

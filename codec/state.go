@@ -1,0 +1,179 @@
+package codec
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"example.com/treeline/config"
+)
+
+// State is what a decoder remembered at one moment. It never changes, and any goroutine may read it.
+type State struct {
+	// Rows yields RowCount rows in order of their keys. There are none unless an input is a table. It may be nil.
+	Rows     iter.Seq[Row]
+	RowCount int
+	Topics   map[string]TopicState
+	History  History
+}
+
+// TopicState is what the records of a topic have shown.
+type TopicState struct {
+	// Prefixes are those of the two ends, if the topic is an input of its own.
+	Prefixes   []string         `json:"prefixes,omitempty"`
+	Partitions []PartitionState `json:"partitions,omitempty"`
+
+	HasRows bool `json:"has_rows,omitempty"` // it holds the changes of a table with a key
+	// Table is the first table seen. On a topic that is a whole input, its rows need not be remembered.
+	Table       string `json:"table,omitempty"`
+	HasTable    bool   `json:"has_table,omitempty"`
+	Unlisted    bool   `json:"unlisted,omitempty"`     // some rows made edges and are not remembered
+	SharedKeys  bool   `json:"shared_keys,omitempty"`  // a key has stood for several rows at once
+	SaysDeletes bool   `json:"says_deletes,omitempty"` // a delete has come as more than a tombstone
+
+	Truncations map[string]Moment `json:"truncations,omitempty"` // the last of each table
+}
+
+// PartitionState is how far a partition has come, in Unix milliseconds.
+type PartitionState struct {
+	Stamp      int64  `json:"stamp,omitempty"`       // of its last record
+	Newest     int64  `json:"newest,omitempty"`      // of its events' times
+	LastChange Moment `json:"last_change,omitzero"`  // of a table row
+	DeletedKey uint64 `json:"deleted_key,omitempty"` // the hash of that row's key, if it was deleted
+}
+
+// Moment is when a database made a change, and the timestamp of its record.
+type Moment struct {
+	Time  int64 `json:"time"`
+	Stamp int64 `json:"stamp"`
+}
+
+// before holds only where the two clocks do not contradict each other.
+func (m Moment) before(other Moment) bool {
+	return m != other && m.Time <= other.Time && m.Stamp <= other.Stamp
+}
+
+func (s TopicState) clone() TopicState {
+	s.Partitions = slices.Clone(s.Partitions)
+	s.Truncations = maps.Clone(s.Truncations)
+	return s
+}
+
+// topic is a topic that the decoder has met.
+type topic struct {
+	TopicState
+	name       string
+	input      *input
+	hash       uint32
+	partitions int // how many it has; 0 where that is unknown
+
+	valueSchema, keySchema schemaCache
+}
+
+func (d *Decoder) topicNamed(name string) *topic {
+	t := d.topics[name]
+	if t == nil {
+		t = &topic{name: strings.Clone(name), input: d.inputs[name], hash: uint32(xxhash.Sum64String(name))}
+		if t.input == nil {
+			t.input = d.plain
+		}
+		t.Prefixes = d.ownPrefixes(name)
+		d.topics[t.name] = t
+	}
+	return t
+}
+
+func (d *Decoder) ownPrefixes(topic string) []string {
+	if in := d.inputs[topic]; in != nil {
+		return []string{in.SrcPrefix, in.DstPrefix}
+	}
+	return nil
+}
+
+// CheckInputs refuses the state of a graph that has read a topic as another input, or with other prefixes: new
+// records could not reach the edges that it made.
+func (d *Decoder) CheckInputs(saved map[string]TopicState, offsets map[string]map[int]int64) error {
+	for _, topic := range slices.Sorted(maps.Keys(offsets)) {
+		was := saved[topic].Prefixes
+		wasRead := len(saved[topic].Partitions) > 0 || saved == nil && slices.Max(append(slices.Collect(maps.Values(offsets[topic])), 0)) > 0
+		switch {
+		case !wasRead || slices.Equal(was, d.ownPrefixes(topic)):
+		case was == nil:
+			return fmt.Errorf("topic %s was read as one of %sKAFKA_TOPICS", topic, config.Prefix)
+		default:
+			return fmt.Errorf("topic %s was read as an %sINPUT_<n>_TOPIC, with the prefixes %q", topic, config.Prefix, was)
+		}
+	}
+	return nil
+}
+
+func (t *topic) partition(number int) *PartitionState {
+	for len(t.Partitions) <= number {
+		t.Partitions = append(t.Partitions, PartitionState{})
+	}
+	return &t.Partitions[number]
+}
+
+// SetPartitions says how many partitions a topic has. The events of an input with only one need no ordering.
+func (d *Decoder) SetPartitions(topic string, count int) { d.topicNamed(topic).partitions = count }
+
+// Snapshot returns what a checkpoint must hold of the decoder. It copies no row and no event.
+func (d *Decoder) Snapshot() State {
+	rows := d.rows.byKey.Copy()
+	state := State{
+		Rows:     func(yield func(Row) bool) { rows.Scan(func(_ string, row Row) bool { return yield(row) }) },
+		RowCount: rows.Len(),
+		Topics:   map[string]TopicState{},
+		History:  d.history.snapshot(),
+	}
+	for name, t := range d.topics {
+		state.Topics[name] = t.clone()
+	}
+	return state
+}
+
+// Restore makes the decoder remember a state, and nothing else.
+func (d *Decoder) Restore(state State) {
+	d.topic = nil
+	d.newest = 0
+	d.topics = map[string]*topic{}
+	for name, t := range state.Topics {
+		t.Prefixes = d.ownPrefixes(name)
+		d.topicNamed(name).TopicState = t.clone()
+		for _, p := range t.Partitions {
+			d.newest = max(d.newest, p.Newest)
+		}
+	}
+	d.history = restoreHistory(state.History, &d.clock)
+	d.rows = newRowTable(&d.options, &d.clock)
+	if state.Rows == nil {
+		return
+	}
+	for row := range state.Rows {
+		d.restoreRow(row, state.Topics == nil)
+	}
+}
+
+// restoreRow also takes the rows of format 1. There a topic's bare name says that it has rows, and comes before
+// them, and a row with no edge has its key in the clear.
+func (d *Decoder) restoreRow(row Row, isFormat1 bool) {
+	name, key, _ := strings.Cut(row.Key, "/")
+	switch {
+	case key == "":
+		t := d.topicNamed(name)
+		t.HasRows, t.Unlisted = true, true
+	case strings.Contains(key, separator):
+		d.rows.add(row)
+	case row.Src == "":
+		d.rows.markEdgeless(row.Key)
+	default:
+		if isFormat1 {
+			d.topicNamed(name).Unlisted = false
+		}
+		d.rows.add(row)
+	}
+}

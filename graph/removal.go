@@ -1,0 +1,110 @@
+package graph
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"example.com/treeline/event"
+)
+
+// unbounded is the bound of a deletion that spares no edge, however new.
+const unbounded = math.MaxInt64
+
+// removals are the staged changes that delete many edges at once: a node's, or an input's. Each has staged a
+// deletion for every committed edge that it covers. The inserts staged before it are cancelled in one pass.
+type removals struct {
+	byNode  map[string][]removal
+	byInput map[string][]removal
+	count   int
+}
+
+type removal struct {
+	before int   // the number of changes that were staged before it
+	bound  int64 // it spares the edges that were inserted after this time
+}
+
+// boundOf moves the clock to an event that removes edges, and returns the time of the last insert that it undoes.
+func (g *Graph) boundOf(e *event.Event) int64 {
+	g.expiry.observe(e.Time)
+	if e.Bounded {
+		return e.Time
+	}
+	return unbounded
+}
+
+// note adds a removal, and reports whether it may cover committed edges that the earlier ones of its name do not.
+func (r *removals) note(table *map[string][]removal, name string, next removal) bool {
+	if *table == nil {
+		*table = map[string][]removal{}
+	}
+	earlier := (*table)[name]
+	wider := !slices.ContainsFunc(earlier, func(e removal) bool { return e.bound >= next.bound })
+	earlier = slices.DeleteFunc(earlier, func(e removal) bool { return e.bound <= next.bound })
+	(*table)[name] = append(earlier, next)
+	r.count++
+	return wider
+}
+
+// covers reports whether a removal undoes an insert that was staged at the given place. That of a lapsed edge is -1.
+func (r *removals) covers(src, dst string, kind event.Kind, place int, time int64) bool {
+	covers := func(e removal) bool { return place < e.before && time <= e.bound }
+	return r.count > 0 && (slices.ContainsFunc(r.byNode[src], covers) ||
+		slices.ContainsFunc(r.byNode[dst], covers) ||
+		slices.ContainsFunc(r.byInput[kind.Input()], covers))
+}
+
+func (g *Graph) deleteNode(id string, bound int64) {
+	wider := g.removals.note(&g.removals.byNode, strings.Clone(id), removal{len(g.staged.ends), bound})
+	node, hasEdges := g.Find(id)
+	if !wider || !hasEdges {
+		return
+	}
+	for direction, s := range g.sides {
+		for _, head := range s.lists[node].Heads {
+			src, dst := holderFirst(g.Directed(), node, head)
+			if Direction(direction) == In {
+				src, dst = head, node
+			}
+			g.staged.add(src, dst, 0, detail{deleteAll, bound})
+		}
+	}
+}
+
+func (g *Graph) truncate(kind event.Kind, bound int64) {
+	wider := g.removals.note(&g.removals.byInput, kind.Input(), removal{len(g.staged.ends), bound})
+	covered := slices.IndexFunc(g.kinds.list, func(other event.Kind) bool { return other.Input() == kind.Input() })
+	if !wider || covered < 0 {
+		return
+	}
+	for src, list := range g.sides[Out].lists {
+		for _, dst := range list.Heads {
+			if g.Directed() || Node(src) > dst {
+				g.staged.add(Node(src), dst, kindID(covered), detail{deleteInput, bound})
+			}
+		}
+	}
+}
+
+// finishRemovals cancels the staged inserts and the lapsed edges that the removals cover.
+func (g *Graph) finishRemovals() {
+	if g.removals.count == 0 {
+		return
+	}
+	g.staged.spellOutDetails()
+	for i, ends := range g.staged.ends {
+		d := &g.staged.details[i]
+		if d.weight <= 0 {
+			continue
+		}
+		kind := g.kinds.list[g.staged.kind(uint32(i))]
+		if g.removals.covers(g.Name(ends[0]), g.Name(ends[1]), kind, i, d.time) {
+			d.weight = inspection
+		}
+	}
+	maps.DeleteFunc(g.lapsed.edges, func(_ lapsedKey, e Lapsed) bool {
+		return g.removals.covers(e.Src, e.Dst, e.Kind, -1, e.Time)
+	})
+	g.removals = removals{}
+}
