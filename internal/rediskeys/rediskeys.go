@@ -52,9 +52,9 @@ func Scan(ctx context.Context, client redis.UniversalClient, start string, visit
 	var mu sync.Mutex
 	scanNode := func(ctx context.Context, node redis.Cmdable) error {
 		keys := node.Scan(ctx, 0, escapeGlob.Replace(start)+"*", keysPerCall).Iterator()
-		for keys.Next(ctx) {
+		for key := range keys.Vals(ctx) {
 			mu.Lock()
-			visit(keys.Val())
+			visit(key)
 			mu.Unlock()
 		}
 		return keys.Err()

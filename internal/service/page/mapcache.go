@@ -63,7 +63,7 @@ func (c *mapCache) refresh() {
 	if status.Version == old.Version && status.State == old.role && old.Total > 0 {
 		return
 	}
-	shown, total := sample(c.member.Published(), maxPoints)
+	shown, total := sample(c.member.Published())
 	next := old.next(status.Version, shown)
 	next.role, next.Total = status.State, total
 	c.latest.Store(next)
@@ -84,9 +84,9 @@ func (v *view) next(version int64, shown []*vectors.Vector) *view {
 	return next
 }
 
-// sample returns the vectors whose ids hash lowest, in that order, so that it hardly changes as nodes come and go.
+// sample returns the maxPoints vectors whose ids hash lowest, in that order, so that it hardly changes as nodes come and go.
 // Of the others it reads only the ids.
-func sample(published Published, size int) (shown []*vectors.Vector, total int) {
+func sample(published Published) (shown []*vectors.Vector, total int) {
 	type hashed struct {
 		id   string
 		hash uint64
@@ -95,8 +95,8 @@ func sample(published Published, size int) (shown []*vectors.Vector, total int) 
 	limit := uint64(math.MaxUint64)
 	trim := func() {
 		slices.SortFunc(kept, func(a, b hashed) int { return cmp.Compare(a.hash, b.hash) })
-		if len(kept) > size {
-			limit, kept = kept[size].hash, kept[:size]
+		if len(kept) > maxPoints {
+			limit, kept = kept[maxPoints].hash, kept[:maxPoints]
 		}
 	}
 	for id := range published.IDs() {
@@ -104,7 +104,7 @@ func sample(published Published, size int) (shown []*vectors.Vector, total int) 
 		if hash := xxhash.Sum64String(id); hash <= limit {
 			kept = append(kept, hashed{id, hash})
 		}
-		if len(kept) == 2*size {
+		if len(kept) == 2*maxPoints {
 			trim()
 		}
 	}

@@ -13,7 +13,7 @@ func distance(a, b point) float64 { return math.Hypot(a.X-b.X, a.Y-b.Y) }
 
 // draw is the view that follows v, when these vectors are published.
 func (v *view) draw(version int64, all []*vectors.Vector) *view {
-	shown, _ := sample(&fakeMember{vectors: all}, maxPoints)
+	shown, _ := sample(&fakeMember{vectors: all})
 	return v.next(version, shown)
 }
 
@@ -105,7 +105,7 @@ func TestDegenerateVectorsHavePlaces(t *testing.T) {
 func BenchmarkPage(b *testing.B) {
 	all := clustered(50000, 128)
 	member := &fakeMember{vectors: all}
-	shown, _ := sample(member, maxPoints)
+	shown, _ := sample(member)
 	first := new(view).next(1, shown)
 	for _, job := range []struct {
 		name string
@@ -113,7 +113,7 @@ func BenchmarkPage(b *testing.B) {
 	}{
 		{"layout", func() { new(view).next(1, shown) }},
 		{"map", func() {
-			shown, _ := sample(member, maxPoints)
+			shown, _ := sample(member)
 			first.next(2, shown)
 		}},
 		{"search", func() { search(member.IDs(), "499") }},
