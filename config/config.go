@@ -89,6 +89,7 @@ type Config struct {
 	RecommendK     int           `env:"RECOMMEND_K" envDefault:"20"`
 	RecommendMatch pattern.List  `env:"RECOMMEND_MATCH" envDefault:"*"`
 
+	Shards             int           `env:"SHARDS" envDefault:"1"`
 	Workers            int           `env:"WORKERS"` // all cores by default
 	StateDir           string        `env:"STATE_DIR" envDefault:"./<name>-state"`
 	CheckpointInterval time.Duration `env:"CHECKPOINT_INTERVAL" envDefault:"1m"`

@@ -66,6 +66,7 @@ func (c *Config) validate(p *problems) {
 	p.need(c.NRPEpochs >= 0 && c.NRPEpochs <= 100, "NRP_EPOCHS", "must be from 0 to 100")
 	p.need(c.Drift >= 0, "DRIFT", "must not be negative")
 	p.need(c.Delta > 0 || !c.IsSet("DELTA"), "DELTA", "must be above 0")
+	p.need(c.Shards >= 1 && c.Shards <= 256, "SHARDS", "must be from 1 to 256")
 	p.need(c.WindowEvents >= 1, "WINDOW_EVENTS", positive)
 	p.need(c.WindowTime > 0, "WINDOW_TIME", "must be above 0")
 	p.need(c.PublishEpsilon >= 0, "PUBLISH_EPSILON", "must not be negative")

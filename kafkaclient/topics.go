@@ -125,6 +125,14 @@ const (
 // EnsureTopic creates a topic if it is missing, with the broker's default partitions and replication factor.
 // For a topic that exists it needs no Create ACL.
 func (c *Client) EnsureTopic(ctx context.Context, name string, cleanup CleanupPolicy) (Topic, error) {
+	return c.EnsurePartitionedTopic(ctx, name, cleanup, DefaultPartitions)
+}
+
+// DefaultPartitions leaves the number of a new topic's partitions to the broker.
+const DefaultPartitions = -1
+
+// EnsurePartitionedTopic is EnsureTopic with so many partitions for a new topic. One that exists stays as it is.
+func (c *Client) EnsurePartitionedTopic(ctx context.Context, name string, cleanup CleanupPolicy, partitions int) (Topic, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	for created := false; ; created = true {
@@ -135,14 +143,14 @@ func (c *Client) EnsureTopic(ctx context.Context, name string, cleanup CleanupPo
 		}
 		if created {
 			retry.Sleep(ctx, 100*time.Millisecond) // until every broker has heard of it
-		} else if err := c.create(ctx, name, cleanup); err != nil {
+		} else if err := c.create(ctx, name, cleanup, partitions); err != nil {
 			return Topic{}, fmt.Errorf("create topic %s: %w", name, err)
 		}
 	}
 }
 
-func (c *Client) create(ctx context.Context, name string, cleanup CleanupPolicy) error {
-	topic := kafka.TopicConfig{Topic: name, NumPartitions: -1, ReplicationFactor: -1}
+func (c *Client) create(ctx context.Context, name string, cleanup CleanupPolicy, partitions int) error {
+	topic := kafka.TopicConfig{Topic: name, NumPartitions: partitions, ReplicationFactor: -1}
 	if cleanup != DefaultCleanup {
 		topic.ConfigEntries = []kafka.ConfigEntry{{ConfigName: cleanupPolicy, ConfigValue: string(cleanup)}}
 	}

@@ -1,6 +1,12 @@
 package pipeline
 
-import "example.com/treeline/space"
+import (
+	"errors"
+
+	"example.com/treeline/space"
+)
+
+var errFewReferences = errors.New("the graph has outgrown the references of the leader's space")
 
 // Role says what an engine may do to its space.
 type Role int
@@ -36,7 +42,12 @@ func (k *spaceKeeper) align(embedding *space.Embedding) [][]float32 {
 		k.current, k.replaced, k.foreign = space.New(k.current.Settings), a.Lost, true
 		a = k.current.Align(embedding)
 	}
-	k.fit, k.lost, k.aligned = a.Fit, a.Lost, k.role == Leader
+	lost := a.Lost
+	if lost == nil && k.role == Follower && !k.current.SharesReferences(a.Next()) {
+		lost = errFewReferences // the leader will choose the rest of the rotation, and not as this engine would
+	}
+	k.foreign = k.foreign || k.lost != nil && lost == nil
+	k.fit, k.lost, k.aligned = a.Fit, lost, k.role == Leader
 	switch {
 	case k.role == Follower || k.frozen:
 	case a.Lost != nil:
@@ -71,7 +82,10 @@ func (k *spaceKeeper) erase(busy bool) {
 }
 
 // Space returns the space that the vectors are in after a Step.
-func (e *Engine) Space() *space.Space { return e.space.current }
+func (e *Engine) Space() *space.Space {
+	e.space.erase(true) // a checkpoint may be taken before the next Step
+	return e.space.current
+}
 
 // SetSpace has the vectors be in a space from the next Step on. Given before the first, it costs nothing. After that
 // a space of another id has that Step compute every vector again, and one with a new basis leaves that to the sweep.
@@ -83,6 +97,7 @@ func (e *Engine) SetSpace(s *space.Space) error {
 	if s.ID != k.current.ID {
 		k.foreign, e.bipartite.holds = true, s.BothWays
 	}
+	k.foreign = k.foreign || k.lost != nil || !s.SharesReferences(k.current)
 	if s.Basis != nil && (k.foreign || k.current.Basis == nil || k.current.Basis.Revision != s.Basis.Revision) {
 		k.newBasis, e.bipartite.holds = true, s.BothWays
 	}
@@ -102,11 +117,4 @@ func (e *Engine) SetRole(role Role) {
 		e.space.changes++
 	}
 	e.lists.SetFitting(role == Leader)
-}
-
-// AlignTo rotates all vectors onto those given by id, after a Step, and reports whether they fit those.
-// Vectors and Targets must be read again afterwards.
-func (e *Engine) AlignTo(published map[string][]float32) bool {
-	wanted := space.FromVectors(space.New(e.Space().Settings).ID, e.Space().Settings, published)
-	return len(wanted.References) > 0 && e.SetSpace(wanted) == nil && e.Step().Space.ID == wanted.ID
 }

@@ -53,6 +53,7 @@ func (a *app) commands() []*cobra.Command {
 		a.trackCommand(),
 		a.untrackCommand(),
 		a.exportCommand(),
+		a.spaceCommand(),
 		a.deadLettersCommand(),
 		a.replayCommand(),
 		a.sendCommand(),

@@ -84,9 +84,17 @@ func (s *Service) ensureTopics(ctx context.Context) error {
 		if own.name == "" {
 			continue
 		}
-		topic, err := s.kafka.EnsureTopic(ctx, own.name, own.cleanup)
+		partitions := kafkaclient.DefaultPartitions
+		if own.name == s.cfg.OutputTopic && s.cfg.Shards > 1 {
+			partitions = s.cfg.Shards
+		}
+		topic, err := s.kafka.EnsurePartitionedTopic(ctx, own.name, own.cleanup, partitions)
 		if err != nil {
 			return err
+		}
+		if partitions > 1 && len(topic.Leaders)%partitions != 0 {
+			s.log.Warn("each member must read what the others write, since the output topic's partitions are no multiple of the shards",
+				"topic", own.name, "partitions", len(topic.Leaders), "shards", s.cfg.Shards)
 		}
 		// Now, and not at the first bad record or takeover.
 		if err := topic.CheckACLs(own.name, own.operations...); err != nil {

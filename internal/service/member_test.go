@@ -24,7 +24,8 @@ type settings = testbed.Settings
 // deployment is a small undirected one that tracks every node.
 type deployment struct {
 	*testbed.Deployment
-	t *testing.T
+	t           *testing.T
+	memoryLimit int64
 }
 
 func newDeployment(t *testing.T) *deployment {
@@ -33,7 +34,7 @@ func newDeployment(t *testing.T) *deployment {
 }
 
 func deploy(t *testing.T, kafka *testbed.Kafka, redis *testbed.Redis) *deployment {
-	d := &deployment{testbed.NewDeployment(t, kafka, redis), t}
+	d := &deployment{Deployment: testbed.NewDeployment(t, kafka, redis), t: t}
 	maps.Copy(d.Settings, settings{"DIRECTED": "false", "TRACK_MATCH": "*", "DIM": "16", "RMAX": "1e-4", "KAFKA_SESSION_TIMEOUT": "10s"})
 	return d
 }
@@ -59,7 +60,7 @@ func (d *deployment) start(own settings) *member {
 	log := slog.New(slog.NewTextHandler(&m.log, nil))
 	log.Info("starting", "settings", cfg)
 	var err error
-	m.Service, err = service.New(cfg, log, service.Options{})
+	m.Service, err = service.New(cfg, log, service.Options{MemoryLimit: d.memoryLimit})
 	testbed.Must(d.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	m.cancel = cancel

@@ -10,8 +10,8 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
-	"example.com/treeline/factor"
 	"example.com/treeline/internal/service/intake"
+	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/metrics"
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/shard"
@@ -28,6 +28,7 @@ type monitor struct {
 	metrics  *metrics.Metrics
 	smallLag int64
 	settings sharedSettings
+	pinned   bool // SPACE_FILE is set
 
 	mu     sync.Mutex
 	status Status // but for the fields that read derives
@@ -48,6 +49,7 @@ type monitor struct {
 		at                time.Time
 		unseen, overLimit int
 	}
+	unusedPatterns []string // that were logged
 	leaderSettings string
 	diffs          []settingDiff
 	diffsLoggedAt  time.Time
@@ -160,8 +162,11 @@ func (m *monitor) readBatch(b *intake.Batch) {
 
 func (m *monitor) sawUncommitted(count int64) { m.update(func() { m.status.Uncommitted = count }) }
 
-func (m *monitor) computed(stats pipeline.Stats, leaves []factor.LeafStatus, warm bool) {
-	m.metrics.Windows.Inc()
+func (m *monitor) computed(step loop.Step) {
+	stats := step.Stats
+	if step.Window {
+		m.metrics.Windows.Inc()
+	}
 	m.metrics.LeavesRefactored.Add(float64(stats.LeavesRefactored))
 	m.observeStages(stats.Stages)
 	stats.Stages = slices.Clone(stats.Stages)
@@ -169,10 +174,14 @@ func (m *monitor) computed(stats pipeline.Stats, leaves []factor.LeafStatus, war
 		m.metrics.SelfLoops.Add(float64(max(stats.SelfLoops-m.status.Stats.SelfLoops, 0)))
 		m.metrics.Expired.Add(float64(max(stats.Expired-m.status.Stats.Expired, 0)))
 		m.logExpired(stats)
-		m.status.Stats, m.status.Leaves = stats, leaves
-		m.warm = m.warm || warm
+		if m.pinned && stats.SpaceLost != nil && m.status.Stats.SpaceLost == nil {
+			m.log.Error("publishing nothing until the graph fits "+config.Prefix+"SPACE_FILE", "cause", stats.SpaceLost)
+		}
+		m.status.Stats, m.status.Leaves = stats, step.Leaves
+		m.warm = m.warm || step.Warm
 		if m.warm {
 			m.logSubset(stats)
+			m.logUnusedPatterns(stats)
 		}
 	})
 }
@@ -184,6 +193,31 @@ func (m *monitor) logExpired(stats pipeline.Stats) {
 			"count", stats.Expired-last.count, "clock", event.FormatTime(stats.EventTime))
 		last.at, last.count = time.Now(), stats.Expired
 	}
+}
+
+func (m *monitor) swept(stats pipeline.Stats) {
+	m.observeStages(stats.Stages)
+	m.update(func() { m.status.Stats.SweepBacklog, m.status.Stats.SweepDue = stats.SweepBacklog, stats.SweepDue })
+}
+
+func (m *monitor) estimatedMemory(estimate, limit int64) {
+	m.update(func() { m.status.MemoryEstimate, m.status.MemoryLimit = estimate, limit })
+}
+
+func (m *monitor) logUnusedPatterns(stats pipeline.Stats) {
+	var unused []string
+	for _, pattern := range stats.UnusedTrackPatterns {
+		unused = append(unused, config.Prefix+"TRACK_MATCH="+pattern)
+	}
+	for _, pattern := range stats.UnusedListPatterns {
+		unused = append(unused, config.Prefix+"RECOMMEND_MATCH="+pattern)
+	}
+	for _, pattern := range unused {
+		if !slices.Contains(m.unusedPatterns, pattern) {
+			m.log.Warn("a pattern fits no node of the graph", "pattern", pattern)
+		}
+	}
+	m.unusedPatterns = unused
 }
 
 func (m *monitor) logSubset(stats pipeline.Stats) {
@@ -278,14 +312,18 @@ func (m *monitor) read() Status {
 
 // cause says why the member is not ready.
 func (m *monitor) cause() string {
-	state := m.state()
+	state, stats := m.state(), &m.status.Stats
 	switch {
 	case len(m.faults) > 0:
 		return strings.Join(m.faults.messages(), "; ")
+	case m.pinned && stats.SpaceLost != nil:
+		return "the graph does not fit " + config.Prefix + "SPACE_FILE: " + stats.SpaceLost.Error()
 	case state != Standby && state != Leader && state != Publishing:
 		return string(state)
 	case m.status.Lag > m.smallLag && time.Since(m.smallLagAt) > behindAfter:
 		return fmt.Sprintf("behind by %d records", m.status.Lag)
+	case stats.Tracked == 0 && len(stats.UnusedTrackPatterns) > 0:
+		return "no node is tracked, since none fits " + config.Prefix + "TRACK_MATCH=" + strings.Join(stats.UnusedTrackPatterns, ",")
 	case m.mostlyRejected:
 		return "nearly every record becomes a dead letter, and the log says why" // a cause may quote the user's data
 	default:

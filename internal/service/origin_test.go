@@ -31,11 +31,16 @@ func (m *member) export() string {
 
 func (d *deployment) deleteHistory() { d.Kafka.Truncate("edges", d.Kafka.Ends("edges")) }
 
-func TestNoSubsetSaysHowToGiveOne(t *testing.T) {
-	err := newDeployment(t).start(settings{"TRACK_MATCH": ""}).fails("TREELINE_SUBSET_FILE", "TREELINE_TRACK_MATCH")
-	if !errors.As(err, new(service.SettingsError)) {
-		t.Errorf("%v is not an error of the settings", err)
-	}
+func TestWithNoSubsetEveryNodeIsTrackedAlsoAfterAnExport(t *testing.T) {
+	d := newDeployment(t)
+	d.Settings["TRACK_MATCH"] = ""
+	d.Send(path(0, 5)...)
+	m := d.start(nil)
+	d.expect(path(0, 5))
+	m.stop()
+	d.Send(path(5, 9)...)
+	d.start(settings{"BOOTSTRAP_FILE": m.export()})
+	d.expect(path(0, 9))
 }
 
 func TestACheckpointOfOtherGraphSettingsIsRefused(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/treeline/config"
+	"example.com/treeline/internal/compute/memlimit"
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/loop"
@@ -34,6 +35,8 @@ type Options struct {
 	Listener net.Listener
 	// Subset takes the place of SUBSET_FILE.
 	Subset []string
+	// MemoryLimit, in bytes, takes the place of the container's.
+	MemoryLimit int64
 }
 
 // SettingsError is a fault that only a change of the settings will cure.
@@ -47,6 +50,7 @@ type Service struct {
 	kafka   *kafkaclient.Client
 	redis   redis.UniversalClient
 	monitor *monitor
+	memory  memoryGuard
 	sites   []site
 	terms   atomic.Pointer[publish.Terms]
 }
@@ -54,6 +58,13 @@ type Service struct {
 // New opens the listeners, so that their addresses are known, and connects to nothing. Run must follow.
 func New(cfg *config.Config, log *slog.Logger, options Options) (*Service, error) {
 	s := &Service{cfg: cfg, log: log, options: options, monitor: newMonitor(log, cfg.WindowEvents, sharedSettingsOf(cfg))}
+	s.monitor.pinned = cfg.SpaceFile != ""
+	s.memory = memoryGuard{limit: memlimit.Limit{Bytes: options.MemoryLimit, OfContainer: true}, listLength: cfg.RecommendK, monitor: s.monitor}
+	if options.MemoryLimit == 0 {
+		s.memory.limit = memlimit.Find()
+		s.memory.limit.Enforce()
+	}
+	s.memory.engine = s.engineOptions(nil)
 	s.terms.Store(new(publish.Terms))
 	var err error
 	s.kafka, err = connect.NewKafka(cfg)
@@ -118,6 +129,11 @@ func (s *Service) run(ctx context.Context) error {
 			return nil
 		}
 	})
+	go func() { // an intake that outlives the loop must not wait for it
+		<-leading.Done()
+		for range batches { //nolint:revive // draining
+		}
+	}()
 	return tasks.Wait()
 }
 

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/recovery"
 	"example.com/treeline/kafkaclient"
+	"example.com/treeline/pipeline"
 )
 
 // start loads the graph, so that a fault there shows before Kafka or Redis is needed, and then places it in the topics.
@@ -41,17 +41,24 @@ func (s *Service) start(ctx context.Context) (*parts, error) {
 	if err := s.connect(ctx, p.publisher); err != nil {
 		return nil, err
 	}
-	meta, err := s.place(ctx, p)
+	found, err := s.place(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	s.monitor.sawMeta(meta)
+	if err := s.chooseSpace(ctx, p, found); err != nil {
+		return nil, err
+	}
+	s.monitor.sawMeta(found.meta)
 	p.member = leadership.New(s.leadershipOptions(p))
-	return p, p.member.Observe(meta)
+	return p, p.member.Observe(found.meta)
 }
 
 func (s *Service) load(ctx context.Context, p *parts) error {
 	subset, err := s.readSubset(ctx)
+	if err != nil {
+		return err
+	}
+	p.space.Pinned, err = s.readSpaceFile()
 	if err != nil {
 		return err
 	}
@@ -63,12 +70,15 @@ func (s *Service) load(ctx context.Context, p *parts) error {
 	if err != nil {
 		return err
 	}
+	if saved != nil {
+		s.monitor.checkpointIsCurrent(saved.WrittenAt)
+		if err := s.memory.check(pipeline.Size{Nodes: len(saved.Graph.Names), Edges: saved.Graph.EdgeCount}); err != nil {
+			return err
+		}
+	}
 	p.state, err = recovery.Load(ctx, s.recoveryOptions(p, subset), saved)
 	if err != nil {
 		return err
-	}
-	if saved != nil {
-		s.monitor.checkpointIsCurrent(saved.WrittenAt)
 	}
 	err = os.MkdirAll(s.cfg.StateDir, 0o700)
 	if err != nil && !p.store.Shared {
@@ -107,8 +117,32 @@ func (s *Service) findCheckpoint(ctx context.Context, store checkpoint.Store) (s
 	return saved, nil
 }
 
-// place gathers the facts for [recovery.Decide] and carries out its plan. It returns the meta hash that it went by.
-func (s *Service) place(ctx context.Context, p *parts) (publish.Meta, error) {
+// published is what a starting member finds in Redis or, if that has lost its data, at the end of the output topic.
+type published struct {
+	meta          publish.Meta
+	origin, space string
+	hasVectors    bool
+}
+
+func (s *Service) findPublished(ctx context.Context, publisher *publish.Publisher) (published, error) {
+	meta, err := s.readMeta(ctx, publisher)
+	found := published{meta: meta, origin: leadership.NewestOrigin(meta), space: meta.Space, hasVectors: meta.Vectors > 0}
+	if len(meta.Shards) > 0 && meta.Shards[0].Space != "" {
+		found.space = meta.Shards[0].Space
+	}
+	if err != nil || found.origin != "" {
+		return found, err
+	}
+	err = s.await(ctx, partPublish, func() error {
+		recalled, err := publisher.Recall(ctx)
+		found.origin, found.space, found.hasVectors = recalled.Origin, recalled.Space, recalled.Published
+		return err
+	})
+	return found, err
+}
+
+// place gathers the facts for [recovery.Decide], and carries out its plan.
+func (s *Service) place(ctx context.Context, p *parts) (published, error) {
 	facts := recovery.Facts{Source: p.state.Source, Loaded: p.state.Header, StartFrom: s.cfg.StartFrom, ControlTopic: s.cfg.ControlTopic}
 	err := s.await(ctx, partInput, func() (err error) {
 		facts.Inputs, err = s.surveyInputs(ctx)
@@ -118,35 +152,27 @@ func (s *Service) place(ctx context.Context, p *parts) (publish.Meta, error) {
 		return s.kafkaError(err)
 	})
 	if err != nil {
-		return publish.Meta{}, err
+		return published{}, err
 	}
-	meta, err := s.readMeta(ctx, p.publisher)
+	found, err := s.findPublished(ctx, p.publisher)
 	if err != nil {
-		return meta, err
+		return found, err
 	}
-	origin := leadership.NewestOrigin(meta)
-	if origin == "" { // Redis may have lost its data, and the output topic knows the origin too
-		err := s.await(ctx, partPublish, func() error {
-			recalled, err := p.publisher.Recall(ctx)
-			origin, facts.Unrecorded = recalled.Origin, recalled.Published && recalled.Origin == ""
-			return err
-		})
-		if err != nil {
-			return meta, err
-		}
-	}
-	facts.Published = recovery.ParseOrigin(origin)
+	facts.Published, facts.Unrecorded = recovery.ParseOrigin(found.origin), found.hasVectors && found.origin == ""
 
 	plan, err := recovery.Decide(facts)
 	if err != nil {
-		return meta, err
+		return found, err
 	}
 	p.state.Origin, p.state.Offsets, p.state.TopicIDs = plan.Origin, plan.Offsets, plan.TopicIDs
-	p.guard = recovery.NewGuard(plan, origin)
-	if plan.Replaces != "" {
-		err = s.awaitNoLeader(ctx, p.publisher, meta, plan.Replaces)
+	p.guard = recovery.NewGuard(plan, found.origin)
+	if err := intake.CheckAbsence(p.position(), endsOf(facts.Inputs), p.deleteRetention); err != nil {
+		return found, err
 	}
-	return meta, errors.Join(err, intake.CheckAbsence(p.position(), endsOf(facts.Inputs), p.deleteRetention))
+	if plan.Replaces != "" {
+		err = s.awaitNoLeader(ctx, p.publisher, found.meta, plan.Replaces)
+	}
+	return found, err
 }
 
 func (s *Service) surveyInputs(ctx context.Context) (map[string]recovery.Input, error) {

@@ -45,6 +45,8 @@ type Status struct {
 	PublishStages []pipeline.StageTime // of the last that it published
 	Leaves        []factor.LeafStatus
 
+	MemoryEstimate, MemoryLimit int64 // in bytes; the limit is 0 if unknown
+
 	Version    int64 // these three are what the meta hash last said, whoever wrote it
 	Space      string
 	Heartbeat  time.Time
@@ -56,7 +58,10 @@ func (s Status) gauges() metrics.Gauges {
 		Leader: s.State == Leader, Ready: s.Ready, Lag: s.Lag, Uncommitted: s.Uncommitted,
 		Version: s.Version, Heartbeat: s.Heartbeat, Checkpoint: s.Checkpoint,
 		Nodes: s.Stats.Nodes, Edges: s.Stats.Edges, Tracked: s.Stats.Tracked, Unseen: s.Stats.Unseen, OverLimit: s.Stats.OverLimit,
-		Entries: s.Stats.Entries, Drift: s.Stats.Drift,
+		Entries: s.Stats.Entries, Drift: s.Stats.Drift, Landmarks: s.Stats.Landmarks, SpaceFit: s.Stats.SpaceFit,
+		SweepBacklog: s.Stats.SweepBacklog, SweepDue: s.Stats.SweepDue, Shards: len(s.Shards),
+		UnusedPatterns: len(s.Stats.UnusedTrackPatterns) + len(s.Stats.UnusedListPatterns),
+		MemoryEstimate: s.MemoryEstimate, MemoryLimit: s.MemoryLimit,
 	}
 	if s.Stats.EventTime != 0 {
 		g.EventTime = time.UnixMilli(s.Stats.EventTime)

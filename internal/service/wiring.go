@@ -30,12 +30,23 @@ type parts struct {
 	deadLetters     *deadletter.Queue
 	publisher       *publish.Publisher
 	deleteRetention map[string]time.Duration
+	space           loop.SpaceOptions
+	spaceVersion    int64
 	guard           *recovery.Guard
 	member          *leadership.Member
 }
 
 func (p *parts) position() intake.Position {
 	return intake.Position{Offsets: p.state.Offsets, TopicIDs: p.state.TopicIDs, CurrentAt: p.state.CurrentAt}
+}
+
+func (s *Service) engineOptions(subset []string) pipeline.Options {
+	options := pipeline.OptionsOf(s.cfg, subset)
+	options.Live = true
+	if !s.cfg.IsSet("LANDMARK_MEMORY") {
+		options.LandmarkMemory = s.memory.limit.LandmarkShare(options.LandmarkMemory)
+	}
+	return options
 }
 
 func (s *Service) recoveryOptions(p *parts, subset []string) recovery.Options {
@@ -50,13 +61,9 @@ func (s *Service) recoveryOptions(p *parts, subset []string) recovery.Options {
 		OpenEdges: func(ctx context.Context, path string) (*edgefile.Reader, error) {
 			return edgefile.Open(ctx, path, edgefile.SettingsOf(cfg), edgefile.Options{AllowEmpty: true})
 		},
-		EngineOptions: func(subset []string) pipeline.Options {
-			options := pipeline.OptionsOf(cfg, subset)
-			options.Live = true
-			return options
-		},
-		Decoder: p.decoder,
-		Log:     s.log,
+		EngineOptions: s.engineOptions,
+		Decoder:       p.decoder,
+		Log:           s.log,
 	}
 }
 
@@ -102,7 +109,7 @@ func (s *Service) leadershipOptions(p *parts) leadership.Options {
 	return leadership.Options{
 		Kafka: s.kafka, Group: cfg.KafkaGroup, InputTopics: cfg.KafkaTopics, ControlTopic: cfg.ControlTopic,
 		SessionTimeout: cfg.KafkaSessionTimeout, StateDir: cfg.StateDir,
-		Shards: 1, Profile: s.monitor.settings.profile(cfg.KafkaTopics, p.state.Subset),
+		Shards: cfg.Shards, SpaceVersion: p.spaceVersion, Profile: s.monitor.settings.profile(cfg.KafkaTopics, p.state.Subset),
 		Publisher: p.publisher, Guard: p.guard, DeadLetters: p.deadLetters,
 		Warm: s.monitor.isWarm, IsFatal: isFatal, KafkaError: s.kafkaError, Log: s.log,
 		Hooks: leadership.Hooks{
@@ -137,16 +144,18 @@ func (s *Service) intakeOptions(p *parts, noGap chan<- struct{}) intake.Options 
 }
 
 func (s *Service) loopOptions(p *parts, batches <-chan *intake.Batch) loop.Options {
-	cfg := s.cfg
+	cfg, space := s.cfg, p.space
+	space.FromLeader, p.space.Initial = p.member.Spaces(), nil
 	return loop.Options{
 		Engine: p.state.Engine, Named: p.state.Named, Origin: p.guard.Origin(),
-		ChooseSpace: func(found publish.Inherited) string { return chooseSpace(cfg, p.state.Engine, found) },
-		Batches:     batches, DeadLetters: p.deadLetters, Roles: p.member.Roles(), Progress: p.member.Progress(),
+		Space: space, Shards: cfg.Shards, CheckSize: s.memory.check,
+		Batches: batches, DeadLetters: p.deadLetters, Roles: p.member.Roles(), Progress: p.member.Progress(),
 		ControlTopic: cfg.ControlTopic, WindowEvents: cfg.WindowEvents, WindowTime: cfg.WindowTime, Lists: cfg.RecommendK > 0,
 		Checkpoints: s.checkpointOptions(p),
 		Log:         s.log,
 		Hooks: loop.Hooks{
 			OnStep:     s.monitor.computed,
+			OnSweep:    s.monitor.swept,
 			OnStage:    s.monitor.observeStage,
 			OnStopping: func() { s.monitor.enter(Stopping) },
 		},

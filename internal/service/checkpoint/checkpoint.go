@@ -20,6 +20,9 @@ type Checkpoint struct {
 	Sections map[string][]byte
 }
 
+// SpaceSection holds the space that the member's vectors were in.
+const SpaceSection = "space"
+
 // Header is all of a checkpoint but the bulk.
 type Header struct {
 	WrittenAt time.Time `json:"written_at"`

@@ -18,6 +18,7 @@ import (
 	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/recovery"
+	"example.com/treeline/internal/service/savedspace"
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/kafkaclient"
 )
@@ -34,6 +35,9 @@ type Options struct {
 	Shards int
 	// Profile stands for the settings that members must share if they are to publish side by side.
 	Profile string
+
+	// SpaceVersion is that of the saved space which the loop already follows, or 0.
+	SpaceVersion int64
 
 	Publisher   *publish.Publisher
 	Guard       *recovery.Guard
@@ -69,6 +73,7 @@ type Member struct {
 	assignments *mailbox.Mailbox[consumer.Assignment]
 	commits     *mailbox.Mailbox[consumer.Offsets] // the newest that are published and not committed
 	roles       *mailbox.Mailbox[loop.Role]
+	spaces      *mailbox.Mailbox[savedspace.Saved]
 	progress    *mailbox.Mailbox[struct{}]
 
 	mu     sync.Mutex
@@ -84,6 +89,7 @@ func New(options Options) *Member {
 		assignments: mailbox.New[consumer.Assignment](),
 		commits:     mailbox.New[consumer.Offsets](),
 		roles:       mailbox.New[loop.Role](),
+		spaces:      mailbox.New[savedspace.Saved](),
 		progress:    mailbox.New[struct{}](),
 	}
 	m.group = consumer.NewGroup(options.Kafka, consumer.GroupOptions{
@@ -120,6 +126,10 @@ func (m *Member) Run(ctx context.Context) error {
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return m.options.KafkaError(m.group.Run(inGroup)) })
 	tasks.Go(func() error { return m.watch(ctx) })
+	tasks.Go(func() error {
+		m.followSpace(ctx)
+		return nil
+	})
 	tasks.Go(func() error {
 		defer stopCommitting()
 		return m.holdShards(ctx)

@@ -1,6 +1,13 @@
 package loop
 
-import "time"
+import (
+	"time"
+
+	"example.com/treeline/pipeline"
+)
+
+// The stream is quiet once no record has come for this long, or for a window's time if that is longer.
+const quietAfter = time.Second
 
 var always = func() <-chan struct{} {
 	c := make(chan struct{})
@@ -8,10 +15,10 @@ var always = func() <-chan struct{} {
 	return c
 }()
 
-// idleTurn fires when work between windows may have the processor: while a window is being written, it may not.
+// idleTurn fires when the sweep and the lists may have the processor: while a window is being written, they may not.
 func (l *loop) idleTurn() <-chan struct{} {
 	switch {
-	case !l.listsDue || !l.isPublishing():
+	case !l.hasIdleWork():
 		return nil
 	case l.termsAreBusy():
 		return l.options.Progress
@@ -20,11 +27,54 @@ func (l *loop) idleTurn() <-chan struct{} {
 	}
 }
 
+func (l *loop) hasIdleWork() bool { return l.sweepDue || l.listsDue && l.isPublishing() }
+
 func (l *loop) termsAreBusy() bool { return l.anyTerm(Term.Behind) || l.anyTerm(Term.Busy) }
 
-// workWhileIdle does a few milliseconds of what no window waits for.
 func (l *loop) workWhileIdle() {
-	if len(l.batches()) > 0 || l.termsAreBusy() {
+	if len(l.batches()) == 0 && !l.termsAreBusy() {
+		l.sweep()
+		l.list()
+	}
+}
+
+// shareWithIdleWork gives the sweep and the lists up to as long as a window took, where the records never pause.
+func (l *loop) shareWithIdleWork(took time.Duration) {
+	if len(l.batches()) == 0 {
+		return
+	}
+	for start := time.Now(); l.hasIdleWork() && !l.anyTerm(Term.Busy) && time.Since(start) < took; {
+		l.sweep()
+		l.list()
+	}
+}
+
+// noteRecords ends a quiet spell.
+func (l *loop) noteRecords() {
+	l.pace = pipeline.Paced
+	l.quiet.Reset(max(quietAfter, l.options.WindowTime))
+}
+
+// sweep renews a few milliseconds' worth of stale vectors.
+func (l *loop) sweep() {
+	if !l.sweepDue {
+		return
+	}
+	update := l.engine.Sweep(l.pace)
+	if update == nil {
+		l.sweepDue = false
+		return
+	}
+	l.noteSpace(update)
+	for term := range l.currentTerms {
+		term.SubmitSweep(update)
+	}
+	l.listsDue = l.options.Lists
+	l.options.OnSweep(update.Stats)
+}
+
+func (l *loop) list() {
+	if !l.listsDue || !l.isPublishing() {
 		return
 	}
 	started := time.Now()
@@ -33,7 +83,7 @@ func (l *loop) workWhileIdle() {
 	if len(lists) == 0 {
 		return
 	}
-	for term := range l.begunTerms {
+	for term := range l.currentTerms {
 		term.SubmitLists(lists)
 	}
 	l.options.OnStage("lists", time.Since(started))

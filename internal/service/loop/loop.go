@@ -4,9 +4,9 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
-	"slices"
 	"time"
 
 	"example.com/treeline/consumer"
@@ -14,16 +14,20 @@ import (
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/service/deadletter"
 	"example.com/treeline/internal/service/intake"
-	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/internal/service/savedspace"
+	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/pipeline"
 )
 
 // Options is what a loop works with. All fields are needed.
 type Options struct {
-	Engine      *pipeline.Engine
-	Named       map[string]bool // the ids that are tracked by name; the loop goes on changing it
-	Origin      string          // as it is published
-	ChooseSpace func(publish.Inherited) string
+	Engine *pipeline.Engine
+	Named  map[string]bool // the ids that are tracked by name; the loop goes on changing it
+	Origin string          // as it is published
+	Space  SpaceOptions
+	Shards int // that the member asks for
+	// CheckSize is asked before the engine spends memory on a graph, and its error ends the loop.
+	CheckSize func(pipeline.Size) error
 
 	Batches     <-chan *intake.Batch
 	DeadLetters *deadletter.Queue
@@ -42,10 +46,18 @@ type Options struct {
 
 // Hooks are called on the goroutine of [Run], and must not block.
 type Hooks struct {
-	// OnStep tells of a computed window. warm says that the member could now publish at once.
-	OnStep     func(stats pipeline.Stats, leaves []factor.LeafStatus, warm bool)
+	OnStep     func(Step)
+	OnSweep    func(pipeline.Stats)
 	OnStage    func(name string, took time.Duration) // of work between windows
 	OnStopping func()
+}
+
+// Step describes the engine after a step.
+type Step struct {
+	Stats  pipeline.Stats
+	Leaves []factor.LeafStatus
+	Window bool // it closed one, and was not only for a change of role, space or share
+	Warm   bool // the member could now publish at once
 }
 
 type loop struct {
@@ -61,8 +73,18 @@ type loop struct {
 	covered   mark   // the newest that they do; zero until the first
 	caughtUp  bool
 
-	feeds    []*feed
-	listsDue bool
+	stepDue   bool // although no record came: the space, the role or the share has changed
+	unchecked int  // records staged since the graph's size was checked
+
+	assigned    []shard.Shard
+	share       []shard.Shard // that the engine serves, if there are several
+	feeds       []*feed
+	spaceRole   spaceRole
+	leaderSpace savedspace.Saved // not yet adopted
+
+	listsDue, sweepDue bool
+	pace               pipeline.Pace
+	quiet              *time.Timer
 }
 
 // mark is where the input stood at a step.
@@ -74,16 +96,48 @@ type mark struct {
 }
 
 // Run ends when ctx does or the batches do. It then publishes what it has read, if it can do so soon, and saves it.
+// After an error the caller must drain the batches.
 func Run(ctx context.Context, options Options) error {
-	l := &loop{options: options, engine: options.Engine, saver: newSaver(ctx, options.Checkpoints, options.Log), closing: time.NewTimer(time.Hour)}
-	l.closing.Stop()
-	for l.handleNext(ctx) {
-		if l.windowIsDue() {
-			l.step()
-		}
-		l.beginTerms()
+	l := &loop{
+		options: options, engine: options.Engine, saver: newSaver(ctx, options.Checkpoints, options.Log),
+		closing: stoppedTimer(), quiet: stoppedTimer(),
+	}
+	if options.Shards > 1 {
+		l.engine.SetShare(servedBy(nil))
+	}
+	err := l.startInSpace()
+	for err == nil && l.handleNext(ctx) {
+		err = l.advance()
+	}
+	if err != nil {
+		return errors.Join(err, l.abort())
 	}
 	return l.finish()
+}
+
+func stoppedTimer() *time.Timer {
+	timer := time.NewTimer(time.Hour)
+	timer.Stop()
+	return timer
+}
+
+// advance does all that the last event has made due.
+func (l *loop) advance() error {
+	if err := l.followLeader(); err != nil {
+		return err
+	}
+	for {
+		if err := l.stepIfDue(); err != nil {
+			return err
+		}
+		if err := l.noteReachedTerms(); err != nil {
+			return err
+		}
+		if !l.stepIsDue() {
+			l.beginTerms()
+			return nil
+		}
+	}
 }
 
 // handleNext waits for one thing to do, and reports false when it is time to stop.
@@ -99,9 +153,12 @@ func (l *loop) handleNext(ctx context.Context) bool {
 		}
 	case <-l.closing.C:
 	case <-l.engine.Ready():
-		l.step()
+		l.stepDue = true
 	case <-l.engine.ListsReady():
 		l.listsDue = l.options.Lists
+	case l.leaderSpace = <-l.options.Space.FromLeader:
+	case <-l.quiet.C:
+		l.pace, l.sweepDue = pipeline.Quiet, true
 	case role := <-l.options.Roles:
 		l.assume(role)
 	case <-l.idleTurn():
@@ -139,15 +196,20 @@ func (l *loop) stage(b *intake.Batch) {
 		l.engine.Apply(b.Events)
 		l.options.DeadLetters.Add(b.DeadLetters)
 		l.window.add(b, time.Now())
+		l.unchecked += b.Records
+	}
+	if moved {
+		l.noteRecords()
 	}
 }
 
-func (l *loop) windowIsDue() bool {
+// stepIsDue also sets the timer of a window that is not.
+func (l *loop) stepIsDue() bool {
 	if !l.window.isOpen() {
-		return false
+		return l.stepDue && l.staged.Offsets != nil
 	}
 	maxWait := l.options.WindowTime
-	if !l.caughtUp || slices.ContainsFunc(l.feeds, l.awaitsWindow) {
+	if !l.caughtUp || l.stepDue || l.aTermWaitsForRecords() {
 		maxWait = 0
 	}
 	wait := time.Until(l.window.closesAt(l.options.WindowEvents, maxWait))
@@ -157,20 +219,42 @@ func (l *loop) windowIsDue() bool {
 	return wait <= 0
 }
 
+func (l *loop) stepIfDue() error {
+	const checkEvery = 1 << 21 // records of a long backlog
+	due := l.stepIsDue()
+	if due || l.unchecked >= checkEvery {
+		l.unchecked = 0
+		if err := l.options.CheckSize(l.engine.Size()); err != nil {
+			return err
+		}
+	}
+	if !due {
+		return nil
+	}
+	started, wasCaughtUp := time.Now(), l.caughtUp
+	l.step()
+	if wasCaughtUp {
+		l.shareWithIdleWork(time.Since(started))
+	} else if l.caughtUp {
+		return l.checkPinnedFits()
+	}
+	return nil
+}
+
 // step closes the window: the engine computes it, and the terms take the result.
 func (l *loop) step() {
 	closed := l.window
-	l.window = window{}
+	l.window, l.stepDue = window{}, false
 	l.closing.Stop()
 	maps.Copy(l.options.Named, closed.tracked)
 
 	update := l.engine.Step()
-	l.caughtUp = l.caughtUp || closed.backlog <= 0
-	l.stats = update.Stats
+	l.caughtUp = l.caughtUp || closed.isOpen() && closed.backlog <= 0
+	l.stats, l.sweepDue = update.Stats, true
 	l.uncovered = append(l.uncovered, mark{update.Step, l.staged.Offsets, update.Stats, closed.oldest})
 	oldest := l.cover(update.Covers)
 	l.submit(update, closed.tracked, oldest)
-	l.options.OnStep(update.Stats, l.engine.Leaves(), l.caughtUp && l.covered.offsets != nil)
+	l.options.OnStep(Step{Stats: update.Stats, Leaves: l.engine.Leaves(), Window: closed.isOpen(), Warm: l.caughtUp && l.covered.offsets != nil})
 }
 
 // cover moves on to the given step, and returns the timestamp of the first record that this adds to the vectors.
@@ -192,16 +276,24 @@ func (l *loop) finish() error {
 	if l.isPublishing() {
 		if l.window.isOpen() {
 			l.step()
+			l.beginTerms()
 		}
 		l.awaitPublication()
 	}
 	return l.saveLast()
 }
 
-func (l *loop) snapshot() *checkpoint.Checkpoint {
+// abort saves the graph as it is, since the topics may not hold it for as long as the fault takes to repair.
+func (l *loop) abort() error {
+	l.options.OnStopping()
+	return l.saveLast()
+}
+
+func (l *loop) snapshot() snapshot {
 	header := l.options.Checkpoints.Header()
 	header.WrittenAt, header.CurrentAt = time.Now().UTC(), l.staged.CurrentAt.UTC()
 	header.Offsets, header.TopicIDs = l.staged.Offsets, l.staged.TopicIDs
 	header.DeadLetters = l.options.DeadLetters.Pending()
-	return &checkpoint.Checkpoint{Header: header, Graph: l.engine.Snapshot(), Decoder: l.staged.Decoder}
+	c := &checkpoint.Checkpoint{Header: header, Graph: l.engine.Snapshot(), Decoder: l.staged.Decoder}
+	return snapshot{c, l.engine.Space()}
 }

@@ -2,6 +2,7 @@ package loop_test
 
 import (
 	"context"
+	"encoding"
 	"log/slog"
 	"slices"
 	"strconv"
@@ -14,15 +15,16 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/event"
-	"example.com/treeline/factor"
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/service/deadletter"
 	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/publish"
+	"example.com/treeline/internal/service/savedspace"
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/space"
 )
 
 // member is a loop with a real engine, and channels in the place of its neighbours. Its windows close at 10 records
@@ -31,6 +33,7 @@ type member struct {
 	t           *testing.T
 	batches     chan *intake.Batch
 	roles       chan loop.Role
+	spaces      chan savedspace.Saved
 	progress    chan struct{}
 	deadLetters *deadletter.Queue
 	store       checkpoint.Store
@@ -44,15 +47,18 @@ func start(t *testing.T, adjust func(*loop.Options)) *member {
 	cfg, err := config.Load(map[string]string{"TREELINE_TRACK_MATCH": "*", "TREELINE_DIM": "4", "TREELINE_DIRECTED": "false", "TREELINE_WORKERS": "1"})
 	testbed.Must(t, err)
 	engine := pipeline.OptionsOf(cfg, nil)
-	engine.Live = true
+	engine.Live, engine.LandmarkMemory = true, 1e6
 	m := &member{
 		t: t, batches: make(chan *intake.Batch, 4), roles: make(chan loop.Role), progress: make(chan struct{}, 1),
+		spaces:      make(chan savedspace.Saved),
 		deadLetters: deadletter.NewQueue(), store: checkpoint.InFolder(t.TempDir()),
 	}
 	m.allowed.Store(true)
 	options := loop.Options{
-		Engine: pipeline.New(engine), Named: map[string]bool{}, ChooseSpace: func(publish.Inherited) string { return "space" },
-		Batches: m.batches, DeadLetters: m.deadLetters, Roles: m.roles, Progress: m.progress,
+		Engine: pipeline.New(engine), Named: map[string]bool{}, Shards: 1,
+		Space:     loop.SpaceOptions{Initial: space.New(engine.SpaceSettings()), FromLeader: m.spaces},
+		CheckSize: func(pipeline.Size) error { return nil },
+		Batches:   m.batches, DeadLetters: m.deadLetters, Roles: m.roles, Progress: m.progress,
 		WindowEvents: 10, WindowTime: time.Second, Lists: true, Log: slog.New(slog.DiscardHandler),
 		Checkpoints: loop.CheckpointOptions{
 			Store: m.store, Interval: time.Minute, Allowed: m.allowed.Load,
@@ -61,7 +67,10 @@ func start(t *testing.T, adjust func(*loop.Options)) *member {
 			},
 			OnSaved: func(int64, time.Duration) {}, OnFailed: func() {}, OnCurrent: func(time.Time) {},
 		},
-		Hooks: loop.Hooks{OnStep: func(pipeline.Stats, []factor.LeafStatus, bool) {}, OnStage: func(string, time.Duration) {}, OnStopping: func() {}},
+		Hooks: loop.Hooks{
+			OnStep: func(loop.Step) {}, OnStage: func(string, time.Duration) {}, OnStopping: func() {},
+			OnSweep: func(pipeline.Stats) {},
+		},
 	}
 	if adjust != nil {
 		adjust(&options)
@@ -134,6 +143,9 @@ type term struct {
 	mu      sync.Mutex
 	offsets []int64 // of each window
 	lists   int
+	swept   int
+	spaces  []savedspace.Saved
+	begunIn []string
 }
 
 func (t *term) Shard() shard.Shard           { return t.shard }
@@ -141,7 +153,24 @@ func (t *term) Inherited() publish.Inherited { return publish.Inherited{} }
 func (t *term) Behind() bool                 { return t.behind.Load() }
 func (t *term) Busy() bool                   { return false }
 
-func (t *term) Begin(_ publish.Source, _, _ string, window publish.Window) { t.Submit(window) }
+func (t *term) Begin(_ publish.Source, space, _ string, window publish.Window) {
+	t.Submit(window)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.begunIn = append(t.begunIn, space)
+}
+
+func (t *term) SubmitSweep(update *pipeline.Update) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.swept += len(update.Vectors)
+}
+
+func (t *term) SubmitSpace(_ string, content encoding.BinaryMarshaler) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.spaces = append(t.spaces, content.(savedspace.Saved))
+}
 
 func (t *term) Submit(window publish.Window) {
 	t.mu.Lock()

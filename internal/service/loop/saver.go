@@ -8,6 +8,7 @@ import (
 
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/service/checkpoint"
+	"example.com/treeline/space"
 )
 
 // CheckpointOptions says when and where the loop's state is saved.
@@ -37,13 +38,20 @@ type saver struct {
 	done    chan saveResult
 	writing bool
 	offsets consumer.Offsets // of the last that this process wrote
+	spaceID string
 	savedAt time.Time
 }
 
-// saveResult has no header if nothing was written.
+// snapshot is a checkpoint whose space has yet to be encoded, which the loop does not wait for.
+type snapshot struct {
+	*checkpoint.Checkpoint
+	space *space.Space
+}
+
+// saveResult has no snapshot if nothing was written.
 type saveResult struct {
-	header *checkpoint.Header
-	err    error
+	saved *snapshot
+	err   error
 }
 
 func newSaver(ctx context.Context, options CheckpointOptions, log *slog.Logger) *saver {
@@ -56,11 +64,11 @@ func newSaver(ctx context.Context, options CheckpointOptions, log *slog.Logger) 
 func (s *saver) soon() time.Duration { return min(s.options.Interval, time.Second) }
 
 // has reports whether the last checkpoint still stands for a state at these offsets.
-func (s *saver) has(offsets consumer.Offsets, stopping bool) bool {
+func (s *saver) has(offsets consumer.Offsets, spaceID string, stopping bool) bool {
 	if s.options.MaxAge > 0 && (stopping || time.Since(s.savedAt) >= s.options.MaxAge) {
 		return false
 	}
-	return s.offsets != nil && s.offsets.Equal(offsets)
+	return s.offsets != nil && s.offsets.Equal(offsets) && s.spaceID == spaceID
 }
 
 func (l *loop) saveInBackground() {
@@ -68,7 +76,7 @@ func (l *loop) saveInBackground() {
 	switch {
 	case !l.caughtUp || !s.options.Allowed():
 		s.due.Reset(s.soon())
-	case s.has(l.staged.Offsets, false):
+	case s.has(l.staged.Offsets, l.engine.Space().ID, false):
 		s.options.OnCurrent(time.Now())
 		s.due.Reset(s.options.Interval)
 	default:
@@ -79,7 +87,7 @@ func (l *loop) saveInBackground() {
 }
 
 // writeUnlessCovered leaves a shared store alone if another member has just written there.
-func (s *saver) writeUnlessCovered(c *checkpoint.Checkpoint) saveResult {
+func (s *saver) writeUnlessCovered(c snapshot) saveResult {
 	if s.options.Store.Shared {
 		entries, err := s.options.Store.List(s.ctx)
 		if err == nil && len(entries) > 0 && time.Since(entries[0].WrittenAt()).Abs() < s.options.Interval {
@@ -87,12 +95,17 @@ func (s *saver) writeUnlessCovered(c *checkpoint.Checkpoint) saveResult {
 			return saveResult{}
 		}
 	}
-	return saveResult{&c.Header, s.write(c)}
+	return saveResult{&c, s.write(c)}
 }
 
-func (s *saver) write(c *checkpoint.Checkpoint) error {
+func (s *saver) write(c snapshot) error {
 	started := time.Now()
-	size, err := s.options.Store.Save(s.ctx, c)
+	encoded, err := c.space.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	c.Sections = map[string][]byte{checkpoint.SpaceSection: encoded}
+	size, err := s.options.Store.Save(s.ctx, c.Checkpoint)
 	if err != nil {
 		s.options.OnFailed()
 		return fmt.Errorf("cannot write a checkpoint in %s: %w", s.options.Store.Blobs.Locate(""), err)
@@ -108,8 +121,8 @@ func (s *saver) finished(result saveResult) {
 	switch {
 	case result.err != nil:
 		s.log.Error("going on without a new checkpoint", "error", result.err)
-	case result.header != nil:
-		s.offsets, s.savedAt = result.header.Offsets, result.header.WrittenAt
+	case result.saved != nil:
+		s.offsets, s.spaceID, s.savedAt = result.saved.Offsets, result.saved.space.ID, result.saved.WrittenAt
 	}
 	s.writing = false
 	s.due.Reset(s.options.Interval)
@@ -121,7 +134,7 @@ func (l *loop) saveLast() error {
 	if s.writing {
 		s.finished(<-s.done)
 	}
-	if l.staged.Offsets == nil || !s.options.Allowed() || s.has(l.staged.Offsets, true) {
+	if l.staged.Offsets == nil || !s.options.Allowed() || s.has(l.staged.Offsets, l.engine.Space().ID, true) {
 		return nil
 	}
 	return s.write(l.snapshot())

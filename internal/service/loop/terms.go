@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"encoding"
 	"slices"
 	"time"
 
@@ -31,7 +32,9 @@ type Term interface {
 	Inherited() publish.Inherited
 	Begin(source publish.Source, space, origin string, window publish.Window)
 	Submit(publish.Window)
+	SubmitSweep(*pipeline.Update)
 	SubmitLists([]pipeline.List)
+	SubmitSpace(id string, content encoding.BinaryMarshaler)
 	Behind() bool
 	Busy() bool
 }
@@ -39,9 +42,12 @@ type Term interface {
 // feed is the loop's view of a claim.
 type feed struct {
 	Claim
-	begun bool // the term has had its first window
+	inheritedSpace string
+	reached        bool // the vectors reflect all that earlier terms can have published
+	current        bool // the term has had every vector, and every update since
 }
 
+// assume takes up a new role.
 func (l *loop) assume(role Role) {
 	old := l.feeds
 	l.feeds = nil
@@ -52,51 +58,113 @@ func (l *loop) assume(role Role) {
 		}
 		l.feeds = append(l.feeds, f)
 	}
+	l.assigned = role.Shards
+	if l.spaceRole == leading && !slices.ContainsFunc(role.Shards, shard.Shard.IsFirst) {
+		l.setSpaceRole(following)
+	}
+	l.updateShare()
 }
 
-// begunTerms yields the terms that take windows.
-func (l *loop) begunTerms(yield func(Term) bool) {
+// updateShare has the engine serve the member's shards. With one shard that is every node, also on a standby, which
+// is then hot. With several, no vector is made before it is known which are needed, and in what space.
+func (l *loop) updateShare() {
+	share := l.assigned
+	if l.spaceRole == private {
+		share = nil
+	}
+	if l.options.Shards == 1 || slices.Equal(share, l.share) {
+		return
+	}
+	l.share, l.stepDue = share, true
+	l.engine.SetShare(servedBy(share))
+}
+
+func servedBy(shards []shard.Shard) func(id string) bool {
+	if len(shards) == 0 {
+		return func(string) bool { return false }
+	}
+	served := make([]bool, shards[0].Count)
+	for _, own := range shards {
+		served[own.Index] = true
+	}
+	return func(id string) bool { return served[shard.Of(id, len(served))] }
+}
+
+// currentTerms yields the terms that take updates.
+func (l *loop) currentTerms(yield func(Term) bool) {
 	for _, f := range l.feeds {
-		if f.begun && !yield(f.Term) {
+		if f.current && !yield(f.Term) {
 			return
 		}
 	}
 }
 
 func (l *loop) anyTerm(is func(Term) bool) bool {
-	return slices.ContainsFunc(l.feeds, func(f *feed) bool { return f.begun && is(f.Term) })
+	return slices.ContainsFunc(l.feeds, func(f *feed) bool { return f.current && is(f.Term) })
 }
 
 func (l *loop) isPublishing() bool { return l.anyTerm(func(Term) bool { return true }) }
 
-func (l *loop) awaitsWindow(f *feed) bool { return !f.begun }
+func (l *loop) aTermWaitsForRecords() bool {
+	return slices.ContainsFunc(l.feeds, func(f *feed) bool { return !f.reached })
+}
 
-// beginTerms gives each new term its first window, once the vectors reflect all that its predecessors can have published.
-func (l *loop) beginTerms() {
-	if l.window.isOpen() || l.covered.offsets == nil {
-		return
-	}
+// noteReachedTerms finds the new terms that may now be fed. The first shard's also decides the space.
+func (l *loop) noteReachedTerms() error {
 	for _, f := range l.feeds {
-		if f.begun || !l.covered.offsets.Reaches(f.Ends) {
+		if f.reached || l.covered.offsets == nil || !l.covered.offsets.Reaches(f.Ends) {
+			continue
+		}
+		f.reached = true
+		if !f.Term.Shard().IsFirst() {
 			continue
 		}
 		inherited := f.Term.Inherited()
-		space := l.options.ChooseSpace(inherited)
-		f.Term.Begin(l.engine, space, l.options.Origin, l.publication(&pipeline.Update{Stats: l.stats}, l.options.Named, time.Time{}))
-		f.begun = true
+		f.inheritedSpace = inherited.SpaceID
+		if err := l.takeOverSpace(inherited); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// beginTerms gives every vector to each term that is new, or has missed updates.
+func (l *loop) beginTerms() {
+	if l.window.isOpen() || l.stepDue || l.spaceRole == private || l.stats.SpaceLost != nil {
+		return
+	}
+	for _, f := range l.feeds {
+		if f.current || !f.reached {
+			continue
+		}
+		id := l.engine.Space().ID
+		l.submitSpace(f.Term)
+		f.Term.Begin(l.engine, id, l.options.Origin, l.publication(&pipeline.Update{Stats: l.stats}, l.options.Named, time.Time{}))
+		f.current = true
 		l.engine.Relist(false)
 		l.listsDue = l.options.Lists
-		l.options.Log.Info("publishing every vector", "same_space", space == inherited.SpaceID,
-			"nodes", l.stats.Nodes, "edges", l.stats.Edges, "tracked", l.stats.Tracked)
+		log := l.options.Log.With("shard", f.Term.Shard(), "space", id)
+		if f.Term.Shard().IsFirst() {
+			log = log.With("same_space", id == f.inheritedSpace)
+			f.inheritedSpace = id
+		}
+		log.Info("publishing every vector", "nodes", l.stats.Nodes, "edges", l.stats.Edges, "tracked", l.stats.Tracked)
 	}
 }
 
+// submit passes a window on. Vectors that are in another space than the term's, or in none, make it begin again.
 func (l *loop) submit(update *pipeline.Update, tracked map[string]bool, oldest time.Time) {
+	if update.NewSpace || update.Stats.SpaceLost != nil {
+		for _, f := range l.feeds {
+			f.current = false
+		}
+	}
+	l.noteSpace(update)
 	if !l.isPublishing() {
 		return
 	}
 	window := l.publication(update, tracked, oldest)
-	for term := range l.begunTerms {
+	for term := range l.currentTerms {
 		term.Submit(window)
 	}
 	l.listsDue = l.options.Lists

@@ -34,8 +34,11 @@ type Gauges struct {
 	Leader, Ready                            bool
 	Lag, Uncommitted                         int64
 	Nodes, Edges, Tracked, Unseen, OverLimit int
-	Entries                                  int
-	Drift                                    float64
+	Shards, UnusedPatterns                   int
+	SweepBacklog, SweepDue                   int
+	MemoryEstimate, MemoryLimit              int64
+	Landmarks, Entries                       int
+	Drift, SpaceFit                          float64
 	Version                                  int64
 	EventTime, Heartbeat, Checkpoint         time.Time
 }
@@ -96,7 +99,7 @@ var gauges = []struct {
 	name, help string
 	value      func(Gauges) float64
 }{
-	{"leader", "The member's role: 1 while it publishes, and otherwise 0.", func(g Gauges) float64 { return flag(g.Leader) }},
+	{"leader", "1 while the member publishes the first shard, and otherwise 0.", func(g Gauges) float64 { return flag(g.Leader) }},
 	{"ready", "1 while /readyz succeeds.", func(g Gauges) float64 { return flag(g.Ready) }},
 	{"lag_records", "Offsets in the input and control topics that have not been read.", func(g Gauges) float64 { return float64(g.Lag) }},
 	{"uncommitted_records", "Offsets that cannot be read until an open transaction ends.", func(g Gauges) float64 { return float64(g.Uncommitted) }},
@@ -105,7 +108,15 @@ var gauges = []struct {
 	{"tracked_nodes", "Nodes that are tracked.", func(g Gauges) float64 { return float64(g.Tracked) }},
 	{"unseen_nodes", "Tracked ids that have no edge.", func(g Gauges) float64 { return float64(g.Unseen) }},
 	{"over_limit_nodes", "Nodes that MAX_TRACKED keeps out.", func(g Gauges) float64 { return float64(g.OverLimit) }},
-	{"proximity_entries", "Entries of the proximity matrix, which most memory follows.", func(g Gauges) float64 { return float64(g.Entries) }},
+	{"proximity_entries", "Entries of the landmarks' push state.", func(g Gauges) float64 { return float64(g.Entries) }},
+	{"landmarks", "Tracked nodes that keep push state.", func(g Gauges) float64 { return float64(g.Landmarks) }},
+	{"sweep_backlog_nodes", "Nodes whose vectors are stale, and wait for the sweep.", func(g Gauges) float64 { return float64(g.SweepBacklog) }},
+	{"sweep_due_nodes", "Those of them that the sweep should have renewed by now.", func(g Gauges) float64 { return float64(g.SweepDue) }},
+	{"space_fit", "The median cosine between the vectors and the space's references, at the last basis.", func(g Gauges) float64 { return g.SpaceFit }},
+	{"unused_patterns", "Patterns of TRACK_MATCH and RECOMMEND_MATCH that fit no node.", func(g Gauges) float64 { return float64(g.UnusedPatterns) }},
+	{"memory_estimate_bytes", "About the most memory that the present graph takes.", func(g Gauges) float64 { return float64(g.MemoryEstimate) }},
+	{"memory_limit_bytes", "The container's limit, or else the machine's memory.", func(g Gauges) float64 { return float64(g.MemoryLimit) }},
+	{"shards", "Shards that the group has given this member.", func(g Gauges) float64 { return float64(g.Shards) }},
 	{"drift", "How far the matrix has moved since the basis was taken, as a share of its norm.", func(g Gauges) float64 { return g.Drift }},
 	{"version", "The version in the meta hash.", func(g Gauges) float64 { return float64(g.Version) }},
 	{"event_timestamp_seconds", "The newest event time in the graph.", func(g Gauges) float64 { return seconds(g.EventTime) }},

@@ -39,9 +39,12 @@ func WriteExport(w io.Writer, c *checkpoint.Checkpoint) error {
 		_, commanded := c.Graph.Overrides[id]
 		return commanded
 	})
+	if listed == nil && (c.Subset != nil || c.Graph.Matched != nil) {
+		listed = []string{} // no node, where null is every node
+	}
 	service, err := json.Marshal(exported{
 		Origin: &c.Origin, TopicIDs: c.TopicIDs, Version: c.Version, CurrentAt: cmp.Or(c.CurrentAt, c.WrittenAt),
-		Listed: append([]string{}, listed...),
+		Listed: listed,
 	})
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/space"
 )
 
 // SettingsError is a fault that only a change of the settings will cure.
@@ -44,6 +45,7 @@ type State struct {
 	checkpoint.Header
 	Source Source
 	Engine *pipeline.Engine
+	Space  *space.Space    // the checkpoint's, if it has one
 	Named  map[string]bool // the ids that are tracked by name
 }
 
@@ -86,6 +88,9 @@ func (s *State) chooseSubset(options Options, stored []string) {
 	s.Subset = options.Subset
 	if s.Subset == nil && options.UsesStoredSubset {
 		s.Subset = stored
+		if stored != nil {
+			options.Log.Info("tracking the stored subset, since the settings give none; "+config.Prefix+"TRACK_MATCH='*' tracks every node", "ids", len(stored))
+		}
 	}
 	for _, id := range s.Subset {
 		s.Named[id] = true
@@ -104,6 +109,13 @@ func (s *State) restore(options Options, saved *Saved) error {
 	maps.Copy(s.Named, saved.Graph.Overrides)
 	s.Engine = pipeline.Restore(options.EngineOptions(s.Subset), saved.Graph)
 	options.Decoder.Restore(saved.Decoder)
+	if encoded, ok := saved.Sections[checkpoint.SpaceSection]; ok {
+		var err error
+		s.Space, err = space.Parse(encoded)
+		if err != nil {
+			return fmt.Errorf("checkpoint %s: %w", saved.Location, err)
+		}
+	}
 	options.Log.Info("restored a checkpoint", "path", saved.Location, "edges", saved.Graph.EdgeCount, "written_at", saved.WrittenAt)
 	return nil
 }
