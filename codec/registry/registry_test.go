@@ -67,7 +67,7 @@ func TestRecordsOfConfluentsClientGiveTheirEdges(t *testing.T) {
 		server, topics := fixtures(t, asText)
 		for topic, want := range map[string]string{
 			"avro": plain, "protobuf": plain, "json": plain, "json-decimal": "map[a>b:2.5@0]",
-			"avro-debezium": table, "protobuf-debezium": table, "avro-flat": table,
+			"avro-debezium": table, "protobuf-debezium": table, "json-debezium": table, "avro-flat": table,
 		} {
 			decoder, edges, deletes := decoderOf(open(t, server.URL)), map[string]string{}, 0
 			for i, record := range topics[topic] {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/treeline/codec"
+	"example.com/treeline/event"
 	"example.com/treeline/internal/decimal"
 )
 
@@ -131,8 +132,7 @@ func (w *writer) instant(count int64, unit time.Duration) {
 }
 
 func (w *writer) timestamp(seconds, nanos int64) {
-	const first, last = -62135596800, 253402300799 // the years 1 to 9999
-	at := time.Unix(min(max(seconds, first), last), nanos)
+	at := time.Unix(min(max(seconds, event.MinTime/1000), event.MaxTime/1000), nanos)
 	w.json = append(at.UTC().AppendFormat(append(w.json, '"'), time.RFC3339Nano), '"')
 }
 

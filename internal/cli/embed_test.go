@@ -92,3 +92,29 @@ func TestAFailureLeavesNoOutput(t *testing.T) {
 		t.Errorf("left behind: %v", left)
 	}
 }
+
+func TestActionsInAFileGiveTheGraphThatTheyLeave(t *testing.T) {
+	embed := func(content string, args ...string) outcome {
+		settings := []string{"DIM=4", "SRC_PREFIX=u:", "DST_PREFIX=i:", "ACTIONS=view:1,like:3,buy:10", "UNDO_ACTIONS=unlike:like", "IGNORE_ACTIONS=impression", "DELETED_FIELD=gone"}
+		return invoke(t, content, slices.Concat(settings, []string{"embed", "-", "-o", "-"}, args)...)
+	}
+	want := embed("src,dst,weight\nann,hat,10\nann,cap,5\nbob,hat,10\nbob,cap,1\n").expect(t, exitOK).stdout
+	rows := [][4]string{
+		{"ann", "hat", "buy"}, {"ann", "hat", "like"}, {"ann", "hat", "unlike"}, {"ann", "cap", "like"}, {"ann", "cap", "view"}, {"ann", "cap", ""},
+		{"bob", "hat", "Buy"}, {"bob", "hat", "like"}, {"bob", "hat", "like", "true"}, {"bob", "cap", "view"}, {"bob", "", "impression"},
+		{"cy", "hat", "buy"}, {"cy", "", "delete_node"},
+	}
+	table, objects := "src,dst,event,gone\n", ""
+	for _, row := range rows {
+		table += strings.Join(row[:], ",") + "\n"
+		objects += fmt.Sprintf(`{"src":%q,"dst":%q,"event":%q,"gone":%q}`+"\n", row[0], row[1], row[2], row[3])
+	}
+	table += "ann,pen,buy,\n,pen,delete_node,\n"
+	embed(table).expect(t, exitFailure, "--op event")
+	embed(objects).expect(t, exitFailure, "--op event")
+	for _, content := range []string{table, objects} {
+		if got := embed(content, "--op", "event").expect(t, exitOK, "edges=4", `IGNORE_ACTIONS" count=1`).stdout; got != want {
+			t.Errorf("%.30q gave\n%swant\n%s", content, got, want)
+		}
+	}
+}

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"example.com/treeline/config"
+	"example.com/treeline/event"
 	"example.com/treeline/internal/files/edgefile"
 )
 
@@ -54,6 +56,7 @@ type edgeFile struct {
 	*edgefile.Reader
 	cfg      *config.Config // a.cfg, but undirected if the file says so
 	progress *progress
+	log      *slog.Logger
 }
 
 // openEdges opens a file, logs how it is read, and shows the reading's progress until Close.
@@ -68,13 +71,22 @@ func (a *app) openEdges(ctx context.Context, path string, opts edgefile.Options)
 	a.log.Info("reading", "file", reader.Name(), "as", reader.Description())
 	cfg := *a.cfg
 	cfg.Directed = reader.Directed()
-	return &edgeFile{reader, &cfg, bar}, nil
+	return &edgeFile{reader, &cfg, bar, a.log}, nil
 }
 
 // blameFlags makes wrong usage of a fault that lies in the flags and not in the file.
 func blameFlags(err error) error {
 	if errors.As(err, new(edgefile.UsageError)) {
 		return usageError{err}
+	}
+	return err
+}
+
+// Each also logs how many rows the settings left out.
+func (f *edgeFile) Each(use func([]event.Event) error) error {
+	err := f.Reader.Each(use)
+	if err == nil && f.Ignored() > 0 {
+		f.log.Info("left out the rows whose op is in "+config.Prefix+"IGNORE_ACTIONS", "count", f.Ignored())
 	}
 	return err
 }

@@ -24,7 +24,11 @@ func NewSchemaRegistry(ctx context.Context, cfg *config.Config) (*SchemaRegistry
 		URLs: cfg.SchemaRegistryURLs(), TLS: tls, Username: cfg.SchemaRegistryUsername,
 		Password: func() string { return cfg.Reread("SCHEMA_REGISTRY_PASSWORD", cfg.SchemaRegistryPassword).Reveal() },
 	}
-	for _, path := range []string{cfg.WeightField, cfg.TimeField} {
+	paths := []string{cfg.WeightField, cfg.TimeField}
+	for _, in := range cfg.Inputs {
+		paths = append(paths, in.WeightField, in.TimeField)
+	}
+	for _, path := range paths {
 		options.ZeroIsUnset = append(options.ZeroIsUnset, path[strings.LastIndexByte(path, '.')+1:])
 	}
 	client, err := registry.New(ctx, options)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/treeline/codec"
@@ -43,7 +44,7 @@ func (r *Reader) newConverter(t table, names []string, width int) (*converter, e
 	if r.declared.op != 0 {
 		records.InsertWords, records.DeleteWords = slices.Concat(records.InsertWords, []string{"1", "+1"}), slices.Concat(records.DeleteWords, []string{"-1"})
 	}
-	times := firstValues(peekColumn(t, at.time))
+	times := firstValues(peekColumn(t, at.time), sampleRows)
 	c := &converter{
 		settings: r.settings, opts: &r.opts, ops: codec.NewOps(records), weights: newWeights(&r.opts), times: newTimes(&r.opts, times),
 		ignored: &r.ignored, hasNodes: field(names, at.src) == "_start",
@@ -61,7 +62,10 @@ func (r *Reader) newConverter(t table, names []string, width int) (*converter, e
 	case !holdsTimes:
 		return nil, fmt.Errorf("the column %q holds neither dates nor recent Unix times: pass --time with the column that edges expire by", field(names, at.time))
 	}
-	c.direction = field(firstValues(peekColumn(t, at.direction)), 0)
+	if err := r.checkActions(at, names, width, func(column int) string { return field(firstValues(peekColumn(t, column), 1), 0) }); err != nil {
+		return nil, err
+	}
+	c.direction = field(firstValues(peekColumn(t, at.direction), 1), 0)
 	if !strings.EqualFold(c.direction, "directed") && !strings.EqualFold(c.direction, "undirected") {
 		at.direction = absent
 	}
@@ -69,6 +73,24 @@ func (r *Reader) newConverter(t table, names []string, width int) (*converter, e
 	r.declared.undirected = r.declared.undirected || strings.EqualFold(c.direction, "undirected")
 	r.declared.twoKinds = cmp.Or(r.declared.twoKinds, twoKinds(field(names, at.src), field(names, at.dst)))
 	return c, nil
+}
+
+// checkActions stops where the settings have actions, no column is the op, and an unused one starts with an op.
+func (r *Reader) checkActions(at columns, names []string, width int, firstValue func(column int) string) error {
+	const maxColumns = 100
+	records := r.settings.Records
+	if at.op != absent || r.opts.Op != "" || len(records.Actions)+len(records.UndoActions)+len(records.IgnoreActions) == 0 {
+		return nil
+	}
+	ops := codec.NewOps(records)
+	for column := range min(width, maxColumns) {
+		word := firstValue(column)
+		if _, err := ops.Parse(word); err == nil && word != "" && !slices.Contains(at.list(), column) {
+			return fmt.Errorf("a column that is not the op holds the action %s: pass --op %s or set %sOP_FIELD, or else pass --op none",
+				event.Quote(word), cmp.Or(field(names, column), strconv.Itoa(column+1)), config.Prefix)
+		}
+	}
+	return nil
 }
 
 func isTime(text string) bool {
@@ -85,6 +107,16 @@ func (c *converter) convert(out *batcher, r *row, src, dst, weight string) error
 		if keep, err := c.readDetails(r.fields, weight, &e); !keep || err != nil {
 			return err
 		}
+	}
+	if e.Op == event.DeleteNode && src+dst != "" { // the node is the row's first end that is not empty
+		e.Src = c.settings.Records.SrcPrefix + src
+		if src == "" {
+			e.Src = c.settings.Records.DstPrefix + dst
+		}
+		if err := event.CheckID(e.Src); err != nil {
+			return err
+		}
+		return out.add(e)
 	}
 	if src == "" || dst == "" {
 		return fmt.Errorf("an end is empty or missing in %s", list(r.fields))
@@ -113,7 +145,7 @@ func (c *converter) readDetails(fields []string, weight string, e *event.Event) 
 		return false, nil
 	}
 	if c.at.deleted != absent && codec.IsSet(field(fields, c.at.deleted)) {
-		action = codec.Action{Op: event.Delete}
+		action = action.Deleted()
 	}
 	if text := cmp.Or(weight, field(fields, c.at.weight)); text != "" && action.Op == event.Insert {
 		e.Weight, err = c.weights.parse(text)

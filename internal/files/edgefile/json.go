@@ -119,6 +119,11 @@ func (r *Reader) openJSON(first string) error {
 			at.time = absent
 		}
 	}
+	if !gjson.Get(first, records.OpField).Exists() {
+		if err := r.checkActions(at, names, len(names), func(i int) string { return texts[i] }); err != nil {
+			return r.lines.at(r.lines.number+1, err)
+		}
+	}
 	pairs, _ := endsByName(names)
 	flags := []string{r.opts.Src, r.opts.Dst, r.opts.Op, r.opts.Weight, r.opts.Time}
 	var parts []string
@@ -142,6 +147,7 @@ func (r *Reader) openJSON(first string) error {
 	var value []byte
 	var events []event.Event
 	r.read = func(out *batcher) error {
+		defer func() { r.ignored = int(decoder.TakeCounts().Ignored) }()
 		return eachObject(r.lines, &r.opts, func(line string) (err error) {
 			for _, respell := range []func(string) (string, error){weights, times} {
 				line, err = respell(line)
@@ -177,7 +183,7 @@ func newRespeller[T comparable](r *Reader, path string, s *spelling[T], plain fu
 		_, _, second := s.read(text, true)
 		return notPlain != nil && (first == nil || second == nil)
 	}
-	if path == "" || !slices.ContainsFunc(firstValues(texts), isSpelled) {
+	if path == "" || !slices.ContainsFunc(firstValues(texts, sampleRows), isSpelled) {
 		return func(object string) (string, error) { return object, nil }
 	}
 	s.settle(texts)

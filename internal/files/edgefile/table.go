@@ -130,11 +130,11 @@ func peekColumn(t table, column int) iter.Seq[string] {
 	}
 }
 
-// firstValues returns the first sampleRows values.
-func firstValues(values iter.Seq[string]) (first []string) {
+// firstValues returns up to n values.
+func firstValues(values iter.Seq[string], n int) (first []string) {
 	for value := range values {
 		first = append(first, value)
-		if len(first) == sampleRows {
+		if len(first) == n {
 			break
 		}
 	}
