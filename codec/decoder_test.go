@@ -163,31 +163,3 @@ func TestADecoderUndoesAnEncoder(t *testing.T) {
 		}
 	}
 }
-
-func FuzzDecode(f *testing.F) {
-	f.Add([]byte(nil), []byte(`{"src":"a","dst":42,"op":"insert","weight":2.5,"ts":"2026-03-01T12:00:00Z"}`))
-	f.Add([]byte(`{"id":1}`), []byte(`{"before":null,"after":{"id":1,"src":1,"dst":2,"weight":{"scale":2,"value":"BNI="}},"op":"c"}`))
-	f.Add([]byte(`{"schema":{},"payload":{"src":1,"dst":2}}`), []byte(nil))
-	f.Add([]byte(`{"id":1}`), []byte(`{"id":1,"src":0,"dst":0,"__deleted":"true"}`))
-	f.Add([]byte("a"), []byte(`{"op":"track","node":"a"}`))
-	cfg := settings(f, "REPEATS=sum", "EDGE_TTL=1h", "DELETED_FIELD=row.gone")
-	f.Fuzz(func(t *testing.T, key, value []byte) {
-		decoder := NewDecoder(OptionsOf(cfg))
-		for _, record := range []Record{{Topic: "t", Key: key, Value: value, Time: stampOfTests}, {Topic: "t", Key: key, Value: value, Time: stampOfTests}, {Topic: "t", Key: key, Value: nil, Time: stampOfTests}} {
-			events, err := decoder.Decode(nil, record)
-			if err != nil && strings.Contains(err.Error(), "%!") {
-				t.Fatalf("the error is %v", err)
-			}
-			for _, e := range events {
-				badSrc := e.Op != event.Truncate && event.CheckID(e.Src) != nil
-				badDst := e.Op != event.Truncate && e.Op != event.DeleteNode && event.CheckID(e.Dst) != nil
-				if badSrc || badDst || e.Op == event.Insert && event.CheckWeight(e.Weight) != nil || e.Time > stampOfTests {
-					t.Fatalf("invalid event %v", e)
-				}
-			}
-		}
-		if events, _ := DecodeControl(nil, value); len(events) > 0 && event.CheckID(events[0].Src) != nil {
-			t.Fatalf("invalid event %v", events[0])
-		}
-	})
-}

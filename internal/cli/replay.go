@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/replay"
@@ -68,7 +67,11 @@ func (a *app) replayLetters(ctx context.Context, path string, dryRun bool) error
 		return usageError{err}
 	}
 	defer client.Close()
-	options := replay.Options{Kafka: client, Topics: a.cfg.KafkaTopics, Codec: codec.OptionsOf(a.cfg), DryRun: dryRun}
+	decoding, err := connect.CodecOptions(ctx, a.cfg)
+	if err != nil {
+		return usageError{err}
+	}
+	options := replay.Options{Kafka: client, Topics: a.cfg.KafkaTopics, Codec: decoding, DryRun: dryRun}
 	outcomes, err := replay.Run(ctx, options, letters)
 	if err != nil {
 		return connect.KafkaError(a.cfg, err)

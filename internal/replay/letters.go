@@ -47,22 +47,10 @@ func (l *Letter) bytes() []byte {
 
 // List writes the letters of a dead-letter topic, one to a line.
 func List(ctx context.Context, client *kafkaclient.Client, topic string, w io.Writer) error {
-	topics, err := client.Describe(ctx, topic)
-	if err != nil {
-		return err
-	}
-	from, err := consumer.Seek(ctx, client, topics, consumer.Earliest)
-	if err != nil {
-		return err
-	}
-	to, err := consumer.Seek(ctx, client, topics, consumer.Latest)
-	if err != nil {
-		return err
-	}
 	out := bufio.NewWriter(w)
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
-	err = scan(ctx, client, from, to, func(record *consumer.Record) error { return lines.Encode(letterOf(record)) })
+	err := consumer.ScanTopic(ctx, client, topic, func(record *consumer.Record) error { return lines.Encode(letterOf(record)) })
 	return errors.Join(err, out.Flush())
 }
 

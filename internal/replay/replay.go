@@ -135,7 +135,7 @@ func (r *replayer) readOriginals(ctx context.Context, letters []Letter, ends con
 			to.Set(topic, partition, max(offset+1, to[topic][partition]))
 		}
 	}
-	err = scan(ctx, r.options.Kafka, from, to, func(record *consumer.Record) error {
+	err = consumer.Scan(ctx, r.options.Kafka, from, to, func(record *consumer.Record) error {
 		c := r.candidates[Origin{record.Topic, record.Partition, record.Offset}]
 		if c == nil {
 			return nil
@@ -207,7 +207,7 @@ func (r *replayer) findConflicts(ctx context.Context, from, to consumer.Offsets,
 		}
 	}
 	decoder := codec.NewDecoder(r.options.Codec)
-	return scan(ctx, r.options.Kafka, from, to, func(record *consumer.Record) error {
+	return consumer.Scan(ctx, r.options.Kafka, from, to, func(record *consumer.Record) error {
 		other, err := readChange(decoder, record, record.Value)
 		if codec.IsTemporary(err) {
 			return err

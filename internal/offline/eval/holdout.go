@@ -27,9 +27,13 @@ func holdOut(stream *Stream, options *Options) (training iter.Seq[event.Event], 
 	}
 	// Edges expire by the newest time of the whole stream, so the other part's events stay as ticks of the clock.
 	ticks := options.Hold == HoldRandom && cfg.EdgeTTL > 0
-	training = stream.filter(func(position int, e event.Event) bool { return !isHeld(position, e) }, ticks)
+	// An event that removes many edges has some on either side of a random split.
+	onBothSides := func(e event.Event) bool {
+		return options.Hold == HoldRandom && (e.Op == event.DeleteNode || e.Op == event.Truncate)
+	}
+	training = stream.filter(func(position int, e event.Event) bool { return !isHeld(position, e) || onBothSides(e) }, ticks)
 	if options.Hold == HoldRandom {
-		return training, graphOf(&cfg, stream.filter(isHeld, ticks))
+		return training, graphOf(&cfg, stream.filter(func(position int, e event.Event) bool { return isHeld(position, e) || onBothSides(e) }, ticks))
 	}
 	cfg.EdgeTTL = 0 // a link that was made counts, though it did not last
 	return training, graphOf(&cfg, cmp.Or(options.Held, stream).filter(func(position int, e event.Event) bool {

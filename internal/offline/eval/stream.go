@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"math"
+	"slices"
 	"strings"
 
 	"example.com/treeline/event"
@@ -26,6 +27,7 @@ type Stream struct {
 
 	names   []string
 	numbers map[string]uint32
+	kinds   []event.Kind
 	count   int
 	timed   bool
 	// numbered has the events' positions stand for their times, as the records' timestamps would in a service.
@@ -33,8 +35,8 @@ type Stream struct {
 	tracks   map[string]bool // what track and untrack said last of each id
 }
 
-// recordBytes holds two ids' numbers, a weight, a time and an op.
-const recordBytes = 4 + 4 + 8 + 8 + 1
+// recordBytes holds two ids' numbers, a weight, a time, an op and a kind's number.
+const recordBytes = 4 + 4 + 8 + 8 + 1 + 2
 
 // NewStream returns a stream with no events, which keeps them in file.
 func NewStream(file TempFile) *Stream {
@@ -51,7 +53,7 @@ func (s *Stream) Add(events []event.Event) error {
 		}
 		out = order.AppendUint32(order.AppendUint32(out, s.number(e.Src)), s.number(e.Dst))
 		out = order.AppendUint64(order.AppendUint64(out, math.Float64bits(e.Weight)), uint64(e.Time))
-		out = append(out, byte(e.Op))
+		out = order.AppendUint16(append(out, byte(e.Op)), s.kindNumber(e.Kind))
 		s.count++
 		s.timed = s.timed || e.Time != 0
 	}
@@ -69,6 +71,13 @@ func (s *Stream) number(id string) uint32 {
 		s.numbers[id], s.names = number, append(s.names, id)
 	}
 	return number
+}
+
+func (s *Stream) kindNumber(kind event.Kind) uint16 {
+	if !slices.Contains(s.kinds, kind) {
+		s.kinds = append(s.kinds, kind)
+	}
+	return uint16(slices.Index(s.kinds, kind))
 }
 
 // Close closes the temporary file.
@@ -93,6 +102,7 @@ func (s *Stream) all() iter.Seq2[int, event.Event] {
 			e := event.Event{
 				Src: s.names[order.Uint32(record)], Dst: s.names[order.Uint32(record[4:])],
 				Weight: math.Float64frombits(order.Uint64(record[8:])), Time: int64(order.Uint64(record[16:])), Op: event.Op(record[24]),
+				Kind: s.kinds[order.Uint16(record[25:])],
 			}
 			if s.numbered {
 				e.Time = int64(position + 1)

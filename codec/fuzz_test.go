@@ -1,0 +1,69 @@
+package codec
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/treeline/event"
+)
+
+// FuzzDecode reads key|value lines as a topic's records. Whatever they hold, the events are valid, the state can be
+// stored, and a decoder that restarts after each record gives the same events.
+func FuzzDecode(f *testing.F) {
+	samples, _ := filepath.Glob("testdata/*.kv")
+	for _, path := range samples {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(strings.NewReplacer(`"a":`, `"src":`, `"b":`, `"dst":`).Replace(string(content)), uint8(len(content)))
+	}
+	for i, lines := range []string{
+		`|{"src":"a","dst":42,"op":"like","weight":2.5,"ts":"2026-03-01T12:00:00Z"}` + "\n" + `|{"src":"a","dst":42,"op":"unlike"}`,
+		`{"id":1}|{"before":null,"after":{"id":1,"src":1,"dst":2,"weight":{"scale":2,"value":"BNI="}},"op":"c"}` + "\n" + `|{"op":"delete_node","node":1}`,
+		`{"schema":{},"payload":{"src":1,"dst":2}}|` + "\n" + `|{"op":"t","source":{}}`,
+		`{"id":1}|{"id":1,"src":0,"dst":0,"__deleted":"true"}`,
+		`a|{"op":"track","node":"a"}`,
+	} {
+		f.Add(lines, uint8(i))
+	}
+	f.Fuzz(func(t *testing.T, lines string, variant uint8) {
+		pairs := []string{"DELETED_FIELD=row.gone", "ACTIONS=like:3", "UNDO_ACTIONS=unlike:like"}
+		for bit, pair := range []string{"REPEATS=sum", "EDGE_TTL=1h", "DIRECTED=false", "KAFKA_TOPICS=edges,other"} {
+			if variant>>bit&1 == 1 {
+				pairs = append(pairs, pair)
+			}
+		}
+		steady, restarting := NewDecoder(OptionsOf(settings(t, pairs...))), newReplica(t, pairs...)
+		for i, line := range strings.Split(lines+"\n"+lines, "\n") {
+			key, value, _ := strings.Cut(line, "|")
+			record := Record{Topic: "edges", Partition: i % 2, Key: []byte(key), Value: []byte(value), Time: stampOfTests}
+			events, err := steady.Decode(nil, record)
+			if err != nil && strings.Contains(err.Error(), "%!w") {
+				t.Fatalf("the error is %v", err)
+			}
+			again, _ := restarting.decoder.Decode(nil, record)
+			if len(again) != len(events) && variant&2 == 0 { // rows that have expired are forgotten at no fixed moment
+				t.Fatalf("%s gave %v, and after a restart %v", line, events, again)
+			}
+			for _, e := range events {
+				checkEvent(t, e)
+				restarting.graph.Apply(&e)
+			}
+			restarting.restart()
+			if commands, _ := DecodeControl(nil, record.Value); len(commands) > 0 && event.CheckID(commands[0].Src) != nil {
+				t.Fatalf("invalid event %v", commands[0])
+			}
+		}
+	})
+}
+
+func checkEvent(t *testing.T, e event.Event) {
+	badSrc := e.Op != event.Truncate && event.CheckID(e.Src) != nil
+	badDst := e.Op != event.Truncate && e.Op != event.DeleteNode && event.CheckID(e.Dst) != nil
+	if badSrc || badDst || e.Op == event.Insert && event.CheckWeight(e.Weight) != nil || e.Time > stampOfTests {
+		t.Fatalf("invalid event %v", e)
+	}
+}
