@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
 
@@ -29,14 +30,19 @@ func FuzzDecode(f *testing.F) {
 	} {
 		f.Add(lines, uint8(i))
 	}
-	f.Fuzz(func(t *testing.T, lines string, variant uint8) {
+	var variants [16]*config.Config
+	for variant := range variants {
 		pairs := []string{"DELETED_FIELD=row.gone", "ACTIONS=like:3", "UNDO_ACTIONS=unlike:like"}
 		for bit, pair := range []string{"REPEATS=sum", "EDGE_TTL=1h", "DIRECTED=false", "KAFKA_TOPICS=edges,other"} {
 			if variant>>bit&1 == 1 {
 				pairs = append(pairs, pair)
 			}
 		}
-		steady, restarting := NewDecoder(OptionsOf(settings(t, pairs...))), newReplica(t, pairs...)
+		variants[variant] = settings(f, pairs...)
+	}
+	f.Fuzz(func(t *testing.T, lines string, variant uint8) {
+		cfg := variants[variant%16]
+		steady, restarting := NewDecoder(OptionsOf(cfg)), replicaOf(t, cfg)
 		for i, line := range strings.Split(lines+"\n"+lines, "\n") {
 			key, value, _ := strings.Cut(line, "|")
 			record := Record{Topic: "edges", Partition: i % 2, Key: []byte(key), Value: []byte(value), Time: stampOfTests}

@@ -20,8 +20,10 @@ type replica struct {
 	now     int64 // the timestamp of the records that try and feed make
 }
 
-func newReplica(t *testing.T, pairs ...string) *replica {
-	m := &replica{t: t, cfg: settings(t, pairs...), now: stampOfTests}
+func newReplica(t *testing.T, pairs ...string) *replica { return replicaOf(t, settings(t, pairs...)) }
+
+func replicaOf(t *testing.T, cfg *config.Config) *replica {
+	m := &replica{t: t, cfg: cfg, now: stampOfTests}
 	m.decoder = NewDecoder(OptionsOf(m.cfg))
 	m.graph = graph.New(m.graphOptions())
 	return m

@@ -134,6 +134,10 @@ func (s *Service) run(ctx context.Context) error {
 		for range batches { //nolint:revive // draining
 		}
 	}()
+	tasks.Go(func() error {
+		p.state.Erasures.Run(ctx, s.kafka, s.cfg.ControlTopic, s.log)
+		return nil
+	})
 	return tasks.Wait()
 }
 

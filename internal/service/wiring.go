@@ -164,7 +164,7 @@ func (s *Service) loopOptions(p *parts, batches <-chan *intake.Batch) loop.Optio
 
 func (s *Service) checkpointOptions(p *parts) loop.CheckpointOptions {
 	options := loop.CheckpointOptions{
-		Store: p.store, Interval: s.cfg.CheckpointInterval, Allowed: p.guard.Final,
+		Store: p.store, Erasures: p.state.Erasures, Interval: s.cfg.CheckpointInterval, Allowed: p.guard.Final,
 		Header: func() checkpoint.Header {
 			return checkpoint.Header{Origin: p.state.Origin, Subset: p.state.Subset, Version: p.publisher.Newest()}
 		},

@@ -152,6 +152,11 @@ func (s Store) SetAside(ctx context.Context, name string) error {
 	return s.Blobs.Delete(ctx, name)
 }
 
+// RemoveDamaged deletes the checkpoint that was set aside, if there is one.
+func (s Store) RemoveDamaged(ctx context.Context) {
+	_ = s.Blobs.Delete(ctx, damagedName) // an erasure tries after each of its checkpoints
+}
+
 // Save adds a checkpoint, durably or not at all, and only then removes old ones. It returns its size in bytes.
 func (s Store) Save(ctx context.Context, c *Checkpoint) (int64, error) {
 	entries, err := s.List(ctx)

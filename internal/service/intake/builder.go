@@ -50,7 +50,9 @@ func (b *builder) add(ctx context.Context, record *consumer.Record) {
 		batch.Events, err = codec.DecodeControl(batch.Events, record.Value)
 		batch.HasCommands = true
 	default:
+		first := len(batch.Events)
 		err = b.decode(ctx, record)
+		b.noteDeletedNodes(batch.Events[first:], record.Time)
 		b.recent.add(err != nil)
 	}
 	if err == nil {
@@ -77,6 +79,14 @@ func (b *builder) decode(ctx context.Context, record *consumer.Record) (err erro
 		b.onError(err)
 		if !retry.Sleep(ctx, retry.Backoff(failures+1)) {
 			return err
+		}
+	}
+}
+
+func (b *builder) noteDeletedNodes(events []event.Event, timestamp int64) {
+	for i := range events {
+		if e := &events[i]; e.Op == event.DeleteNode {
+			b.batch.DeletedNodes = append(b.batch.DeletedNodes, DeletedNode{strings.Clone(e.Src), max(timestamp, e.Time)})
 		}
 	}
 }
@@ -122,9 +132,10 @@ func (r *rejections) nearlyAll() bool {
 	return r.seen >= enough && float64(r.count) >= share*float64(min(r.seen, len(r.ring)))
 }
 
-// NoteTracking keeps in named, for each id, whether the last command about it was to track it.
+// NoteTracking keeps in named, for each id, whether the last command about it was to track it. Deleting the node
+// counts as a command.
 func NoteTracking(named map[string]bool, e event.Event) {
-	if e.Op == event.Track || e.Op == event.Untrack {
+	if e.Op == event.Track || e.Op == event.Untrack || e.Op == event.DeleteNode {
 		named[strings.Clone(e.Src)] = e.Op == event.Track
 	}
 }

@@ -65,13 +65,14 @@ type loop struct {
 	engine  *pipeline.Engine
 	saver   *saver
 
-	staged    intake.Position
-	window    window
-	closing   *time.Timer
-	stats     pipeline.Stats
-	uncovered []mark // steps whose events the vectors do not reflect yet; only NRP leaves any
-	covered   mark   // the newest that they do; zero until the first
-	caughtUp  bool
+	staged       intake.Position
+	window       window
+	closing      *time.Timer
+	stats        pipeline.Stats
+	uncovered    []mark // steps whose events the vectors do not reflect yet; only NRP leaves any
+	covered      mark   // the newest that they do; zero until the first
+	caughtUp     bool
+	deletedNames map[string]bool // the ids of the subset whose nodes were deleted
 
 	stepDue   bool // although no record came: the space, the role or the share has changed
 	unchecked int  // records staged since the graph's size was checked
@@ -100,7 +101,7 @@ type mark struct {
 func Run(ctx context.Context, options Options) error {
 	l := &loop{
 		options: options, engine: options.Engine, saver: newSaver(ctx, options.Checkpoints, options.Log),
-		closing: stoppedTimer(), quiet: stoppedTimer(),
+		closing: stoppedTimer(), quiet: stoppedTimer(), deletedNames: map[string]bool{},
 	}
 	if options.Shards > 1 {
 		l.engine.SetShare(servedBy(nil))
@@ -196,6 +197,7 @@ func (l *loop) stage(b *intake.Batch) {
 		l.engine.Apply(b.Events)
 		l.options.DeadLetters.Add(b.DeadLetters)
 		l.window.add(b, time.Now())
+		l.erase(b)
 		l.unchecked += b.Records
 	}
 	if moved {
@@ -295,5 +297,6 @@ func (l *loop) snapshot() snapshot {
 	header.Offsets, header.TopicIDs = l.staged.Offsets, l.staged.TopicIDs
 	header.DeadLetters = l.options.DeadLetters.Pending()
 	c := &checkpoint.Checkpoint{Header: header, Graph: l.engine.Snapshot(), Decoder: l.staged.Decoder}
+	l.addErasure(c)
 	return snapshot{c, l.engine.Space()}
 }

@@ -17,6 +17,7 @@ import (
 	"example.com/treeline/event"
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/service/deadletter"
+	"example.com/treeline/internal/service/erasure"
 	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/publish"
@@ -61,7 +62,7 @@ func start(t *testing.T, adjust func(*loop.Options)) *member {
 		Batches:   m.batches, DeadLetters: m.deadLetters, Roles: m.roles, Progress: m.progress,
 		WindowEvents: 10, WindowTime: time.Second, Lists: true, Log: slog.New(slog.DiscardHandler),
 		Checkpoints: loop.CheckpointOptions{
-			Store: m.store, Interval: time.Minute, Allowed: m.allowed.Load,
+			Store: m.store, Erasures: erasure.NewQueue(nil), Interval: time.Minute, Allowed: m.allowed.Load,
 			Header: func() checkpoint.Header {
 				return checkpoint.Header{Origin: checkpoint.Origin{Topics: map[string]checkpoint.Start{"edges": {}}}}
 			},

@@ -8,6 +8,7 @@ import (
 
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/service/checkpoint"
+	"example.com/treeline/internal/service/erasure"
 	"example.com/treeline/space"
 )
 
@@ -17,6 +18,8 @@ type CheckpointOptions struct {
 	Interval time.Duration
 	// MaxAge has a checkpoint of that age, and any at a stop, written again although no record came. 0 is never.
 	MaxAge time.Duration
+	// Erasures has checkpoints written although no record came, until none holds a deleted node.
+	Erasures *erasure.Queue
 	// Allowed reports whether the state may be saved yet.
 	Allowed func() bool
 	// Header returns the fields that the loop does not know: Origin, Subset and Version.
@@ -65,6 +68,9 @@ func (s *saver) soon() time.Duration { return min(s.options.Interval, time.Secon
 
 // has reports whether the last checkpoint still stands for a state at these offsets.
 func (s *saver) has(offsets consumer.Offsets, spaceID string, stopping bool) bool {
+	if s.options.Erasures.NeedsCheckpoint() {
+		return false
+	}
 	if s.options.MaxAge > 0 && (stopping || time.Since(s.savedAt) >= s.options.MaxAge) {
 		return false
 	}
@@ -104,11 +110,14 @@ func (s *saver) write(c snapshot) error {
 	if err != nil {
 		return err
 	}
-	c.Sections = map[string][]byte{checkpoint.SpaceSection: encoded}
+	c.Sections[checkpoint.SpaceSection] = encoded
 	size, err := s.options.Store.Save(s.ctx, c.Checkpoint)
 	if err != nil {
 		s.options.OnFailed()
 		return fmt.Errorf("cannot write a checkpoint in %s: %w", s.options.Store.Blobs.Locate(""), err)
+	}
+	if s.options.Erasures.NeedsCheckpoint() {
+		s.options.Store.RemoveDamaged(s.ctx)
 	}
 	s.options.OnSaved(size, time.Since(started))
 	s.options.OnCurrent(c.WrittenAt)
@@ -123,6 +132,9 @@ func (s *saver) finished(result saveResult) {
 		s.log.Error("going on without a new checkpoint", "error", result.err)
 	case result.saved != nil:
 		s.offsets, s.spaceID, s.savedAt = result.saved.Offsets, result.saved.space.ID, result.saved.WrittenAt
+	}
+	if result.err == nil {
+		s.options.Erasures.Checkpointed()
 	}
 	s.writing = false
 	s.due.Reset(s.options.Interval)

@@ -32,7 +32,7 @@ func (w *window) add(b *intake.Batch, now time.Time) {
 		w.lastBatch = now
 	}
 	w.records += b.Records
-	if !b.HasCommands {
+	if !b.HasCommands && len(b.DeletedNodes) == 0 {
 		return
 	}
 	if w.tracked == nil {

@@ -14,6 +14,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/service/checkpoint"
+	"example.com/treeline/internal/service/erasure"
 	"example.com/treeline/pipeline"
 	"example.com/treeline/space"
 )
@@ -43,10 +44,11 @@ type Options struct {
 // State is what a member starts from.
 type State struct {
 	checkpoint.Header
-	Source Source
-	Engine *pipeline.Engine
-	Space  *space.Space    // the checkpoint's, if it has one
-	Named  map[string]bool // the ids that are tracked by name
+	Source   Source
+	Engine   *pipeline.Engine
+	Space    *space.Space    // the checkpoint's, if it has one
+	Named    map[string]bool // the ids that are tracked by name
+	Erasures *erasure.Queue
 }
 
 // Saved is a checkpoint, and where it was found.
@@ -71,7 +73,7 @@ func FindCheckpoint(ctx context.Context, store checkpoint.Store, log *slog.Logge
 
 // Load builds the state from the checkpoint or, if that is nil, as the options say.
 func Load(ctx context.Context, options Options, saved *Saved) (*State, error) {
-	s := &State{Named: map[string]bool{}}
+	s := &State{Named: map[string]bool{}, Erasures: erasure.NewQueue(nil)}
 	s.Origin.GraphSettings = options.GraphSettings
 	switch {
 	case saved != nil:
@@ -109,6 +111,7 @@ func (s *State) restore(options Options, saved *Saved) error {
 	maps.Copy(s.Named, saved.Graph.Overrides)
 	s.Engine = pipeline.Restore(options.EngineOptions(s.Subset), saved.Graph)
 	options.Decoder.Restore(saved.Decoder)
+	s.Erasures = erasure.NewQueue(saved.Sections[erasure.Section])
 	if encoded, ok := saved.Sections[checkpoint.SpaceSection]; ok {
 		var err error
 		s.Space, err = space.Parse(encoded)
