@@ -1,8 +1,9 @@
 # Only Go and make are needed, except where a target says otherwise.
 PYTHON ?= python3
+SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/treeline/servers
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build demo test race arm chaos lint generate bench dist clean
+.PHONY: build demo test race arm chaos integration lint generate bench dist clean
 
 build:
 	go build -o bin/treeline ./cmd/treeline
@@ -27,6 +28,12 @@ arm:
 	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/compute/...
 	GOARCH=arm64 go test -exec qemu-aarch64 ./factor -run 'Gonum|Project|Refit'
 	GOARCH=arm64 go test -exec qemu-aarch64 ./pipeline -run 'Smallest|ScoreAsAnExactSVD|BothWays'
+
+# Runs against Apache Kafka, Kafka Connect, Debezium, Postgres and SeaweedFS, which it fetches once.
+# Needs Java 17, Maven, micromamba and redis-server. RUN=Members/OAuth picks a test.
+integration:
+	scripts/servers/fetch.sh "$(SERVERS)"
+	CI=true TREELINE_TEST_SERVERS="$(SERVERS)" go test -tags integration -count 1 -v -parallel 4 -timeout 30m -run 'TestApacheKafka/$(RUN)' ./systemtest
 
 lint:
 	go vet ./...

@@ -92,6 +92,7 @@ type Config struct {
 	Shards             int           `env:"SHARDS" envDefault:"1"`
 	Workers            int           `env:"WORKERS"` // all cores by default
 	StateDir           string        `env:"STATE_DIR" envDefault:"./<name>-state"`
+	CheckpointURL      string        `env:"CHECKPOINT_URL"` // s3://bucket/path; empty for StateDir
 	CheckpointInterval time.Duration `env:"CHECKPOINT_INTERVAL" envDefault:"1m"`
 	HTTPAddr           string        `env:"HTTP_ADDR" envDefault:"127.0.0.1:8080"`
 	HTTPHosts          []string      `env:"HTTP_HOSTS"` // patterns of further names that the page answers to

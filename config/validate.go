@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
+
+var s3URL = regexp.MustCompile(`^s3://[\w.-]+(/[^?#]*)?$`)
 
 // problems keeps the first cause for each variable, so that a value that did not parse is not also out of range.
 type problems struct {
@@ -72,6 +75,7 @@ func (c *Config) validate(p *problems) {
 	p.need(c.PublishEpsilon >= 0, "PUBLISH_EPSILON", "must not be negative")
 	p.need(c.RecommendK >= 0 && c.RecommendK <= 10000, "RECOMMEND_K", "must be from 0 to 10000")
 	p.need(c.Workers >= 1 && c.Workers <= 1024, "WORKERS", "must be from 1 to 1024")
+	p.need(c.CheckpointURL == "" || s3URL.MatchString(c.CheckpointURL), "CHECKPOINT_URL", "must be like s3://bucket/path")
 	p.need(c.CheckpointInterval > 0, "CHECKPOINT_INTERVAL", "must be above 0")
 	p.need(isAddress(c.HTTPAddr), "HTTP_ADDR", "must be host:port or :port")
 	p.need(c.MetricsAddr == "" || isAddress(c.MetricsAddr), "METRICS_ADDR", "must be host:port or :port")

@@ -3,6 +3,7 @@ package kafkaclient
 import (
 	"errors"
 	"io"
+	"net"
 	"slices"
 	"syscall"
 
@@ -32,6 +33,11 @@ func SASLFailed(err error) bool {
 
 // Disconnected reports that a broker closed the connection.
 func Disconnected(err error) bool { return isAny(err, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET) }
+
+func timedOut(err error) bool {
+	timeout, ok := errors.AsType[net.Error](err)
+	return ok && timeout.Timeout()
+}
 
 func isAny(err error, targets ...error) bool {
 	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })

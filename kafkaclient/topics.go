@@ -135,8 +135,12 @@ const DefaultPartitions = -1
 func (c *Client) EnsurePartitionedTopic(ctx context.Context, name string, cleanup CleanupPolicy, partitions int) (Topic, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
-	for created := false; ; created = true {
+	created := false
+	for {
 		topics, err := c.Describe(ctx, name)
+		if timedOut(err) && ctx.Err() == nil {
+			continue // a broker that has just started can be slow
+		}
 		topic, exists := topics[name]
 		if exists || err != nil && !errors.Is(err, kafka.LeaderNotAvailable) {
 			return topic, err
@@ -146,7 +150,30 @@ func (c *Client) EnsurePartitionedTopic(ctx context.Context, name string, cleanu
 		} else if err := c.create(ctx, name, cleanup, partitions); err != nil {
 			return Topic{}, fmt.Errorf("create topic %s: %w", name, err)
 		}
+		created = true
 	}
+}
+
+// CanCreate asks whether [Client.EnsureTopic] could create a topic, and creates nothing.
+func (c *Client) CanCreate(ctx context.Context, name string, cleanup CleanupPolicy) error {
+	topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: -1, ReplicationFactor: -1}
+	if cleanup != DefaultCleanup {
+		topic.Configs = []kmsg.CreateTopicsRequestTopicConfig{{Name: cleanupPolicy, Value: new(string(cleanup))}}
+	}
+	metadata, err := c.Request(ctx, AnyBroker, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}, 12)
+	if err != nil {
+		return err
+	}
+	// kafka-go's own request would then wait for the topic to appear.
+	request := &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic}, TimeoutMillis: int32(requestTimeout.Milliseconds()), ValidateOnly: true}
+	response, err := c.Request(ctx, metadata.(*kmsg.MetadataResponse).ControllerID, request, 5)
+	if err != nil {
+		return err
+	}
+	for _, validated := range response.(*kmsg.CreateTopicsResponse).Topics {
+		err = errorOf(validated.ErrorCode)
+	}
+	return err
 }
 
 func (c *Client) create(ctx context.Context, name string, cleanup CleanupPolicy, partitions int) error {

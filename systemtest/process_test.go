@@ -10,7 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -50,9 +52,27 @@ type system struct {
 
 const partitions = 4
 
+// apache is set while TestApacheKafka runs, and deployments counts those that it has had.
+var (
+	apache      *testbed.ApacheKafka
+	deployments atomic.Int64
+)
+
+// newSystem has a broker of its own, or else names of its own on Apache Kafka.
 func newSystem(t testing.TB) *system {
-	return newSystemOn(t, testbed.NewKafka(t, kfake.DefaultNumPartitions(2)))
+	if apache == nil {
+		return newSystemOn(t, testbed.NewKafka(t, kfake.DefaultNumPartitions(2)))
+	}
+	redis := testbed.NewRedis(t)
+	s := &system{testbed.NewDeployment(t, apache.For(t), redis), t, redis}
+	name := fmt.Sprint("test", deployments.Add(1))
+	maps.Copy(s.Settings, settings{"NAME": name, "KAFKA_TOPICS": name + "-edges", "KAFKA_SESSION_TIMEOUT": "4s"})
+	testbed.Must(t, s.Kafka.CreateTopic(s.input(), partitions, nil))
+	return s
 }
+
+// input is the name of the input topic.
+func (s *system) input() string { return s.Settings["KAFKA_TOPICS"] }
 
 func newSystemOn(t testing.TB, kafka *testbed.Kafka) *system {
 	redis := testbed.NewRedis(t)
@@ -66,6 +86,9 @@ func (s *system) command(own settings, args ...string) *exec.Cmd {
 
 func (s *system) commandOf(binary string, own settings, args ...string) *exec.Cmd {
 	cmd := exec.Command(binary, args...)
+	if os.Getenv("AWS_ACCESS_KEY_ID") == testbed.AWSKeyID { // never real credentials
+		cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return !strings.HasPrefix(variable, "AWS_") })
+	}
 	for name, value := range s.Environ(own) {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

@@ -2,16 +2,12 @@ package systemtest
 
 import (
 	"cmp"
-	"context"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
 	"testing"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/treeline/event"
 	"example.com/treeline/internal/offline/oracle"
@@ -50,6 +46,9 @@ func newStream(s *system) *stream {
 	default:
 		r.events, r.window, tracked = testbed.Churn(r.random.Uint64(), 600, 9000), 200, 300
 	}
+	if apache != nil {
+		r.window *= 2 // a window on three replicas costs more
+	}
 	r.subset = testbed.Play(r.events).Nodes()
 	r.random.Shuffle(len(r.subset), func(i, j int) { r.subset[i], r.subset[j] = r.subset[j], r.subset[i] })
 	r.subset = r.subset[:tracked]
@@ -76,12 +75,7 @@ func (r *stream) advance(share float64) {
 // interrupt sends a window, and returns at some moment of its publication.
 func (r *stream) interrupt() {
 	r.t.Helper()
-	writes := r.Kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: r.Topic("embeddings"), Observe: true, Count: -1})
-	defer writes.Remove()
-	r.sendWindow()
-	ctx, cancel := context.WithTimeout(r.t.Context(), testbed.Patience)
-	defer cancel()
-	testbed.Must(r.t, writes.Wait(ctx, 1))
+	r.Kafka.AwaitWrite(r.Topic("embeddings"), r.sendWindow)
 	time.Sleep(time.Duration(r.random.IntN(3)) * time.Duration(r.random.IntN(500)) * time.Microsecond)
 }
 

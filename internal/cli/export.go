@@ -17,8 +17,9 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:     "export [CHECKPOINT]",
 		GroupID: groupServe,
 		Short:   "Write a checkpoint's edges, subset and offsets as JSON Lines",
-		Long: `Export writes the newest whole checkpoint in TREELINE_STATE_DIR, or the one named, in a form
-that TREELINE_BOOTSTRAP_FILE and embed read. It needs no server, and the service may be running.`,
+		Long: `Export writes the newest whole checkpoint under TREELINE_CHECKPOINT_URL or in TREELINE_STATE_DIR, or the
+file named, in a form that TREELINE_BOOTSTRAP_FILE and embed read. It needs neither Kafka
+nor Redis, and the service may be running.`,
 		Example: "  treeline export --out graph.jsonl.gz\n  treeline export | grep alice",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -58,7 +59,7 @@ func (a *app) openCheckpoint(ctx context.Context, args []string) (*checkpoint.Ch
 		a.log.Warn("passing over a damaged checkpoint", "error", err)
 	})
 	if err == nil && saved == nil {
-		err = fmt.Errorf("there is no checkpoint in %s: set %sSTATE_DIR as the service has it", store.Blobs.Locate(""), config.Prefix)
+		err = fmt.Errorf("there is no checkpoint in %s: set %[2]sSTATE_DIR or %[2]sCHECKPOINT_URL as the service has it", store.Blobs.Locate(""), config.Prefix)
 	}
 	return saved, path, err
 }

@@ -130,12 +130,20 @@ func (d *Deployment) Meta() Meta { return d.Redis.HGetAll(d.t.Context(), d.Key("
 // Await returns the meta hash once it covers every record produced so far.
 func (d *Deployment) Await() (meta Meta) {
 	d.t.Helper()
+	var offsets string
+	var behind error
 	Eventually(d.t, func() error {
 		meta = d.Meta()
+		if behind != nil && meta["offsets"] == offsets && d.Kafka.Admin != nil {
+			return behind // asking real brokers so often would slow them
+		}
+		offsets = meta["offsets"]
 		for _, topic := range append(d.inputs(), d.Topic("control")) {
-			for partition, end := range d.Kafka.Ends(topic) {
+			ends := d.Kafka.Ends(topic)
+			for partition, end := range ends {
 				if len(meta) == 0 || meta.Offsets()[topic][partition] != end {
-					return fmt.Errorf("the meta hash has offsets %q, and %s ends at %v", meta["offsets"], topic, d.Kafka.Ends(topic))
+					behind = fmt.Errorf("the meta hash has offsets %q, and %s ends at %v", offsets, topic, ends)
+					return behind
 				}
 			}
 		}

@@ -4,26 +4,30 @@ import (
 	"context"
 	"net"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Kafka is a kfake cluster, which speaks the protocol over TCP.
+// Kafka is a kfake cluster, which speaks the protocol over TCP, or else one test's use of [ApacheKafka].
 type Kafka struct {
-	*kfake.Cluster
-	Addr  string
-	Proxy *Proxy // nil unless the cluster is behind one
+	*kfake.Cluster              // nil on Apache Kafka
+	Admin          *kadm.Client // nil on kfake
+	Addr           string       // the value of KAFKA_BROKERS
+	Proxy          *Proxy       // nil unless the cluster is behind one
 	// ClientOptions go to the testbed's own clients, which need them for TLS or SASL.
 	ClientOptions []kgo.Opt
 
-	t        testing.TB
-	options  []kfake.Opt
-	producer *kgo.Client
+	t           testing.TB
+	options     []kfake.Opt
+	producer    *kgo.Client
+	adminClient *kgo.Client
 }
 
 // NewKafka starts a cluster, of one broker unless the options say otherwise.
@@ -69,7 +73,7 @@ func (k *Kafka) Start() {
 func (k *Kafka) NewClient(options ...kgo.Opt) *kgo.Client {
 	k.t.Helper()
 	base := []kgo.Opt{
-		kgo.SeedBrokers(k.Addr), kgo.MetadataMinAge(10 * time.Millisecond), kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(64 << 20),
+		kgo.SeedBrokers(strings.Split(k.Addr, ",")...), kgo.MetadataMinAge(10 * time.Millisecond), kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(64 << 20),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }),
 	}
 	client, err := kgo.NewClient(slices.Concat(base, k.ClientOptions, options)...)
@@ -118,30 +122,14 @@ func (k *Kafka) Grow(topic string, partitions int32) {
 	k.producer = nil
 }
 
-// Ends returns the offset that each partition's next record will get.
-func (k *Kafka) Ends(topic string) map[int]int64 {
-	ends := map[int]int64{}
-	for _, info := range k.PartitionInfos(topic) {
-		ends[int(info.Partition)] = info.HighWatermark
-	}
-	return ends
-}
-
-// Truncate deletes each partition's records before an offset, as retention would.
-func (k *Kafka) Truncate(topic string, before map[int]int64) {
-	k.t.Helper()
-	for partition, offset := range before {
-		Must(k.t, k.DeleteRecords(topic, int32(partition), offset))
-	}
-}
-
 // Read visits the records that a topic holds now, each partition's in order.
 func (k *Kafka) Read(topic string, visit func(*kgo.Record)) {
 	k.t.Helper()
 	ends := map[int32]int64{}
-	for _, info := range k.PartitionInfos(topic) {
-		if info.HighWatermark > info.LogStartOffset {
-			ends[info.Partition] = info.HighWatermark
+	starts := k.Starts(topic)
+	for partition, end := range k.Ends(topic) {
+		if end > starts[partition] {
+			ends[int32(partition)] = end
 		}
 	}
 	client := k.NewClient(kgo.ConsumeTopics(topic), kgo.FetchMaxWait(20*time.Millisecond))

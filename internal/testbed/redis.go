@@ -72,6 +72,7 @@ func (r *Redis) URL() string { return "redis://" + r.Addr }
 func (r *Redis) Start() {
 	r.t.Helper()
 	r.process = exec.Command(Need(r.t, "redis-server"), r.args...)
+	dieWithTest(r.process)
 	Must(r.t, r.process.Start())
 	Eventually(r.t, func() error {
 		conn, err := net.Dial("tcp", r.Addr)

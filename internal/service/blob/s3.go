@@ -1,0 +1,176 @@
+package blob
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
+)
+
+const (
+	// stallTimeout ends a request on which no byte has moved. A limit on the whole would not suit objects of any size.
+	stallTimeout = 20 * time.Second
+	// partBytes allows objects of 160 GB, since S3 takes 10,000 parts. An upload holds a few in memory.
+	partBytes = 16 << 20
+)
+
+// S3 is the objects directly under one path of a bucket, in Amazon S3 or any store with its API.
+type S3 struct {
+	client *s3.Client
+	bucket string
+	prefix string // empty, or ends in a slash
+}
+
+// OpenS3 takes a URL like s3://bucket/path, and the credentials, region and endpoint that the AWS SDK finds.
+// It reaches no server.
+func OpenS3(ctx context.Context, url string) (*S3, error) {
+	bucket, path, _ := strings.Cut(strings.TrimPrefix(url, "s3://"), "/")
+	store := &S3{bucket: bucket}
+	if path := strings.Trim(path, "/"); path != "" {
+		store.prefix = path + "/"
+	}
+	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.DialContext = dialWithStallTimeout })
+	cfg, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithHTTPClient(transport), awsconfig.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, fmt.Errorf("read the AWS settings: %w", err)
+	}
+	store.client = s3.NewFromConfig(cfg, func(o *s3.Options) {
+		if o.BaseEndpoint == nil {
+			return
+		}
+		// Other stores seldom have a host name for each bucket, regions, or Amazon's newer checksums.
+		o.UsePathStyle = true
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		if o.Region == "" {
+			o.Region = "us-east-1"
+		}
+	})
+	if store.client.Options().Region == "" {
+		return nil, fmt.Errorf("%s needs AWS_REGION, or AWS_ENDPOINT_URL for a store other than Amazon's", url)
+	}
+	return store, nil
+}
+
+// Put streams the object. S3 shows it only once its last part has arrived.
+func (s *S3) Put(ctx context.Context, name string, write func(io.Writer) error) error {
+	reader, writer := io.Pipe()
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		if err := write(writer); err != nil {
+			writer.CloseWithError(fmt.Errorf("write: %w", err)) // wrapped, since a bare io.EOF would complete the upload
+		}
+		_ = writer.Close() // it keeps an earlier error
+	}()
+	uploader := transfermanager.New(s.client, func(o *transfermanager.Options) {
+		o.PartSizeBytes, o.MultipartUploadThreshold, o.Concurrency = partBytes, partBytes, 2
+		o.RequestChecksumCalculation = s.client.Options().RequestChecksumCalculation
+		o.FailTimeout = 5 * time.Second // to remove the parts after ctx has ended
+	})
+	_, err := uploader.UploadObject(ctx, &transfermanager.UploadObjectInput{Bucket: &s.bucket, Key: s.key(name), Body: reader})
+	_ = reader.Close()
+	<-written
+	return s.explain("write", name, err)
+}
+
+// Get implements [Store].
+func (s *S3) Get(ctx context.Context, name string) ([]byte, error) {
+	object, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: s.key(name)})
+	if err != nil {
+		return nil, s.explain("read", name, err)
+	}
+	defer object.Body.Close()
+	var content bytes.Buffer
+	content.Grow(int(max(aws.ToInt64(object.ContentLength), 0)) + bytes.MinRead)
+	if _, err := content.ReadFrom(object.Body); err != nil {
+		return nil, s.explain("read", name, err)
+	}
+	return content.Bytes(), nil
+}
+
+// List implements [Store].
+func (s *S3) List(ctx context.Context) ([]string, error) {
+	var names []string
+	pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &s.prefix, Delimiter: aws.String("/")})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, s.explain("list", "", err)
+		}
+		for _, object := range page.Contents {
+			names = append(names, strings.TrimPrefix(aws.ToString(object.Key), s.prefix))
+		}
+	}
+	return names, nil
+}
+
+// Delete implements [Store].
+func (s *S3) Delete(ctx context.Context, name string) error {
+	_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: s.key(name)})
+	err = s.explain("delete", name, err)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Locate implements [Store].
+func (s *S3) Locate(name string) string { return "s3://" + s.bucket + "/" + s.prefix + name }
+
+func (s *S3) key(name string) *string { return aws.String(s.prefix + name) }
+
+// explain names the object, and marks the errors that callers tell apart.
+func (s *S3) explain(verb, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if answer, ok := errors.AsType[smithy.APIError](err); ok {
+		switch code := answer.ErrorCode(); code {
+		case "NoSuchKey":
+			err = fs.ErrNotExist
+		case "NoSuchBucket", "InvalidBucketName":
+			err = fmt.Errorf("%w: %s (create the bucket, or correct its name)", ErrDenied, code)
+		case "PermanentRedirect", "AuthorizationHeaderMalformed":
+			err = fmt.Errorf("%w: %s (set AWS_REGION to the bucket's)", ErrDenied, code)
+		case "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch":
+			err = fmt.Errorf("%w: %s (check the AWS credentials and their policy)", ErrDenied, code)
+		}
+	}
+	return fmt.Errorf("%s %s: %w", verb, s.Locate(name), err)
+}
+
+func dialWithStallTimeout(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: stallTimeout}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return stallConn{conn}, nil
+}
+
+// stallConn moves both deadlines at each read and write, since net/http reads while it sends a request's body.
+type stallConn struct{ net.Conn }
+
+func (c stallConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stallTimeout)) // it fails only where the read will
+	return c.Conn.Read(p)
+}
+
+func (c stallConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stallTimeout))
+	return c.Conn.Write(p)
+}

@@ -1,0 +1,104 @@
+package systemtest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/treeline/internal/service/blob"
+	"example.com/treeline/internal/service/checkpoint"
+	"example.com/treeline/internal/testbed"
+)
+
+// useStore points this process, and the members that it starts, at a new SeaweedFS.
+func useStore(t *testing.T) *testbed.SeaweedFS {
+	store := testbed.NewSeaweedFS(t)
+	testbed.FakeAWSCredentials(t)
+	t.Setenv("AWS_ENDPOINT_URL", store.Endpoint)
+	return store
+}
+
+func openS3(t *testing.T, url string) *blob.S3 {
+	store, err := blob.OpenS3(t.Context(), url)
+	testbed.Must(t, err)
+	return store
+}
+
+func testS3Objects(t *testing.T) {
+	store, below := openS3(t, "s3://"+testbed.Bucket+"/a b"), openS3(t, "s3://"+testbed.Bucket+"/a b/c")
+	large := make([]byte, 40<<20) // several parts
+	_, _ = rand.NewChaCha8([32]byte{}).Read(large)
+	put := func(store blob.Store, name string, content []byte, then func() error) error {
+		return store.Put(t.Context(), name, func(w io.Writer) error {
+			_, err := w.Write(content)
+			return errors.Join(err, then())
+		})
+	}
+	unseen := func(name string) error {
+		_, err := store.Get(t.Context(), name)
+		names, listErr := store.List(t.Context())
+		return errors.Join(listErr, testbed.Unless(errors.Is(err, fs.ErrNotExist) && !slices.Contains(names, name), "%s shows: %v", name, err))
+	}
+	testbed.Must(t, put(store, "large", large, func() error { return unseen("large") }))
+	testbed.Must(t, put(below, "another's", nil, func() error { return nil }))
+	if err := put(store, "half", large, func() error { return io.ErrShortWrite }); !errors.Is(err, io.ErrShortWrite) {
+		t.Errorf("a write that fails gives %v", err)
+	}
+	testbed.Must(t, unseen("half"))
+	content, err := store.Get(t.Context(), "large")
+	names, listErr := store.List(t.Context())
+	if err := errors.Join(err, listErr); err != nil || !bytes.Equal(content, large) || !slices.Equal(names, []string{"large"}) {
+		t.Errorf("it read %d bytes and listed %q, with %v", len(content), names, err)
+	}
+	testbed.Must(t, errors.Join(store.Delete(t.Context(), "large"), store.Delete(t.Context(), "large"), unseen("large")))
+}
+
+func testCheckpointsInS3(t *testing.T, server *testbed.SeaweedFS) {
+	r := newStream(newSystem(t))
+	url := "s3://" + testbed.Bucket + "/" + r.Settings["NAME"]
+	store := checkpoint.Store{Blobs: openS3(t, url), Shared: true}
+	r.Settings["CHECKPOINT_URL"] = url
+	r.Watch()
+	a := r.start(nil)
+	r.Await()
+	b := r.start(nil)
+	inRoles(a, b)
+
+	server.Freeze()
+	r.advance(0.3)
+	server.Thaw()
+	r.advance(0.6)
+	ends := r.Kafka.Ends(r.input())
+	testbed.Eventually(t, func() error {
+		saved, _, err := store.Load(t.Context(), func(_ string, err error) { t.Error(err) })
+		return errors.Join(err, testbed.Unless(saved != nil && saved.Offsets.Reaches(map[string]map[int]int64{r.input(): ends}), "no checkpoint is current"))
+	})
+	a.kill()
+	b.kill()
+	r.Kafka.Truncate(r.input(), ends)
+	testbed.Must(t, r.Redis.FlushAll(t.Context()).Err())
+
+	lines := strings.Count(string(output(t, r.command(nil, "export"))), `"src":`)
+	if want := len(testbed.Play(r.events[:r.sent])); lines != want {
+		t.Errorf("the export has %d edges, want %d", lines, want)
+	}
+	r.start(settings{"CHECKPOINT_URL": ""}).exits(1, "gap in topic")
+	denied := r.command(nil, "run")
+	denied.Env = append(denied.Env, "AWS_SECRET_ACCESS_KEY=wrong")
+	if log, _ := denied.CombinedOutput(); denied.ProcessState.ExitCode() != 1 || !strings.Contains(string(log), "check the AWS credentials") {
+		t.Errorf("with a wrong key it logs %s", log)
+	}
+
+	fresh := r.start(settings{"STATE_DIR": os.DevNull + "/none"})
+	r.verify()
+	fresh.stop()
+	if entries, err := store.List(t.Context()); err != nil || len(entries) > checkpoint.Keep {
+		t.Errorf("the store holds %v, %v", entries, err)
+	}
+}
