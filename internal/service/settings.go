@@ -28,10 +28,6 @@ func sharedSettingsOf(cfg *config.Config) sharedSettings {
 		s[name] = fmt.Sprint(value)
 	}
 	s.addRecords("", cfg.Records)
-	for _, input := range cfg.Inputs {
-		s[input.Prefix()+"TOPIC"] = input.Topic
-		s.addRecords(input.Prefix(), input.Records)
-	}
 	for _, in := range cfg.Inputs {
 		s[in.Prefix()+"TOPIC"] = in.Topic
 		s.addRecords(in.Prefix(), in.Records)
