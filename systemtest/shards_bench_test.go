@@ -61,6 +61,15 @@ func awaitIdle(members []*member, metric string) []float64 {
 	}
 }
 
+// peakMegabytes is 0 but on Linux.
+func (m *member) peakMegabytes() float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.cmd.Process.Pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, _ = fmt.Sscan(rest, &kibibytes)
+	return kibibytes * 1024 / 1e6
+}
+
 func since(before, after []float64) (differences []float64, sum float64) {
 	for i := range after {
 		differences = append(differences, after[i]-before[i])
@@ -122,7 +131,7 @@ func BenchmarkShards(b *testing.B) {
 				}
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(busiest, "busiest-seconds")
-				b.ReportMetric(members[0].metric("process_resident_memory_bytes")/1e6, "leader-MB")
+				b.ReportMetric(members[0].peakMegabytes(), "leader-peak-MB")
 				if single > 0 {
 					b.ReportMetric(100*busiest/single, "%-of-one")
 				}
@@ -133,7 +142,7 @@ func BenchmarkShards(b *testing.B) {
 
 // BenchmarkStreamedQuality streams Facebook's last 40,000 events in windows of 1,000, with every node tracked. It then
 // stops all members but one, to compare the vectors that two members make of one node. If TREELINE_TEST_OUT names
-// a folder, the streamed vectors are left there as word2vec text, for a classifier to score.
+// a folder, the streamed vectors are left there as word2vec text, with their space, for a classifier to score.
 func BenchmarkStreamedQuality(b *testing.B) {
 	const streamed, window = 40000, 1000
 	for _, count := range []int{1, 3} {
@@ -162,7 +171,7 @@ func BenchmarkStreamedQuality(b *testing.B) {
 				}
 				written, all := since(before, awaitIdle(members, "treeline_vectors_written_total"))
 				vectors := s.Values()
-				writeVectors(b, fmt.Sprintf("facebook-%d.txt", count), vectors)
+				s.saveResults(fmt.Sprint("facebook-", count), vectors)
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(100*fresh/touched, "%-of-touched-fresh")
 				b.ReportMetric(100*slices.Max(written)/all, "%-of-writes-by-busiest")
@@ -209,12 +218,13 @@ func agreement(vectors map[string][]float32, events []event.Event, subset []stri
 	return oracle.Agreement(ofSubset, oracle.Rebuild(edges, subset, oracle.Defaults(false)))
 }
 
-func writeVectors(b *testing.B, name string, vectors map[string][]float32) {
-	folder := os.Getenv("TREELINE_TEST_OUT")
+func (s *system) saveResults(name string, vectors map[string][]float32) {
+	b, folder := s.t, os.Getenv("TREELINE_TEST_OUT")
 	if folder == "" {
 		return
 	}
-	file, err := os.Create(filepath.Join(folder, name))
+	output(b, s.command(nil, "space", "--out", filepath.Join(folder, name+".space")))
+	file, err := os.Create(filepath.Join(folder, name+".txt"))
 	testbed.Must(b, err)
 	lines := bufio.NewWriter(file)
 	fmt.Fprintln(lines, len(vectors), config.Default().Dim)

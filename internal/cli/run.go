@@ -20,13 +20,13 @@ func (a *app) runCommand() *cobra.Command {
 and in a compacted topic. Start it twice, with different TREELINE_STATE_DIR and TREELINE_HTTP_ADDR,
 and the second is a hot standby.
 
-It needs to know which nodes to track: TREELINE_SUBSET_FILE lists their ids, TREELINE_TRACK_MATCH
-takes all that fit a pattern, and TREELINE_METHOD=nrp embeds every node.
+Every node is tracked, unless TREELINE_SUBSET_FILE lists ids or TREELINE_TRACK_MATCH gives patterns.
+With TREELINE_SHARDS, several members divide the nodes among them.
 
 It waits out any outage of Kafka or Redis, and /readyz says what it is waiting for. On SIGTERM or
 Ctrl-C it finishes the window, writes a checkpoint and exits 0.`,
-		Example: `  TREELINE_SUBSET_FILE=users.txt treeline run
-  TREELINE_KAFKA_BROKERS=kafka:9092 TREELINE_REDIS_URL=redis://redis:6379 TREELINE_TRACK_MATCH='*' treeline run`,
+		Example: `  treeline run
+  TREELINE_KAFKA_BROKERS=kafka:9092 TREELINE_REDIS_URL=redis://redis:6379 TREELINE_TRACK_MATCH='user:*' treeline run`,
 		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			a.log.Info("starting", "version", version(), "kernel", kernel.Name(), "settings", a.cfg)

@@ -115,6 +115,13 @@ func (m *monitor) assigned(shards []shard.Shard) {
 
 func (m *monitor) claiming(own shard.Shard) { m.update(func() { delete(m.publishing, own) }) }
 
+// claimed counts only the first shard, so that one change of leader is one takeover.
+func (m *monitor) claimed(own shard.Shard) {
+	if own.IsFirst() {
+		m.metrics.Terms.Inc()
+	}
+}
+
 func (m *monitor) isWarm() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()

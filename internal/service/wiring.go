@@ -17,7 +17,6 @@ import (
 	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/recovery"
-	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/pipeline"
 )
 
@@ -115,7 +114,7 @@ func (s *Service) leadershipOptions(p *parts) leadership.Options {
 		Hooks: leadership.Hooks{
 			OnAssigned:   s.monitor.assigned,
 			OnClaiming:   s.monitor.claiming,
-			OnClaimed:    func(shard.Shard) { s.monitor.metrics.Terms.Inc() },
+			OnClaimed:    s.monitor.claimed,
 			OnTerms:      func(terms publish.Terms) { s.terms.Store(&terms) },
 			OnMeta:       s.monitor.sawMeta,
 			OnGroupError: func(err error) { s.monitor.report(partGroup, err) },

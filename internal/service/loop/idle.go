@@ -38,11 +38,8 @@ func (l *loop) workWhileIdle() {
 	}
 }
 
-// shareWithIdleWork gives the sweep and the lists up to as long as a window took, where the records never pause.
+// shareWithIdleWork gives the sweep and the lists up to as long as a window took, where the records or the writes never pause.
 func (l *loop) shareWithIdleWork(took time.Duration) {
-	if len(l.batches()) == 0 {
-		return
-	}
 	for start := time.Now(); l.hasIdleWork() && !l.anyTerm(Term.Busy) && time.Since(start) < took; {
 		l.sweep()
 		l.list()

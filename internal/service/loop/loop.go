@@ -233,12 +233,13 @@ func (l *loop) stepIfDue() error {
 	if !due {
 		return nil
 	}
-	started, wasCaughtUp := time.Now(), l.caughtUp
+	started, wasCaughtUp, wasBehind := time.Now(), l.caughtUp, l.anyTerm(Term.Behind)
 	l.step()
-	if wasCaughtUp {
-		l.shareWithIdleWork(time.Since(started))
-	} else if l.caughtUp {
+	switch {
+	case !wasCaughtUp && l.caughtUp:
 		return l.checkPinnedFits()
+	case wasCaughtUp && (wasBehind || len(l.batches()) > 0):
+		l.shareWithIdleWork(time.Since(started))
 	}
 	return nil
 }
