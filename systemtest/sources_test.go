@@ -49,7 +49,7 @@ func TestDebeziumTables(t *testing.T) {
 			if meta := s.Await(); meta.Int("edges") != 2900 {
 				t.Errorf("meta has %s edges", meta["edges"])
 			}
-			s.Kafka.Read(s.Topic("dead-letters"), func(r *kgo.Record) { t.Errorf("a record was parked: %s %s", r.Value, r.Headers) })
+			s.Kafka.Read(s.Topic("dead-letters"), func(r *kgo.Record) { t.Errorf("a record became a dead letter: %s %s", r.Value, r.Headers) })
 		})
 	}
 }

@@ -137,3 +137,12 @@ func TestRecordsBehindAnOpenTransactionAreCounted(t *testing.T) {
 	d.expect(path(0, 3))
 	m.awaitMetric("treeline_uncommitted_records 0")
 }
+
+func TestABrokerThatDescribesNoTopicIsNoObstacle(t *testing.T) {
+	d := newDeployment(t)
+	d.Kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Err: kerr.InvalidRequest, Count: -1})
+	d.Send(path(0, 3)...)
+	m := d.start(nil)
+	d.expect(path(0, 3))
+	holds(t, m.log.String(), "deletes that compaction removes would go unnoticed")
+}

@@ -61,27 +61,27 @@ func TestKafkaWithMutualTLSAndSASL(t *testing.T) {
 	}
 }
 
-// The rights are those that docs/security.md lists.
-func TestKafkaRights(t *testing.T) {
+// The ACLs are those that docs/security.md lists.
+func TestKafkaACLs(t *testing.T) {
 	right := func(resource kmsg.ACLResourceType, name string, operation kmsg.ACLOperation) kfake.ACL {
 		return kfake.ACL{Resource: resource, Name: name, Pattern: kmsg.ACLResourcePatternTypeLiteral, Operation: operation, Allow: true}
 	}
 	const topic, read, write = kmsg.ACLResourceTypeTopic, kmsg.ACLOperationRead, kmsg.ACLOperationWrite
-	rights := []kfake.ACL{
+	acls := []kfake.ACL{
 		right(topic, "edges", read), right(topic, "treeline-control", read), right(topic, "treeline-embeddings", read),
 		right(topic, "treeline-embeddings", write), right(topic, "treeline-dead-letters", write), right(kmsg.ACLResourceTypeGroup, "treeline", read),
 	}
-	for lacking := range len(rights) + 1 {
+	for lacking := range len(acls) + 1 {
 		t.Run(strconv.Itoa(lacking), func(t *testing.T) {
 			t.Parallel()
-			granted := append(rights[:lacking:lacking], rights[min(lacking+1, len(rights)):]...) //nolint:gocritic // a copy without one
+			granted := append(acls[:lacking:lacking], acls[min(lacking+1, len(acls)):]...) //nolint:gocritic // a copy without one
 			kafka := securedKafka(t, kfake.EnableACLs(), kfake.User("PLAIN", "user", password, granted...),
 				kfake.SeedTopics(1, "treeline-control", "treeline-embeddings", "treeline-dead-letters"))
 			d := deploy(t, kafka, testbed.AnyRedis(t))
 			d.sendRaw("bad", `{"src":0,"dst":1}`)
 			m := d.start(settings{"KAFKA_SASL_MECHANISM": "PLAIN", "KAFKA_SASL_USERNAME": "user", "KAFKA_SASL_PASSWORD": password})
-			if lacking < len(rights) {
-				_ = m.fails("Authorization Failed", rights[lacking].Name)
+			if lacking < len(acls) {
+				_ = m.fails("Authorization Failed", acls[lacking].Name)
 				return
 			}
 			d.expect(path(0, 1))
@@ -90,11 +90,11 @@ func TestKafkaRights(t *testing.T) {
 	}
 }
 
-// redisRights are those that docs/security.md lists.
-const redisRights = "~treeline:* +eval +scan +hgetall +hget +hmget +hset +del +exists +zadd +sadd +srem +scard"
+// redisACL is the one that docs/security.md lists.
+const redisACL = "~treeline:* +eval +scan +hgetall +hget +hmget +hset +del +exists +zadd +sadd +srem +scard"
 
 func grant(t *testing.T, server *testbed.Redis, user, rules string) {
-	testbed.Must(t, server.Client.ACLSetUser(t.Context(), user, append(strings.Fields(redisRights+" "+rules), "on", ">"+password)...).Err())
+	testbed.Must(t, server.Client.ACLSetUser(t.Context(), user, append(strings.Fields(redisACL+" "+rules), "on", ">"+password)...).Err())
 }
 
 func TestRedisWithMutualTLSAndAnACLUser(t *testing.T) {

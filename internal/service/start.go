@@ -2,9 +2,12 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/segmentio/kafka-go"
 
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
@@ -18,7 +21,6 @@ import (
 	"example.com/treeline/internal/service/leadership"
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/recovery"
-	"example.com/treeline/kafkaclient"
 	"example.com/treeline/pipeline"
 )
 
@@ -215,8 +217,10 @@ func (s *Service) deleteRetentions(ctx context.Context) (map[string]time.Duratio
 	retentions := map[string]time.Duration{}
 	for _, topic := range s.cfg.KafkaTopics {
 		described, err := s.kafka.TopicConfig(ctx, topic)
+		// A missing ACL, or a service that does not describe its topics, must not keep the member from starting.
+		code, answered := errors.AsType[kafka.Error](err)
 		switch {
-		case kafkaclient.Refused(err):
+		case answered && !code.Temporary():
 			s.log.Warn("cannot tell whether the topic is compacted, so deletes that compaction removes would go unnoticed", "topic", topic, "error", err)
 		case err != nil:
 			return nil, err
