@@ -228,6 +228,10 @@ func (d *Decoder) deleteRow(events []event.Event, c *change) ([]event.Event, err
 	if err != nil {
 		return events, err
 	}
+	isRepeat := c.key != "" && d.history.hasDeletedRow(c.key)
+	if (old.found || old.edgeless) && !isRepeat && d.isOrdered() {
+		d.history.addDeletedRow(c.key, d.stamp.time)
+	}
 	if old.found {
 		return d.rows.remove(events, old.row, at), nil
 	}
@@ -241,7 +245,7 @@ func (d *Decoder) deleteRow(events []event.Event, c *change) ([]event.Event, err
 		return events, errNoKey
 	case told:
 		return d.rows.deleteUnheld(events, was, at), nil
-	case old.edgeless || d.oldRowHadNoEdge():
+	case old.edgeless || isRepeat || d.oldRowHadNoEdge():
 		return events, nil
 	case c.key != "" && d.options.TTL > 0 && !d.options.Bootstrapped:
 		return events, nil // every edge came through here, so the row's has expired

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
 
@@ -51,7 +53,8 @@ func (s *slot) place(names []string, field int) {
 	}
 	i := slices.IndexFunc(s.inside, func(other slot) bool { return other.name == names[0] && other.inside != nil })
 	if i < 0 {
-		i, s.inside = len(s.inside), append(s.inside, slot{name: names[0]})
+		i = len(s.inside)
+		s.inside = append(s.inside, slot{name: names[0]})
 	}
 	s.inside[i].place(names[1:], field)
 }
@@ -59,6 +62,9 @@ func (s *slot) place(names []string, field int) {
 // Encode returns the key and the value of an event's record. All records of one edge have one
 // key, whichever way round an undirected edge is given. The ids lose their prefixes, which a decoder adds.
 func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
+	if e.options.PlainTopics == 0 && len(e.options.Inputs) > 0 {
+		return nil, nil, errors.New("edges are written for the plain input, and " + config.Prefix + "KAFKA_TOPICS has no topic of it")
+	}
 	if ev.Op == event.DeleteNode {
 		return []byte(ev.Src), e.encodeDeleteNode(ev), nil
 	}

@@ -214,26 +214,3 @@ func (d *Decoder) decisive(entries []placed) (kept []placed) {
 	slices.Reverse(kept)
 	return kept
 }
-
-func (h *history) addDeletedNode(id string, at position, lane uint32) {
-	h.add(entry{hash: xxhash.Sum64String(id), at: at, latest: at, time: at.time, lane: lane, kind: h.kindNumber(event.Kind{}), op: event.DeleteNode})
-}
-
-// isOfDeletedNode reports whether an insert, which is or would be the entry of that number, belongs before the
-// deletion of one of its ends.
-func (h *history) isOfDeletedNode(e *event.Event, lane uint32, number int64) bool {
-	if h.deletedNodes == 0 {
-		return false
-	}
-	for _, id := range [...]string{e.Src, e.Dst} {
-		n := h.newest(xxhash.Sum64String(id))
-		for looked := 0; n >= h.first && looked < OrderEventsOfEdge; looked++ {
-			deletion := h.entry(n)
-			if e.Time <= deletion.time && (deletion.lane != lane || number < n) {
-				return true
-			}
-			n = h.links(n).sameEdge
-		}
-	}
-	return false
-}

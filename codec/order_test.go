@@ -87,6 +87,7 @@ func TestOrderOfOneEdge(t *testing.T) {
 		"a keyed insert before an unkeyed delete": {[]Record{unkeyed(0, at+1, remove), keyed(unkeyed(1, at, insert))}, false},
 		"an unkeyed insert before a keyed delete": {[]Record{keyed(unkeyed(0, at+1, remove)), unkeyed(1, at, insert)}, false},
 		"a keyed insert after an unkeyed delete":  {[]Record{keyed(unkeyed(0, at+1, insert)), unkeyed(1, at, remove)}, true},
+		"a timestamp in seconds":                  {[]Record{unkeyed(0, at-1, remove), unkeyed(1, at/1000, insert)}, true},
 		"a timestamp in microseconds":             {[]Record{unkeyed(0, at*1000, insert), unkeyed(1, at+1, remove)}, false},
 		"a timestamp in the year 2999":            {[]Record{unkeyed(0, at, "{\"src\":1,\"dst\":1}"), unkeyed(0, 32472144000000, insert), unkeyed(1, at+1, remove)}, false},
 	} {

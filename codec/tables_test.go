@@ -92,6 +92,7 @@ func TestKindsOfChanges(t *testing.T) {
 		"a unique key, sent again": {"", []string{
 			line(byA, "c", "null", ab), line(byA, "u", "null", ac), line(byA, "c", "null", ab), line(byA, "u", "null", ac),
 		}, "a>c:1"},
+		"a delete, sent again":             {"", []string{line(id1, "c", "null", ab), line(id1, "d", "null", "null"), line(id2, "c", "null", ac), line(id1, "d", "null", "null")}, "a>c:1"},
 		"a unique key, and a new snapshot": {"", []string{line(byA, "r", "null", ab), changeIn("app", 9, byA, "r", "null", ac)}, "a>c:1"},
 		"two databases in one topic": {"", []string{
 			changeIn("eu", 0, id1, "c", "null", ab), changeIn("us", 0, id1, "c", "null", ac), changeIn("us", 0, id1, "u", "null", ad),

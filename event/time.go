@@ -8,9 +8,16 @@ func FormatTime(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.R
 // MinTime and MaxTime bound the times that RFC 3339 can write, the years 1 to 9999, in Unix milliseconds.
 const MinTime, MaxTime = -62135596800000, 253402300799999
 
-// Millis takes a timestamp that should be in Unix milliseconds, and converts one whose size shows that it is in
-// microseconds or nanoseconds.
+// Millis takes a record's timestamp, which should be in Unix milliseconds, and converts one whose size shows that it
+// is in another unit.
 func Millis(timestamp int64) int64 {
+	if timestamp >= 1e9 && timestamp < 4e9 { // as seconds, the years 2001 to 2096
+		return timestamp * 1e3
+	}
+	return fromSmallerUnits(timestamp)
+}
+
+func fromSmallerUnits(timestamp int64) int64 {
 	switch {
 	case timestamp >= 1e17:
 		return timestamp / 1e6
@@ -24,7 +31,7 @@ func Millis(timestamp int64) int64 {
 // in milliseconds, and no later than now if it lies more than a day ahead.
 func RepairTime(stored, now int64) int64 {
 	const day = 24 * 60 * 60 * 1000
-	ms := Millis(stored)
+	ms := fromSmallerUnits(stored)
 	if ms > now+day {
 		return now
 	}
