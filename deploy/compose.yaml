@@ -9,7 +9,6 @@ x-member: &member
   environment:
     TREELINE_KAFKA_BROKERS: kafka:19092
     TREELINE_REDIS_URL: redis://redis:6379/0
-    TREELINE_TRACK_MATCH: "*"
     TREELINE_HTTP_ADDR: ":8080"
   depends_on: # `up` then returns only when `send` can work
     input-topic:

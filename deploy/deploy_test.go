@@ -61,7 +61,8 @@ func TestEveryVariableExists(t *testing.T) {
 
 func TestEachDeploymentsSettingsLoad(t *testing.T) {
 	secrets := strings.NewReplacer("/secrets/redis-url", testbed.WriteFile(t, "redis://redis:6379"), "/secrets/kafka-password", testbed.WriteFile(t, "word"))
-	for _, files := range [][]string{{"compose.yaml"}, {"kubernetes/kustomization.yaml", "kubernetes/statefulset.yaml"}} {
+	for _, files := range [][]string{{"compose.yaml"}, {"kubernetes/kustomization.yaml", "kubernetes/statefulset.yaml"},
+		{"kubernetes-sharded/kustomization.yaml", "kubernetes-sharded/deployment.yaml"}} {
 		environ := map[string]string{}
 		// This takes the settings that are commented out too.
 		for _, match := range matches(t, `(TREELINE_[A-Z_]+)(?:=|: |\n +value: )"?([^"\s]+)`, read(t, "Dockerfile")+read(t, files...)) {
@@ -69,8 +70,8 @@ func TestEachDeploymentsSettingsLoad(t *testing.T) {
 		}
 		cfg, err := config.Load(environ)
 		testbed.Must(t, err)
-		if len(cfg.TrackMatch) == 0 || cfg.StateDir != "/state" || cfg.MetricsAddr != ":9090" {
-			t.Errorf("%v tracks %q, keeps its state in %s and serves metrics at %s", files, cfg.TrackMatch, cfg.StateDir, cfg.MetricsAddr)
+		if cfg.StateDir != "/state" || cfg.MetricsAddr != ":9090" {
+			t.Errorf("%v keeps its state in %s and serves metrics at %s", files, cfg.StateDir, cfg.MetricsAddr)
 		}
 	}
 }
@@ -79,6 +80,7 @@ func TestEveryMetricExists(t *testing.T) {
 	all := metrics.New(func() metrics.Gauges { return metrics.Gauges{} })
 	all.Failures.WithLabelValues("any")
 	all.StageSeconds.WithLabelValues("any")
+	all.SettingDiffers.WithLabelValues("any")
 	scrape := httptest.NewRecorder()
 	all.Handler().ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	served := map[string]bool{}

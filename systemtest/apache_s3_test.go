@@ -89,6 +89,7 @@ func testCheckpointsInS3(t *testing.T, server *testbed.SeaweedFS) {
 		t.Errorf("the export has %d edges, want %d", lines, want)
 	}
 	r.start(settings{"CHECKPOINT_URL": ""}).exits(1, "gap in topic")
+	r.check(nil, 0, "would begin with a checkpoint")
 	denied := r.command(nil, "run")
 	denied.Env = append(denied.Env, "AWS_SECRET_ACCESS_KEY=wrong")
 	if log, _ := denied.CombinedOutput(); denied.ProcessState.ExitCode() != 1 || !strings.Contains(string(log), "check the AWS credentials") {

@@ -111,7 +111,8 @@ func (s *system) scramUser(name string, acls ...acl) settings {
 }
 
 func with(base, more settings) settings {
-	all := maps.Clone(base)
+	all := settings{}
+	maps.Copy(all, base)
 	maps.Copy(all, more)
 	return all
 }
@@ -123,6 +124,16 @@ func (s *system) createACLs() (acls []acl) {
 	return acls
 }
 
+// check runs `treeline check`.
+func (s *system) check(own settings, status int, text string) {
+	s.t.Helper()
+	cmd := s.command(with(own, settings{"STATE_DIR": s.t.TempDir()}), "check")
+	report, _ := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != status || !strings.Contains(string(report), text) {
+		s.t.Errorf("check ends with %v, want %d and %q:\n%s", cmd.ProcessState, status, text, report)
+	}
+}
+
 func testDocumentedACLs(t *testing.T) {
 	t.Parallel()
 	s := newSystem(t)
@@ -132,15 +143,21 @@ func testDocumentedACLs(t *testing.T) {
 	output(t, s.command(with(sender, settings{"REPEATS": "sum"}), "send", testbed.WriteFile(t, "a b", "b c")))
 	s.Kafka.Produce(&kgo.Record{Topic: s.input(), Value: []byte("bad")})
 
-	creator := s.start(s.scramUser("creator", append(s.createACLs(), needed...)...))
+	creating := s.scramUser("creator", append(s.createACLs(), needed...)...)
+	s.check(creating, 0, "it will be created")
+	creator := s.start(creating)
 	s.awaitEdges(2)
 	creator.stop()
 	for i, lacking := range needed {
 		user := s.scramUser(strconv.Itoa(i), slices.Delete(slices.Clone(needed), i, i+1)...)
 		s.start(user).exits(1, "Authorization Failed", lacking.name)
+		s.check(user, 1, lacking.name+": an ACL is missing")
 	}
 	exact := s.scramUser("exact", needed...)
-	s.start(with(exact, settings{"KAFKA_SASL_PASSWORD_FILE": testbed.WriteFile(t, "wrong")})).exits(1, "Authentication Failed")
+	wrong := with(exact, settings{"KAFKA_SASL_PASSWORD_FILE": testbed.WriteFile(t, "wrong")})
+	s.start(wrong).exits(1, "Authentication Failed")
+	s.check(wrong, 1, "Authentication Failed")
+	s.check(exact, 0, "3 nodes and 2 edges")
 
 	// With Redis flushed it must read the output topic too.
 	testbed.Must(t, s.Redis.FlushAll(t.Context()).Err())

@@ -118,6 +118,7 @@ func testRetention(t *testing.T) {
 	behind.start()
 	behind.exits(1, "gap in topic "+r.input())
 	r.start(nil).exits(1, "gap in topic "+r.input())
+	r.check(nil, 1, "gap in topic "+r.input())
 	current.start()
 	r.verify()
 }

@@ -19,6 +19,8 @@ func TestApacheKafka(t *testing.T) {
 		t.Run("WhoToFollow", testWhoToFollow)
 		t.Run("KilledWhilePublishing", TestKilledWhilePublishing)
 		t.Run("FrozenInTurn", TestFrozenInTurn)
+		t.Run("ShardsKilledAddedAndRemoved", TestShardsKilledAddedAndRemoved)
+		t.Run("ShardsFrozenInTurn", TestShardsFrozenInTurn)
 		t.Run("RedisKilledAndFlushed", TestRedisKilledAndFlushed)
 		t.Run("Transactions", testTransactions)
 		t.Run("Compaction", testCompaction)

@@ -15,9 +15,6 @@ configMapGenerator:
     literals:
       - TREELINE_KAFKA_BROKERS=kafka:9092
       - TREELINE_KAFKA_TOPICS=edges
-      - TREELINE_TRACK_MATCH=*
-      # Memory follows this. Raise the two together.
-      - TREELINE_MAX_TRACKED=10000
       - TREELINE_REDIS_URL_FILE=/secrets/redis-url
       - TREELINE_LOG_FORMAT=json
       # - TREELINE_KAFKA_TLS=true

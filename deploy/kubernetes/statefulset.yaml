@@ -84,13 +84,13 @@ spec:
             - name: secrets
               mountPath: /secrets
               readOnly: true
-            - name: scratch
+            - name: tmp
               mountPath: /tmp
       volumes:
         - name: secrets
           secret:
             secretName: treeline
-        - name: scratch
+        - name: tmp
           emptyDir: {}
   volumeClaimTemplates:
     - metadata:

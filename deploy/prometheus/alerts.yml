@@ -88,3 +88,27 @@ groups:
         expr: sum by (namespace, job) (increase(treeline_takeovers_total[30m])) > 5
         labels: {severity: warning}
         annotations: {summary: "The lead keeps changing hands, or Redis keeps losing its data."}
+
+      - alert: TreelineShardsUneven
+        expr: max by (namespace, job) (treeline_shards) > 1
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "A member publishes several shards."}
+
+      - alert: TreelineSweepBehind
+        expr: treeline_sweep_due_nodes > 0.5 * treeline_sweep_backlog_nodes and treeline_sweep_due_nodes > 10000
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "Vectors go stale faster than the sweep renews them."}
+
+      - alert: TreelineSpaceFitLow
+        expr: treeline_space_fit > 0 and treeline_space_fit < 0.6 and treeline_leader == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "The vectors have moved far from the space's references."}
+
+      - alert: TreelineMemoryNearLimit
+        expr: treeline_memory_estimate_bytes > 0.85 * (treeline_memory_limit_bytes > 0)
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The graph will soon not fit in a member's memory."}

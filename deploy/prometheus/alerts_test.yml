@@ -71,3 +71,22 @@ tests:
           - {labels: '{alertname="TreelineFlapping"}', value: 1}
           - {labels: '{alertname="TreelineOpenTransaction"}', value: 1}
           - {labels: '{alertname="TreelineSettingsDiffer"}', value: 1}
+
+  - name: one member is left with the work of two
+    interval: 1m
+    input_series:
+      - {series: 'treeline_leader{job="shards", instance="a"}', values: 1x40}
+      - {series: 'treeline_shards{job="shards", instance="a"}', values: 2x40}
+      - {series: 'treeline_sweep_due_nodes{job="shards", instance="a"}', values: 60000x40}
+      - {series: 'treeline_sweep_backlog_nodes{job="shards", instance="a"}', values: 100000x40}
+      - {series: 'treeline_space_fit{job="shards", instance="a"}', values: 0.5x40}
+      - {series: 'treeline_memory_estimate_bytes{job="shards", instance="a"}', values: 90x40}
+      - {series: 'treeline_memory_limit_bytes{job="shards", instance="a"}', values: 100x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="TreelineShardsUneven"}', value: 1}
+          - {labels: '{alertname="TreelineSweepBehind"}', value: 1}
+          - {labels: '{alertname="TreelineSpaceFitLow"}', value: 1}
+          - {labels: '{alertname="TreelineMemoryNearLimit"}', value: 1}

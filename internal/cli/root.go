@@ -50,6 +50,7 @@ func (a *app) commands() []*cobra.Command {
 		a.evalCommand(),
 		a.demoCommand(),
 		a.runCommand(),
+		a.checkCommand(),
 		a.trackCommand(),
 		a.untrackCommand(),
 		a.exportCommand(),

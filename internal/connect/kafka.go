@@ -30,3 +30,20 @@ func NewKafka(cfg *config.Config) (*kafkaclient.Client, error) {
 	}
 	return kafkaclient.New(options), nil
 }
+
+// OwnTopic is a topic that a member creates if it is missing.
+type OwnTopic struct {
+	Name       string
+	Cleanup    kafkaclient.CleanupPolicy
+	Operations []kafkaclient.Operation // that its ACLs must allow
+}
+
+// OwnTopics lists those that are not turned off.
+func OwnTopics(cfg *config.Config) []OwnTopic {
+	topics := []OwnTopic{
+		{cfg.OutputTopic, kafkaclient.Compact, []kafkaclient.Operation{kafkaclient.Read, kafkaclient.Write}},
+		{cfg.ControlTopic, kafkaclient.Compact, []kafkaclient.Operation{kafkaclient.Read}},
+		{cfg.DeadLetterTopic, kafkaclient.DefaultCleanup, []kafkaclient.Operation{kafkaclient.Write}},
+	}
+	return slices.DeleteFunc(topics, func(topic OwnTopic) bool { return topic.Name == "" })
+}

@@ -40,7 +40,7 @@ func (s *Service) await(ctx context.Context, part part, try func() error) error 
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if isFatal(err) || connect.Unauthenticated(err) {
+		if isFatal(err) || connect.Unauthenticated(err) || s.options.dryRun {
 			return err
 		}
 		s.monitor.report(part, err)
@@ -72,36 +72,25 @@ func (s *Service) describeInputs(ctx context.Context) (map[string]kafkaclient.To
 }
 
 func (s *Service) ensureTopics(ctx context.Context) error {
-	for _, own := range []struct {
-		name       string
-		cleanup    kafkaclient.CleanupPolicy
-		operations []kafkaclient.Operation
-	}{
-		{s.cfg.OutputTopic, kafkaclient.Compact, []kafkaclient.Operation{kafkaclient.Read, kafkaclient.Write}},
-		{s.cfg.ControlTopic, kafkaclient.Compact, []kafkaclient.Operation{kafkaclient.Read}},
-		{s.cfg.DeadLetterTopic, kafkaclient.DefaultCleanup, []kafkaclient.Operation{kafkaclient.Write}},
-	} {
-		if own.name == "" {
-			continue
-		}
+	for _, own := range connect.OwnTopics(s.cfg) {
 		partitions := kafkaclient.DefaultPartitions
-		if own.name == s.cfg.OutputTopic && s.cfg.Shards > 1 {
+		if own.Name == s.cfg.OutputTopic && s.cfg.Shards > 1 {
 			partitions = s.cfg.Shards
 		}
-		topic, err := s.kafka.EnsurePartitionedTopic(ctx, own.name, own.cleanup, partitions)
+		topic, err := s.kafka.EnsurePartitionedTopic(ctx, own.Name, own.Cleanup, partitions)
 		if err != nil {
 			return err
 		}
 		if partitions > 1 && len(topic.Leaders)%partitions != 0 {
 			s.log.Warn("each member must read what the others write, since the output topic's partitions are no multiple of the shards",
-				"topic", own.name, "partitions", len(topic.Leaders), "shards", s.cfg.Shards)
+				"topic", own.Name, "partitions", len(topic.Leaders), "shards", s.cfg.Shards)
 		}
 		// Now, and not at the first bad record or takeover.
-		if err := topic.CheckACLs(own.name, own.operations...); err != nil {
+		if err := topic.CheckACLs(own.Name, own.Operations...); err != nil {
 			return err
 		}
-		if own.cleanup == kafkaclient.Compact {
-			s.checkCompacted(ctx, own.name)
+		if own.Cleanup == kafkaclient.Compact {
+			s.checkCompacted(ctx, own.Name)
 		}
 	}
 	return nil

@@ -24,8 +24,8 @@ func isGap(err error) bool {
 	return errors.As(err, new(*consumer.GapError)) || errors.As(err, new(*intake.MissedDeletesError))
 }
 
-// withRemedy adds the ways out to an error that stops the member.
-func withRemedy(err error) error {
+// WithRemedy adds the ways out to an error that stops the member.
+func WithRemedy(err error) error {
 	switch {
 	case isGap(err):
 		if errors.As(err, new(*intake.MissedDeletesError)) {

@@ -35,6 +35,8 @@ type Options struct {
 	Listener net.Listener
 	// Subset takes the place of SUBSET_FILE.
 	Subset []string
+
+	dryRun bool // see [DryRun]
 	// MemoryLimit, in bytes, takes the place of the container's.
 	MemoryLimit int64
 }
@@ -75,6 +77,9 @@ func New(cfg *config.Config, log *slog.Logger, options Options) (*Service, error
 	if err != nil {
 		return nil, SettingsError{Err: err}
 	}
+	if options.dryRun {
+		return s, nil
+	}
 	if err := s.listen(); err != nil {
 		return nil, errors.Join(err, s.redis.Close())
 	}
@@ -94,7 +99,7 @@ func (s *Service) Run(ctx context.Context) error {
 		err = nil
 	}
 	s.monitor.enter(Stopped)
-	return withRemedy(err)
+	return WithRemedy(err)
 }
 
 func (s *Service) run(ctx context.Context) error {

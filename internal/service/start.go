@@ -79,7 +79,7 @@ func (s *Service) load(ctx context.Context, p *parts) error {
 		}
 	}
 	p.state, err = recovery.Load(ctx, s.recoveryOptions(p, subset), saved)
-	if err != nil {
+	if err != nil || s.options.dryRun {
 		return err
 	}
 	err = os.MkdirAll(s.cfg.StateDir, 0o700)
@@ -105,14 +105,14 @@ func (s *Service) readSubset(ctx context.Context) ([]string, error) {
 func (s *Service) findCheckpoint(ctx context.Context, store checkpoint.Store) (saved *recovery.Saved, err error) {
 	if store.Shared {
 		err = s.await(ctx, partCheckpoint, func() (err error) {
-			saved, err = recovery.FindCheckpoint(ctx, store, s.log)
+			saved, err = recovery.FindCheckpoint(ctx, s.protected(store), s.log)
 			return err
 		})
 		if err != nil || saved != nil {
 			return saved, err
 		}
 	}
-	saved, err = recovery.FindCheckpoint(ctx, checkpoint.InFolder(s.cfg.StateDir), s.log)
+	saved, err = recovery.FindCheckpoint(ctx, s.protected(checkpoint.InFolder(s.cfg.StateDir)), s.log)
 	if err != nil {
 		return nil, fmt.Errorf("%sSTATE_DIR: %w", config.Prefix, err)
 	}
@@ -171,7 +171,8 @@ func (s *Service) place(ctx context.Context, p *parts) (published, error) {
 	if err := intake.CheckAbsence(p.position(), endsOf(facts.Inputs), p.deleteRetention); err != nil {
 		return found, err
 	}
-	if plan.Replaces != "" {
+	p.replaces = plan.Replaces
+	if plan.Replaces != "" && !s.options.dryRun {
 		err = s.awaitNoLeader(ctx, p.publisher, found.meta, plan.Replaces)
 	}
 	return found, err
@@ -244,7 +245,7 @@ func (s *Service) awaitNoLeader(ctx context.Context, publisher *publish.Publishe
 			return err
 		}
 		if !newestHeartbeat(meta).Equal(newestHeartbeat(first)) {
-			refusal := withRemedy(&recovery.OriginError{Diff: diff})
+			refusal := WithRemedy(&recovery.OriginError{Diff: diff})
 			s.log.Error("a leader is running, and " + refusal.Error())
 			s.monitor.sideline(refusal)
 			<-ctx.Done()

@@ -28,6 +28,7 @@ type parts struct {
 	state           *recovery.State
 	deadLetters     *deadletter.Queue
 	publisher       *publish.Publisher
+	replaces        string // how the published origin differs, if the member takes its place
 	deleteRetention map[string]time.Duration
 	space           loop.SpaceOptions
 	spaceVersion    int64
