@@ -113,8 +113,8 @@ func (l *landmarks) update(w *window) {
 func (l *landmarks) addExtra(nodes []graph.Node) {
 	most := l.budget.leastSample() / 4
 	nodes = slices.DeleteFunc(byRank(l.graph, nodes), l.alive.has)
-	extra := slices.Clone(l.sample.Extra)
-	for _, node := range nodes[:min(len(nodes), most)] {
+	var extra []string // without those that have left, which may have been erased
+	for _, node := range append(l.find(l.sample.Extra), nodes[:min(len(nodes), most)]...) {
 		extra = append(extra, l.graph.Name(node))
 	}
 	l.setExtra(extra[max(0, len(extra)-most):])
