@@ -17,6 +17,7 @@ type Pusher struct {
 	reached, pushed, queue []graph.Node
 	walks                  [2]walk
 	masses                 []float32
+	fetched                graph.Node // only keeps the compiler from dropping a load
 }
 
 // NewPusher returns a pusher that follows the transitions as they change.
@@ -53,15 +54,32 @@ func (s *Pusher) resize() {
 func (s *Pusher) push(d *direction, source graph.Node) {
 	s.limit, s.r[source] = d.limit, 1
 	s.reached, s.pushed, s.queue = append(s.reached[:0], source), s.pushed[:0], append(s.queue[:0], source)
-	for next := 0; next < len(s.queue); next++ { //nolint:intrange // the queue grows
-		u := s.queue[next]
-		mass := s.r[u]
-		if s.p[u] == 0 {
-			s.pushed = append(s.pushed, u)
+	var ahead [32]graph.Arcs
+	for next := 0; next < len(s.queue); {
+		run := s.queue[next:min(len(s.queue), next+len(ahead))]
+		next += len(run)
+		// These loads do not wait for each other, so on a large graph their cache misses overlap.
+		for i, u := range run {
+			ahead[i] = d.arcs(u)
 		}
-		s.r[u] = spent
-		s.p[u] += d.alpha * mass
-		d.share(u, mass, s.add)
+		for i := range run {
+			if arcs := &ahead[i]; len(arcs.Heads) > 0 && !arcs.Weighted() {
+				s.fetched = arcs.Heads[0]
+			}
+		}
+		for i, u := range run {
+			mass := s.r[u]
+			if s.p[u] == 0 {
+				s.pushed = append(s.pushed, u)
+			}
+			s.r[u] = spent
+			s.p[u] += d.alpha * mass
+			if arcs := &ahead[i]; arcs.Weighted() {
+				d.share(u, mass, s.add)
+			} else {
+				s.add(arcs.Heads, mass*(1-d.alpha)/float32(len(arcs.Heads)))
+			}
+		}
 	}
 }
 
@@ -72,16 +90,25 @@ func (s *Pusher) add(heads []graph.Node, amount float32) {
 		return
 	}
 	reached, queued := len(s.reached), len(s.queue)
-	list, queue := slices.Grow(s.reached, len(heads)), slices.Grow(s.queue, len(heads))
-	list, queue = list[:cap(list)], queue[:cap(queue)]
-	r, limit := s.r, s.limit[:len(s.r)]
+	if len(heads) > min(cap(s.reached)-reached, cap(s.queue)-queued) {
+		s.reached, s.queue = slices.Grow(s.reached, len(heads)), slices.Grow(s.queue, len(heads))
+	}
+	reached, queued = spread(heads, amount, s.r, s.limit, s.reached[:cap(s.reached)], s.queue[:cap(s.queue)], reached, queued)
+	s.reached, s.queue = s.reached[:reached], s.queue[:queued]
+}
+
+// spread is the loop of add. It is a function of its own, since its variables then stay in registers.
+//
+//go:noinline
+func spread(heads []graph.Node, amount float32, r, limit []float32, list, queue []graph.Node, reached, queued int) (int, int) {
+	limit = limit[:len(r)]
 	for _, v := range heads {
 		before := r[v]
 		r[v], list[reached], queue[queued] = before+amount, v, v
 		reached += oneIf(math.Float32bits(before) == 0)
 		queued += oneIf(before+amount > limit[v]) - oneIf(before > limit[v])
 	}
-	s.reached, s.queue = list[:reached], queue[:queued]
+	return reached, queued
 }
 
 // oneIf compiles to no branch, for conditions that a processor cannot predict.
