@@ -41,11 +41,3 @@ func (m BFloat16Matrix) Gather(x []float32, index []int32, values []float32) {
 		j += pairs * Block
 	}
 }
-
-// Dots sets values[i] = x·m[index[i]]. x has room for BFloat16Width floats.
-func (m BFloat16Matrix) Dots(values, x []float32, index []int32) {
-	if len(index) > 0 {
-		mustFit(cap(x) >= 2*m.words.Stride && len(values) >= len(index))
-		active.bfloatDots(&x[0], &m.words.Data[0], &index[0], &values[0], len(index), 2*m.words.Stride, m.words.Stride)
-	}
-}

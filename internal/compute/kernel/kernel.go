@@ -19,7 +19,7 @@ type set struct {
 	tileRows          int
 	tiles, rowTiles   []tileFunc
 	gathers, scatters []sparseFunc
-	dots, bfloatDots  sparseFunc
+	dots              sparseFunc
 	bfloatGathers     []sparseFunc // by width in pairs of blocks
 	log1p             func(x *float32, blocks int, scale float32, constants *[9]float32)
 }

@@ -43,11 +43,9 @@ func exercise(seed uint64) map[string][]float32 {
 	Gather(x.Row(0), table, index, values)
 	short, sum, logs := rounded(table), make([]float32, BFloat16Width(cols)), random(rng, 1, cols).Row(0)
 	short.Gather(sum, index, values)
-	bfloatDots := make([]float32, len(index))
-	short.Dots(bfloatDots, append(random(rng, 1, cols).Row(0), make([]float32, 2*Block)...), index)
 	Log1p(logs, 1e5)
 	Scatter(table, x.Row(0), index, values)
-	return map[string][]float32{"MulAdd": c.Data, "MulAddT": ct.Data, "Dots": dots, "Gather": x.Data, "Scatter": table.Data, "BFloat16 Gather": sum, "BFloat16 Dots": bfloatDots, "Log1p": logs}
+	return map[string][]float32{"MulAdd": c.Data, "MulAddT": ct.Data, "Dots": dots, "Gather": x.Data, "Scatter": table.Data, "BFloat16 Gather": sum, "Log1p": logs}
 }
 
 func rounded(m Matrix) BFloat16Matrix {
@@ -65,14 +63,6 @@ func TestBFloat16KeepsEightBits(t *testing.T) {
 		if math.Abs(float64(got[j]/want-1)) > 1.0/256 {
 			t.Errorf("column %d is %g, want %g", j, got[j], want)
 		}
-	}
-	dot, want := []float32{0}, float32(0)
-	rounded(m).Dots(dot, got, []int32{2})
-	for _, value := range got {
-		want += value * value
-	}
-	if !near(dot[0], want) {
-		t.Errorf("a row times itself is %g, want %g", dot[0], want)
 	}
 }
 

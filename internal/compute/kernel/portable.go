@@ -15,7 +15,6 @@ func portable() *set {
 		gathers:       slices.Repeat([]sparseFunc{portableGather}, widest),
 		scatters:      slices.Repeat([]sparseFunc{portableScatter}, widest),
 		dots:          portableDots,
-		bfloatDots:    portableDotsBFloat,
 		bfloatGathers: slices.Repeat([]sparseFunc{portableGatherBFloat}, widest),
 		log1p:         portableLog1p,
 	}
@@ -87,22 +86,6 @@ func portableGatherBFloat(x, table *float32, index *int32, values *float32, coun
 				pair[Block+j] += scales[i] * math.Float32frombits(math.Float32bits(word)<<16)
 			}
 		}
-	}
-}
-
-func portableDotsBFloat(x, table *float32, index *int32, values *float32, count, width, stride int) {
-	left, out := span(x, 0, width), span(values, 0, count)
-	for i, row := range unsafe.Slice(index, count) {
-		var high, low float32
-		words := span(table, int(row)*stride, width/2)
-		for at := 0; at < len(words); at += Block {
-			pair := (*[2 * Block]float32)(left[2*at:])
-			for j, word := range (*[Block]float32)(words[at:]) {
-				high += pair[j] * math.Float32frombits(math.Float32bits(word)&^0xFFFF)
-				low += pair[Block+j] * math.Float32frombits(math.Float32bits(word)<<16)
-			}
-		}
-		out[i] = high + low
 	}
 }
 

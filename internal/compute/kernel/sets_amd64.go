@@ -20,7 +20,6 @@ func available() []*set {
 				scatter96AVX512, scatter112AVX512, scatter128AVX512, scatter144AVX512,
 			},
 			dots:          dotsAVX512,
-			bfloatDots:    dotsBFloatAVX512,
 			bfloatGathers: []sparseFunc{gatherBFloat32AVX512, gatherBFloat64AVX512, gatherBFloat96AVX512, gatherBFloat128AVX512},
 			log1p:         log1pAVX512,
 		})
@@ -34,7 +33,6 @@ func available() []*set {
 			gathers:       []sparseFunc{gather16AVX2, gather32AVX2, gather48AVX2, gather64AVX2, gather80AVX2, gather96AVX2},
 			scatters:      []sparseFunc{scatter16AVX2, scatter32AVX2, scatter48AVX2, scatter64AVX2, scatter80AVX2, scatter96AVX2},
 			dots:          dotsAVX2,
-			bfloatDots:    dotsBFloatAVX2,
 			bfloatGathers: []sparseFunc{gatherBFloat32AVX2, gatherBFloat64AVX2, gatherBFloat96AVX2},
 			log1p:         log1pAVX2,
 		})

@@ -37,7 +37,6 @@ func main() {
 			t.scatter(blocks)
 		}
 		t.dots()
-		t.dotsBFloat()
 		for pairs := 1; pairs <= t.rowBlocks/2; pairs++ {
 			t.gatherBFloat(pairs)
 		}
@@ -256,28 +255,6 @@ func (t target) unpack(words operand.Mem, upper reg.VecVirtual) (high, low reg.V
 	build.VPSLLD(operand.U8(16), high, low)
 	build.VANDPS(upper, high, high)
 	return high, low
-}
-
-// dotsBFloat is dots on a bfloat16 table.
-func (t target) dotsBFloat() {
-	t.begin("dotsBFloat", sparseSignature)
-	x, rowBytes, upper := param("x"), stride("tableStride"), t.upperHalves()
-	entries(func(l loop) {
-		row, highs, lows, at := l.row(0), t.zero(), t.zero(), build.GP64()
-		build.XORQ(at, at)
-		build.Label("pair")
-		for offset := 0; offset < 4*block; offset += 4 * t.lanes {
-			high, low := t.unpack(operand.Mem{Base: row, Index: at, Scale: 1, Disp: offset}, upper)
-			build.VFMADD231PS(operand.Mem{Base: x, Index: at, Scale: 2, Disp: offset}, high, highs)
-			build.VFMADD231PS(operand.Mem{Base: x, Index: at, Scale: 2, Disp: offset + 4*block}, low, lows)
-		}
-		build.ADDQ(operand.U8(4*block), at)
-		build.CMPQ(at, rowBytes)
-		build.JLT(operand.LabelRef("pair"))
-		build.VADDPS(lows, highs, highs)
-		t.storeSum(l.value, highs)
-	})
-	end()
 }
 
 // gatherBFloat is gather on a bfloat16 table, for some pairs of blocks. It is used on tables that the cache
