@@ -42,15 +42,15 @@ func (b budget) rowShare() int { return int(b.bytes / entryBytes / int64(2*b.dim
 // leastSample is the number of landmarks past which a graph that they cover gets no better vectors.
 func (b budget) leastSample() int { return max(1024, 24*b.dim) }
 
-// Size is how large a graph is, and how many of its nodes an engine serves.
-type Size struct{ Nodes, Edges, Served int }
+// Size is how large a graph is, how many of its nodes are tracked, and how many of those an engine serves.
+type Size struct{ Nodes, Edges, Tracked, Served int }
 
 // Size returns the size after every event applied so far, before a Step has spent memory on it.
 func (e *Engine) Size() Size {
 	if e.graph.Staged() > 0 {
 		e.commit()
 	}
-	return Size{e.graph.Nodes(), e.graph.Edges(), e.subset.served}
+	return Size{e.graph.Nodes(), e.graph.Edges(), e.subset.tracked, e.subset.served}
 }
 
 // EstimateMemory returns about the most bytes that an engine takes. docs/performance.md has the measurements.
@@ -68,7 +68,7 @@ func EstimateMemory(o Options, size Size) int64 {
 		return bytes + 8*vector*nodes
 	}
 	// A landmark's row has at most about 10,000 entries, or twice as many as there are nodes.
-	rows := min(size.Served, size.Nodes)
+	rows := max(size.Tracked, size.Served)
 	landmarks := min(o.LandmarkMemory, budget{dim: o.Dim, nodes: func() int { return size.Nodes }}.cost(rows, rows*min(2*size.Nodes, 10000)))
 	reached := min(nodes, landmarks/entryBytes)
 	bytes += landmarks + 7*vector/4*reached + vector*int64(size.Served)

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/treeline/config"
+	"example.com/treeline/internal/compute/memlimit"
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/offline"
 	"example.com/treeline/pipeline"
@@ -27,7 +28,7 @@ func (a *app) embedFile(ctx context.Context, path string, f embedFlags) (*pipeli
 			return nil, err
 		}
 	}
-	summary, err := offline.Run(ctx, engine, input.file, offline.Options{Initial: f.initial, Window: f.window})
+	summary, err := offline.Run(ctx, engine, input.file, offline.Options{Initial: f.initial, Window: f.window, CheckSize: input.checkSize})
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +48,14 @@ type input struct {
 	file    *edgeFile
 	options pipeline.Options
 	space   *space.Space // of SPACE_FILE, or nil
+	memory  memlimit.Limit
+}
+
+func (in *input) checkSize(size pipeline.Size) error {
+	if err := in.memory.Check(pipeline.EstimateMemory(in.options, size)); err != nil {
+		return fmt.Errorf("%w. Track fewer nodes, or lower %[2]sLANDMARK_MEMORY or %[2]sDIM", err, config.Prefix)
+	}
+	return nil
 }
 
 func (a *app) openInput(ctx context.Context, path string, opts edgefile.Options) (*input, error) {
@@ -68,7 +77,11 @@ func (a *app) openInput(ctx context.Context, path string, opts edgefile.Options)
 	if export := file.Export(); subset == nil && export != nil && gjson.GetBytes(export.Service, "listed").IsArray() {
 		subset = []string{} // the export's track records name it
 	}
-	in := &input{file, pipeline.OptionsOf(file.cfg, subset), saved}
+	in := &input{file, pipeline.OptionsOf(file.cfg, subset), saved, memlimit.Find()}
+	in.memory.Enforce()
+	if !a.cfg.IsSet("LANDMARK_MEMORY") {
+		in.options.LandmarkMemory = in.memory.LandmarkShare(in.options.LandmarkMemory)
+	}
 	in.options.Lists.Length, in.options.Targets = 0, false
 	if saved == nil {
 		return in, nil

@@ -23,6 +23,8 @@ type Source interface {
 type Options struct {
 	Initial int // events in the first window; by default Window
 	Window  int // events in each later one; by default all that are left
+	// CheckSize, if set, is asked before the engine spends memory on a graph. Its error ends the run.
+	CheckSize func(pipeline.Size) error
 }
 
 // Summary describes a finished run.
@@ -79,6 +81,11 @@ func (r *runner) apply(ctx context.Context, batch []event.Event) error {
 
 func (r *runner) closeWindow(ctx context.Context) error {
 	start := time.Now()
+	if r.opts.CheckSize != nil {
+		if err := r.opts.CheckSize(r.engine.Size()); err != nil {
+			return err
+		}
+	}
 	done := make(chan pipeline.Stats, 1)
 	go func() { done <- r.engine.Step().Stats }()
 	select {
