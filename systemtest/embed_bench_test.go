@@ -41,13 +41,16 @@ func reportSpeedup(b *testing.B, name string, took time.Duration) {
 }
 
 // embedCase runs the whole process, and returns its log and its peak memory in MB.
-func embedCase(b *testing.B, name string, flags ...string) (log []byte, peak float64) {
+func embedCase(b *testing.B, name, subset string, flags ...string) (log []byte, peak float64) {
 	if dataDir == "" {
 		b.Skip("TREELINE_TEST_DATA is not set")
 	}
 	folder := filepath.Join(dataDir, "cases", name)
 	cmd := exec.Command(binary, append([]string{"embed", filepath.Join(folder, "edges.txt.gz"), "--out", filepath.Join(b.TempDir(), "vectors.txt")}, flags...)...)
-	cmd.Env = []string{fmt.Sprint("TREELINE_DIRECTED=", name == "cnr"), "TREELINE_SUBSET_FILE=" + filepath.Join(folder, "subset.txt")}
+	cmd.Env = []string{fmt.Sprint("TREELINE_DIRECTED=", name == "cnr" || name == "wiki")}
+	if subset != "" {
+		cmd.Env = append(cmd.Env, "TREELINE_SUBSET_FILE="+filepath.Join(folder, subset))
+	}
 	log, err := cmd.CombinedOutput()
 	if err != nil {
 		b.Fatalf("%v\n%s", err, log)
@@ -66,7 +69,7 @@ func BenchmarkEmbedCold(b *testing.B) {
 			for b.Loop() {
 				for range 3 {
 					start := time.Now()
-					embedCase(b, name)
+					embedCase(b, name, "subset.txt")
 					times = append(times, time.Since(start))
 				}
 			}
@@ -77,10 +80,24 @@ func BenchmarkEmbedCold(b *testing.B) {
 	}
 }
 
+func BenchmarkEmbedEveryNode(b *testing.B) {
+	for _, name := range []string{"mathoverflow", "facebook", "wiki", "cnr"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				start := time.Now()
+				_, peak := embedCase(b, name, "")
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(time.Since(start).Seconds(), "seconds")
+				b.ReportMetric(peak, "peak-MB")
+			}
+		})
+	}
+}
+
 // BenchmarkEmbedWindows takes mathoverflow's last 40,000 events in windows of 1,000.
 func BenchmarkEmbedWindows(b *testing.B) {
 	for b.Loop() {
-		log, peak := embedCase(b, "mathoverflow", "--initial", "91767", "--window", "1000")
+		log, peak := embedCase(b, "mathoverflow", "subset.txt", "--initial", "91767", "--window", "1000")
 		mean, err := time.ParseDuration(string(regexp.MustCompile(`count=40 mean=(\S+)`).FindSubmatch(log)[1]))
 		testbed.Must(b, err)
 		b.ReportMetric(0, "ns/op")

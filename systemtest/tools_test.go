@@ -62,7 +62,6 @@ func TestFedAndReadByKcatAndRedisCLI(t *testing.T) {
 func TestTrackUntrackAndExport(t *testing.T) {
 	t.Parallel()
 	s := newSystem(t)
-	s.start(nil).exits(2, "TREELINE_SUBSET_FILE")
 	s.Send(testbed.Churn(1, 60, 600)...)
 	output(t, s.command(nil, "track", "5", "6", "no edge"))
 	m := s.start(settings{"SUBSET_FILE": testbed.WriteFile(t, "1", "2")})

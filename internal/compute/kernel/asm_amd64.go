@@ -78,9 +78,6 @@ func scatter144AVX512(x *float32, table *float32, index *int32, values *float32,
 func dotsAVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func dotsBFloatAVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
-
-//go:noescape
 func gatherBFloat32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
@@ -139,9 +136,6 @@ func scatter96AVX2(x *float32, table *float32, index *int32, values *float32, co
 
 //go:noescape
 func dotsAVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
-
-//go:noescape
-func dotsBFloatAVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
 func gatherBFloat32AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)

@@ -1227,54 +1227,6 @@ lanes:
 	VZEROUPPER
 	RET
 
-// func dotsBFloatAVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·dotsBFloatAVX512(SB), NOSPLIT, $0-56
-	MOVQ         x+0(FP), AX
-	MOVQ         tableStride+48(FP), CX
-	SHLQ         $0x02, CX
-	MOVL         $0xffff0000, DX
-	VMOVD        DX, X0
-	VPBROADCASTD X0, Z0
-	MOVQ         table+8(FP), DX
-	MOVQ         index+16(FP), BX
-	MOVQ         values+24(FP), SI
-	MOVQ         count+32(FP), DI
-	MOVQ         tableStride+48(FP), R8
-	SHLQ         $0x02, R8
-
-entry:
-	MOVLQSX (BX), R9
-	IMULQ   R8, R9
-	ADDQ    DX, R9
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	XORQ    R10, R10
-
-pair:
-	VMOVUPS       (R9)(R10*1), Z3
-	VPSLLD        $0x10, Z3, Z4
-	VANDPS        Z0, Z3, Z3
-	VFMADD231PS   (AX)(R10*2), Z3, Z1
-	VFMADD231PS   64(AX)(R10*2), Z4, Z2
-	ADDQ          $0x40, R10
-	CMPQ          R10, CX
-	JLT           pair
-	VADDPS        Z2, Z1, Z1
-	VEXTRACTF64X4 $0x01, Z1, Y2
-	VADDPS        Y2, Y1, Y1
-	VEXTRACTF128  $0x01, Y1, X2
-	VADDPS        X2, X1, X1
-	VHADDPS       X1, X1, X1
-	VHADDPS       X1, X1, X1
-	VMOVSS        X1, (SI)
-	ADDQ          $0x04, BX
-	ADDQ          $0x04, SI
-	DECQ          DI
-	JNZ           entry
-	VZEROUPPER
-	RET
-
 // func gatherBFloat32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·gatherBFloat32AVX512(SB), NOSPLIT, $0-56
@@ -2282,57 +2234,6 @@ lanes:
 	VHADDPS      X0, X0, X0
 	VHADDPS      X0, X0, X0
 	VMOVSS       X0, (SI)
-	ADDQ         $0x04, BX
-	ADDQ         $0x04, SI
-	DECQ         DI
-	JNZ          entry
-	VZEROUPPER
-	RET
-
-// func dotsBFloatAVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·dotsBFloatAVX2(SB), NOSPLIT, $0-56
-	MOVQ         x+0(FP), AX
-	MOVQ         tableStride+48(FP), CX
-	SHLQ         $0x02, CX
-	MOVL         $0xffff0000, DX
-	VMOVD        DX, X0
-	VPBROADCASTD X0, Y0
-	MOVQ         table+8(FP), DX
-	MOVQ         index+16(FP), BX
-	MOVQ         values+24(FP), SI
-	MOVQ         count+32(FP), DI
-	MOVQ         tableStride+48(FP), R8
-	SHLQ         $0x02, R8
-
-entry:
-	MOVLQSX (BX), R9
-	IMULQ   R8, R9
-	ADDQ    DX, R9
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	XORQ    R10, R10
-
-pair:
-	VMOVUPS      (R9)(R10*1), Y3
-	VPSLLD       $0x10, Y3, Y4
-	VANDPS       Y0, Y3, Y3
-	VFMADD231PS  (AX)(R10*2), Y3, Y1
-	VFMADD231PS  64(AX)(R10*2), Y4, Y2
-	VMOVUPS      32(R9)(R10*1), Y3
-	VPSLLD       $0x10, Y3, Y4
-	VANDPS       Y0, Y3, Y3
-	VFMADD231PS  32(AX)(R10*2), Y3, Y1
-	VFMADD231PS  96(AX)(R10*2), Y4, Y2
-	ADDQ         $0x40, R10
-	CMPQ         R10, CX
-	JLT          pair
-	VADDPS       Y2, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       X2, X1, X1
-	VHADDPS      X1, X1, X1
-	VHADDPS      X1, X1, X1
-	VMOVSS       X1, (SI)
 	ADDQ         $0x04, BX
 	ADDQ         $0x04, SI
 	DECQ         DI
