@@ -49,6 +49,7 @@ bench:
 	go test -run - -bench Embed -benchtime 1x ./systemtest
 	go test -run - -bench 'AckToMeta|Backlog|Idle' -benchtime 1x ./systemtest
 	go test -run - -bench . -benchtime 1x -timeout 60m ./pipeline
+	go test -run - -bench ListsInRedis -benchtime 1x -timeout 30m ./systemtest
 	go test -run - -bench . ./internal/compute/kernel
 	-env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 $(PYTHON) -m timeit \
 		-s 'import numpy; a, b = numpy.ones((3000, 1024), "f"), numpy.ones((1024, 144), "f")' 'a @ b'

@@ -15,6 +15,8 @@ import (
 var controlWords = map[event.Op]string{
 	event.Track:   "track",
 	event.Untrack: "untrack",
+	event.Hide:    "hide",
+	event.Unhide:  "unhide",
 }
 
 func controlOp(word string) (event.Op, bool) {
@@ -46,6 +48,15 @@ func DecodeControl(events []event.Event, value []byte) ([]event.Event, error) {
 		return events, fmt.Errorf(`field "node": %w`, err)
 	}
 	return append(events, event.Event{Src: node, Op: op}), nil
+}
+
+// ControlKey returns the key of a record of the control topic. Compaction keeps one record for each key, so whether
+// a node is hidden needs another key than whether it is tracked. That one is not UTF-8, and so is no node's id.
+func ControlKey(op event.Op, node string) []byte {
+	if op == event.Hide || op == event.Unhide {
+		return []byte("hide\xff" + node)
+	}
+	return []byte(node)
 }
 
 // EncodeControl returns the value of a record of the control topic.

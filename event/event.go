@@ -20,10 +20,14 @@ const (
 	DeleteNode
 	// Truncate removes every edge of the input of Kind. It has no ends.
 	Truncate
+	// Hide keeps the node Src out of every list.
+	Hide
+	// Unhide lets it back.
+	Unhide
 )
 
 // IsControl reports whether the op says how a node is served, and leaves the graph alone.
-func (op Op) IsControl() bool { return op == Track || op == Untrack }
+func (op Op) IsControl() bool { return op == Track || op == Untrack || op == Hide || op == Unhide }
 
 // Event is one validated change. Its ids may be slices of a larger string: whoever keeps one clones it.
 type Event struct {

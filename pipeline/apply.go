@@ -30,6 +30,8 @@ func (e *Engine) stage(ev *event.Event) {
 	switch ev.Op {
 	case event.Track, event.Untrack:
 		e.subset.override(ev.Src, ev.Op == event.Track)
+	case event.Hide, event.Unhide:
+		e.lists.SetHidden(ev.Src, ev.Op == event.Hide)
 	case event.Insert:
 		e.lists.Observe(ev.Src, ev.Dst)
 		e.graph.Apply(ev)

@@ -70,7 +70,7 @@ func (m *nrpMethod) refresh(w *window) movement {
 	if m.job == nil && m.changes == 0 {
 		m.covers = w.step
 	}
-	moved := movement{nodes: distinct(w.added), allTargets: m.last != before, covers: m.covers}
+	moved := movement{nodes: distinct(slices.Clone(w.added)), allTargets: m.last != before, covers: m.covers}
 	if m.last == before && (m.space.foreign || m.space.lost != nil && m.space.needsAlignment()) {
 		m.align(w)
 		moved.allTargets = true

@@ -17,6 +17,7 @@ type State struct {
 	Lapsed    []graph.Lapsed // in no order; only REPEATS=sum with EDGE_TTL has any
 	EventTime int64
 	Overrides map[string]bool // what track and untrack said last of each id
+	Hidden    []string        // the ids that no list may hold
 	Matched   []string        // the ids that TRACK_MATCH took, unless that was every node
 }
 
@@ -31,6 +32,7 @@ func (e *Engine) Snapshot() *State {
 		Names: snapshot.Names, Edges: snapshot.EdgesByKind(), EdgeCount: snapshot.CountByKind(),
 		Lapsed: e.graph.Lapsed(), EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
 	}
+	state.Hidden = e.lists.Hidden()
 	if e.subset.takesAll() && e.subset.waiting == 0 {
 		return state
 	}
@@ -48,6 +50,9 @@ func Restore(options Options, state *State) *Engine {
 	e := newEngine(options, graph.Restore(options.Graph, state.Names, state.Edges, state.Lapsed, state.EventTime))
 	for id, track := range state.Overrides {
 		e.subset.override(id, track)
+	}
+	for _, id := range state.Hidden {
+		e.lists.SetHidden(id, true)
 	}
 	e.subset.preferred = make(map[string]bool, len(state.Matched))
 	for _, id := range state.Matched {

@@ -41,8 +41,8 @@ func (p *proposer) rank(s *scene, r *Ranker, owner graph.Node) []item {
 }
 
 func (p *proposer) score(s *scene, r *Ranker, owner graph.Node) []float32 {
-	if len(s.view.Arcs(graph.Out, owner).Heads) == 0 {
-		r = defaultRanker // a fit sees no such owner
+	if len(s.view.Arcs(graph.Out, owner).Heads) == 0 || len(s.census.clock) == 0 {
+		r = defaultRanker // a fit sees no such owner, and no graph without a census
 	}
 	p.scores = r.score(p.scores[:0], p.rows, &p.work)
 	return p.scores

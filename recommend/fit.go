@@ -14,7 +14,7 @@ const (
 	newestShare = 0.1
 	randomShare = 0.15
 	// An example of the first kind counts this many times as much.
-	newestWorth = 2.5
+	newestWorth = 2
 
 	wantedExamples = 4400
 	leastExamples  = 300

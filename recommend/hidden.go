@@ -34,8 +34,8 @@ func (l *Lists) SetHidden(id string, hidden bool) {
 	h.ids[id] = true
 }
 
-// Hidden returns the hidden ids, in no order.
-func (l *Lists) Hidden() []string { return slices.Collect(maps.Keys(l.hidden.ids)) }
+// Hidden returns the hidden ids, in order.
+func (l *Lists) Hidden() []string { return slices.Sorted(maps.Keys(l.hidden.ids)) }
 
 // reviewTargets finds out which of the nodes that a window touched, hid or let back a list may hold.
 func (l *Lists) reviewTargets(touched []graph.Node) {

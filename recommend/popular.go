@@ -18,14 +18,20 @@ func (s *scene) leaders(n int) []item { return s.popular[:min(n, len(s.popular))
 
 func (p *popularList) renewed(s *scene) { p.atRenewal = slices.Clone(s.leaders(popularQuota)) }
 
-// hasShifted reports whether a node has risen from nowhere to the very top since every list was renewed, or fallen as far.
+// hasShifted reports whether, since every list was renewed, a node has risen to the very top from among those that
+// were no candidates, or fallen as far. Where all are about as popular, that means nothing.
 func (p *popularList) hasShifted(s *scene) bool {
-	const top = 10
-	outside := func(items []item) func(item) bool {
-		return func(it item) bool { return s.mayList(it.Key) && !holds(items, it.Key) }
+	const top, margin = 10, 1.5
+	standsOut := func(first, from []item) bool {
+		least := float32(0)
+		if len(from) == popularQuota {
+			least = from[len(from)-1].Score
+		}
+		return slices.ContainsFunc(first[:min(top, len(first))], func(it item) bool {
+			return it.Score > margin*least && s.mayList(it.Key) && !holds(from, it.Key)
+		})
 	}
-	return slices.ContainsFunc(s.leaders(top), outside(p.atRenewal)) ||
-		slices.ContainsFunc(p.atRenewal[:min(top, len(p.atRenewal))], outside(s.leaders(popularQuota)))
+	return standsOut(s.popular, p.atRenewal) || standsOut(p.atRenewal, s.leaders(popularQuota))
 }
 
 // reviewPopular lets some nodes compete with the popular ones.

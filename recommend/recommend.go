@@ -287,18 +287,22 @@ func (l *Lists) ReportAll(inherited bool) {
 	l.markAll()
 }
 
-// Compute returns the lists of those ids that have one, at once.
+// Compute returns the lists of those ids that have one, at once. They do not count as reported.
 func (l *Lists) Compute(ids []string) []List {
 	var nodes []graph.Node
 	for _, id := range ids {
 		node, found := l.graph.Find(id)
 		if found && int(node) < len(l.owners) && l.owners[node].state != notServed {
-			l.setState(node, noList)
 			nodes = append(nodes, node)
 		}
 	}
 	slices.Sort(nodes)
-	return l.renew(nil, slices.Compact(nodes))
+	nodes = slices.Compact(nodes)
+	lists := make([]List, len(nodes))
+	l.pool.For(len(nodes), func(worker, i int) {
+		lists[i] = List{l.graph.Name(nodes[i]), l.named(l.proposers[worker].rank(l.scene, l.ranker, nodes[i]))}
+	})
+	return lists
 }
 
 // Scores returns the score that an owner's list gives to each of the targets, whether or not it would earn a place.

@@ -53,6 +53,8 @@ func (a *app) commands() []*cobra.Command {
 		a.checkCommand(),
 		a.trackCommand(),
 		a.untrackCommand(),
+		a.hideCommand(),
+		a.unhideCommand(),
 		a.exportCommand(),
 		a.spaceCommand(),
 		a.deadLettersCommand(),

@@ -94,7 +94,7 @@ func (a *app) spoolFile(ctx context.Context, path string, opts edgefile.Options,
 	encoder := codec.NewEncoder(codec.OptionsOf(file.cfg))
 	return file.Each(func(batch []event.Event) error {
 		for _, e := range batch {
-			if e.Op == event.Track || e.Op == event.Untrack {
+			if e.Op.IsControl() {
 				continue
 			}
 			key, value, err := encoder.Encode(e)

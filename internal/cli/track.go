@@ -68,7 +68,7 @@ func (a *app) sendControl(ctx context.Context, client *kafkaclient.Client, op ev
 	partitionOf, messages := topic.Partitioner(), map[int][]kafka.Message{}
 	for _, id := range ids {
 		partition := partitionOf([]byte(id))
-		messages[partition] = append(messages[partition], kafka.Message{Key: []byte(id), Value: codec.EncodeControl(op, id)})
+		messages[partition] = append(messages[partition], kafka.Message{Key: codec.ControlKey(op, id), Value: codec.EncodeControl(op, id)})
 	}
 	for partition, messages := range messages {
 		writer := client.NewPartitionWriter(a.cfg.ControlTopic, partition)

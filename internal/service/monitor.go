@@ -16,6 +16,7 @@ import (
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/recommend"
 )
 
 // A member is behind once its lag has stayed above a window's worth for this long.
@@ -30,11 +31,12 @@ type monitor struct {
 	settings sharedSettings
 	pinned   bool // SPACE_FILE is set
 
-	mu     sync.Mutex
-	status Status // but for the fields that read derives
-	phase  State  // CatchingUp stands for all the states of a running member
-	warm   bool
-	joined bool
+	mu       sync.Mutex
+	status   Status // but for the fields that read derives
+	phase    State  // CatchingUp stands for all the states of a running member
+	warm     bool
+	joined   bool
+	hadLists bool // three quarters of its nodes have had a list
 	// publishing says, for each of status.Shards, whether its present term has written a window.
 	publishing     map[shard.Shard]bool
 	faults         faults
@@ -202,6 +204,26 @@ func (m *monitor) logExpired(stats pipeline.Stats) {
 	}
 }
 
+func (m *monitor) listed(stats recommend.Stats) {
+	m.update(func() {
+		last := m.status.Lists
+		m.metrics.ListTests.Add(float64(stats.Tested - last.Tested))
+		m.metrics.ListHits.Add(float64(stats.Hits - last.Hits))
+		m.metrics.PopularHits.Add(float64(stats.PopularHits - last.PopularHits))
+		m.metrics.RankerFits.Add(float64(stats.Fits - last.Fits))
+		m.status.Lists = stats
+		m.hadLists = m.hadLists || 4*stats.Missing <= stats.Owners
+	})
+}
+
+// lacksLists reports whether most nodes have no list. At first it leaves a margin for those that are computed and not
+// yet written. Later it overlooks a few, so that the first windows of a young graph do not make a member unready.
+func (m *monitor) lacksLists() bool {
+	const few = 1000
+	lists := m.status.Lists
+	return lists.Missing > 0 && !m.hadLists || lists.Missing > few && 2*lists.Missing > lists.Owners
+}
+
 func (m *monitor) swept(stats pipeline.Stats) {
 	m.observeStages(stats.Stages)
 	m.update(func() { m.status.Stats.SweepBacklog, m.status.Stats.SweepDue = stats.SweepBacklog, stats.SweepDue })
@@ -331,6 +353,8 @@ func (m *monitor) cause() string {
 		return fmt.Sprintf("behind by %d records", m.status.Lag)
 	case stats.Tracked == 0 && len(stats.UnusedTrackPatterns) > 0:
 		return "no node is tracked, since none fits " + config.Prefix + "TRACK_MATCH=" + strings.Join(stats.UnusedTrackPatterns, ",")
+	case state != Standby && m.lacksLists():
+		return fmt.Sprintf("%d of %d nodes have no list yet", m.status.Lists.Missing, m.status.Lists.Owners)
 	case m.mostlyRejected:
 		return "nearly every record becomes a dead letter, and the log says why" // a cause may quote the user's data
 	default:

@@ -7,6 +7,7 @@ import (
 	"example.com/treeline/internal/service/metrics"
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/recommend"
 )
 
 // State is a step in a member's life.
@@ -44,6 +45,7 @@ type Status struct {
 	Stats         pipeline.Stats       // of the last window that this member computed
 	PublishStages []pipeline.StageTime // of the last that it published
 	Leaves        []factor.LeafStatus
+	Lists         recommend.Stats // as of when it last published
 
 	MemoryEstimate, MemoryLimit int64 // in bytes; the limit is 0 if unknown
 
@@ -62,6 +64,9 @@ func (s Status) gauges() metrics.Gauges {
 		SweepBacklog: s.Stats.SweepBacklog, SweepDue: s.Stats.SweepDue, Shards: len(s.Shards),
 		UnusedPatterns: len(s.Stats.UnusedTrackPatterns) + len(s.Stats.UnusedListPatterns),
 		MemoryEstimate: s.MemoryEstimate, MemoryLimit: s.MemoryLimit,
+	}
+	if len(s.Shards) > 0 {
+		g.ListsBacklog, g.ListsMissing = s.Lists.Backlog, s.Lists.Missing
 	}
 	if s.Stats.EventTime != 0 {
 		g.EventTime = time.UnixMilli(s.Stats.EventTime)

@@ -22,6 +22,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
@@ -89,11 +90,12 @@ func (d *Deployment) Send(events ...event.Event) {
 	records := make([]*kgo.Record, len(events))
 	for i, e := range events {
 		record := &kgo.Record{Topic: d.inputs()[0], Partition: -1, Key: []byte(min(e.Src, e.Dst) + " " + max(e.Src, e.Dst))}
-		op := [...]string{"insert", "delete", "track", "untrack"}[e.Op]
-		fields := map[string]any{"src": e.Src, "dst": e.Dst}
-		if e.Op == event.Track || e.Op == event.Untrack {
-			record.Topic, record.Key, fields = d.Topic("control"), []byte(e.Src), map[string]any{"node": e.Src}
+		if e.Op.IsControl() {
+			records[i] = &kgo.Record{Topic: d.Topic("control"), Partition: -1, Key: codec.ControlKey(e.Op, e.Src), Value: codec.EncodeControl(e.Op, e.Src)}
+			continue
 		}
+		op := [...]string{"insert", "delete"}[e.Op]
+		fields := map[string]any{"src": e.Src, "dst": e.Dst}
 		if e.Op != event.Insert {
 			fields["op"] = op
 		}

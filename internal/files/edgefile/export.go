@@ -81,7 +81,7 @@ func leastVersion(export *Export, events iter.Seq[event.Event], rows iter.Seq[co
 		return 2
 	}
 	for e := range events {
-		if e.Kind != (event.Kind{}) {
+		if e.Kind != (event.Kind{}) || e.Op == event.Hide {
 			return 2
 		}
 	}

@@ -81,9 +81,9 @@ func TestTheSketchKeepsTheBoundOfFrequentDirections(t *testing.T) {
 // With as many directions as nodes the projection loses nothing, so the scores are those of the polynomial itself.
 func TestRandNEOfFullRankScoresThePolynomial(t *testing.T) {
 	ev := evaluationOf(t, []event.Event{link(0, 1), link(1, 2), link(2, 0), link(2, 3)}, "DIM", 4)
-	step := mat.NewDense(4, 4, []float64{0, .5, .5, 0, .5, 0, .5, 0, 1. / 3, 1. / 3, 0, 1. / 3, 0, 0, 1, 0})
+	step := mat.NewDense(4, 4, []float64{0, 1, 1, 0, 1, 0, 1, 0, 1, 1, 0, 1, 0, 0, 1, 0})
 	sum := mat.NewDense(4, 4, nil)
-	for i, weight := range randNEWeights {
+	for i, weight := range randNELinkWeights {
 		var term mat.Dense
 		term.Pow(step, i)
 		term.Scale(float64(weight), &term)

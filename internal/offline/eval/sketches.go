@@ -3,6 +3,7 @@ package eval
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/dense"
@@ -10,10 +11,13 @@ import (
 	"example.com/treeline/internal/offline/oracle"
 )
 
-// randNEWeights are those of the powers 0 to 3 of the transition matrix.
-var randNEWeights = []float32{1, 1e2, 1e4, 1e5}
+// The weights of the powers 0 to 3: of the adjacency matrix for links, and of the transition matrix for features.
+var (
+	randNELinkWeights    = []float32{1, 0.1, 0.01, 0.001}
+	randNEFeatureWeights = []float32{1, 1e2, 1e4, 1e5}
+)
 
-// randNE projects a polynomial of the transition matrix onto random orthogonal directions, one power at a time.
+// randNE projects a polynomial of the graph's matrix onto random orthogonal directions, one power at a time.
 // It ignores the direction of edges, and a node's vector serves on both sides of a link.
 func (ev *evaluation) randNE() model {
 	g, random := ev.graph, rand.New(rand.NewPCG(ev.Seed, 7))
@@ -24,25 +28,33 @@ func (ev *evaluation) randNE() model {
 		}
 	}
 	power = dense.Orthonormal(ev.pool, power)
-	// Horner's rule needs only the projection and one sum.
-	sum := kernel.NewMatrix(power.Rows, power.Cols)
-	for i := len(randNEWeights) - 1; i >= 0; i-- {
-		sum = ev.averageNeighbours(sum)
-		for k, value := range power.Data {
-			sum.Data[k] += randNEWeights[i] * value
+	embed := func(weights []float32, average bool) (sources, targets Vectors) {
+		// Horner's rule needs only the projection and one sum.
+		sum := kernel.NewMatrix(power.Rows, power.Cols)
+		for _, weight := range slices.Backward(weights) {
+			sum = ev.sumNeighbours(sum, average)
+			for k, value := range power.Data {
+				sum.Data[k] += weight * value
+			}
 		}
+		sources, targets = Vectors{}, Vectors{}
+		for _, node := range ev.nodesOf(ev.ids()) {
+			targets[g.Name(node)] = sum.Row(int(node))
+		}
+		for _, id := range ev.tracked {
+			sources[id] = targets[id]
+		}
+		return sources, targets
 	}
-	sources, targets := Vectors{}, Vectors{}
-	for _, node := range ev.nodesOf(ev.ids()) {
-		targets[g.Name(node)] = sum.Row(int(node))
+	m := ev.dotProductModel(embed(randNELinkWeights, false))
+	m.vectors = nil
+	if ev.options.Labels != nil {
+		m.vectors, _ = embed(randNEFeatureWeights, true)
 	}
-	for _, id := range ev.tracked {
-		sources[id] = targets[id]
-	}
-	return ev.dotProductModel(sources, targets)
+	return m
 }
 
-func (ev *evaluation) averageNeighbours(m kernel.Matrix) kernel.Matrix {
+func (ev *evaluation) sumNeighbours(m kernel.Matrix, average bool) kernel.Matrix {
 	g, result := ev.graph, kernel.NewMatrix(m.Rows, m.Cols)
 	directions := []graph.Direction{graph.Out}
 	if g.Directed() {
@@ -51,11 +63,15 @@ func (ev *evaluation) averageNeighbours(m kernel.Matrix) kernel.Matrix {
 	ev.pool.Ranges(m.Rows, 1024, func(_, from, to int) {
 		var shares []float32
 		for node := graph.Node(from); int(node) < to; node++ {
+			share := float32(1)
+			if average {
+				share /= float32(g.Degree(node))
+			}
 			for _, direction := range directions {
 				heads := g.Arcs(direction, node).Heads
 				shares = shares[:0]
 				for range heads {
-					shares = append(shares, 1/float32(g.Degree(node)))
+					shares = append(shares, share)
 				}
 				kernel.Gather(result.Row(int(node)), m, heads, shares)
 			}

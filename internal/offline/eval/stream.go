@@ -49,6 +49,8 @@ func (s *Stream) Add(events []event.Event) error {
 	for _, e := range events {
 		if e.Op == event.Track || e.Op == event.Untrack {
 			s.tracks[strings.Clone(e.Src)] = e.Op == event.Track
+		}
+		if e.Op.IsControl() {
 			continue
 		}
 		out = order.AppendUint32(order.AppendUint32(out, s.number(e.Src)), s.number(e.Dst))

@@ -71,6 +71,7 @@ func (d *decoder) checkpoint() (*Checkpoint, error) {
 		return nil, err
 	}
 	state := &pipeline.State{Names: names, EventTime: d.repaired(header.EventTime), Overrides: header.Overrides, Matched: header.Matched}
+	state.Hidden = header.Hidden
 	c := &Checkpoint{Header: header.Header, Graph: state, Decoder: codec.State{Topics: header.Topics}}
 
 	state.EdgeCount = d.count()

@@ -31,13 +31,14 @@ type storedHeader struct {
 	EventTime int64                       `json:"event_time"`
 	Overrides map[string]bool             `json:"overrides"`
 	Matched   []string                    `json:"matched"`
+	Hidden    []string                    `json:"hidden,omitempty"`
 	Topics    map[string]codec.TopicState `json:"topics"`
 }
 
 // Encode writes a checkpoint in the present format.
 func Encode(w io.Writer, c *Checkpoint) error {
 	header, err := json.Marshal(storedHeader{
-		Header: c.Header, EventTime: c.Graph.EventTime, Overrides: c.Graph.Overrides, Matched: c.Graph.Matched, Topics: c.Decoder.Topics,
+		Header: c.Header, EventTime: c.Graph.EventTime, Overrides: c.Graph.Overrides, Matched: c.Graph.Matched, Hidden: c.Graph.Hidden, Topics: c.Decoder.Topics,
 	})
 	if err != nil {
 		return err

@@ -69,19 +69,3 @@ func (l *loop) sweep() {
 	l.listsDue = l.options.Lists
 	l.options.OnSweep(update.Stats)
 }
-
-func (l *loop) list() {
-	if !l.listsDue || !l.isPublishing() {
-		return
-	}
-	started := time.Now()
-	lists, more := l.engine.Lists()
-	l.listsDue = more
-	if len(lists) == 0 {
-		return
-	}
-	for term := range l.currentTerms {
-		term.SubmitLists(lists)
-	}
-	l.options.OnStage("lists", time.Since(started))
-}

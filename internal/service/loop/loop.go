@@ -17,6 +17,7 @@ import (
 	"example.com/treeline/internal/service/savedspace"
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/recommend"
 )
 
 // Options is what a loop works with. All fields are needed.
@@ -38,6 +39,7 @@ type Options struct {
 	WindowEvents int
 	WindowTime   time.Duration
 	Lists        bool // recommendation lists are published
+	Directed     bool
 	Checkpoints  CheckpointOptions
 
 	Log *slog.Logger
@@ -48,6 +50,7 @@ type Options struct {
 type Hooks struct {
 	OnStep     func(Step)
 	OnSweep    func(pipeline.Stats)
+	OnLists    func(recommend.Stats)                 // while the member publishes
 	OnStage    func(name string, took time.Duration) // of work between windows
 	OnStopping func()
 }
@@ -83,6 +86,7 @@ type loop struct {
 	spaceRole   spaceRole
 	leaderSpace savedspace.Saved // not yet adopted
 
+	recent             recentEnds
 	listsDue, sweepDue bool
 	pace               pipeline.Pace
 	quiet              *time.Timer
@@ -199,6 +203,9 @@ func (l *loop) stage(b *intake.Batch) {
 		l.window.add(b, time.Now())
 		l.erase(b)
 		l.unchecked += b.Records
+		if l.options.Lists {
+			l.recent.add(b, l.options.Directed)
+		}
 	}
 	if moved {
 		l.noteRecords()

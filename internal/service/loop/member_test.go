@@ -25,6 +25,7 @@ import (
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/recommend"
 	"example.com/treeline/space"
 )
 
@@ -69,7 +70,7 @@ func start(t *testing.T, adjust func(*loop.Options)) *member {
 			OnSaved: func(int64, time.Duration) {}, OnFailed: func() {}, OnCurrent: func(time.Time) {},
 		},
 		Hooks: loop.Hooks{
-			OnStep: func(loop.Step) {}, OnStage: func(string, time.Duration) {}, OnStopping: func() {},
+			OnStep: func(loop.Step) {}, OnLists: func(recommend.Stats) {}, OnStage: func(string, time.Duration) {}, OnStopping: func() {},
 			OnSweep: func(pipeline.Stats) {},
 		},
 	}
@@ -188,6 +189,8 @@ func (t *term) SubmitLists(lists []pipeline.List) {
 	defer t.mu.Unlock()
 	t.lists += len(lists)
 }
+
+func (t *term) SubmitPopular([]pipeline.Scored) {}
 
 func (t *term) listCount() int {
 	t.mu.Lock()

@@ -34,6 +34,7 @@ type Term interface {
 	Submit(publish.Window)
 	SubmitSweep(*pipeline.Update)
 	SubmitLists([]pipeline.List)
+	SubmitPopular([]pipeline.Scored)
 	SubmitSpace(id string, content encoding.BinaryMarshaler)
 	Behind() bool
 	Busy() bool
@@ -43,8 +44,9 @@ type Term interface {
 type feed struct {
 	Claim
 	inheritedSpace string
-	reached        bool // the vectors reflect all that earlier terms can have published
-	current        bool // the term has had every vector, and every update since
+	published      consumer.Offsets // what the lists in Redis reflect; empty if there are none
+	reached        bool             // the vectors reflect all that earlier terms can have published
+	current        bool             // the term has had every vector, and every update since
 }
 
 // assume takes up a new role.
@@ -57,6 +59,9 @@ func (l *loop) assume(role Role) {
 			f = old[i]
 		}
 		l.feeds = append(l.feeds, f)
+	}
+	if len(old) > 0 && len(l.feeds) == 0 {
+		l.engine.Relist(false) // a standby keeps no lists
 	}
 	l.assigned = role.Shards
 	if l.spaceRole == leading && !slices.ContainsFunc(role.Shards, shard.Shard.IsFirst) {
@@ -115,11 +120,11 @@ func (l *loop) noteReachedTerms() error {
 		if f.reached || l.covered.offsets == nil || !l.covered.offsets.Reaches(f.Ends) {
 			continue
 		}
-		f.reached = true
+		inherited := f.Term.Inherited()
+		f.reached, f.published = true, inherited.Meta.Offsets
 		if !f.Term.Shard().IsFirst() {
 			continue
 		}
-		inherited := f.Term.Inherited()
 		f.inheritedSpace = inherited.SpaceID
 		if err := l.takeOverSpace(inherited); err != nil {
 			return err
@@ -139,10 +144,10 @@ func (l *loop) beginTerms() {
 		}
 		id := l.engine.Space().ID
 		l.submitSpace(f.Term)
-		f.Term.Begin(l.engine, id, l.options.Origin, l.publication(&pipeline.Update{Stats: l.stats}, l.options.Named, time.Time{}))
-		f.current = true
-		l.engine.Relist(false)
-		l.listsDue = l.options.Lists
+		first := &pipeline.Update{Stats: l.stats, Lists: l.beginLists(f)}
+		f.Term.Begin(l.engine, id, l.options.Origin, l.publication(first, l.options.Named, time.Time{}))
+		f.current, f.published = true, l.staged.Offsets
+		l.beginPopular(f.Term)
 		log := l.options.Log.With("shard", f.Term.Shard(), "space", id)
 		if f.Term.Shard().IsFirst() {
 			log = log.With("same_space", id == f.inheritedSpace)
@@ -164,10 +169,15 @@ func (l *loop) submit(update *pipeline.Update, tracked map[string]bool, oldest t
 		return
 	}
 	window := l.publication(update, tracked, oldest)
-	for term := range l.currentTerms {
-		term.Submit(window)
+	l.submitPopular()
+	for _, f := range l.feeds {
+		if f.current {
+			f.Term.Submit(window)
+			f.published = l.staged.Offsets
+		}
 	}
 	l.listsDue = l.options.Lists
+	l.options.OnLists(l.engine.ListStats())
 }
 
 // publication describes the graph that the vectors reflect, which under NRP is not yet the newest.
@@ -178,7 +188,7 @@ func (l *loop) publication(update *pipeline.Update, tracked map[string]bool, old
 	if (consumer.Offsets{}).Reaches(consumer.Offsets{control: offsets[control]}) {
 		delete(offsets, control) // a deployment that uses no commands shows only its input topics
 	}
-	return publish.Window{Update: &reflected, Offsets: offsets, Tracked: tracked, Oldest: oldest}
+	return publish.Window{Update: &reflected, Offsets: offsets, Tracked: tracked, Lists: update.Lists, Oldest: oldest}
 }
 
 func (l *loop) awaitPublication() {

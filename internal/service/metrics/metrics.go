@@ -18,6 +18,8 @@ type Metrics struct {
 	Records, Rejected, DeadLetters, SelfLoops prometheus.Counter
 	Ignored, Reordered, Expired               prometheus.Counter
 	Windows, VectorsWritten, LeavesRefactored prometheus.Counter
+	ListTests, ListHits, PopularHits          prometheus.Counter
+	RankerFits                                prometheus.Counter
 	Terms, Repairs                            prometheus.Counter
 	Checkpoints, CheckpointFailures           prometheus.Counter
 	CheckpointBytes                           prometheus.Gauge
@@ -35,6 +37,7 @@ type Gauges struct {
 	Lag, Uncommitted                         int64
 	Nodes, Edges, Tracked, Unseen, OverLimit int
 	Shards, UnusedPatterns                   int
+	ListsBacklog, ListsMissing               int
 	SweepBacklog, SweepDue                   int
 	MemoryEstimate, MemoryLimit              int64
 	Landmarks, Entries                       int
@@ -66,6 +69,10 @@ func New(read func() Gauges) *Metrics {
 		Windows:            counter("windows_total", "Windows computed."),
 		VectorsWritten:     counter("vectors_written_total", "Vectors published or removed."),
 		LeavesRefactored:   counter("leaves_refactored_total", "Leaves of the tree that were factored again."),
+		ListTests:          counter("list_tests_total", "New edges whose source had a list."),
+		ListHits:           counter("list_hits_total", "Those of them whose target was in that list."),
+		PopularHits:        counter("popular_hits_total", "Those of them whose target was in the popular list."),
+		RankerFits:         counter("ranker_fits_total", "Times that this member fitted the lists' ranker."),
 		Terms:              counter("takeovers_total", "Times that this member took over, or refilled a Redis that had lost its data."),
 		Repairs:            counter("repaired_keys_total", "Keys found missing in Redis or stale in the output topic."),
 		Checkpoints:        counter("checkpoints_total", "Checkpoints written."),
@@ -112,6 +119,8 @@ var gauges = []struct {
 	{"landmarks", "Tracked nodes that keep push state.", func(g Gauges) float64 { return float64(g.Landmarks) }},
 	{"sweep_backlog_nodes", "Nodes whose vectors are stale, and wait for the sweep.", func(g Gauges) float64 { return float64(g.SweepBacklog) }},
 	{"sweep_due_nodes", "Those of them that the sweep should have renewed by now.", func(g Gauges) float64 { return float64(g.SweepDue) }},
+	{"lists_backlog", "Recommendation lists that wait to be computed.", func(g Gauges) float64 { return float64(g.ListsBacklog) }},
+	{"lists_missing", "Nodes of this member's shards that have no list yet.", func(g Gauges) float64 { return float64(g.ListsMissing) }},
 	{"space_fit", "The median cosine between the vectors and the space's references, at the last basis.", func(g Gauges) float64 { return g.SpaceFit }},
 	{"unused_patterns", "Patterns of TRACK_MATCH and RECOMMEND_MATCH that fit no node.", func(g Gauges) float64 { return float64(g.UnusedPatterns) }},
 	{"memory_estimate_bytes", "About the most memory that the present graph takes.", func(g Gauges) float64 { return float64(g.MemoryEstimate) }},

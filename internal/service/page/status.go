@@ -39,6 +39,11 @@ type statusBody struct {
 	SweepDue     int      `json:"sweep_due"`
 	Shards       []string `json:"shards"`
 
+	ListsBacklog int   `json:"lists_backlog"`
+	ListTests    int64 `json:"list_tests"`
+	ListHits     int64 `json:"list_hits"`
+	PopularHits  int64 `json:"popular_hits"`
+
 	Stages []stage `json:"stages"`
 	Drift  float64 `json:"drift"`
 	Tree   *tree   `json:"tree"`
@@ -68,6 +73,7 @@ func (p *page) serveStatus(w http.ResponseWriter, _ *http.Request) {
 		Lag: s.Lag, EventsPerSecond: s.RecordsPerSecond, Events: s.Records, Rejected: s.Rejected,
 		Nodes: s.Stats.Nodes, Edges: s.Stats.Edges, Tracked: s.Stats.Tracked, Unseen: s.Stats.Unseen, OverLimit: s.Stats.OverLimit,
 		Landmarks: s.Stats.Landmarks, SpaceFit: s.Stats.SpaceFit, SweepBacklog: s.Stats.SweepBacklog, SweepDue: s.Stats.SweepDue,
+		ListsBacklog: s.Lists.Backlog, ListTests: s.Lists.Tested, ListHits: s.Lists.Hits, PopularHits: s.Lists.PopularHits,
 		Shards: []string{}, Stages: []stage{}, Drift: s.Stats.Drift, Tree: p.treeOf(s),
 	}
 	if s.Stats.EventTime != 0 {

@@ -59,6 +59,11 @@ func WriteExport(w io.Writer, c *checkpoint.Checkpoint) error {
 				return
 			}
 		}
+		for _, id := range c.Graph.Hidden {
+			if !yield(event.Event{Src: id, Op: event.Hide}) {
+				return
+			}
+		}
 		for e := range c.Graph.Edges {
 			if !yield(event.Event{Src: c.Graph.Names[e.Src], Dst: c.Graph.Names[e.Dst], Weight: e.Weight, Time: e.Time, Kind: e.Kind}) {
 				return

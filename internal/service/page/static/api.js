@@ -9,6 +9,7 @@
  *   lag: number, events_per_second: number, events: number, rejected: number,
  *   nodes: number, edges: number, tracked: number, unseen: number, over_limit: number,
  *   landmarks: number, space_fit: number, sweep_backlog: number, sweep_due: number, shards: string[],
+ *   lists_backlog: number, list_tests: number, list_hits: number, popular_hits: number,
  *   stages: {name: string, seconds: number}[], drift: number, tree: Tree | null
  * }} Status
  * @typedef {{id: string, x: number, y: number}} Point

@@ -32,6 +32,7 @@ export function showStatus(s) {
   showFigure("landmarks", s.landmarks, s.space_fit ? `cosine ${s.space_fit.toFixed(2)} with the space's references` : "no basis yet");
   const stale = `${percent(Math.min(1, s.sweep_backlog / Math.max(1, s.tracked)))} of the tracked nodes`;
   showFigure("sweep", s.sweep_backlog, s.sweep_backlog ? stale : "all are up to date", { due: s.sweep_due });
+  showHits(s);
   showRates(s.events_per_second);
   showStages(s.stages);
 }
@@ -58,6 +59,13 @@ function showFigure(id, value, note, troubles = {}) {
   setText(id, count(value));
   setText(`${id}-note`, warning || note);
   byId(`${id}-note`).classList.toggle("warning", warning !== "");
+}
+
+/** @param {Status} s */
+function showHits(s) {
+  const tests = s.list_tests;
+  setText("hits", tests ? percent(s.list_hits / tests) : "–");
+  setText("hits-note", tests ? `of ${count(tests)}; ${percent(s.popular_hits / tests)} in the popular list` : "none tested yet");
 }
 
 /** @param {number} rate */
