@@ -1,15 +1,14 @@
 package systemtest
 
 import (
-	"bufio"
-	"compress/gzip"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
+	"time"
 
+	"github.com/redis/go-redis/v9"
+
+	"example.com/treeline/event"
 	"example.com/treeline/internal/testbed"
 )
 
@@ -23,37 +22,71 @@ func TestTheListsInRedisRecallHeldOutEdges(t *testing.T) {
 				s.Send(events...)
 				s.Await()
 			}
-			heldOut := readHeldOut(t, name)
-			var recall, last float64
-			// The lists follow in the background, so wait until they have stopped changing too.
-			testbed.Eventually(t, func() error {
-				last, recall = recall, 0
-				for _, src := range slices.Sorted(maps.Keys(heldOut)) {
-					for _, id := range s.Redis.ZRevRange(t.Context(), s.Key("rec:"+src), 0, 19).Val() {
-						if slices.Contains(heldOut[src], id) {
-							recall += 100 / float64(len(heldOut[src])*len(heldOut))
-						}
-					}
-				}
-				return testbed.Unless(recall >= least && recall == last, "recall@20 is %.1f, want %.1f", recall, least)
-			})
-			t.Logf("recall@20: %.1f", recall)
+			recall := s.settledRecall(m, testbed.ReadPairs(t, "cases/"+name+"/pairs.txt.gz"))
+			if t.Logf("recall@20: %.1f", recall); recall < least {
+				t.Errorf("want %.1f", least)
+			}
 			m.stop()
 		})
 	}
 }
 
-func readHeldOut(t *testing.T, name string) map[string][]string {
-	file, err := os.Open(filepath.Join(dataDir, "cases", name, "pairs.txt.gz"))
-	testbed.Must(t, err)
-	defer file.Close()
-	text, err := gzip.NewReader(file)
-	testbed.Must(t, err)
-	heldOut := map[string][]string{}
-	for lines := bufio.NewScanner(text); lines.Scan(); {
-		if pair := strings.Fields(lines.Text()); pair[2] == "1" {
-			heldOut[pair[0]] = append(heldOut[pair[0]], pair[1])
+// BenchmarkListsInRedis sends a file over several partitions to a service that runs under the default settings.
+func BenchmarkListsInRedis(b *testing.B) {
+	for _, split := range []struct{ folder, train, directed string }{
+		{"lists/gowalla", "train.csv.gz", "true"},
+		{"lists/mathoverflow", "train.csv.gz", "false"},
+		{"cases/mathoverflow", "edges.txt.gz", "false"},
+		{"cases/facebook", "edges.txt.gz", "false"},
+	} {
+		b.Run(split.folder, func(b *testing.B) {
+			var heldOut []event.Event
+			if filepath.Dir(split.folder) == "lists" {
+				heldOut = testbed.ReadEvents(b, split.folder+"/test.csv.gz")
+			} else {
+				heldOut = testbed.ReadPairs(b, split.folder+"/pairs.txt.gz")
+			}
+			s := newSystem(b)
+			s.Settings["DIRECTED"] = split.directed
+			delete(s.Settings, "WINDOW_TIME")
+			delete(s.Settings, "KAFKA_SESSION_TIMEOUT")
+			m := s.start(nil)
+			s.Await()
+			output(b, s.command(nil, "send", testbed.DataPath(b, split.folder+"/"+split.train)))
+			b.ReportMetric(s.settledRecall(m, heldOut), "recall@20")
+			b.ReportMetric(m.metric("treeline_ranker_fits_total"), "fits")
+			b.ReportMetric(m.metric("process_cpu_seconds_total"), "cpu-s")
+			m.stop()
+		})
+	}
+}
+
+// settledRecall waits until no list has been due for two seconds, and scores those in Redis on the inserts of heldOut.
+func (s *system) settledRecall(m *member, heldOut []event.Event) (recall float64) {
+	s.Await()
+	for idle := 0; idle < 10; idle++ {
+		time.Sleep(200 * time.Millisecond)
+		if m.metric("treeline_lists_backlog") > 0 {
+			idle = 0
 		}
 	}
-	return heldOut
+	wanted, lists, pipe := map[string][]string{}, map[string]*redis.StringSliceCmd{}, s.Redis.Pipeline()
+	for _, e := range heldOut {
+		if e.Op == event.Insert {
+			wanted[e.Src] = append(wanted[e.Src], e.Dst)
+		}
+	}
+	for src := range wanted {
+		lists[src] = pipe.ZRevRange(s.t.Context(), s.Key("rec:"+src), 0, 19)
+	}
+	_, err := pipe.Exec(s.t.Context())
+	testbed.Must(s.t, err)
+	for src, list := range lists {
+		for _, id := range list.Val() {
+			if slices.Contains(wanted[src], id) {
+				recall += 100 / float64(len(wanted[src])*len(wanted))
+			}
+		}
+	}
+	return recall
 }
