@@ -52,7 +52,7 @@ func (p *proposer) describe(s *scene, owner graph.Node) {
 			x, scale, out := &signals[k], &scales[k], row[featureSignals+4*k:]
 			out[0], out[1], out[2], out[3] = x.chance*scale.chance, x.broad*scale.broad, x.sharp*scale.sharp, x.fresh*scale.fresh
 		}
-		row[featureChance] = chanceScale * (signals[second].chance + signals[third].chance/2 + (signals[far].chance+signals[fifth].chance)/4)
+		row[featureChance] = chanceScale * (signals[second].chance + signals[third].chance/2 + signals[far].chance/4 + signals[fifth].chance/8)
 		row[featureDegree] = a.degree
 		for k, recent := range a.recent {
 			row[featureRecent+k] = 2 * recent
