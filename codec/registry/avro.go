@@ -240,7 +240,7 @@ func avroPrimitive(node *avro.SchemaNode) avroValue {
 	case "null":
 		return avroConstant("null")
 	case "boolean":
-		return avroFixedWidth(1, func(w *writer, b []byte) { w.boolean(b[0] != 0) })
+		return avroFixedWidth(1, func(w *writer, b []byte) { w.boolean(b[0] == 1) })
 	case "float":
 		return avroFixedWidth(4, func(w *writer, b []byte) { w.float(float64(math.Float32frombits(binary.LittleEndian.Uint32(b))), 32) })
 	case "double":

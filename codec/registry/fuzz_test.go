@@ -77,6 +77,8 @@ const protoSample = `syntax = "proto3"; message M {
 // FuzzProtobuf holds the reader to the library's, by having that read the JSON back.
 func FuzzProtobuf(f *testing.F) {
 	f.Add([]byte("\x08\x01\x12\x01a\x1a\x02\x08\x05\x22\x02\x01\x04\x2a\x06\x08\x01\x12\x02\x48\x01\x32\x00\x38\x07\x42\x00\x50\x00\xa2\x01\x01\xff"))
+	f.Add([]byte("\x2a\x00"))
+	f.Add([]byte("\x28\x00"))
 	source := file{text: protoSample}
 	parsed, err := parseProto(source)
 	if err != nil {
@@ -90,7 +92,7 @@ func FuzzProtobuf(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		got, gotErr := toJSON(read, append([]byte{0}, data...))
 		want, back := dynamicpb.NewMessage(descriptor.Messages().Get(0)), dynamicpb.NewMessage(descriptor.Messages().Get(0))
-		if (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data, want) != nil {
+		if !unmarshals(data, want) {
 			return
 		}
 		if gotErr != nil { // the library passes over a field of the wrong type, but never writes one
@@ -109,4 +111,9 @@ func FuzzProtobuf(f *testing.F) {
 			t.Fatalf("got %s, want %v: %v", got, want, err)
 		}
 	})
+}
+
+func unmarshals(data []byte, into proto.Message) bool {
+	defer func() { _ = recover() }() // a dynamic message panics at a map's key of the wrong type
+	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, into) == nil
 }

@@ -100,6 +100,9 @@ func (m *protoMessage) collect(w *writer, data []byte) ([]occurrence, error) {
 				continue
 			}
 		}
+		if !m.fields[index].accepts(o.wireType) {
+			return nil, errDamaged
+		}
 		o.field = index
 		sorted = sorted && (len(w.occurrences) == base || w.occurrences[len(w.occurrences)-1].field <= index)
 		w.occurrences = append(w.occurrences, o)
@@ -204,11 +207,15 @@ func (f *protoField) writeMap(w *writer, entries []occurrence) error {
 		for keys < len(found) && found[keys].field == 0 {
 			keys++
 		}
+		values := found[keys:]
+		if len(values) == 0 && value.message != nil { // an empty message may be left out
+			values = []occurrence{{wireType: protowire.BytesType}}
+		}
 		w.raw(quote)
 		err = key.write(w, found[:keys])
 		w.raw(quote + ":")
 		if err == nil {
-			err = value.write(w, found[keys:])
+			err = value.write(w, values)
 		}
 		if err == nil {
 			err = w.comma()
@@ -226,14 +233,23 @@ func (f *protoField) writeValue(w *writer, o occurrence) error {
 	switch {
 	case f.kind == 0 && o.wireType == protowire.VarintType: // an enum of an import that the registry has built in
 		w.integer(int64(o.number))
-	case o.wireType != wireTypeOf(f.kind) && (f.message == nil || o.wireType != protowire.StartGroupType):
-		return errDamaged
 	case f.message != nil:
 		return f.message.write(w, o.bytes)
 	default:
 		f.writeScalar(w, o)
 	}
 	return nil
+}
+
+// accepts reports whether the field can have been written with that wire type.
+func (f *protoField) accepts(wireType protowire.Type) bool {
+	switch {
+	case wireType == protowire.StartGroupType:
+		return f.kind == protoreflect.GroupKind
+	case wireType == protowire.BytesType && f.repeated, wireType == protowire.VarintType && f.kind == 0:
+		return true
+	}
+	return wireType == wireTypeOf(f.kind)
 }
 
 func wireTypeOf(kind protoreflect.Kind) protowire.Type {
