@@ -131,7 +131,7 @@ func compile(s schema, zeroIsUnset []string) (f format, err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 		if err != nil {
-			f, err = nil, fmt.Errorf("it cannot be read as %s: %.300s", s.kind, err)
+			f, err = nil, fmt.Errorf("it cannot be read as %s: %.300s", s.kind, err.Error())
 		}
 	}()
 	switch s.kind {

@@ -86,7 +86,8 @@ func (w *writer) float(x float64, bits int) {
 // text leaves bytes that are not UTF-8 as they are, for codec to refuse: replacing them would merge ids.
 func (w *writer) text(text []byte) {
 	const hex = "0123456789abcdef"
-	out, start := append(w.json, '"'), 0
+	out, start := w.json, 0
+	out = append(out, '"')
 	for i, c := range text {
 		switch {
 		case c == '"' || c == '\\':

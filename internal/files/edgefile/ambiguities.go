@@ -26,7 +26,7 @@ func unlikeTheRest(rows []row) string {
 		return ""
 	case len(first.fields) == 1 && len(rest[0].fields) > 1 && !isNumber(src):
 		return "it has one field"
-	case len(rest) >= many && !(isNumber(src) && isNumber(dst)) && ends(isInteger):
+	case len(rest) >= many && (!isNumber(src) || !isNumber(dst)) && ends(isInteger):
 		return "it has a word where all other ids are numbers"
 	case !alone(first) || len(first.fields) == 1:
 		return "" // another edge touches it

@@ -82,11 +82,12 @@ func readWeight(text string, decimalComma bool) (weight float64, same bool, err 
 		mark = ","
 	}
 	whole, fraction, hasMark := strings.Cut(text, mark)
-	if !isInteger(whole) && groupedDigits().MatchString(whole) {
+	switch {
+	case !isInteger(whole) && groupedDigits().MatchString(whole):
 		whole = strings.Join(strings.FieldsFunc(whole, func(r rune) bool { return r < '0' || r > '9' }), "")
-	} else if !hasMark && strings.ContainsAny(text, ".,") {
+	case !hasMark && strings.ContainsAny(text, ".,"):
 		return 0, false, fmt.Errorf("the weight %s is not a number", event.Quote(text))
-	} else if !decimalComma {
+	case !decimalComma:
 		weight, err = codec.ParseWeight(text)
 		return weight, !hasMark, err
 	}

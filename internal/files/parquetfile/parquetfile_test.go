@@ -85,7 +85,7 @@ func withFooter(footer string, size int) []byte {
 }
 
 func TestRefusals(t *testing.T) {
-	nested := parquet.Node(parquet.Int(32))
+	nested := parquet.Int(32)
 	for range maxDepth {
 		nested = parquet.Group{"a": nested}
 	}
