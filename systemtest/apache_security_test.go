@@ -37,7 +37,7 @@ func (s *system) documentedACLs() (acls []acl) {
 		"each input topic": s.input(), "the control topic": s.Topic("control"), "the output topic": s.Topic("embeddings"),
 		"the dead-letter topic": s.Topic("dead-letters"), "the group": s.Settings["NAME"],
 	}
-	for _, row := range regexp.MustCompile(`(?m)^\| ([a-z -]+) \| ([A-Za-z, ]+) \|`).FindAllStringSubmatch(readPage(s.t, "security.md"), -1) {
+	for _, row := range regexp.MustCompile(`(?m)^\| ([a-z -]+) \| ([A-Z]\w+(?:, [A-Z]\w+)*)`).FindAllStringSubmatch(readPage(s.t, "security.md"), -1) {
 		if names[row[1]] == "" {
 			continue
 		}

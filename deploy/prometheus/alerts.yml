@@ -112,3 +112,9 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "The graph will soon not fit in a member's memory."}
+
+      - alert: TreelineListsMissing
+        expr: treeline_lists_missing > 0 and treeline_lists_missing >= treeline_lists_missing offset 10m and treeline_lists_missing > 1000
+        for: 20m
+        labels: {severity: warning}
+        annotations: {summary: "Many nodes have no list, and their number is not falling."}

@@ -90,3 +90,14 @@ tests:
           - {labels: '{alertname="TreelineSweepBehind"}', value: 1}
           - {labels: '{alertname="TreelineSpaceFitLow"}', value: 1}
           - {labels: '{alertname="TreelineMemoryNearLimit"}', value: 1}
+
+  - name: the lists are not being computed
+    interval: 1m
+    input_series:
+      - {series: 'treeline_leader{job="shards", instance="a"}', values: 1x40}
+      - {series: 'treeline_lists_missing{job="shards", instance="a"}', values: 5000x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="TreelineListsMissing"}', value: 1}
