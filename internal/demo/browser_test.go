@@ -59,6 +59,7 @@ func TestThePageInChromium(t *testing.T) {
 	testbed.Must(t, err)
 	b.until(`first => Number(document.querySelector("#version").innerText) > Number(first)`, version)
 	b.until(`id => parseInt(document.getElementById(id).innerText) > 0`, "landmarks")
+	b.until(`id => document.getElementById(id).innerText.endsWith("%")`, "hits")
 	b.until(`leaf => document.querySelector(leaf) !== null`, "#tree .leaf")
 	b.until(`id => {
 		const map = document.getElementById(id);

@@ -22,6 +22,7 @@ import (
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/recommend"
 	"example.com/treeline/vectors"
 )
 
@@ -147,6 +148,18 @@ func TestTheStatusHasTheLandmarksAndTheSweep(t *testing.T) {
 	}
 }
 
+func TestTheStatusHasTheHitRateUnlessListsAreOff(t *testing.T) {
+	cfg := config.Default()
+	member := &fakeMember{status: service.Status{Lists: recommend.Stats{Backlog: 5, Missing: 2, Tested: 100, Hits: 30, PopularHits: 7}}}
+	if got := get[statusBody](t, newHandler(cfg, member), "status").Lists; *got != (lists{5, 2, 100, 30, 7}) {
+		t.Errorf("the lists' figures are %+v", got)
+	}
+	cfg.RecommendK = 0
+	if got := get[statusBody](t, newHandler(cfg, member), "status").Lists; got != nil {
+		t.Errorf("with no lists, their figures are %+v", got)
+	}
+}
+
 func TestAMemberWithNoVectors(t *testing.T) {
 	handler := newHandler(config.Default(), &fakeMember{status: service.Status{State: service.Standby}})
 	for path, want := range map[string]string{"status": `"tree":null`, "map": `"points":[]`, "search?q=a": `"ids":[]`, "node?id=a": "The leader"} {
@@ -233,7 +246,7 @@ func TestAnOverdrawnBudgetDoesNoWork(t *testing.T) {
 func TestEveryFieldIsDocumented(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/page.md")
 	testbed.Must(t, err)
-	for _, body := range []any{statusBody{}, stage{}, tree{}, leaf{}, mapBody{}, point{}, searchBody{}, nodeBody{}, neighbour{}} {
+	for _, body := range []any{statusBody{}, lists{}, stage{}, tree{}, leaf{}, mapBody{}, point{}, searchBody{}, nodeBody{}, neighbour{}} {
 		for field := range reflect.TypeOf(body).Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && !strings.Contains(string(manual), "`"+name+"`") {
 				t.Errorf("docs/page.md lacks the field %s", name)

@@ -39,14 +39,18 @@ type statusBody struct {
 	SweepDue     int      `json:"sweep_due"`
 	Shards       []string `json:"shards"`
 
-	ListsBacklog int   `json:"lists_backlog"`
-	ListTests    int64 `json:"list_tests"`
-	ListHits     int64 `json:"list_hits"`
-	PopularHits  int64 `json:"popular_hits"`
-
+	Lists  *lists  `json:"lists"`
 	Stages []stage `json:"stages"`
 	Drift  float64 `json:"drift"`
 	Tree   *tree   `json:"tree"`
+}
+
+type lists struct {
+	Backlog     int   `json:"backlog"`
+	Missing     int   `json:"missing"`
+	Tested      int64 `json:"tested"`
+	Hits        int64 `json:"hits"`
+	PopularHits int64 `json:"popular_hits"`
 }
 
 type stage struct {
@@ -73,11 +77,15 @@ func (p *page) serveStatus(w http.ResponseWriter, _ *http.Request) {
 		Lag: s.Lag, EventsPerSecond: s.RecordsPerSecond, Events: s.Records, Rejected: s.Rejected,
 		Nodes: s.Stats.Nodes, Edges: s.Stats.Edges, Tracked: s.Stats.Tracked, Unseen: s.Stats.Unseen, OverLimit: s.Stats.OverLimit,
 		Landmarks: s.Stats.Landmarks, SpaceFit: s.Stats.SpaceFit, SweepBacklog: s.Stats.SweepBacklog, SweepDue: s.Stats.SweepDue,
-		ListsBacklog: s.Lists.Backlog, ListTests: s.Lists.Tested, ListHits: s.Lists.Hits, PopularHits: s.Lists.PopularHits,
 		Shards: []string{}, Stages: []stage{}, Drift: s.Stats.Drift, Tree: p.treeOf(s),
 	}
 	if s.Stats.EventTime != 0 {
 		body.EventTime = time.UnixMilli(s.Stats.EventTime).UTC()
+	}
+	if p.cfg.RecommendK > 0 {
+		body.Lists = &lists{
+			Backlog: s.Lists.Backlog, Missing: s.Lists.Missing, Tested: s.Lists.Tested, Hits: s.Lists.Hits, PopularHits: s.Lists.PopularHits,
+		}
 	}
 	for _, own := range s.Shards {
 		body.Shards = append(body.Shards, own.String())

@@ -3,13 +3,14 @@
 /**
  * @typedef {{columns: number, drift: number, refactored_at?: string}} Leaf
  * @typedef {{due_at?: number, branches: Leaf[][]}} Tree
+ * @typedef {{backlog: number, missing: number, tested: number, hits: number, popular_hits: number}} Lists
  * @typedef {{
  *   name: string, role: string, ready: boolean, cause: string, method: string, dim: number,
  *   version: number, space: string, now: string, event_time?: string, checkpoint_at?: string,
  *   lag: number, events_per_second: number, events: number, rejected: number,
  *   nodes: number, edges: number, tracked: number, unseen: number, over_limit: number,
  *   landmarks: number, space_fit: number, sweep_backlog: number, sweep_due: number, shards: string[],
- *   lists_backlog: number, list_tests: number, list_hits: number, popular_hits: number,
+ *   lists: Lists | null,
  *   stages: {name: string, seconds: number}[], drift: number, tree: Tree | null
  * }} Status
  * @typedef {{id: string, x: number, y: number}} Point

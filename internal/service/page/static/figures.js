@@ -32,7 +32,7 @@ export function showStatus(s) {
   showFigure("landmarks", s.landmarks, s.space_fit ? `cosine ${s.space_fit.toFixed(2)} with the space's references` : "no basis yet");
   const stale = `${percent(Math.min(1, s.sweep_backlog / Math.max(1, s.tracked)))} of the tracked nodes`;
   showFigure("sweep", s.sweep_backlog, s.sweep_backlog ? stale : "all are up to date", { due: s.sweep_due });
-  showHits(s);
+  showLists(s.lists);
   showRates(s.events_per_second);
   showStages(s.stages);
 }
@@ -61,11 +61,16 @@ function showFigure(id, value, note, troubles = {}) {
   byId(`${id}-note`).classList.toggle("warning", warning !== "");
 }
 
-/** @param {Status} s */
-function showHits(s) {
-  const tests = s.list_tests;
-  setText("hits", tests ? percent(s.list_hits / tests) : "–");
-  setText("hits-note", tests ? `of ${count(tests)}; ${percent(s.popular_hits / tests)} in the popular list` : "none tested yet");
+/** @param {Status["lists"]} lists */
+function showLists(lists) {
+  if (!lists) {
+    for (const id of ["backlog-note", "hits-note"]) setText(id, "lists are turned off");
+    return;
+  }
+  showFigure("backlog", lists.backlog, lists.backlog ? "to be renewed" : "all are up to date", { "with none yet": lists.missing });
+  const share = (/** @type {number} */ hits) => `${((100 * hits) / lists.tested).toFixed(1)}%`;
+  setText("hits", lists.tested ? share(lists.hits) : "–");
+  setText("hits-note", lists.tested ? `of ${count(lists.tested)}; the popular list ${share(lists.popular_hits)}` : "no new edge yet");
 }
 
 /** @param {number} rate */
