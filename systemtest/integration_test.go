@@ -17,6 +17,7 @@ func TestApacheKafka(t *testing.T) {
 	// These are parallel, and leave the brokers alone.
 	t.Run("Members", func(t *testing.T) {
 		t.Run("WhoToFollow", testWhoToFollow)
+		t.Run("Tables", testTables)
 		t.Run("KilledWhilePublishing", TestKilledWhilePublishing)
 		t.Run("FrozenInTurn", TestFrozenInTurn)
 		t.Run("ShardsKilledAddedAndRemoved", TestShardsKilledAddedAndRemoved)
