@@ -100,7 +100,7 @@ func divideShards(leader candidacy, others []candidacy) map[string][]int {
 		return cmp.Or(cmp.Compare(len(b.Held), len(a.Held)), cmp.Compare(a.id, b.id))
 	})
 	// The leader has other work too, so it comes last in line for a shard that is left over.
-	members := append(others[:min(len(others), count-1)], leader)
+	members := slices.Concat(others[:min(len(others), count-1)], []candidacy{leader})
 
 	shards := map[string][]int{leader.id: {0}}
 	taken := make([]bool, count)

@@ -132,7 +132,9 @@ func TestADeletedNodeIsErased(t *testing.T) {
 			}
 		}
 	}
-	await(func(places []string) bool { return slices.Contains(places, "checkpoint") && slices.Contains(places, "control") })
+	await(func(places []string) bool {
+		return slices.Contains(places, "checkpoint") && slices.Contains(places, "control")
+	})
 	d.sendRaw(`{"op":"delete_node","node":"` + id + `"}`)
 	d.expectEdges(40)
 	await(func(places []string) bool { return len(places) == 0 })

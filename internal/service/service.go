@@ -136,7 +136,7 @@ func (s *Service) run(ctx context.Context) error {
 	})
 	go func() { // an intake that outlives the loop must not wait for it
 		<-leading.Done()
-		for range batches { //nolint:revive // draining
+		for range batches {
 		}
 	}()
 	tasks.Go(func() error {

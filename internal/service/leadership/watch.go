@@ -16,7 +16,7 @@ func (m *Member) watch(ctx context.Context) error {
 	for {
 		err := m.look(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // a stop is no fault
 		}
 		if m.options.IsFatal(err) {
 			return err
