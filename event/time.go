@@ -6,7 +6,10 @@ import "time"
 func FormatTime(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339Nano) }
 
 // MinTime and MaxTime bound the times that RFC 3339 can write, the years 1 to 9999, in Unix milliseconds.
-const MinTime, MaxTime = -62135596800000, 253402300799999
+const (
+	MinTime = -62135596800000
+	MaxTime = 253402300799999
+)
 
 // Millis takes a record's timestamp, which should be in Unix milliseconds, and converts one whose size shows that it
 // is in another unit.

@@ -55,7 +55,6 @@ func (c *change) isAfter(other *change) bool {
 }
 
 // A letter is filed under its subjects, and a record is compared with the letters that are filed under its marks.
-const anything = "*"
 
 func pairOf(e *event.Event) string { return "pair " + min(e.Src, e.Dst) + "\x00" + max(e.Src, e.Dst) }
 

@@ -91,7 +91,7 @@ func ReadLetters(r io.Reader) ([]Letter, error) {
 		letter := Letter{Origin: Origin{Partition: -1, Offset: -1}}
 		err := lines.Decode(&letter)
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return letters, nil
 		case err != nil:
 		case letter.Topic == "" || letter.Partition < 0 || letter.Offset < 0:
