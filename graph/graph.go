@@ -107,7 +107,12 @@ func (g *Graph) Has(node Node) bool { return int(node) < len(g.present) && g.pre
 
 // Arcs returns a node's edges in one direction. They are valid until the next Commit, and read-only.
 func (g *Graph) Arcs(direction Direction, node Node) Arcs {
-	return g.sides[min(int(direction), len(g.sides)-1)].lists[node]
+	return g.Lists(direction)[node]
+}
+
+// Lists returns every node's Arcs.
+func (g *Graph) Lists(direction Direction) []Arcs {
+	return g.sides[min(int(direction), len(g.sides)-1)].lists
 }
 
 // Degree returns the number of edges at a node, in both directions.

@@ -73,7 +73,7 @@ func (h *History) Vectors(ids []string) [][]float32 {
 
 // SpaceLost says why the last basis does not fit the space that was given, or is nil. That is to be expected of a
 // young graph, with less than half of the edges that the space's had.
-func (h *History) SpaceLost() (lost error, young bool) {
+func (h *History) SpaceLost() (young bool, lost error) {
 	k, edges := h.engine.space, h.engine.graph.Edges()
-	return k.lost, slices.ContainsFunc(k.current.References, func(r space.Reference) bool { return 2*edges < r.Edges })
+	return slices.ContainsFunc(k.current.References, func(r space.Reference) bool { return 2*edges < r.Edges }), k.lost
 }

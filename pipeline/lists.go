@@ -9,11 +9,11 @@ import (
 	"example.com/treeline/space"
 )
 
-// List and Scored are the parts of a recommendation list.
-type (
-	List   = recommend.List
-	Scored = recommend.Scored
-)
+// List is one node's recommendations.
+type List = recommend.List
+
+// Scored is an item of a [List].
+type Scored = recommend.Scored
 
 // Lists spends a few milliseconds on the lists that are due, first on those of new and active nodes. It returns the
 // ones that changed, and whether to call again. While a window is half applied it does nothing.

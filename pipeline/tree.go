@@ -30,7 +30,7 @@ func newTreeMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Opti
 	m := &treeMethod{
 		graph: g, subset: tracked, transitions: transitions, frozen: o.history,
 		landmarks: newLandmarks(transitions, g, tracked, o),
-		projector: newProjector(transitions, o.Workers),
+		projector: newProjector(g, transitions, o.Workers),
 		vectors:   vectorStore{dim: o.Dim},
 	}
 	m.fitter = &fitter{landmarks: m.landmarks, projector: m.projector, space: keeper, options: o.Tree}
@@ -141,7 +141,7 @@ func (m *treeMethod) store(nodes []graph.Node) {
 		m.vectors.reserve(node)
 		m.sweeper.renewed(node)
 	}
-	m.projector.run(nodes, func(i int) []float32 { return m.vectors.get(nodes[i]) }, m.projectRow)
+	m.projector.fill(&m.vectors, nodes, m.projectRow)
 }
 
 func (m *treeMethod) project(nodes []graph.Node) [][]float32 {

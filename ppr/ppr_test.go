@@ -198,14 +198,23 @@ func TestProximityMatchesADenseSolve(t *testing.T) {
 				}
 				exact.Add(exact, system)
 			}
-			got := entries(m)
-			for i, row := range m.rows {
-				for v := range n * oneIf(row.source != NoSource) {
-					want := exact.At(v, int(row.source))
-					if e := rmax * math.Expm1(float64(got[[2]int{i, v}])); math.Abs(e-want) > 2e-5 {
-						t.Fatalf("seed %d: PageRank from %d to %d is %g, want %g", seed, row.source, v, e, want)
+			check := func(source graph.Node, entry func(v int) float32) {
+				for v := range n {
+					want := exact.At(v, int(source))
+					if e := rmax * math.Expm1(float64(entry(v))); math.Abs(e-want) > 2e-5 {
+						t.Fatalf("seed %d: PageRank from %d to %d is %g, want %g", seed, source, v, e, want)
 					}
 				}
+			}
+			got := entries(m)
+			for i, row := range m.rows {
+				if row.source != NoSource {
+					check(row.source, func(v int) float32 { return got[[2]int{i, v}] })
+				}
+			}
+			sources := []graph.Node{0, 5, 2, graph.Node(n - 1)}
+			for lane, row := range groupRows(t, m.transitions.NewGroupPusher(), sources) {
+				check(sources[lane], func(v int) float32 { return row[int32(v)] })
 			}
 		})
 	}

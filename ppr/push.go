@@ -17,7 +17,7 @@ type Pusher struct {
 	reached, pushed, queue []graph.Node
 	walks                  [2]walk
 	masses                 []float32
-	fetched                graph.Node // only keeps the compiler from dropping a load
+	ahead                  lookahead
 }
 
 // NewPusher returns a pusher that follows the transitions as they change.
@@ -54,19 +54,10 @@ func (s *Pusher) resize() {
 func (s *Pusher) push(d *direction, source graph.Node) {
 	s.limit, s.r[source] = d.limit, 1
 	s.reached, s.pushed, s.queue = append(s.reached[:0], source), s.pushed[:0], append(s.queue[:0], source)
-	var ahead [32]graph.Arcs
 	for next := 0; next < len(s.queue); {
-		run := s.queue[next:min(len(s.queue), next+len(ahead))]
+		run := s.queue[next:min(len(s.queue), next+len(s.ahead.arcs))]
 		next += len(run)
-		// These loads do not wait for each other, so on a large graph their cache misses overlap.
-		for i, u := range run {
-			ahead[i] = d.arcs(u)
-		}
-		for i := range run {
-			if arcs := &ahead[i]; len(arcs.Heads) > 0 && !arcs.Weighted() {
-				s.fetched = arcs.Heads[0]
-			}
-		}
+		ahead := s.ahead.read(d, run)
 		for i, u := range run {
 			mass := s.r[u]
 			if s.p[u] == 0 {
@@ -81,6 +72,35 @@ func (s *Pusher) push(d *direction, source graph.Node) {
 			}
 		}
 	}
+}
+
+// lookahead reads the arcs of a run of nodes. Its loads do not wait for each other, so on a large graph their cache
+// misses overlap.
+type lookahead struct {
+	arcs    [32]graph.Arcs
+	fetched graph.Node // only keeps the compiler from dropping a load
+}
+
+func (l *lookahead) read(d *direction, run []graph.Node) []graph.Arcs {
+	arcs := l.arcs[:len(run)]
+	if d.against == nil {
+		lists := d.graph.Lists(d.way)
+		for i, u := range run {
+			arcs[i] = lists[u]
+		}
+	} else {
+		for i, u := range run {
+			arcs[i] = d.arcs(u)
+		}
+	}
+	var fetched graph.Node
+	for i := range arcs {
+		if heads := arcs[i].Heads; len(heads) > 0 {
+			fetched += heads[0]
+		}
+	}
+	l.fetched = fetched
+	return arcs
 }
 
 // add gives amount to the residue of each head, and queues those that cross their limit. Which of them are

@@ -119,12 +119,12 @@ func (l *Lists) Update(change Change) (corrected []List) {
 	}
 	var unknown []graph.Node
 	for _, node := range touched {
-		switch o := &l.owners[node]; {
-		case o.state == unknownList:
+		switch l.owners[node].state {
+		case unknownList:
 			unknown = append(unknown, node)
-		case o.state == noList:
+		case noList:
 			l.schedule.push(&l.schedule.newcomers, node)
-		case o.state == knownList:
+		case knownList:
 			corrected = l.followOwner(corrected, node)
 		}
 	}

@@ -81,7 +81,7 @@ func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space,
 	}
 
 	answers.Breaks = history.Breaks
-	lost, young := history.SpaceLost()
+	young, lost := history.SpaceLost()
 	if lost != nil && !young {
 		return nil, fmt.Errorf("the saved space does not fit this graph: %w", lost)
 	}

@@ -75,7 +75,7 @@ func gather144AVX512(x *float32, table *float32, index *int32, values *float32, 
 func scatter144AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func dotsAVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+func drainAVX512(table *float32, total *float32, taken *float32, limits *float32, index *int32, rows int) int
 
 //go:noescape
 func gatherBFloat32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
@@ -135,7 +135,7 @@ func gather96AVX2(x *float32, table *float32, index *int32, values *float32, cou
 func scatter96AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func dotsAVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+func drainAVX2(table *float32, total *float32, taken *float32, limits *float32, index *int32, rows int) int
 
 //go:noescape
 func gatherBFloat32AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)

@@ -1187,43 +1187,41 @@ entry:
 	VZEROUPPER
 	RET
 
-// func dotsAVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·dotsAVX512(SB), NOSPLIT, $0-56
-	MOVQ x+0(FP), AX
-	MOVQ width+40(FP), CX
-	SHLQ $0x02, CX
-	MOVQ table+8(FP), DX
-	MOVQ index+16(FP), BX
-	MOVQ values+24(FP), SI
-	MOVQ count+32(FP), DI
-	MOVQ tableStride+48(FP), R8
-	SHLQ $0x02, R8
+// func drainAVX512(table *float32, total *float32, taken *float32, limits *float32, index *int32, rows int) int
+// Requires: AVX, AVX512F
+TEXT ·drainAVX512(SB), NOSPLIT, $0-56
+	MOVQ table+0(FP), AX
+	MOVQ total+8(FP), CX
+	MOVQ taken+16(FP), DX
+	MOVQ limits+24(FP), BX
+	MOVQ index+32(FP), SI
+	MOVQ rows+40(FP), DI
+	XORQ R8, R8
+	XORQ R9, R9
 
-entry:
-	MOVLQSX (BX), R9
-	IMULQ   R8, R9
-	ADDQ    DX, R9
-	VXORPS  Z0, Z0, Z0
-	XORQ    R10, R10
+row:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS (BX)(R8*4), Z1
+	VCMPPS       $0x01, Z0, Z1, K1
+	KORTESTW     K1, K1
+	JZ           next
+	VMOVAPS.Z    Z0, K1, Z1
+	VMOVUPS      Z1, (DX)
+	VSUBPS       Z1, Z0, Z0
+	VADDPS       (CX), Z1, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, (CX)
+	MOVL         R8, (SI)(R9*4)
+	INCQ         R9
+	ADDQ         $0x40, DX
 
-lanes:
-	VMOVUPS       (AX)(R10*1), Z1
-	VFMADD231PS   (R9)(R10*1), Z1, Z0
-	ADDQ          $0x40, R10
-	CMPQ          R10, CX
-	JLT           lanes
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Y1, Y0, Y0
-	VEXTRACTF128  $0x01, Y0, X1
-	VADDPS        X1, X0, X0
-	VHADDPS       X0, X0, X0
-	VHADDPS       X0, X0, X0
-	VMOVSS        X0, (SI)
-	ADDQ          $0x04, BX
-	ADDQ          $0x04, SI
-	DECQ          DI
-	JNZ           entry
+next:
+	INCQ R8
+	ADDQ $0x40, AX
+	ADDQ $0x40, CX
+	DECQ DI
+	JNZ  row
+	MOVQ R9, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -2203,41 +2201,50 @@ entry:
 	VZEROUPPER
 	RET
 
-// func dotsAVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
-// Requires: AVX, FMA3
-TEXT ·dotsAVX2(SB), NOSPLIT, $0-56
-	MOVQ x+0(FP), AX
-	MOVQ width+40(FP), CX
-	SHLQ $0x02, CX
-	MOVQ table+8(FP), DX
-	MOVQ index+16(FP), BX
-	MOVQ values+24(FP), SI
-	MOVQ count+32(FP), DI
-	MOVQ tableStride+48(FP), R8
-	SHLQ $0x02, R8
+// func drainAVX2(table *float32, total *float32, taken *float32, limits *float32, index *int32, rows int) int
+// Requires: AVX
+TEXT ·drainAVX2(SB), NOSPLIT, $0-56
+	MOVQ table+0(FP), AX
+	MOVQ total+8(FP), CX
+	MOVQ taken+16(FP), DX
+	MOVQ limits+24(FP), BX
+	MOVQ index+32(FP), SI
+	MOVQ rows+40(FP), DI
+	XORQ R8, R8
+	XORQ R9, R9
 
-entry:
-	MOVLQSX (BX), R9
-	IMULQ   R8, R9
-	ADDQ    DX, R9
-	VXORPS  Y0, Y0, Y0
-	XORQ    R10, R10
+row:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VBROADCASTSS (BX)(R8*4), Y2
+	VCMPPS       $0x01, Y0, Y2, Y3
+	VCMPPS       $0x01, Y1, Y2, Y2
+	VORPS        Y3, Y2, Y4
+	VTESTPS      Y4, Y4
+	JZ           next
+	VANDPS       Y0, Y3, Y3
+	VANDPS       Y1, Y2, Y2
+	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y2, 32(DX)
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       (CX), Y3, Y3
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       32(CX), Y2, Y2
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y3, (CX)
+	VMOVUPS      Y2, 32(CX)
+	MOVL         R8, (SI)(R9*4)
+	INCQ         R9
+	ADDQ         $0x40, DX
 
-lanes:
-	VMOVUPS      (AX)(R10*1), Y1
-	VFMADD231PS  (R9)(R10*1), Y1, Y0
-	ADDQ         $0x20, R10
-	CMPQ         R10, CX
-	JLT          lanes
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       X1, X0, X0
-	VHADDPS      X0, X0, X0
-	VHADDPS      X0, X0, X0
-	VMOVSS       X0, (SI)
-	ADDQ         $0x04, BX
-	ADDQ         $0x04, SI
-	DECQ         DI
-	JNZ          entry
+next:
+	INCQ R8
+	ADDQ $0x40, AX
+	ADDQ $0x40, CX
+	DECQ DI
+	JNZ  row
+	MOVQ R9, ret+48(FP)
 	VZEROUPPER
 	RET
 

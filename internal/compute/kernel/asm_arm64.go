@@ -54,7 +54,7 @@ func gatherBFloat64NEON(x, table *float32, index *int32, values *float32, count,
 func gatherBFloat96NEON(x, table *float32, index *int32, values *float32, count, width, tableStride int)
 
 //go:noescape
-func dotsNEON(x, table *float32, index *int32, values *float32, count, width, tableStride int)
+func drainNEON(table, total, taken, limits *float32, index *int32, rows int) int
 
 //go:noescape
 func log1pNEON(x *float32, blocks int, scale float32, constants *[9]float32)

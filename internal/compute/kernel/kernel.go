@@ -19,7 +19,7 @@ type set struct {
 	tileRows          int
 	tiles, rowTiles   []tileFunc
 	gathers, scatters []sparseFunc
-	dots              sparseFunc
+	drain             func(table, total, taken, limits *float32, index *int32, rows int) int
 	bfloatGathers     []sparseFunc // by width in pairs of blocks
 	log1p             func(x *float32, blocks int, scale float32, constants *[9]float32)
 }
@@ -51,12 +51,14 @@ func Scatter(table Matrix, x []float32, index []int32, values []float32) {
 	strips(active.scatters, x, table, index, values)
 }
 
-// Dots sets values[i] = x·table[index[i]].
-func Dots(values, x []float32, table Matrix, index []int32) {
-	if len(index) > 0 {
-		mustFit(cap(x) >= table.Stride && len(values) >= len(index))
-		active.dots(&x[0], &table.Data[0], &index[0], &values[0], len(index), table.Stride, table.Stride)
-	}
+// Drain moves each value of a table that is above its row's limit into total. It returns the rows that had any, in
+// the memory of index, and leaves what it moved in the first rows of taken. The matrices are one block wide, and
+// they and index have room for a row for each limit.
+func Drain(table, total, taken Matrix, limits []float32, index []int32) []int32 {
+	rows := len(limits)
+	mustFit(table.Stride == Block && total.Stride == Block && taken.Stride == Block)
+	mustFit(rows > 0 && rows <= min(table.Rows, total.Rows, taken.Rows, cap(index)))
+	return index[:active.drain(&table.Data[0], &total.Data[0], &taken.Data[0], &limits[0], &index[:1][0], rows)]
 }
 
 func mustFit(ok bool) {

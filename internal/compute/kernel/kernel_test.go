@@ -38,14 +38,40 @@ func exercise(seed uint64) map[string][]float32 {
 	for i := range index {
 		index[i] = rng.Int32N(int32(depth))
 	}
-	values, dots := random(rng, 1, len(index)).Data, make([]float32, len(index))
-	Dots(dots, x.Row(0), table, index)
+	values := random(rng, 1, len(index)).Data
 	Gather(x.Row(0), table, index, values)
 	short, sum, logs := rounded(table), make([]float32, BFloat16Width(cols)), random(rng, 1, cols).Row(0)
 	short.Gather(sum, index, values)
 	Log1p(logs, 1e5)
 	Scatter(table, x.Row(0), index, values)
-	return map[string][]float32{"MulAdd": c.Data, "MulAddT": ct.Data, "Dots": dots, "Gather": x.Data, "Scatter": table.Data, "BFloat16 Gather": sum, "Log1p": logs}
+	return map[string][]float32{
+		"MulAdd": c.Data, "MulAddT": ct.Data, "Gather": x.Data, "Scatter": table.Data, "BFloat16 Gather": sum, "Log1p": logs, "Drain": drained(rng, rows),
+	}
+}
+
+// drained returns all that a call of Drain leaves. About half of the rows have a value above their limit.
+func drained(rng *rand.Rand, rows int) []float32 {
+	table, total, taken, limits := random(rng, rows, Block), random(rng, rows, Block), random(rng, rows, Block), random(rng, 1, rows).Row(0)
+	for i := range limits {
+		limits[i]++
+	}
+	result := []float32{}
+	for i, row := range Drain(table, total, taken, limits, make([]int32, rows)) {
+		result = append(append(result, float32(row)), taken.Row(i)...)
+	}
+	return slices.Concat(result, table.Data, total.Data)
+}
+
+func TestDrainMovesWhatIsAboveTheLimit(t *testing.T) {
+	table, total, taken := NewMatrix(2, Block), NewMatrix(2, Block), NewMatrix(2, Block)
+	copy(table.Row(0), []float32{1, 2})
+	copy(table.Row(1), []float32{3, 4})
+	total.Row(1)[1] = 10
+	rows := Drain(table, total, taken, []float32{2, 3}, make([]int32, 2))
+	got := slices.Concat(table.Row(0)[:2], table.Row(1)[:2], total.Row(1)[:2], taken.Row(0)[:2])
+	if !slices.Equal(rows, []int32{1}) || !slices.Equal(got, []float32{1, 2, 3, 0, 0, 14, 0, 4}) {
+		t.Errorf("rows %v, values %v", rows, got)
+	}
 }
 
 func rounded(m Matrix) BFloat16Matrix {
@@ -109,7 +135,7 @@ func TestPortableMatchesGonum(t *testing.T) {
 	want.Mul(wide(a), wide(b))
 
 	got := map[string]Matrix{}
-	for _, name := range []string{"MulAdd", "MulAddT", "Gather", "Scatter", "Dots"} {
+	for _, name := range []string{"MulAdd", "MulAddT", "Gather", "Scatter"} {
 		got[name] = NewMatrix(a.Rows, b.Cols)
 	}
 	index := make([]int32, b.Rows)
@@ -122,7 +148,6 @@ func TestPortableMatchesGonum(t *testing.T) {
 		MulAddT(got["MulAddT"], at, b)
 		for i := range a.Rows {
 			Gather(got["Gather"].Row(i), b, index, a.Row(i))
-			Dots(got["Dots"].Row(i), a.Row(i), b.Transposed(), index[:b.Cols])
 		}
 		for k := range b.Rows {
 			Scatter(got["Scatter"], b.Row(k), index[:a.Rows], at.Row(k))

@@ -14,7 +14,7 @@ func portable() *set {
 		tiles:         []tileFunc{portableTile},
 		gathers:       slices.Repeat([]sparseFunc{portableGather}, widest),
 		scatters:      slices.Repeat([]sparseFunc{portableScatter}, widest),
-		dots:          portableDots,
+		drain:         portableDrain,
 		bfloatGathers: slices.Repeat([]sparseFunc{portableGatherBFloat}, widest),
 		log1p:         portableLog1p,
 	}
@@ -64,15 +64,22 @@ func portableScatter(x, table *float32, index *int32, values *float32, count, wi
 	}
 }
 
-func portableDots(x, table *float32, index *int32, values *float32, count, width, stride int) {
-	left, out := span(x, 0, width), span(values, 0, count)
-	for i, row := range unsafe.Slice(index, count) {
-		var sum float32
-		for j, y := range span(table, int(row)*stride, width) {
-			sum += left[j] * y
+func portableDrain(table, total, taken, limits *float32, index *int32, rows int) (count int) {
+	for row, limit := range span(limits, 0, rows) {
+		values, sums, out := span(table, row*Block, Block), span(total, row*Block, Block), span(taken, count*Block, Block)
+		if slices.Max(values) <= limit {
+			continue
 		}
-		out[i] = sum
+		clear(out)
+		for j, value := range values {
+			if value > limit {
+				values[j], sums[j], out[j] = 0, sums[j]+value, value
+			}
+		}
+		unsafe.Slice(index, rows)[count] = int32(row)
+		count++
 	}
+	return count
 }
 
 func portableGatherBFloat(x, table *float32, index *int32, values *float32, count, width, stride int) {

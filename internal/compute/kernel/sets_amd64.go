@@ -19,7 +19,7 @@ func available() []*set {
 				scatter16AVX512, scatter32AVX512, scatter48AVX512, scatter64AVX512, scatter80AVX512,
 				scatter96AVX512, scatter112AVX512, scatter128AVX512, scatter144AVX512,
 			},
-			dots:          dotsAVX512,
+			drain:         drainAVX512,
 			bfloatGathers: []sparseFunc{gatherBFloat32AVX512, gatherBFloat64AVX512, gatherBFloat96AVX512, gatherBFloat128AVX512},
 			log1p:         log1pAVX512,
 		})
@@ -32,7 +32,7 @@ func available() []*set {
 			rowTiles:      []tileFunc{tile1x16AVX2},
 			gathers:       []sparseFunc{gather16AVX2, gather32AVX2, gather48AVX2, gather64AVX2, gather80AVX2, gather96AVX2},
 			scatters:      []sparseFunc{scatter16AVX2, scatter32AVX2, scatter48AVX2, scatter64AVX2, scatter80AVX2, scatter96AVX2},
-			dots:          dotsAVX2,
+			drain:         drainAVX2,
 			bfloatGathers: []sparseFunc{gatherBFloat32AVX2, gatherBFloat64AVX2, gatherBFloat96AVX2},
 			log1p:         log1pAVX2,
 		})

@@ -106,11 +106,12 @@ func (s *Stream) all() iter.Seq2[int, event.Event] {
 				Weight: math.Float64frombits(order.Uint64(record[8:])), Time: int64(order.Uint64(record[16:])), Op: event.Op(record[24]),
 				Kind: s.kinds[order.Uint16(record[25:])],
 			}
-			if s.numbered {
+			switch {
+			case s.numbered:
 				e.Time = int64(position + 1)
-			} else if e.Time == 0 {
+			case e.Time == 0:
 				e.Time = newest
-			} else if newest == 0 || e.Time > newest {
+			case newest == 0 || e.Time > newest:
 				newest = e.Time
 			}
 			if !yield(position, e) {

@@ -36,7 +36,7 @@ func main() {
 			t.gather(blocks)
 			t.scatter(blocks)
 		}
-		t.dots()
+		t.drain()
 		for pairs := 1; pairs <= t.rowBlocks/2; pairs++ {
 			t.gatherBFloat(pairs)
 		}
@@ -206,37 +206,57 @@ func (t target) scatter(blocks int) {
 	end()
 }
 
-// dots emits values[i] = x·table[index[i]].
-func (t target) dots() {
-	t.begin("dots", sparseSignature)
-	x, width := param("x"), stride("width")
-	entries(func(l loop) {
-		row, sum, at := l.row(0), t.zero(), build.GP64()
-		build.XORQ(at, at)
-		build.Label("lanes")
-		left := t.register()
-		build.VMOVUPS(operand.Mem{Base: x, Index: at, Scale: 1}, left)
-		build.VFMADD231PS(operand.Mem{Base: row, Index: at, Scale: 1}, left, sum)
-		build.ADDQ(operand.U8(4*t.lanes), at)
-		build.CMPQ(at, width)
-		build.JLT(operand.LabelRef("lanes"))
-		t.storeSum(l.value, sum)
+// drain emits the routine of Drain. Most rows have nothing over their limit, and cost one comparison.
+func (t target) drain() {
+	t.begin("drain", "func(table, total, taken, limits floats, index *int32, rows int) int")
+	table, total, taken, limits, index, rows := param("table"), param("total"), param("taken"), param("limits"), param("index"), param("rows")
+	row, count := build.GP64(), build.GP64()
+	build.XORQ(row, row)
+	build.XORQ(count, count)
+	repeat("row", rows, func() {
+		values := t.load(table, 1)
+		over := t.over(values, t.broadcast(operand.Mem{Base: limits, Index: row, Scale: 4}), "next")
+		t.store(taken, over)
+		for i := range values {
+			build.VSUBPS(over[i], values[i], values[i])
+			build.VADDPS(t.vector(total, i), over[i], over[i])
+		}
+		t.store(table, values)
+		t.store(total, over)
+		build.MOVL(row.As32(), operand.Mem{Base: index, Index: count, Scale: 4})
+		build.INCQ(count)
+		build.ADDQ(operand.U8(4*block), taken)
+		build.Label("next")
+		build.INCQ(row)
+		build.ADDQ(operand.U8(4*block), table)
+		build.ADDQ(operand.U8(4*block), total)
 	})
+	build.Store(count, build.ReturnIndex(0))
 	end()
 }
 
-// storeSum emits the sum of a register's lanes.
-func (t target) storeSum(into operand.Mem, sum reg.VecVirtual) {
-	high := t.register()
-	if t.lanes == 16 {
-		build.VEXTRACTF64X4(operand.U8(1), sum, high.AsY())
-		build.VADDPS(high.AsY(), sum.AsY(), sum.AsY())
+// over emits the values of a block that are above a limit, with zeros for the others. If none is, it jumps to a label.
+func (t target) over(values []reg.VecVirtual, limit reg.VecVirtual, none string) []reg.VecVirtual {
+	const lessThan = 1
+	if t.lanes == block {
+		mask, over := build.K(), t.register()
+		build.VCMPPS(operand.U8(lessThan), values[0], limit, mask)
+		build.KORTESTW(mask, mask)
+		build.JZ(operand.LabelRef(none))
+		build.VMOVAPS_Z(values[0], mask, over)
+		return []reg.VecVirtual{over}
 	}
-	build.VEXTRACTF128(operand.U8(1), sum.AsY(), high.AsX())
-	build.VADDPS(high.AsX(), sum.AsX(), sum.AsX())
-	build.VHADDPS(sum.AsX(), sum.AsX(), sum.AsX())
-	build.VHADDPS(sum.AsX(), sum.AsX(), sum.AsX())
-	build.VMOVSS(sum.AsX(), into)
+	over, either := []reg.VecVirtual{t.register(), t.register()}, t.register()
+	for i := range over {
+		build.VCMPPS(operand.U8(lessThan), values[i], limit, over[i])
+	}
+	build.VORPS(over[0], over[1], either)
+	build.VTESTPS(either, either)
+	build.JZ(operand.LabelRef(none))
+	for i := range over {
+		build.VANDPS(values[i], over[i], over[i])
+	}
+	return over
 }
 
 // upperHalves emits a mask of the upper 16 bits of each lane.

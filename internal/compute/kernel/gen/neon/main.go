@@ -32,7 +32,7 @@ func main() {
 	for pairs := 1; pairs <= mostBlocks/2; pairs++ {
 		gatherBFloat(pairs)
 	}
-	dots()
+	drain()
 	log1p()
 	for name, text := range map[string]string{"asm_arm64.s": assembly.String(), "asm_arm64.go": declarations.String()} {
 		if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
@@ -70,7 +70,7 @@ func zero(v int)                { emit("VEOR V%[1]d.B16, V%[1]d.B16, V%[1]d.B16"
 
 // Go's assembler lacks these instructions on four floats, so they go by their encodings.
 var encodings = map[string]uint32{
-	"FADD": 0x4E20D400, "FSUB": 0x4EA0D400, "FMUL": 0x6E20DC00, "FMAX": 0x4E20F400, "FADDP": 0x6E20D400, "SCVTF": 0x4E21D800,
+	"FADD": 0x4E20D400, "FSUB": 0x4EA0D400, "FMUL": 0x6E20DC00, "FMAX": 0x4E20F400, "FCMGT": 0x6EA0E400, "SCVTF": 0x4E21D800,
 }
 
 // float emits result = a op b. An instruction with one operand has 0 for b.
@@ -211,29 +211,42 @@ func gatherBFloat(pairs int) {
 	emit("RET")
 }
 
-// dots emits values[i] = x·table[index[i]].
-func dots() {
-	beginSparse("dots")
-	entries(func() {
-		for v := range perBlock {
-			zero(v)
+// drain emits the routine of Drain.
+func drain() {
+	const values, over, sums, limit, either = 0, 4, 8, 12, 13
+	begin("drain", "(table, total, taken, limits *float32, index *int32, rows int) int", 56, "table", "total", "taken", "limits", "index", "rows")
+	emit("MOVD $0, R6") // the row
+	emit("MOVD $0, R7") // the count
+	repeat("row", "R5", func() {
+		emit("VLD1 (R0), %s", quad(values))
+		emit("VLD1R.P 4(R3), [V%d.S4]", limit)
+		for i := range perBlock {
+			float("FCMGT", over+i, values+i, limit)
 		}
-		emit("MOVD R0, R8")
-		emit("LSR $4, R5, R9")
-		repeat("block", "R9", func() {
-			emit("VLD1.P 64(R8), %s", quad(4))
-			emit("VLD1.P 64(R7), %s", quad(8))
-			for i := range perBlock {
-				multiplyAdd(i, 4+i, 8+i)
-			}
-		})
-		float("FADD", 0, 0, 1)
-		float("FADD", 2, 2, 3)
-		float("FADD", 0, 0, 2)
-		float("FADDP", 0, 0, 0)
-		float("FADDP", 0, 0, 0)
-		emit("FMOVS.P F0, 4(R3)")
+		for i, last := range []int{over, either, either} {
+			emit("VORR V%d.B16, V%d.B16, V%d.B16", over+1+i, last, either)
+		}
+		emit("VMOV V%d.D[0], R8", either)
+		emit("VMOV V%d.D[1], R9", either)
+		emit("ORR R9, R8")
+		emit("CBZ R8, next")
+		emit("VLD1 (R1), %s", quad(sums))
+		for i := range perBlock {
+			emit("VAND V%d.B16, V%[2]d.B16, V%[2]d.B16", values+i, over+i)
+			float("FSUB", values+i, values+i, over+i)
+			float("FADD", sums+i, sums+i, over+i)
+		}
+		emit("VST1 %s, (R0)", quad(values))
+		emit("VST1 %s, (R1)", quad(sums))
+		emit("VST1.P %s, 64(R2)", quad(over))
+		emit("MOVW.P R6, 4(R4)")
+		emit("ADD $1, R7")
+		assembly.WriteString("next:\n")
+		emit("ADD $1, R6")
+		emit("ADD $64, R0")
+		emit("ADD $64, R1")
 	})
+	emit("MOVD R7, ret+48(FP)")
 	emit("RET")
 }
 

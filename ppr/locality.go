@@ -1,0 +1,63 @@
+package ppr
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
+)
+
+// ByLocality returns some sources in an order that puts together those which reach the same nodes.
+// Pushing them in that order helps the cache, and a [GroupPusher]. It reads every edge once.
+//
+// Sources are sorted by the hubs that they hang on: the largest neighbour, its largest neighbour, and that one's.
+// Ties go by a min-hash, which is more likely to be the same the more neighbours two nodes share.
+func (t *Transitions) ByLocality(sources []graph.Node, workers int) []graph.Node {
+	g := t.graph
+	degrees, hubs, hashes := make([]int32, g.Len()), make([]graph.Node, g.Len()), make([]uint32, g.Len())
+	for node := range graph.Node(g.Len()) {
+		degrees[node] = int32(g.Degree(node))
+	}
+	ways := []graph.Direction{graph.Out}
+	if g.Directed() {
+		ways = append(ways, graph.In)
+	}
+	pool.New(workers).Ranges(g.Len(), 4096, func(_, from, to int) {
+		for node := graph.Node(from); int(node) < to; node++ {
+			largest, least := pair(degrees[node], node), scramble(node)
+			for _, way := range ways {
+				for _, head := range g.Arcs(way, node).Heads {
+					largest, least = max(largest, pair(degrees[head], head)), min(least, scramble(head))
+				}
+			}
+			hubs[node], hashes[node] = graph.Node(largest), least
+		}
+	})
+
+	type key struct {
+		far, near uint64
+		source    graph.Node
+	}
+	keys := make([]key, len(sources))
+	for i, source := range sources {
+		hub := hubs[source]
+		keys[i] = key{pair(hubs[hubs[hub]], hubs[hub]), pair(hub, int32(hashes[source])), source}
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		if a.far != b.far {
+			return cmp.Compare(a.far, b.far)
+		}
+		return cmp.Compare(a.near, b.near)
+	})
+	order := make([]graph.Node, len(keys))
+	for i := range keys {
+		order[i] = keys[i].source
+	}
+	return order
+}
+
+func pair(high, low int32) uint64 { return uint64(uint32(high))<<32 | uint64(uint32(low)) }
+
+// scramble is Fibonacci hashing.
+func scramble(node graph.Node) uint32 { return uint32(node+1) * 0x9E3779B1 }
