@@ -1,5 +1,4 @@
 # Only Go and make are needed, except where a target says otherwise.
-PYTHON ?= python3
 SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/treeline/servers
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
@@ -43,16 +42,24 @@ lint:
 generate:
 	go generate ./...
 
-# See docs/performance.md. Embed runs alone, because Linux counts a parent's memory into its child's peak.
-# The last line times OpenBLAS on one core, and needs NumPy.
-bench:
-	go test -run - -bench Embed -benchtime 1x ./systemtest
-	go test -run - -bench 'AckToMeta|Backlog|Idle' -benchtime 1x ./systemtest
-	go test -run - -bench . -benchtime 1x -timeout 60m ./pipeline
-	go test -run - -bench ListsInRedis -benchtime 1x -timeout 30m ./systemtest
+# Release 0.1.0, for the rolling-upgrade test and the benchmarks' ratios. Needs git, and the project's history.
+bin/treeline-0.1.0:
+	mkdir -p bin/.released
+	git archive c6c6bc0 | tar -x -C bin/.released
+	go build -C bin/.released -o ../treeline-0.1.0 ./cmd/treeline
+	rm -rf bin/.released
+
+# Takes about two hours: see docs/performance.md. The peers run where TREELINE_BENCH_PYTHON is set.
+# Each line is a process of its own, because Linux counts a parent's memory into its child's peak.
+BENCH := go test -run - -benchtime 1x -timeout 0 -bench
+bench: export TREELINE_TEST_RELEASED = $(CURDIR)/bin/treeline-0.1.0
+bench: bin/treeline-0.1.0
+	$(BENCH) 'Embed|Peers' ./systemtest
+	$(BENCH) 'AckToMeta|Backlog|Idle|ListsInRedis|StreamedQuality' ./systemtest
+	$(BENCH) 'LargeGraph|Shards' ./systemtest
+	$(BENCH) . ./pipeline
 	go test -run - -bench . ./internal/compute/kernel
-	-env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 $(PYTHON) -m timeit \
-		-s 'import numpy; a, b = numpy.ones((3000, 1024), "f"), numpy.ones((1024, 144), "f")' 'a @ b'
+	test -z "$$TREELINE_BENCH_PYTHON" || test -z "$$TREELINE_TEST_DATA" || scripts/als.sh
 
 dist:
 	scripts/dist.sh

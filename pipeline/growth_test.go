@@ -2,45 +2,30 @@ package pipeline_test
 
 import (
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"runtime"
 	"strconv"
 	"testing"
 	"time"
 
 	"example.com/treeline/event"
+	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
 )
 
-// powerLaw draws the edges of an undirected graph with a mean degree of 20, whose degrees fall off with exponent 2.5.
-type powerLaw struct {
-	rng   *rand.Rand
-	nodes int
-}
-
-func (p powerLaw) node() string {
-	return strconv.Itoa(int(float64(p.nodes) * math.Pow(p.rng.Float64(), 3)))
-}
-
-func (p powerLaw) edges(count int) []event.Event {
-	events := make([]event.Event, count)
-	for i := range events {
-		events[i] = event.Event{Src: p.node(), Dst: p.node(), Weight: 1}
-	}
-	return events
-}
-
-// grow returns an engine that has built a graph of that many edges, with sources spread evenly over its nodes.
-func grow(b *testing.B, edges, sources int, more []event.Event) (*pipeline.Engine, powerLaw, time.Duration) {
-	p := powerLaw{rand.New(rand.NewPCG(1, 12)), edges / 10}
-	subset := []string{"tracked hub"}
+// grow returns an engine that has built a generated graph of that many edges. Its sources are spread evenly over
+// the nodes, or with 0 are all of them.
+func grow(b *testing.B, edges, sources int, more []event.Event) (*pipeline.Engine, testbed.Generator, time.Duration) {
+	p := testbed.NewPowerLaw(edges / 10)
+	var subset []string
 	for i := range sources {
-		subset = append(subset, strconv.Itoa((2*i+1)*p.nodes/(2*sources)))
+		subset = append(subset, strconv.Itoa((2*i+1)*p.Nodes/(2*sources)))
+	}
+	if sources > 0 {
+		subset = append(subset, "tracked hub")
 	}
 	e := newEngine(b, subset, "DIRECTED", false)
 	for range edges / 100_000 {
-		e.Apply(p.edges(100_000))
+		e.Apply(p.Edges(100_000))
 	}
 	e.Apply(more)
 	return e, p, timeWindow(e, nil)
@@ -55,15 +40,15 @@ func timeWindow(e *pipeline.Engine, events []event.Event) time.Duration {
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
-// BenchmarkGrowth times 40 windows of 1,000 events on larger graphs and with more sources.
+// BenchmarkGrowth times 40 windows of 1,000 events on graphs of two sizes, with every node tracked and with 3,000.
 func BenchmarkGrowth(b *testing.B) {
-	for _, c := range []struct{ edges, sources int }{{2_000_000, 3000}, {20_000_000, 3000}, {2_000_000, 30000}} {
+	for _, c := range []struct{ edges, sources int }{{1_000_000, 0}, {10_000_000, 0}, {1_000_000, 3000}, {10_000_000, 3000}} {
 		b.Run(fmt.Sprintf("edges=%d/sources=%d", c.edges, c.sources), func(b *testing.B) {
 			for b.Loop() {
 				e, p, build := grow(b, c.edges, c.sources, nil)
 				var windows time.Duration
 				for range 40 {
-					windows += timeWindow(e, p.edges(1000))
+					windows += timeWindow(e, p.Edges(1000))
 				}
 				var memory runtime.MemStats
 				runtime.GC()
@@ -88,7 +73,7 @@ func BenchmarkHub(b *testing.B) {
 			}
 			for b.Loop() {
 				e, p, _ := grow(b, 2_000_000, 3000, spokes)
-				timeWindow(e, p.edges(1))
+				timeWindow(e, p.Edges(1))
 				var total, worst time.Duration
 				for i := range 200 {
 					spoke := spokes[i/2*9973]

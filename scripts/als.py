@@ -10,6 +10,7 @@ is then fitted to all of it. It needs the packages implicit, numpy and scipy.
 import argparse
 import gzip
 import os
+import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -118,8 +119,9 @@ def main() -> None:
     edges, held_out = read_edges(args.train, numbers), read_edges(args.test, numbers)
     settings = tune(edges, len(numbers), args.undirected, args.validate == "latest", args.k)
     train, test = matrix_of(edges, len(numbers), args.undirected), matrix_of(held_out, len(numbers), False)
+    started = time.perf_counter()
     result = recall(train, test, np.unique(held_out[:, 0]), settings, args.k)
-    print(f"recall@{args.k} {result:.1f}  {settings}")
+    print(f"recall@{args.k} {result:.1f}  {time.perf_counter() - started:.1f} s to fit and rank  {settings}")
 
 
 if __name__ == "__main__":

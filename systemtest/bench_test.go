@@ -1,6 +1,7 @@
 package systemtest
 
 import (
+	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -40,46 +41,59 @@ func (s *system) awaitClosely() time.Duration {
 }
 
 // BenchmarkAckToMeta sends mathoverflow's last 40,000 events in windows of 1,000, and times each from the broker's
-// acknowledgement to the meta hash. It also counts the tracked ends of those edges that have a new vector by then.
+// acknowledgement to the meta hash. Lists are on.
 func BenchmarkAckToMeta(b *testing.B) {
-	for name, own := range map[string]settings{"lists": nil, "no-lists": {"RECOMMEND_K": "0"}} {
-		b.Run(name, func(b *testing.B) {
-			const streamed, window = 40000, 1000
-			var times []time.Duration
-			var touched, fresh float64
-			for b.Loop() {
-				s, events := newCase(b, "mathoverflow", "false")
-				s.Settings["WINDOW_EVENTS"] = "1000"
-				s.Send(events[:len(events)-streamed]...)
-				m := s.start(own)
-				version := s.Await().Int("version")
-				for events := range slices.Chunk(events[len(events)-streamed:], window) {
-					s.Send(events...)
-					times = append(times, s.awaitClosely())
-					pipe := s.Redis.Pipeline()
-					for _, id := range testbed.Play(events).Nodes() {
-						pipe.HGet(b.Context(), s.Key("vec:"+id), "version")
+	for _, tracked := range []string{"every-node", "subset"} {
+		b.Run(tracked, func(b *testing.B) {
+			eachRelease(b, func(b *testing.B, binary string) (median time.Duration) {
+				const streamed = 40000
+				for b.Loop() {
+					s, events := newCase(b, "mathoverflow", "false")
+					s.Settings["WINDOW_EVENTS"] = "1000"
+					if tracked == "every-node" {
+						delete(s.Settings, "SUBSET_FILE")
+						maps.Copy(s.Settings, everyNode)
 					}
-					answers, _ := pipe.Exec(b.Context())
-					for _, answer := range answers {
-						if got, err := answer.(interface{ Int() (int, error) }).Int(); err == nil {
-							if touched++; got > version {
-								fresh++
-							}
-						}
-					}
-					version = s.Meta().Int("version")
+					s.Send(events[:len(events)-streamed]...)
+					m := s.startBinary(binary, nil)
+					s.Await()
+					awaitIdle([]*member{m}, "treeline_ready")
+					median = s.timeWindows(b, events[len(events)-streamed:])
+					m.stop()
 				}
-				m.stop()
-			}
-			slices.Sort(times)
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
-			b.ReportMetric(times[len(times)-1].Seconds()*1000, "worst-ms")
-			b.ReportMetric(100*fresh/touched, "%-of-touched-fresh")
-			reportSpeedup(b, "mathoverflow", times[len(times)/2])
+				return median
+			})
 		})
 	}
+}
+
+// timeWindows sends each window of 1,000 events once the last is published, and returns the median time. It also
+// counts the tracked ends of their edges that have a new vector by then.
+func (s *system) timeWindows(b *testing.B, events []event.Event) (median time.Duration) {
+	var times []time.Duration
+	var touched, fresh float64
+	for events := range slices.Chunk(events, 1000) {
+		ids := testbed.Play(events).Nodes()
+		old := s.rawVectors(ids)
+		s.Send(events...)
+		times = append(times, s.awaitClosely().Round(100*time.Microsecond))
+		for i, vector := range s.rawVectors(ids) {
+			if vector != "" {
+				touched++
+			}
+			if vector != old[i] {
+				fresh++
+			}
+		}
+	}
+	b.Log(times)
+	slices.Sort(times)
+	median = times[len(times)/2]
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median.Seconds()*1000, "median-ms")
+	b.ReportMetric(times[len(times)-2].Seconds()/median.Seconds(), "second-slowest/median")
+	b.ReportMetric(100*fresh/touched, "%-of-touched-fresh")
+	return median
 }
 
 // BenchmarkBacklog times a member from its start to the meta hash, with cnr's 2.2M events waiting in each format.

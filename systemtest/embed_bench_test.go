@@ -1,6 +1,7 @@
 package systemtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -40,69 +41,128 @@ func reportSpeedup(b *testing.B, name string, took time.Duration) {
 	b.ReportMetric(rebuilds[name].Seconds()/took.Seconds(), "times-faster")
 }
 
-// embedCase runs the whole process, and returns its log and its peak memory in MB.
-func embedCase(b *testing.B, name, subset string, flags ...string) (log []byte, peak float64) {
-	if dataDir == "" {
-		b.Skip("TREELINE_TEST_DATA is not set")
+// eachRelease runs a benchmark on release 0.1.0, if TREELINE_TEST_RELEASED names its binary, and then on this one.
+func eachRelease(b *testing.B, measure func(b *testing.B, binary string) time.Duration) {
+	var before time.Duration
+	if releasedBinary != "" {
+		b.Run("0.1.0", func(b *testing.B) { before = measure(b, releasedBinary) })
 	}
-	folder := filepath.Join(dataDir, "cases", name)
-	cmd := exec.Command(binary, append([]string{"embed", filepath.Join(folder, "edges.txt.gz"), "--out", filepath.Join(b.TempDir(), "vectors.txt")}, flags...)...)
-	cmd.Env = []string{fmt.Sprint("TREELINE_DIRECTED=", name == "cnr" || name == "wiki")}
-	if subset != "" {
-		cmd.Env = append(cmd.Env, "TREELINE_SUBSET_FILE="+filepath.Join(folder, subset))
+	b.Run("now", func(b *testing.B) {
+		took := measure(b, binary)
+		if before > 0 {
+			b.ReportMetric(before.Seconds()/took.Seconds(), "times-0.1.0")
+		}
+	})
+}
+
+// everyNode is the default, spelled out for release 0.1.0.
+var everyNode = settings{"TRACK_MATCH": "*", "MAX_TRACKED": "100000000"}
+
+// benchGraph is a file of edges. A real one has pairs.txt.gz and subset.txt beside it, and perhaps labels.txt.
+type benchGraph struct {
+	edges    string
+	directed bool
+}
+
+func realGraph(b *testing.B, name string) benchGraph {
+	return benchGraph{testbed.DataPath(b, "cases/"+name+"/edges.txt.gz"), name == "cnr" || name == "wiki"}
+}
+
+func (g benchGraph) file(name string) string { return filepath.Join(filepath.Dir(g.edges), name) }
+
+func (g benchGraph) subset() settings { return settings{"SUBSET_FILE": g.file("subset.txt")} }
+
+func (g benchGraph) command(binary, name string, own settings, flags ...string) *exec.Cmd {
+	cmd := exec.Command(binary, append([]string{name, g.edges}, flags...)...)
+	cmd.Env = []string{fmt.Sprint("TREELINE_DIRECTED=", g.directed)}
+	for name, value := range own {
+		cmd.Env = append(cmd.Env, "TREELINE_"+name+"="+value)
 	}
+	return cmd
+}
+
+// process is a command that has run.
+type process struct {
+	log  []byte
+	took time.Duration
+	peak float64 // MB
+}
+
+func timeProcess(b *testing.B, cmd *exec.Cmd) process {
+	start := time.Now()
 	log, err := cmd.CombinedOutput()
 	if err != nil {
 		b.Fatalf("%v\n%s", err, log)
 	}
-	if peak = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1e6; runtime.GOOS == "linux" {
+	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1e6
+	if runtime.GOOS == "linux" {
 		peak *= 1024
 	}
-	return log, peak
+	return process{log, time.Since(start), peak}
 }
 
-// BenchmarkEmbedCold takes the best of three runs, as the baseline does.
-func BenchmarkEmbedCold(b *testing.B) {
+// fastest takes the best of three runs, or of fewer once they have taken ten seconds.
+func fastest(b *testing.B, run func() process) process {
+	var runs []process
+	for b.Loop() {
+		for start := time.Now(); len(runs) < 3 && time.Since(start) < 10*time.Second; {
+			runs = append(runs, run())
+		}
+	}
+	best := slices.MinFunc(runs, func(a, b process) int { return cmp.Compare(a.took, b.took) })
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(best.took.Seconds(), "seconds")
+	b.ReportMetric(best.peak, "peak-MB")
+	return best
+}
+
+// embed runs the whole process, and writes text.
+func (g benchGraph) embed(b *testing.B, binary string, own settings, flags ...string) process {
+	out := filepath.Join(b.TempDir(), "vectors.txt")
+	defer os.Remove(out)
+	return timeProcess(b, g.command(binary, "embed", own, append(flags, "--out", out)...))
+}
+
+func BenchmarkEmbedSubset(b *testing.B) {
 	for _, name := range []string{"mathoverflow", "facebook", "cnr"} {
 		b.Run(name, func(b *testing.B) {
-			var times []time.Duration
-			for b.Loop() {
-				for range 3 {
-					start := time.Now()
-					embedCase(b, name, "subset.txt")
-					times = append(times, time.Since(start))
-				}
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(slices.Min(times).Seconds(), "seconds")
-			reportSpeedup(b, name, slices.Min(times))
+			g := realGraph(b, name)
+			eachRelease(b, func(b *testing.B, binary string) time.Duration {
+				took := fastest(b, func() process { return g.embed(b, binary, g.subset()) }).took
+				reportSpeedup(b, name, took)
+				return took
+			})
 		})
 	}
 }
 
 func BenchmarkEmbedEveryNode(b *testing.B) {
-	for _, name := range []string{"mathoverflow", "facebook", "wiki", "cnr"} {
+	for _, name := range []string{"mathoverflow", "cnr"} {
 		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				start := time.Now()
-				_, peak := embedCase(b, name, "")
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(time.Since(start).Seconds(), "seconds")
-				b.ReportMetric(peak, "peak-MB")
-			}
+			g := realGraph(b, name)
+			eachRelease(b, func(b *testing.B, binary string) time.Duration {
+				return fastest(b, func() process { return g.embed(b, binary, everyNode) }).took
+			})
 		})
 	}
 }
 
-// BenchmarkEmbedWindows takes mathoverflow's last 40,000 events in windows of 1,000.
+// BenchmarkEmbedWindows takes mathoverflow's last 40,000 events in windows of 1,000. Its time is their mean.
 func BenchmarkEmbedWindows(b *testing.B) {
-	for b.Loop() {
-		log, peak := embedCase(b, "mathoverflow", "subset.txt", "--initial", "91767", "--window", "1000")
-		mean, err := time.ParseDuration(string(regexp.MustCompile(`count=40 mean=(\S+)`).FindSubmatch(log)[1]))
-		testbed.Must(b, err)
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(mean.Seconds()*1000, "window-ms")
-		b.ReportMetric(peak, "peak-MB")
+	g := realGraph(b, "mathoverflow")
+	eachRelease(b, func(b *testing.B, binary string) time.Duration {
+		mean := fastest(b, func() process {
+			p := g.embed(b, binary, g.subset(), "--initial", "91767", "--window", "1000")
+			p.took = loggedTime(b, p.log, `count=40 mean=(\S+)`)
+			return p
+		}).took
 		reportSpeedup(b, "mathoverflow", mean)
-	}
+		return mean
+	})
+}
+
+func loggedTime(b *testing.B, log []byte, pattern string) time.Duration {
+	took, err := time.ParseDuration(string(regexp.MustCompile(pattern).FindSubmatch(log)[1]))
+	testbed.Must(b, err)
+	return took
 }

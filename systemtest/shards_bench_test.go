@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,8 +11,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kfake"
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
@@ -40,7 +37,8 @@ func (s *system) startShards(count int) []*member {
 	return awaitShared(count, members...)
 }
 
-// awaitIdle waits until the sweep and the lists have ended, and returns each member's value of a metric.
+// awaitIdle waits until the members use no processor time, so the sweep and the lists have ended,
+// and returns each member's value of a metric.
 func awaitIdle(members []*member, metric string) []float64 {
 	read := func(name string) (values []float64) {
 		for _, m := range members {
@@ -51,7 +49,7 @@ func awaitIdle(members []*member, metric string) []float64 {
 	for {
 		before := read("process_cpu_seconds_total")
 		time.Sleep(2 * time.Second)
-		idle := slices.Max(read("treeline_sweep_backlog_nodes")) == 0
+		idle := true
 		for i, seconds := range read("process_cpu_seconds_total") {
 			idle = idle && seconds-before[i] < 0.1
 		}
@@ -78,45 +76,17 @@ func since(before, after []float64) (differences []float64, sum float64) {
 	return differences, sum
 }
 
-// randomEdge joins two of so many nodes: mostly within a community of 100, and otherwise to a node that is more
-// popular the lower its number.
-func randomEdge(random *rand.Rand, nodes int) event.Event {
-	src := random.IntN(nodes)
-	dst := src - src%100 + random.IntN(100)
-	if random.IntN(5) == 0 {
-		dst = int(float64(nodes) * random.Float64() * random.Float64() * random.Float64())
-	}
-	return event.Event{Src: strconv.Itoa(src), Dst: strconv.Itoa(dst), Weight: 1}
-}
-
 // BenchmarkShards gives each member's processor time for a stream that adds 1% to a generated graph, in ten windows,
-// until the sweep and the lists have ended. The graph has TREELINE_TEST_NODES nodes, a million by default, and ten
-// times as many edges. Every node is tracked.
+// until the sweep and the lists have ended. Every node is tracked.
 func BenchmarkShards(b *testing.B) {
-	nodes, err := strconv.Atoi(cmp.Or(os.Getenv("TREELINE_TEST_NODES"), "1000000"))
-	testbed.Must(b, err)
-	random, path := rand.New(rand.NewPCG(1, 0)), filepath.Join(b.TempDir(), "edges.txt")
-	file, err := os.Create(path)
-	testbed.Must(b, err)
-	lines := bufio.NewWriter(file)
-	for range 10 * nodes {
-		e := randomEdge(random, nodes)
-		fmt.Fprintln(lines, e.Src, e.Dst)
-	}
-	testbed.Must(b, cmp.Or(lines.Flush(), file.Close()))
-	events := make([]event.Event, nodes/10)
-	for i := range events {
-		events[i] = randomEdge(random, nodes)
-	}
+	g := testbed.NewCommunities(largeNodes(b))
+	path, events := g.WriteFile(b), g.Edges(g.Nodes/10)
 
 	var single float64
 	for _, count := range []int{1, 2, 4, 8} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			for b.Loop() {
-				s := newSystemOn(b, testbed.NewKafka(b, kfake.DataDir(b.TempDir())))
-				s.Settings["DIRECTED"], s.Settings["BOOTSTRAP_FILE"], s.Settings["KAFKA_SESSION_TIMEOUT"] = "false", path, "60s"
-				s.Settings["WINDOW_EVENTS"], s.Settings["WORKERS"] = strconv.Itoa(len(events)/10), "1"
-				delete(s.Settings, "WINDOW_TIME")
+				s := newLargeSystem(b, path, len(events)/10)
 				members := s.startShards(count)
 				before := awaitIdle(members, "process_cpu_seconds_total")
 				for window := range slices.Chunk(events, len(events)/10) {
@@ -156,24 +126,10 @@ func BenchmarkStreamedQuality(b *testing.B) {
 				s.Send(events[:len(events)-streamed]...)
 				members := s.startShards(count)
 				before := awaitIdle(members, "treeline_vectors_written_total")
-				var touched, fresh float64
-				for events := range slices.Chunk(events[len(events)-streamed:], window) {
-					ids := testbed.Play(events).Nodes()
-					old := s.rawVectors(ids)
-					s.Send(events...)
-					s.awaitClosely()
-					for i, vector := range s.rawVectors(ids) {
-						touched++
-						if vector != old[i] {
-							fresh++
-						}
-					}
-				}
+				s.timeWindows(b, events[len(events)-streamed:])
 				written, all := since(before, awaitIdle(members, "treeline_vectors_written_total"))
 				vectors := s.Values()
 				s.saveResults(fmt.Sprint("facebook-", count), vectors)
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(100*fresh/touched, "%-of-touched-fresh")
 				b.ReportMetric(100*slices.Max(written)/all, "%-of-writes-by-busiest")
 				b.ReportMetric(agreement(vectors, events, strings.Fields(string(subset))), "agreement")
 
