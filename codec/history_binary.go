@@ -8,7 +8,7 @@ import (
 	"example.com/treeline/event"
 )
 
-// AppendBinary appends the form that checkpoints store, which docs/checkpoints.md describes.
+// AppendBinary appends the form that checkpoints store, which docs/formats.md describes.
 func (h *History) AppendBinary(b []byte) ([]byte, error) {
 	b = binary.AppendUvarint(b, uint64(len(h.kinds)))
 	for _, kind := range h.kinds {

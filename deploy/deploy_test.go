@@ -96,7 +96,7 @@ func TestEveryMetricExists(t *testing.T) {
 
 func TestEveryAlertIsExplainedAndTested(t *testing.T) {
 	const name = `\bTreeline[A-Z]\w+`
-	paths := []string{"prometheus/alerts.yml", "prometheus/alerts_test.yml", "../docs/guarantees.md"}
+	paths := []string{"prometheus/alerts.yml", "prometheus/alerts_test.yml", "../docs/monitoring.md"}
 	for _, from := range paths {
 		for _, alert := range matches(t, name, read(t, from)) {
 			for _, to := range paths {

@@ -12,7 +12,7 @@ import (
 	"os"
 )
 
-// docs/spaces.md gives the format.
+// docs/formats.md gives the format.
 const (
 	magic         = "TLSPACE\n"
 	formatVersion = 1

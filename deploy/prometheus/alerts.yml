@@ -1,4 +1,4 @@
-# docs/guarantees.md says what to do about each. Members of one deployment are those that share a job and a namespace.
+# docs/monitoring.md says what to do about each. Members of one deployment are those that share a job and a namespace.
 groups:
   - name: treeline
     rules:

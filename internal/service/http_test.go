@@ -38,7 +38,7 @@ func TestProbesAndMetrics(t *testing.T) {
 	holds(t, metrics, "treeline_leader 1", "treeline_ready 1", "treeline_lag_records 0", "treeline_edges 5", "treeline_self_loops_total 1",
 		`treeline_stage_seconds_count{stage="push"}`, `treeline_stage_seconds_count{stage="redis"}`, "treeline_drift", "treeline_leaves_refactored_total",
 		"treeline_dead_letters_total 0", "go_memstats_heap_inuse_bytes")
-	manual, err := os.ReadFile("../../docs/operations.md")
+	manual, err := os.ReadFile("../../docs/monitoring.md")
 	testbed.Must(t, err)
 	for _, match := range regexp.MustCompile(`# TYPE (treeline_\w+)`).FindAllStringSubmatch(metrics, -1) {
 		if !strings.Contains(string(manual), "`"+match[1]+"`") {

@@ -1,6 +1,6 @@
 // Package checkpoint stores what the topics may no longer hold: the graph, the subset and the offsets that they
 // reflect, together in one immutable, checksummed file. Nothing in it is particular to the member that wrote it.
-// docs/checkpoints.md gives the format.
+// docs/formats.md gives the format.
 package checkpoint
 
 import (

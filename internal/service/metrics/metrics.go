@@ -1,4 +1,4 @@
-// Package metrics holds the service's Prometheus metrics. docs/operations.md describes each.
+// Package metrics holds the service's Prometheus metrics. docs/monitoring.md describes each.
 package metrics
 
 import (
