@@ -96,6 +96,9 @@ func (g *Graph) Time() int64 { return g.expiry.now }
 // Name returns a node's id.
 func (g *Graph) Name(node Node) string { return g.names.list[node] }
 
+// Names returns the ids by node number, nodes with no edge included. They never change, so any goroutine may read them.
+func (g *Graph) Names() []string { return g.names.list[:g.Len():g.Len()] }
+
 // Find returns the number of the node with that id, if it has an edge.
 func (g *Graph) Find(name string) (Node, bool) {
 	node, known := g.names.find(name)

@@ -27,7 +27,7 @@ type Snapshot struct {
 
 // Snapshot returns the committed graph. It copies no edge: a list is copied when it next changes.
 func (g *Graph) Snapshot() *Snapshot {
-	s := &Snapshot{Names: g.names.list[:g.Len():g.Len()], Directed: g.Directed(), pairs: g.Edges()}
+	s := &Snapshot{Names: g.Names(), Directed: g.Directed(), pairs: g.Edges()}
 	s.kinds = kinds{slices.Clone(g.kinds.list), slices.Clone(g.kinds.parts), g.kinds.extra}
 	if g.sides[Out].timed {
 		s.first = g.expiry.first

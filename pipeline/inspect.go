@@ -1,0 +1,89 @@
+package pipeline
+
+import (
+	"iter"
+	"slices"
+
+	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/topk"
+)
+
+// NodeState says whether a node should have a vector, and if not, why.
+type NodeState string
+
+// The first two have no edge, and the others have one.
+const (
+	NodeUnknown   NodeState = "unknown"
+	NodeUnseen    NodeState = "unseen" // tracked by name
+	NodeUntracked NodeState = "untracked"
+	NodeOverLimit NodeState = "over_limit" // it would be tracked but for MAX_TRACKED
+	NodeTracked   NodeState = "tracked"
+)
+
+// NodeInfo describes one node. It shares no memory that the engine changes.
+type NodeInfo struct {
+	State   NodeState
+	Out, In EdgeSample // on an undirected graph, all edges are in Out
+}
+
+// EdgeSample is some of a node's edges in one direction.
+type EdgeSample struct {
+	Total int
+	Edges []Neighbour
+}
+
+// Neighbour is the other end of an edge.
+type Neighbour struct {
+	ID     string
+	Weight float64
+}
+
+// Inspect describes a node with up to limit edges each way, the newest first where their times are kept.
+// It takes microseconds, whatever the node's degree.
+func (e *Engine) Inspect(id string, limit int) NodeInfo {
+	node, found := e.graph.Find(id)
+	if !found && e.subset.named[id] {
+		return NodeInfo{State: NodeUnseen}
+	}
+	if !found {
+		return NodeInfo{State: NodeUnknown}
+	}
+	info := NodeInfo{State: NodeUntracked, Out: e.sampleEdges(graph.Out, node, limit)}
+	if e.graph.Directed() {
+		info.In = e.sampleEdges(graph.In, node, limit)
+	}
+	switch m := e.subset.members[node]; {
+	case m.tracked:
+		info.State = NodeTracked
+	case m.waiting:
+		info.State = NodeOverLimit
+	}
+	return info
+}
+
+func (e *Engine) sampleEdges(direction graph.Direction, node graph.Node, limit int) EdgeSample {
+	const mostRead = 4096 // of a hub's edges: those to the youngest nodes
+	arcs := e.graph.Arcs(direction, node)
+	newest := topk.New[int, int64](limit)
+	for i := max(len(arcs.Heads)-mostRead, 0); i < len(arcs.Heads); i++ {
+		newest.Add(i, arcs.Time(i))
+	}
+	sample := EdgeSample{Total: len(arcs.Heads)}
+	for _, i := range newest.Keys() {
+		sample.Edges = append(sample.Edges, Neighbour{e.graph.Name(arcs.Heads[i]), arcs.Weight(i)})
+	}
+	return sample
+}
+
+// TrackedIDs yields the nodes that are tracked now, whichever engine serves them. It copies a few bytes for each node
+// of the graph, and after that any goroutine may read the result.
+func (e *Engine) TrackedIDs() iter.Seq[string] {
+	names, members := e.graph.Names(), slices.Clone(e.subset.members)
+	return func(yield func(string) bool) {
+		for node, m := range members {
+			if m.tracked && !yield(names[node]) {
+				return
+			}
+		}
+	}
+}
