@@ -34,6 +34,8 @@ type Options struct {
 	DeadLetters *deadletter.Queue
 	Roles       <-chan Role
 	Progress    <-chan struct{} // fires when a term has written something
+	// Queries read the engine between two pieces of its work. They must be quick.
+	Queries <-chan func(*pipeline.Engine)
 
 	ControlTopic string
 	WindowEvents int
@@ -166,6 +168,8 @@ func (l *loop) handleNext(ctx context.Context) bool {
 		l.pace, l.sweepDue = pipeline.Quiet, true
 	case role := <-l.options.Roles:
 		l.assume(role)
+	case query := <-l.options.Queries:
+		query(l.engine)
 	case <-l.idleTurn():
 		l.workWhileIdle()
 	case <-l.options.DeadLetters.Room():
