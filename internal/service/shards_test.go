@@ -49,7 +49,7 @@ func TestShardsPublishWhatOneMemberWould(t *testing.T) {
 				t.Errorf("there are %d dead letters, and the output topic has %d partitions", len(letters), len(partitions))
 			}
 			for _, m := range members {
-				if n := len(slices.Collect(m.Published().IDs())); n > len(before)/2 {
+				if n := len(slices.Collect(m.Published().Vectors())); n > len(before)/2 {
 					t.Errorf("a member publishes %d of %d vectors", n, len(before))
 				}
 			}

@@ -33,8 +33,12 @@ func (m *Member) watch(ctx context.Context) error {
 func (m *Member) look(ctx context.Context) error {
 	publishing := m.hasShards()
 	meta, err := m.options.Publisher.ReadMeta(ctx)
-	if err != nil || publishing || m.hasShards() {
-		return err // its own terms know better, and may have written since
+	if err != nil {
+		return err
+	}
+	m.options.OnShards(meta.Shards)
+	if publishing || m.hasShards() {
+		return nil // its own terms know better, and may have written since
 	}
 	m.options.OnMeta(meta)
 	return m.Observe(meta)

@@ -116,6 +116,7 @@ func (t *Term) flush(ctx context.Context, heartbeat bool) (int, error) {
 		w.progress.Output = t.topic.Cursor()
 	}
 	w.progress.UpdatedAt = time.UnixMilli(time.Now().UnixMilli()).UTC()
+	w.progress.Holder = t.publisher.options.Holder(t.shard)
 	meta, err := t.writeProgress(ctx, w.progress, w.progress.Version != t.reported)
 	if err != nil {
 		return 0, err

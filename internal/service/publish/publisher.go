@@ -46,6 +46,8 @@ type Options struct {
 	VectorSet bool    // the vectors are also kept in a vector set
 	// MetaFields are further fields of the meta hash. Those of the first shard count.
 	MetaFields map[string]string
+	// Holder describes the member, each time that one of its shards writes its progress.
+	Holder func(shard.Shard) Holder
 	// DeadLetters are written by the first shard, before the meta hash that covers them.
 	DeadLetters DeadLetters
 

@@ -72,6 +72,7 @@ func (r *rig) publisher() *Publisher {
 		Group: cfg.KafkaGroup, InputTopics: cfg.KafkaTopics, Dim: cfg.Dim, Epsilon: cfg.PublishEpsilon, Lists: true, VectorSet: cfg.VectorSet,
 		DeadLetters: &deadletter.Writer{Queue: deadletter.NewQueue()},
 		Log:         slog.New(slog.DiscardHandler), RedisError: same, KafkaError: same,
+		Holder: func(shard.Shard) Holder { return Holder{} },
 		Hooks: Hooks{
 			OnMeta: func(Meta) {}, OnWindow: func(Report) {}, OnWritten: func(int) {}, OnError: func(shard.Shard, error) {},
 			OnRepaired: func(count int) { r.repaired += count },

@@ -36,36 +36,14 @@ func (ts Terms) List(id string) (list []vectors.Scored) {
 	return list
 }
 
-// IDs yields the id of every Vector, in no order.
-func (ts Terms) IDs() iter.Seq[string] {
-	return each(ts, func(table *vectorTable, slot int32, into *string) { *into = table.ids[slot] })
-}
-
-// Vectors yields every Vector, in no order. Values is valid only until the next.
+// Vectors yields every Vector, in no order. Values is valid only until the next. It holds no lock while it yields.
 func (ts Terms) Vectors() iter.Seq[vectors.Vector] {
-	return each(ts, func(table *vectorTable, slot int32, into *vectors.Vector) {
-		buffer := into.Values[:0]
-		*into = table.view(slot)
-		into.Values = append(buffer, into.Values...)
-	})
-}
-
-// each yields what read copies from each vector, and holds no lock while it yields.
-func each[T any](ts Terms, read func(table *vectorTable, slot int32, into *T)) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		copies := make([]T, slotsPerPage)
+	return func(yield func(vectors.Vector) bool) {
+		copies := make([]vectors.Vector, slotsPerPage)
 		for _, t := range ts {
-			for slot, more := 0, true; more; {
-				n := 0
-				t.mu.Lock()
-				for end := min(slot+slotsPerPage, len(t.vectors.rows)); slot < end; slot++ {
-					if t.vectors.rows[slot].present {
-						read(&t.vectors, int32(slot), &copies[n])
-						n++
-					}
-				}
-				more = slot < len(t.vectors.rows)
-				t.mu.Unlock()
+			for first, more := 0, true; more; first += slotsPerPage {
+				var n int
+				n, more = t.copyVectors(copies, first)
 				for _, one := range copies[:n] {
 					if !yield(one) {
 						return
@@ -74,4 +52,20 @@ func each[T any](ts Terms, read func(table *vectorTable, slot int32, into *T)) i
 			}
 		}
 	}
+}
+
+// copyVectors fills copies from as many slots, and says how many were in use and whether more follow.
+func (t *Term) copyVectors(copies []vectors.Vector, first int) (n int, more bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	end := min(first+len(copies), len(t.vectors.rows))
+	for slot := first; slot < end; slot++ {
+		if t.vectors.rows[slot].present {
+			buffer := copies[n].Values[:0]
+			copies[n] = t.vectors.view(int32(slot))
+			copies[n].Values = append(buffer, copies[n].Values...)
+			n++
+		}
+	}
+	return n, end < len(t.vectors.rows)
 }
