@@ -20,6 +20,7 @@ type Meta struct {
 	Edges      int64  `redis:"edges"`
 	Tracked    int64  `redis:"tracked"`
 	TrackMatch string `redis:"track_match"`
+	Unseen     int64  `redis:"unseen"`     // ids that are tracked by name and have no edge
 	OverLimit  int64  `redis:"over_limit"` // nodes that are not tracked because of TREELINE_MAX_TRACKED
 	RecommendK int    `redis:"recommend_k"`
 	VectorSet  bool   `redis:"vector_set"` // the service keeps an index, under TREELINE_VECTOR_SET

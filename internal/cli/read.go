@@ -61,19 +61,27 @@ func (a *app) lookUp(ctx context.Context, reader *vectors.Reader, id string) (lo
 		return lookup{reader, meta, vector}, connect.RedisError(a.cfg, err)
 	}
 	listed, err := reader.Listed(ctx, id)
-	switch {
-	case err != nil:
-		err = connect.RedisError(a.cfg, err)
-	case listed:
-		err = fmt.Errorf("%q is tracked, but has no edge and so no vector", id)
-	case !pattern.Parse(meta.TrackMatch).Match(id):
-		err = fmt.Errorf("%q is not tracked: 'treeline track' adds a node", id)
-	case meta.OverLimit > 0:
-		err = fmt.Errorf("%q fits the pattern %q, but has no edge or is one of %d nodes past %sMAX_TRACKED", id, meta.TrackMatch, meta.OverLimit, config.Prefix)
-	default:
-		err = fmt.Errorf("%q fits the pattern %q, but has no edge and so no vector (unless 'treeline untrack' removed it)", id, meta.TrackMatch)
+	if err != nil {
+		return lookup{}, connect.RedisError(a.cfg, err)
 	}
-	return lookup{}, err
+	return lookup{}, fmt.Errorf("%q %s", id, whyNoVector(meta, listed, pattern.Parse(meta.TrackMatch).Match(id)))
+}
+
+// whyNoVector says as much as Redis can tell, which holds no edges.
+func whyNoVector(meta vectors.Meta, listed, fits bool) string {
+	limit := fmt.Sprintf("%sMAX_TRACKED, which is reached: raise it, or make room with 'treeline untrack'", config.Prefix)
+	switch {
+	case !listed && !fits:
+		return "is not tracked: 'treeline track' adds a node"
+	case meta.OverLimit > 0 && listed && meta.Unseen == 0:
+		return "is in the graph, but is kept out by " + limit
+	case meta.OverLimit > 0:
+		return "has no vector. If it is in the graph, which the status page can tell, it is kept out by " + limit
+	case listed:
+		return "is tracked, but has no edge: it gets a vector with its first one"
+	default:
+		return fmt.Sprintf("fits the pattern %q, but has no edge or was removed by 'treeline untrack': check its spelling and prefix, or look it up on the status page", meta.TrackMatch)
+	}
 }
 
 func (a *app) getCommand() *cobra.Command {

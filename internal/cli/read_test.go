@@ -37,6 +37,13 @@ func TestReadingCommands(t *testing.T) {
 	invoke(t, "", url, "similar", "dee").expect(t, exitFailure, "is tracked, but has no edge")
 	invoke(t, "", url, "recommend", "shop:1").expect(t, exitFailure, "fits the pattern", "has no edge")
 	invoke(t, "", url, "get", "eve").expect(t, exitFailure, "is not tracked")
+	server.HSet("treeline:meta", "over_limit", "3", "unseen", "0")
+	invoke(t, "", url, "get", "dee").expect(t, exitFailure, "is in the graph, but is kept out by TREELINE_MAX_TRACKED")
+	server.HSet("treeline:meta", "unseen", "1")
+	for _, id := range []string{"dee", "shop:1"} {
+		invoke(t, "", url, "get", id).expect(t, exitFailure, "If it is in the graph", "kept out by TREELINE_MAX_TRACKED")
+	}
+	invoke(t, "", url, "get", "eve").expect(t, exitFailure, "is not tracked")
 	server.HSet("treeline:meta", "recommend_k", "0")
 	invoke(t, "", url, "recommend", "ann").expect(t, exitFailure, "RECOMMEND_K=0")
 }
