@@ -1,15 +1,11 @@
 package service
 
 import (
-	"fmt"
 	"log/slog"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"example.com/treeline/config"
-	"example.com/treeline/event"
 	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/metrics"
@@ -19,9 +15,6 @@ import (
 	"example.com/treeline/recommend"
 )
 
-// A member is behind once its lag has stayed above a window's worth for this long.
-const behindAfter = 30 * time.Second
-
 // monitor implements the hooks of the parts: it turns what they report into the status, the log and the metrics.
 // It is safe for concurrent use.
 type monitor struct {
@@ -29,7 +22,9 @@ type monitor struct {
 	metrics  *metrics.Metrics
 	smallLag int64
 	settings sharedSettings
-	pinned   bool // SPACE_FILE is set
+	pinned   bool   // SPACE_FILE is set
+	member   string // its name among the others
+	redis    redisWait
 
 	mu       sync.Mutex
 	status   Status // but for the fields that read derives
@@ -42,19 +37,10 @@ type monitor struct {
 	faults         faults
 	smallLagAt     time.Time // when the lag was last small
 	mostlyRejected bool
-	expiredLog     struct {
-		at    time.Time
-		count int
-	}
-	rate      rate
-	subsetLog struct {
-		at                time.Time
-		unseen, overLimit int
-	}
-	unusedPatterns []string // that were logged
-	leaderSettings string
-	diffs          []settingDiff
-	diffsLoggedAt  time.Time
+	rate           rate
+	stages         stageTimes
+	shards         []publish.Progress // of the deployment, as last read from Redis
+	warnings
 }
 
 func newMonitor(log *slog.Logger, windowEvents int, settings sharedSettings) *monitor {
@@ -75,24 +61,6 @@ func (m *monitor) update(change func()) {
 	m.mu.Unlock()
 	if after != before {
 		m.log.Info("changed state", "state", after)
-	}
-}
-
-func (m *monitor) state() State {
-	shards := m.status.Shards
-	switch {
-	case m.phase != CatchingUp || !m.warm:
-		return m.phase
-	case !m.joined:
-		return Joining
-	case len(shards) == 0:
-		return Standby
-	case slices.ContainsFunc(shards, func(own shard.Shard) bool { return !m.publishing[own] }):
-		return TakingOver
-	case shards[0].IsFirst():
-		return Leader
-	default:
-		return Publishing
 	}
 }
 
@@ -177,9 +145,10 @@ func (m *monitor) computed(step loop.Step) {
 		m.metrics.Windows.Inc()
 	}
 	m.metrics.LeavesRefactored.Add(float64(stats.LeavesRefactored))
-	m.observeStages(stats.Stages)
-	stats.Stages = slices.Clone(stats.Stages)
 	m.update(func() {
+		m.stages.windows++
+		m.observeStages(stats.Stages...)
+		stats.Stages = nil // they are the engine's
 		m.metrics.SelfLoops.Add(float64(max(stats.SelfLoops-m.status.Stats.SelfLoops, 0)))
 		m.metrics.Expired.Add(float64(max(stats.Expired-m.status.Stats.Expired, 0)))
 		m.logExpired(stats)
@@ -187,21 +156,15 @@ func (m *monitor) computed(step loop.Step) {
 			m.log.Error("publishing nothing until the graph fits "+config.Prefix+"SPACE_FILE", "cause", stats.SpaceLost)
 		}
 		m.status.Stats, m.status.Leaves = stats, step.Leaves
-		m.warm = m.warm || step.Warm
+		if step.Warm && !m.warm {
+			m.warm = true
+			m.rate = rate{} // the speed of catching up says nothing of the stream
+		}
 		if m.warm {
 			m.logSubset(stats)
 			m.logUnusedPatterns(stats)
 		}
 	})
-}
-
-func (m *monitor) logExpired(stats pipeline.Stats) {
-	last := &m.expiredLog
-	if stats.Expired > last.count && time.Since(last.at) > repeatAfter {
-		m.log.Warn("some inserts had expired when they came: their times lie "+config.Prefix+"EDGE_TTL or more behind the graph's clock",
-			"count", stats.Expired-last.count, "clock", event.FormatTime(stats.EventTime))
-		last.at, last.count = time.Now(), stats.Expired
-	}
 }
 
 func (m *monitor) listed(stats recommend.Stats) {
@@ -216,62 +179,36 @@ func (m *monitor) listed(stats recommend.Stats) {
 	})
 }
 
-// lacksLists reports whether most nodes have no list. At first it leaves a margin for those that are computed and not
-// yet written. Later it overlooks a few, so that the first windows of a young graph do not make a member unready.
-func (m *monitor) lacksLists() bool {
-	const few = 1000
-	lists := m.status.Lists
-	return lists.Missing > 0 && !m.hadLists || lists.Missing > few && 2*lists.Missing > lists.Owners
+func (m *monitor) swept(stats pipeline.Stats) {
+	for _, stage := range stats.Stages {
+		m.workedBetweenWindows(stage.Name, stage.Took)
+	}
+	m.update(func() { m.status.Stats.SweepBacklog, m.status.Stats.SweepDue = stats.SweepBacklog, stats.SweepDue })
 }
 
-func (m *monitor) swept(stats pipeline.Stats) {
-	m.observeStages(stats.Stages)
-	m.update(func() { m.status.Stats.SweepBacklog, m.status.Stats.SweepDue = stats.SweepBacklog, stats.SweepDue })
+func (m *monitor) workedBetweenWindows(stage string, took time.Duration) {
+	m.metrics.StageSeconds.WithLabelValues(stage).Observe(took.Seconds())
+	m.update(func() { m.stages.extend(stage, took) })
+}
+
+// observeStages needs the lock.
+func (m *monitor) observeStages(stages ...pipeline.StageTime) {
+	for _, stage := range stages {
+		m.metrics.StageSeconds.WithLabelValues(stage.Name).Observe(stage.Took.Seconds())
+		m.stages.set(stage.Name, stage.Took)
+	}
 }
 
 func (m *monitor) estimatedMemory(estimate, limit int64) {
 	m.update(func() { m.status.MemoryEstimate, m.status.MemoryLimit = estimate, limit })
 }
 
-func (m *monitor) logUnusedPatterns(stats pipeline.Stats) {
-	var unused []string
-	for _, pattern := range stats.UnusedTrackPatterns {
-		unused = append(unused, config.Prefix+"TRACK_MATCH="+pattern)
-	}
-	for _, pattern := range stats.UnusedListPatterns {
-		unused = append(unused, config.Prefix+"RECOMMEND_MATCH="+pattern)
-	}
-	for _, pattern := range unused {
-		if !slices.Contains(m.unusedPatterns, pattern) {
-			m.log.Warn("a pattern fits no node of the graph", "pattern", pattern)
-		}
-	}
-	m.unusedPatterns = unused
-}
-
-func (m *monitor) logSubset(stats pipeline.Stats) {
-	last := &m.subsetLog
-	changed := stats.Unseen != last.unseen || stats.OverLimit != last.overLimit
-	reachedLimit := last.overLimit == 0 && stats.OverLimit > 0
-	if !changed || !reachedLimit && time.Since(last.at) <= repeatAfter {
-		return
-	}
-	last.at, last.unseen, last.overLimit = time.Now(), stats.Unseen, stats.OverLimit
-	if stats.Unseen > 0 {
-		m.log.Info("some tracked ids have no edge, and so no vector", "count", stats.Unseen)
-	}
-	if stats.OverLimit > 0 {
-		m.log.Warn("some nodes are not tracked, because "+config.Prefix+"MAX_TRACKED is reached", "count", stats.OverLimit, "limit", m.settings["MAX_TRACKED"])
-	}
-}
-
 func (m *monitor) published(report publish.Report) {
-	m.observeStages(report.Stages)
 	if !report.Oldest.IsZero() {
 		m.metrics.PublishDelay.Observe(max(time.Since(report.Oldest), 0).Seconds())
 	}
 	m.update(func() {
-		m.status.PublishStages = report.Stages
+		m.observeStages(report.Stages...)
 		m.publishing[report.Shard] = true
 	})
 	m.log.Debug("published a window", "shard", report.Shard, "version", report.Own.Version, "vectors", report.Written, "edges", report.Own.Edges)
@@ -288,46 +225,13 @@ func (m *monitor) sawMeta(meta publish.Meta) {
 	})
 }
 
-// compareSettings names each setting that the leader has otherwise, for as long as that lasts.
-func (m *monitor) compareSettings(leader string) {
-	if leader != m.leaderSettings {
-		diffs := m.settings.diff(leader)
-		if len(diffs) == 0 && len(m.diffs) > 0 {
-			m.log.Info("the published settings no longer differ from this member's")
-		}
-		m.leaderSettings, m.diffs, m.diffsLoggedAt = leader, diffs, time.Time{}
-		m.metrics.SettingDiffers.Reset()
-		for _, diff := range diffs {
-			m.metrics.SettingDiffers.WithLabelValues(diff.name).Set(1)
-		}
-	}
-	if time.Since(m.diffsLoggedAt) <= repeatAfter {
-		return
-	}
-	m.diffsLoggedAt = time.Now()
-	for _, diff := range m.diffs {
-		m.log.Warn("a setting differs from the leader's, so what is published will change if this member takes over",
-			"setting", config.Prefix+diff.name, "own", diff.own, "leader", diff.leader)
-	}
-}
-
 func (m *monitor) savedCheckpoint(size int64, took time.Duration) {
 	m.metrics.Checkpoints.Inc()
 	m.metrics.CheckpointBytes.Set(float64(size))
-	m.observeStage("checkpoint", took)
+	m.update(func() { m.observeStages(pipeline.StageTime{Name: "checkpoint", Took: took}) })
 }
 
 func (m *monitor) checkpointIsCurrent(at time.Time) { m.update(func() { m.status.Checkpoint = at }) }
-
-func (m *monitor) observeStages(stages []pipeline.StageTime) {
-	for _, stage := range stages {
-		m.observeStage(stage.Name, stage.Took)
-	}
-}
-
-func (m *monitor) observeStage(name string, took time.Duration) {
-	m.metrics.StageSeconds.WithLabelValues(name).Observe(took.Seconds())
-}
 
 func (m *monitor) read() Status {
 	m.mu.Lock()
@@ -336,51 +240,7 @@ func (m *monitor) read() Status {
 	status.State, status.Cause = m.state(), m.cause()
 	status.Ready = status.Cause == ""
 	status.RecordsPerSecond = m.rate.perSecond(time.Now())
+	status.Stages, status.RedisWait = m.stages.list(), m.redis.duration()
+	status.Deployment = m.deployment()
 	return status
-}
-
-// cause says why the member is not ready.
-func (m *monitor) cause() string {
-	state, stats := m.state(), &m.status.Stats
-	switch {
-	case len(m.faults) > 0:
-		return strings.Join(m.faults.messages(), "; ")
-	case m.pinned && stats.SpaceLost != nil:
-		return "the graph does not fit " + config.Prefix + "SPACE_FILE: " + stats.SpaceLost.Error()
-	case state != Standby && state != Leader && state != Publishing:
-		return string(state)
-	case m.status.Lag > m.smallLag && time.Since(m.smallLagAt) > behindAfter:
-		return fmt.Sprintf("behind by %d records", m.status.Lag)
-	case stats.Tracked == 0 && len(stats.UnusedTrackPatterns) > 0:
-		return "no node is tracked, since none fits " + config.Prefix + "TRACK_MATCH=" + strings.Join(stats.UnusedTrackPatterns, ",")
-	case state != Standby && m.lacksLists():
-		return fmt.Sprintf("%d of %d nodes have no list yet", m.status.Lists.Missing, m.status.Lists.Owners)
-	case m.mostlyRejected:
-		return "nearly every record becomes a dead letter, and the log says why" // a cause may quote the user's data
-	default:
-		return ""
-	}
-}
-
-const rateSeconds = 5
-
-// rate counts records by the second, in a ring.
-type rate [rateSeconds + 1]struct{ second, count int64 }
-
-func (r *rate) add(now time.Time, count int64) {
-	slot := &r[now.Unix()%int64(len(r))]
-	if slot.second != now.Unix() {
-		slot.second, slot.count = now.Unix(), 0
-	}
-	slot.count += count
-}
-
-// perSecond is the mean over the last whole seconds.
-func (r *rate) perSecond(now time.Time) (mean float64) {
-	for _, slot := range r {
-		if age := now.Unix() - slot.second; age >= 1 && age <= rateSeconds {
-			mean += float64(slot.count) / rateSeconds
-		}
-	}
-	return mean
 }

@@ -25,6 +25,7 @@ import (
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/recovery"
 	"example.com/treeline/kafkaclient"
+	"example.com/treeline/pipeline"
 )
 
 // Options is what a program that embeds the service may add to the settings.
@@ -55,6 +56,7 @@ type Service struct {
 	memory  memoryGuard
 	sites   []site
 	terms   atomic.Pointer[publish.Terms]
+	queries chan func(*pipeline.Engine)
 }
 
 // New opens the listeners, so that their addresses are known, and connects to nothing. Run must follow.
@@ -68,6 +70,7 @@ func New(cfg *config.Config, log *slog.Logger, options Options) (*Service, error
 	}
 	s.memory.engine = s.engineOptions(nil)
 	s.terms.Store(new(publish.Terms))
+	s.queries = make(chan func(*pipeline.Engine))
 	var err error
 	s.kafka, err = connect.NewKafka(cfg)
 	if err != nil {
@@ -77,12 +80,14 @@ func New(cfg *config.Config, log *slog.Logger, options Options) (*Service, error
 	if err != nil {
 		return nil, SettingsError{Err: err}
 	}
+	s.redis.AddHook(&s.monitor.redis)
 	if options.dryRun {
 		return s, nil
 	}
 	if err := s.listen(); err != nil {
 		return nil, errors.Join(err, s.redis.Close())
 	}
+	s.monitor.member = memberName(s.Addr())
 	return s, nil
 }
 
@@ -151,8 +156,5 @@ func (s *Service) Addr() net.Addr { return s.sites[0].listener.Addr() }
 
 // Status returns the member's condition. It never waits for the engine or for a server.
 func (s *Service) Status() Status { return s.monitor.read() }
-
-// Published returns the vectors and lists that the member publishes. A standby has none.
-func (s *Service) Published() publish.Terms { return *s.terms.Load() }
 
 func (s *Service) kafkaError(err error) error { return connect.KafkaError(s.cfg, err) }

@@ -42,10 +42,13 @@ type Status struct {
 	Rejected         int64 // those of them that could not be used
 	RecordsPerSecond float64
 
-	Stats         pipeline.Stats       // of the last window that this member computed
-	PublishStages []pipeline.StageTime // of the last that it published
-	Leaves        []factor.LeafStatus
-	Lists         recommend.Stats // as of when it last published
+	Stats      pipeline.Stats // of the last window that this member computed
+	Leaves     []factor.LeafStatus
+	Lists      recommend.Stats // as of when it last published
+	Deployment Deployment
+
+	Stages    []Stage       // those that have run, in the order of their first runs
+	RedisWait time.Duration // for how long Redis has left a request unanswered
 
 	MemoryEstimate, MemoryLimit int64 // in bytes; the limit is 0 if unknown
 

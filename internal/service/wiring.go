@@ -84,6 +84,7 @@ func (s *Service) publishOptions(p *parts) publish.Options {
 			"track_match": match,
 			settingsField: s.monitor.settings.encode(),
 		},
+		Holder: s.monitor.holder,
 		DeadLetters: &deadletter.Writer{
 			Queue: p.deadLetters, Kafka: s.kafka, Topic: cfg.DeadLetterTopic, Log: s.log,
 			OnWritten: func(count int) { metrics.DeadLetters.Add(float64(count)) },
@@ -118,6 +119,7 @@ func (s *Service) leadershipOptions(p *parts) leadership.Options {
 			OnClaimed:    s.monitor.claimed,
 			OnTerms:      func(terms publish.Terms) { s.terms.Store(&terms) },
 			OnMeta:       s.monitor.sawMeta,
+			OnShards:     s.monitor.sawShards,
 			OnGroupError: func(err error) { s.monitor.report(partGroup, err) },
 			OnRedisError: func(err error) { s.monitor.report(partPublish, err) },
 			OnShardError: s.monitor.reportShard,
@@ -149,7 +151,7 @@ func (s *Service) loopOptions(p *parts, batches <-chan *intake.Batch) loop.Optio
 	return loop.Options{
 		Engine: p.state.Engine, Named: p.state.Named, Origin: p.guard.Origin(),
 		Space: space, Shards: cfg.Shards, CheckSize: s.memory.check,
-		Batches: batches, DeadLetters: p.deadLetters, Roles: p.member.Roles(), Progress: p.member.Progress(),
+		Batches: batches, DeadLetters: p.deadLetters, Roles: p.member.Roles(), Progress: p.member.Progress(), Queries: s.queries,
 		ControlTopic: cfg.ControlTopic, WindowEvents: cfg.WindowEvents, WindowTime: cfg.WindowTime, Lists: cfg.RecommendK > 0,
 		Directed:    cfg.Directed,
 		Checkpoints: s.checkpointOptions(p),
@@ -158,7 +160,7 @@ func (s *Service) loopOptions(p *parts, batches <-chan *intake.Batch) loop.Optio
 			OnStep:     s.monitor.computed,
 			OnSweep:    s.monitor.swept,
 			OnLists:    s.monitor.listed,
-			OnStage:    s.monitor.observeStage,
+			OnStage:    s.monitor.workedBetweenWindows,
 			OnStopping: func() { s.monitor.enter(Stopping) },
 		},
 	}

@@ -9,7 +9,7 @@ const (
 	// A budget allows one part in this many of a core's time.
 	budgetShare = 20
 	// It may be this far overdrawn, so that a few clicks in a row are answered at once.
-	budgetCredit = time.Second
+	budgetCredit = 2 * time.Second
 )
 
 // budget runs jobs one at a time, and rests between them, however many people are watching.

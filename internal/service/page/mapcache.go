@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"context"
+	"iter"
 	"math"
 	"net/http"
 	"slices"
@@ -19,14 +20,15 @@ const maxPoints = 5000
 
 // mapCache keeps a recent map of the published vectors, for all watchers.
 type mapCache struct {
-	member Member
-	budget *budget
-	latest atomic.Pointer[view]
+	member    Member
+	directory *directory
+	budget    *budget
+	latest    atomic.Pointer[view]
 }
 
 // view never changes.
 type view struct {
-	role       service.State
+	shown      []*vectors.Vector // one for each point
 	projection *projection2D
 	mapBody
 }
@@ -38,8 +40,8 @@ type mapBody struct {
 	Points  []point `json:"points"`
 }
 
-func newMapCache(member Member) *mapCache {
-	c := &mapCache{member: member, budget: newBudget()}
+func newMapCache(member Member, ids *directory) *mapCache {
+	c := &mapCache{member: member, directory: ids, budget: newBudget()}
 	c.latest.Store(&view{mapBody: mapBody{Points: []point{}}})
 	return c
 }
@@ -50,27 +52,54 @@ func (p *page) serveMap(w http.ResponseWriter, r *http.Request) {
 
 // current returns the newest view that the budget allows. It waits for one only if it has none.
 func (c *mapCache) current(ctx context.Context) *view {
-	if c.latest.Load().Total == 0 {
-		c.budget.spend(ctx, c.refresh)
+	old, status := c.latest.Load(), c.member.Status()
+	if old.isOf(&status) {
+		return old
+	}
+	ids, err := c.directory.current(ctx)
+	if err != nil {
+		return old
+	}
+	refresh := func() { c.refresh(context.WithoutCancel(ctx), &status, ids) }
+	if len(old.Points) == 0 {
+		c.budget.spend(ctx, refresh)
 	} else {
-		c.budget.try(c.refresh)
+		c.budget.try(refresh)
 	}
 	return c.latest.Load()
 }
 
-func (c *mapCache) refresh() {
-	old, status := c.latest.Load(), c.member.Status()
-	if status.Version == old.Version && status.State == old.role && old.Total > 0 {
-		return
+func (c *mapCache) refresh(ctx context.Context, status *service.Status, ids iter.Seq[string]) {
+	old := c.latest.Load()
+	if old.isOf(status) {
+		return // another watcher came first
 	}
-	shown, total := sample(c.member.Published())
-	next := old.next(status.Version, shown)
-	next.role, next.Total = status.State, total
+	chosen, total := sample(ids)
+	found, err := c.member.Vectors(ctx, chosen...)
+	if err != nil && len(found) < len(old.shown) {
+		return // Redis is away
+	}
+	var shown []*vectors.Vector
+	for _, id := range chosen {
+		if v, ok := found[id]; ok && (len(shown) == 0 || v.Space == shown[0].Space) {
+			shown = append(shown, &v)
+		}
+	}
+	version := status.Version
+	if len(shown) < len(chosen) || total != status.Stats.Tracked {
+		version = old.Version // the ids and the vectors are not of one moment, so the next request tries again
+	}
+	next := old.next(version, shown)
+	next.Total = total
 	c.latest.Store(next)
 }
 
+func (v *view) isOf(status *service.Status) bool {
+	return v.Version == status.Version && v.Total == status.Stats.Tracked && len(v.shown) == min(v.Total, maxPoints)
+}
+
 func (v *view) next(version int64, shown []*vectors.Vector) *view {
-	next := &view{projection: v.projection, mapBody: mapBody{Version: version, Layout: v.Layout, Points: []point{}}}
+	next := &view{shown: shown, projection: v.projection, mapBody: mapBody{Version: version, Layout: v.Layout, Points: []point{}}}
 	if len(shown) == 0 {
 		return next
 	}
@@ -84,9 +113,8 @@ func (v *view) next(version int64, shown []*vectors.Vector) *view {
 	return next
 }
 
-// sample returns the maxPoints vectors whose ids hash lowest, in that order, so that it hardly changes as nodes come and go.
-// Of the others it reads only the ids.
-func sample(published Published) (shown []*vectors.Vector, total int) {
+// sample returns the maxPoints ids that hash lowest, in that order, so that it hardly changes as nodes come and go.
+func sample(ids iter.Seq[string]) (chosen []string, total int) {
 	type hashed struct {
 		id   string
 		hash uint64
@@ -99,7 +127,7 @@ func sample(published Published) (shown []*vectors.Vector, total int) {
 			limit, kept = kept[maxPoints].hash, kept[:maxPoints]
 		}
 	}
-	for id := range published.IDs() {
+	for id := range ids {
 		total++
 		if hash := xxhash.Sum64String(id); hash <= limit {
 			kept = append(kept, hashed{id, hash})
@@ -110,9 +138,7 @@ func sample(published Published) (shown []*vectors.Vector, total int) {
 	}
 	trim()
 	for _, one := range kept {
-		if vector, found := published.Vector(one.id); found {
-			shown = append(shown, &vector)
-		}
+		chosen = append(chosen, one.id)
 	}
-	return shown, total
+	return chosen, total
 }

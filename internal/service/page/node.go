@@ -1,106 +1,122 @@
 package page
 
 import (
-	"iter"
+	"errors"
+	"fmt"
 	"net/http"
-	"slices"
-	"strings"
+	"sync"
 
-	"example.com/treeline/internal/compute/topk"
+	"example.com/treeline/config"
+	"example.com/treeline/internal/service"
+	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )
 
-const (
-	maxMatches = 12
-	maxSimilar = 20
-)
+const maxEdges = 20 // each way
 
-type searchBody struct {
-	IDs   []string `json:"ids"`
-	Total int      `json:"total"`
+// graphBody is what the graph says of a node. It is empty if the engine was too busy to ask.
+type graphBody struct {
+	State pipeline.NodeState `json:"state,omitzero"`
+	Out   *edges             `json:"out,omitzero"`
+	In    *edges             `json:"in,omitzero"` // only on a directed graph
+}
+
+type edges struct {
+	Total int    `json:"total"`
+	Edges []edge `json:"edges"`
+}
+
+type edge struct {
+	ID     string  `json:"id"`
+	Weight float64 `json:"weight"`
 }
 
 type nodeBody struct {
 	point
+	graphBody
+	similarBody
 	Version     int64            `json:"version"`
 	Vector      []float32        `json:"vector"`
-	Similar     []neighbour      `json:"similar"`
 	Recommended []vectors.Scored `json:"recommended"` // nil where no lists are kept
+	ListError   string           `json:"list_error,omitzero"`
 }
 
-type neighbour struct {
-	point
-	Score float64 `json:"score"`
-}
-
-func (p *page) serveSearch(w http.ResponseWriter, r *http.Request) {
-	var body searchBody
-	p.queries.spend(r.Context(), func() { body = search(p.member.Published().IDs(), r.FormValue("q")) })
-	writeJSON(w, http.StatusOK, body)
-}
-
-// search finds the ids that hold the text, in any case. The exact one is first, then those that start with it.
-func search(ids iter.Seq[string], text string) (found searchBody) {
-	lower := strings.ToLower(text)
-	var exact, starting, holding []string
-	for id := range ids {
-		at := strings.Index(strings.ToLower(id), lower)
-		switch {
-		case at < 0:
-			continue
-		case id == text:
-			exact = append(exact, id)
-		case at == 0:
-			starting = keepFirst(starting, id)
-		default:
-			holding = keepFirst(holding, id)
-		}
-		found.Total++
-	}
-	found.IDs = append([]string{}, slices.Concat(exact, starting, holding)[:min(found.Total, maxMatches)]...)
-	return found
-}
-
-// keepFirst adds an id to a sorted list, and keeps the first few.
-func keepFirst(ids []string, id string) []string {
-	at, _ := slices.BinarySearch(ids, id)
-	ids = slices.Insert(ids, at, id)
-	return ids[:min(len(ids), maxMatches)]
+// missingBody is a node with no vector.
+type missingBody struct {
+	graphBody
+	Error string `json:"error"`
 }
 
 func (p *page) serveNode(w http.ResponseWriter, r *http.Request) {
-	seen, published := p.maps.current(r.Context()), p.member.Published()
-	vector, found := published.Vector(r.FormValue("id"))
-	if !found {
-		cause := "It has no vector: it is not tracked, or has no edge."
-		if seen.Total == 0 {
-			cause = "This member holds no vectors. The leader does, once a tracked node has an edge."
-		}
-		writeError(w, http.StatusNotFound, cause)
+	ctx, id := r.Context(), r.FormValue("id")
+	var seen *view
+	var mapping sync.WaitGroup
+	mapping.Go(func() { seen = p.maps.current(ctx) }) // both may wait for the same pause of the engine
+	info, infoErr := p.member.Inspect(ctx, id, maxEdges)
+	found, vectorErr := p.member.Vectors(ctx, id)
+	mapping.Wait()
+
+	vector, hasVector := found[id]
+	switch {
+	case hasVector:
+	case infoErr != nil || vectorErr != nil && info.State == pipeline.NodeTracked:
+		writeError(w, http.StatusServiceUnavailable, errors.Join(infoErr, vectorErr))
+		return
+	default:
+		writeJSON(w, http.StatusNotFound, missingBody{p.graphOf(info), p.whyNoVector(info.State)})
 		return
 	}
-	body := nodeBody{Version: vector.Version, Vector: vector.Values, Similar: []neighbour{}}
-	p.queries.spend(r.Context(), func() {
-		body.point = seen.projection.placeOne(&vector)
-		for _, near := range Nearest(published.Vectors(), &vector, maxSimilar) {
-			if other, found := published.Vector(near.Key); found {
-				body.Similar = append(body.Similar, neighbour{seen.projection.placeOne(&other), near.Score})
-			}
-		}
-	})
+	body := nodeBody{
+		point: seen.projection.placeOne(&vector), graphBody: p.graphOf(info), similarBody: p.similar.find(ctx, &vector, seen),
+		Version: vector.Version, Vector: vector.Values,
+	}
 	if p.cfg.RecommendK > 0 {
-		body.Recommended = append([]vectors.Scored{}, published.List(vector.ID)...)
+		list, err := p.member.List(ctx, id)
+		body.Recommended = append([]vectors.Scored{}, list...)
+		if err != nil {
+			body.ListError = err.Error()
+		}
 	}
 	writeJSON(w, http.StatusOK, body)
 }
 
-// Nearest returns the k other nodes whose vectors have the highest cosine with one, the nearest first.
-func Nearest(all iter.Seq[vectors.Vector], to *vectors.Vector, k int) []topk.Item[string, float64] {
-	best := topk.New[string, float64](k)
-	for v := range all {
-		if v.ID != to.ID && v.Space == to.Space {
-			best.Add(v.ID, vectors.Cosine(to.Values, v.Values))
-		}
+func (p *page) graphOf(info pipeline.NodeInfo) graphBody {
+	body := graphBody{State: info.State}
+	if info.Out.Total+info.In.Total == 0 {
+		return body
 	}
-	return best.Sorted()
+	body.Out = edgesOf(info.Out)
+	if p.cfg.Directed {
+		body.In = edgesOf(info.In)
+	}
+	return body
+}
+
+func edgesOf(sample pipeline.EdgeSample) *edges {
+	all := &edges{Total: sample.Total, Edges: []edge{}}
+	for _, other := range sample.Edges {
+		all.Edges = append(all.Edges, edge(other))
+	}
+	return all
+}
+
+// whyNoVector names the cause, and what to do about it.
+func (p *page) whyNoVector(state pipeline.NodeState) string {
+	var cause string
+	switch state {
+	case pipeline.NodeUnknown:
+		cause = "No edge of the graph has this id. Check its spelling, and that it includes any prefix that the service adds."
+	case pipeline.NodeUnseen:
+		cause = "It is tracked, but has no edge. It will have a vector as soon as an event gives it one."
+	case pipeline.NodeUntracked:
+		cause = "It is in the graph, but is not tracked. To give it a vector, run “treeline track” with its id."
+	case pipeline.NodeOverLimit:
+		cause = fmt.Sprintf("It is in the graph, but %sMAX_TRACKED=%d is reached. Raise that, or make room with “treeline untrack”.", config.Prefix, p.cfg.MaxTracked)
+	case pipeline.NodeTracked:
+		cause = "It is tracked and has an edge, and its vector is not published yet. If that lasts, see whether its shard has a member."
+	}
+	if p.member.Status().State == service.CatchingUp {
+		cause += " This member has not read all records yet."
+	}
+	return cause
 }

@@ -1,10 +1,11 @@
 // Package page is the status page: static files, and the read-only JSON that they poll.
 //
-// It reads only what the service has published, never the engine. It works only while someone is watching,
-// and then within a budget of time, so the pipeline does not feel it.
+// It works only while someone is watching, and then within a budget of time, so the pipeline does not feel it.
+// The engine is asked only for the tracked ids and for one node's edges.
 package page
 
 import (
+	"context"
 	"embed"
 	"encoding/json"
 	"io/fs"
@@ -13,37 +14,41 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/service"
+	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )
 
 //go:embed static
 var embedded embed.FS
 
-// Member is what the page shows.
+// Member is what the page shows. [service.Service] describes the methods.
 type Member interface {
 	Status() service.Status
-	Published() Published
+	TrackedIDs(context.Context) (iter.Seq[string], error)
+	Inspect(ctx context.Context, id string, limit int) (pipeline.NodeInfo, error)
+	Vectors(ctx context.Context, ids ...string) (map[string]vectors.Vector, error)
+	List(ctx context.Context, id string) ([]vectors.Scored, error)
+	Own() Published
 }
 
-// Published is the vectors and lists that a member publishes. A vector that Vectors yields is valid until the next.
+// Published is the vectors of the shards that a member holds. A vector that Vectors yields is valid until the next.
 type Published interface {
-	IDs() iter.Seq[string]
 	Vectors() iter.Seq[vectors.Vector]
 	Vector(id string) (vectors.Vector, bool)
-	List(id string) []vectors.Scored
 }
 
 // running is a service as a Member.
-type running struct{ service *service.Service }
+type running struct{ *service.Service }
 
-func (r running) Status() service.Status { return r.service.Status() }
-func (r running) Published() Published   { return r.service.Published() }
+func (r running) Own() Published { return r.Published() }
 
 type page struct {
-	cfg     *config.Config
-	member  Member
-	maps    *mapCache
-	queries *budget
+	cfg       *config.Config
+	member    Member
+	maps      *mapCache
+	directory *directory
+	similar   *similarCache
+	searches  *budget
 }
 
 // For gives [service.Options] its Page.
@@ -52,7 +57,8 @@ func For(cfg *config.Config) func(*service.Service) http.Handler {
 }
 
 func newHandler(cfg *config.Config, member Member) http.Handler {
-	p := &page{cfg: cfg, member: member, maps: newMapCache(member), queries: newBudget()}
+	ids := &directory{member: member}
+	p := &page{cfg: cfg, member: member, directory: ids, maps: newMapCache(member, ids), similar: newSimilarCache(member), searches: newBudget()}
 	static, _ := fs.Sub(embedded, "static") // it fails only for a malformed name
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(static))
@@ -69,6 +75,6 @@ func writeJSON(w http.ResponseWriter, code int, body any) {
 	_ = json.NewEncoder(w).Encode(body)
 }
 
-func writeError(w http.ResponseWriter, code int, cause string) {
-	writeJSON(w, code, map[string]string{"error": cause})
+func writeError(w http.ResponseWriter, code int, err error) {
+	writeJSON(w, code, map[string]string{"error": err.Error()})
 }

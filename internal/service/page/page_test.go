@@ -2,7 +2,9 @@ package page
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"math/rand/v2"
@@ -13,56 +15,105 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"example.com/treeline/config"
 	"example.com/treeline/factor"
 	"example.com/treeline/internal/service"
+	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
-	"example.com/treeline/recommend"
 	"example.com/treeline/vectors"
 )
 
+// fakeMember holds the shards that its status names, or else all.
 type fakeMember struct {
 	status  service.Status
 	vectors []*vectors.Vector
 	list    []vectors.Scored
+	states  map[string]pipeline.NodeState // of the nodes with no vector
 	byID    map[string]vectors.Vector
-	reads   int
+	indexed sync.Once
+	reads   int // of the ids
+	scans   int // of the vectors
+
+	engineErr, redisErr error
 }
 
-func (m *fakeMember) Status() service.Status { return m.status }
+func (m *fakeMember) Status() service.Status {
+	status := m.status
+	status.Stats.Tracked = len(m.vectors)
+	if status.Shards == nil {
+		status.Shards = []shard.Shard{shard.Only}
+	}
+	return status
+}
 
-func (m *fakeMember) Published() Published { return m }
-
-func (m *fakeMember) IDs() iter.Seq[string] {
+func (m *fakeMember) TrackedIDs(context.Context) (iter.Seq[string], error) {
 	m.reads++
+	return idsOf(m.vectors), m.engineErr
+}
+
+func idsOf(all []*vectors.Vector) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		m.Vectors()(func(v vectors.Vector) bool { return yield(v.ID) })
+		slices.Values(all)(func(v *vectors.Vector) bool { return yield(v.ID) })
 	}
 }
 
-func (m *fakeMember) Vectors() iter.Seq[vectors.Vector] {
-	return func(yield func(vectors.Vector) bool) {
-		slices.Values(m.vectors)(func(v *vectors.Vector) bool { return yield(*v) })
+func (m *fakeMember) Inspect(_ context.Context, id string, _ int) (pipeline.NodeInfo, error) {
+	if m.engineErr != nil {
+		return pipeline.NodeInfo{}, m.engineErr
 	}
+	return pipeline.NodeInfo{State: cmp.Or(m.states[id], pipeline.NodeTracked)}, nil
 }
 
-func (m *fakeMember) Vector(id string) (vectors.Vector, bool) {
-	if m.byID == nil {
+func (m *fakeMember) Vectors(_ context.Context, ids ...string) (map[string]vectors.Vector, error) {
+	m.indexed.Do(func() {
 		m.byID = map[string]vectors.Vector{}
-		for v := range m.Vectors() {
-			m.byID[v.ID] = v
+		for _, v := range m.vectors {
+			m.byID[v.ID] = *v
+		}
+	})
+	found := map[string]vectors.Vector{}
+	for _, id := range ids {
+		if v, ok := m.byID[id]; ok && m.redisErr == nil {
+			found[id] = v
 		}
 	}
-	v, found := m.byID[id]
-	return v, found
+	return found, m.redisErr
 }
 
-func (m *fakeMember) List(string) []vectors.Scored { return m.list }
+func (m *fakeMember) List(context.Context, string) ([]vectors.Scored, error) { return m.list, nil }
+
+func (m *fakeMember) Own() Published { return ownShards{m, m.Status().Shards} }
+
+type ownShards struct {
+	member *fakeMember
+	shards []shard.Shard
+}
+
+func (o ownShards) owns(id string) bool { return len(o.shards) > 0 && o.shards[0].Owns(id) }
+
+// Vectors copies each, as the publisher does.
+func (o ownShards) Vectors() iter.Seq[vectors.Vector] {
+	o.member.scans++
+	return func(yield func(vectors.Vector) bool) {
+		var values []float32
+		for _, v := range o.member.vectors {
+			values = append(values[:0], v.Values...)
+			if o.owns(v.ID) && !yield(vectors.Vector{ID: v.ID, Space: v.Space, Values: values}) {
+				return
+			}
+		}
+	}
+}
+
+func (o ownShards) Vector(id string) (vectors.Vector, bool) {
+	return o.member.byID[id], o.owns(id)
+}
 
 const groups = 6
 
@@ -140,7 +191,8 @@ func TestLeavesAreGroupedAsTheTreeDealsThem(t *testing.T) {
 
 func TestTheStatusHasTheLandmarksAndTheSweep(t *testing.T) {
 	member := &fakeMember{status: service.Status{
-		Shards: []shard.Shard{{Index: 2, Count: 3}}, Stats: pipeline.Stats{Landmarks: 7, SweepBacklog: 40, SweepDue: 5, SpaceFit: 0.5},
+		Shards: []shard.Shard{{Index: 2, Count: 3}}, Stats: pipeline.Stats{Landmarks: 7},
+		Deployment: service.Deployment{Figures: publish.Figures{SweepBacklog: 40, SweepDue: 5, SpaceFit: 0.5}},
 	}}
 	got := get[statusBody](t, newHandler(config.Default(), member), "status")
 	if got.Landmarks != 7 || got.SweepBacklog != 40 || got.SweepDue != 5 || got.SpaceFit != 0.5 || !slices.Equal(got.Shards, []string{"2/3"}) {
@@ -150,7 +202,8 @@ func TestTheStatusHasTheLandmarksAndTheSweep(t *testing.T) {
 
 func TestTheStatusHasTheHitRateUnlessListsAreOff(t *testing.T) {
 	cfg := config.Default()
-	member := &fakeMember{status: service.Status{Lists: recommend.Stats{Backlog: 5, Missing: 2, Tested: 100, Hits: 30, PopularHits: 7}}}
+	member := &fakeMember{}
+	member.status.Deployment.Figures = publish.Figures{ListsBacklog: 5, ListsMissing: 2, Tested: 100, Hits: 30, PopularHits: 7}
 	if got := get[statusBody](t, newHandler(cfg, member), "status").Lists; *got != (lists{5, 2, 100, 30, 7}) {
 		t.Errorf("the lists' figures are %+v", got)
 	}
@@ -162,36 +215,74 @@ func TestTheStatusHasTheHitRateUnlessListsAreOff(t *testing.T) {
 
 func TestAMemberWithNoVectors(t *testing.T) {
 	handler := newHandler(config.Default(), &fakeMember{status: service.Status{State: service.Standby}})
-	for path, want := range map[string]string{"status": `"tree":null`, "map": `"points":[]`, "search?q=a": `"ids":[]`, "node?id=a": "The leader"} {
+	for path, want := range map[string]string{"status": `"tree":null`, "map": `"points":[]`, "search?q=a": `"ids":[]`, "node?id=a": "not published yet"} {
 		if got := request(handler, http.MethodGet, "http://localhost/api/"+path).Body.String(); !strings.Contains(got, want) {
 			t.Errorf("%s lacks %s: %s", path, want, got)
 		}
 	}
 }
 
-func TestADeposedLeaderShowsNoVectors(t *testing.T) {
-	member := &fakeMember{status: service.Status{State: service.Leader}, vectors: clustered(3, 8)}
-	handler := newHandler(config.Default(), member)
-	before := get[mapBody](t, handler, "map").Total
-	member.status.State, member.vectors = service.Standby, nil
-	if after := get[mapBody](t, handler, "map").Total; before != 3 || after != 0 {
-		t.Errorf("it shows %d nodes, and then %d", before, after)
+func TestAnyMemberShowsEveryShard(t *testing.T) {
+	for _, n := range []int{300, 3 * maxPoints} {
+		all := clustered(n, 8)
+		want := get[nodeBody](t, newHandler(config.Default(), &fakeMember{vectors: all}), "node?id=n7")
+		for _, own := range [][]shard.Shard{{}, {{Index: 1, Count: 3}}} {
+			handler := newHandler(config.Default(), &fakeMember{vectors: all, status: service.Status{Shards: own}})
+			got := get[nodeBody](t, handler, "node?id=n7")
+			if chart := get[mapBody](t, handler, "map"); chart.Total != n || len(chart.Points) != min(n, maxPoints) {
+				t.Errorf("with %v, the map has %d of %d nodes", own, len(chart.Points), chart.Total)
+			}
+			same := slices.EqualFunc(got.Similar, want.Similar, func(a, b neighbour) bool { return a.ID == b.ID })
+			if n <= maxPoints && (!same || got.Among != 0) {
+				t.Errorf("with %v, the similar nodes are %+v, want %+v", own, got.similarBody, want.similarBody)
+			}
+			if n > maxPoints && (len(got.Similar) != maxSimilar || got.Among < maxPoints || got.Among >= n || want.Among != 0) {
+				t.Errorf("with %v, %d similar nodes are from among %d", own, len(got.Similar), got.Among)
+			}
+		}
 	}
+}
+
+func TestAFaultIsNotTakenForAMissingNode(t *testing.T) {
+	member := &fakeMember{vectors: clustered(10, 8), states: map[string]pipeline.NodeState{"out": pipeline.NodeUntracked}}
+	handler := newHandler(config.Default(), member)
+	expect := func(path string, code int, text string) {
+		t.Helper()
+		got := request(handler, http.MethodGet, "http://localhost/api/"+path)
+		if got.Code != code || !strings.Contains(got.Body.String(), text) {
+			t.Errorf("%s gives %d %s, want %d and %s", path, got.Code, got.Body, code, text)
+		}
+	}
+	expect("map", http.StatusOK, `"n1"`)
+
+	member.status.Version++
+	member.redisErr = errors.New("no Redis")
+	expect("map", http.StatusOK, `"n1"`)
+	expect("node?id=n1", http.StatusServiceUnavailable, "no Redis")
+	expect("node?id=out", http.StatusNotFound, "is not tracked")
+
+	member.engineErr, member.redisErr = service.ErrBusy, nil
+	expect("node?id=n1", http.StatusOK, `"vector"`)
+	expect("node?id=out", http.StatusServiceUnavailable, "busy")
+	handler = newHandler(config.Default(), member)
+	expect("search?q=n", http.StatusServiceUnavailable, "busy")
 }
 
 func TestSearchPutsTheBestMatchesFirst(t *testing.T) {
 	member := &fakeMember{vectors: clustered(40, 8)}
-	for i, id := range []string{"cloak", "Oakum", "oak", "a&b #1+2%"} {
+	for i, id := range []string{"cloak", "Oakum", "oak", "a&b #1+2%", "oak-1", "OAK"} {
 		member.vectors[i].ID = id
 	}
 	handler := newHandler(config.Default(), member)
-	for text, want := range map[string][]string{"oak": {"oak", "Oakum", "cloak"}, "b #1+": {"a&b #1+2%"}, ".*": {}} {
+	for text, want := range map[string][]string{
+		"oak": {"oak", "OAK", "Oakum", "oak-1", "cloak"}, " OAK\t": {"OAK", "oak", "Oakum", "oak-1", "cloak"}, "b #1+": {"a&b #1+2%"}, ".*": {},
+	} {
 		if got := get[searchBody](t, handler, "search?q="+url.QueryEscape(text)); !slices.Equal(got.IDs, want) {
 			t.Errorf("%q finds %q, want %q", text, got.IDs, want)
 		}
 	}
-	if got := get[searchBody](t, handler, "search?q=n"); len(got.IDs) != maxMatches || got.Total != 36 {
-		t.Errorf("it finds %d of %d, want %d of 36", len(got.IDs), got.Total, maxMatches)
+	if got := get[searchBody](t, handler, "search?q=n"); len(got.IDs) != maxMatches || got.Total != 34 {
+		t.Errorf("it finds %d of %d, want %d of 34", len(got.IDs), got.Total, maxMatches)
 	}
 }
 
@@ -224,7 +315,7 @@ func TestManyNodesAreSampledAndAllAreFound(t *testing.T) {
 
 func TestAnOverdrawnBudgetDoesNoWork(t *testing.T) {
 	member := &fakeMember{vectors: clustered(10, 8)}
-	s := newMapCache(member)
+	s := newMapCache(member, &directory{member: member})
 	first := s.current(t.Context())
 	member.status.Version++
 	s.budget.earnedAt = time.Now().Add(time.Hour)
@@ -243,10 +334,29 @@ func TestAnOverdrawnBudgetDoesNoWork(t *testing.T) {
 	}
 }
 
+func TestAnOpenPanelDoesNotScanAtEachRefresh(t *testing.T) {
+	member := &fakeMember{vectors: clustered(10, 8)}
+	cache, seen := newSimilarCache(member), &view{}
+	first := cache.find(t.Context(), member.vectors[0], seen)
+	cache.answers["n0"] = similarAnswer{first, time.Now().Add(time.Hour)}
+	cache.find(t.Context(), member.vectors[0], seen)
+	if member.scans != 1 {
+		t.Errorf("an answer that still held took %d scans", member.scans)
+	}
+	cache.answers["n0"] = similarAnswer{first, time.Now().Add(-time.Second)}
+	cache.find(t.Context(), member.vectors[0], seen)
+	if member.scans != 2 {
+		t.Errorf("after it expired there were %d scans", member.scans)
+	}
+}
+
 func TestEveryFieldIsDocumented(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/page.md")
 	testbed.Must(t, err)
-	for _, body := range []any{statusBody{}, lists{}, stage{}, tree{}, leaf{}, mapBody{}, point{}, searchBody{}, nodeBody{}, neighbour{}} {
+	for _, body := range []any{
+		statusBody{}, holder{}, lists{}, stage{}, tree{}, leaf{}, mapBody{}, point{}, searchBody{},
+		nodeBody{}, missingBody{}, graphBody{}, edges{}, edge{}, similarBody{}, neighbour{},
+	} {
 		for field := range reflect.TypeOf(body).Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && !strings.Contains(string(manual), "`"+name+"`") {
 				t.Errorf("docs/page.md lacks the field %s", name)

@@ -13,7 +13,11 @@ func distance(a, b point) float64 { return math.Hypot(a.X-b.X, a.Y-b.Y) }
 
 // draw is the view that follows v, when these vectors are published.
 func (v *view) draw(version int64, all []*vectors.Vector) *view {
-	shown, _ := sample(&fakeMember{vectors: all})
+	chosen, _ := sample(idsOf(all))
+	var shown []*vectors.Vector
+	for _, id := range chosen {
+		shown = append(shown, all[slices.IndexFunc(all, func(v *vectors.Vector) bool { return v.ID == id })])
+	}
 	return v.next(version, shown)
 }
 
@@ -99,30 +103,5 @@ func TestDegenerateVectorsHavePlaces(t *testing.T) {
 		if next := first.draw(2, all); next.Layout != first.Layout || !slices.Equal(next.Points, first.Points) {
 			t.Errorf("%d vectors that did not change were laid out again", len(all))
 		}
-	}
-}
-
-func BenchmarkPage(b *testing.B) {
-	all := clustered(50000, 128)
-	member := &fakeMember{vectors: all}
-	shown, _ := sample(member)
-	first := new(view).next(1, shown)
-	for _, job := range []struct {
-		name string
-		run  func()
-	}{
-		{"layout", func() { new(view).next(1, shown) }},
-		{"map", func() {
-			shown, _ := sample(member)
-			first.next(2, shown)
-		}},
-		{"search", func() { search(member.IDs(), "499") }},
-		{"similar", func() { Nearest(member.Vectors(), all[0], maxSimilar) }},
-	} {
-		b.Run(job.name, func(b *testing.B) {
-			for b.Loop() {
-				job.run()
-			}
-		})
 	}
 }

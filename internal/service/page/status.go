@@ -2,7 +2,6 @@ package page
 
 import (
 	"net/http"
-	"slices"
 	"time"
 
 	"example.com/treeline/config"
@@ -38,11 +37,21 @@ type statusBody struct {
 	SweepBacklog int      `json:"sweep_backlog"`
 	SweepDue     int      `json:"sweep_due"`
 	Shards       []string `json:"shards"`
+	Holders      []holder `json:"holders"`
+	RedisWait    float64  `json:"redis_wait_seconds"`
 
 	Lists  *lists  `json:"lists"`
 	Stages []stage `json:"stages"`
 	Drift  float64 `json:"drift"`
 	Tree   *tree   `json:"tree"`
+}
+
+// holder is a shard, and the member that last wrote it.
+type holder struct {
+	Member    string    `json:"member"`
+	Own       bool      `json:"own"`
+	Vectors   int       `json:"vectors"`
+	Heartbeat time.Time `json:"heartbeat_at,omitzero"`
 }
 
 type lists struct {
@@ -54,8 +63,9 @@ type lists struct {
 }
 
 type stage struct {
-	Name    string  `json:"name"`
-	Seconds float64 `json:"seconds"`
+	Name    string    `json:"name"`
+	Seconds float64   `json:"seconds"`
+	At      time.Time `json:"at"`
 }
 
 type tree struct {
@@ -71,27 +81,32 @@ type leaf struct {
 
 func (p *page) serveStatus(w http.ResponseWriter, _ *http.Request) {
 	s := p.member.Status()
+	all := &s.Deployment
 	body := statusBody{
 		Name: p.cfg.Name, Role: s.State, Ready: s.Ready, Cause: s.Cause, Method: p.cfg.Method, Dim: p.cfg.Dim,
 		Version: s.Version, Space: s.Space, Now: time.Now().UTC(), Checkpoint: s.Checkpoint.UTC(),
 		Lag: s.Lag, EventsPerSecond: s.RecordsPerSecond, Events: s.Records, Rejected: s.Rejected,
 		Nodes: s.Stats.Nodes, Edges: s.Stats.Edges, Tracked: s.Stats.Tracked, Unseen: s.Stats.Unseen, OverLimit: s.Stats.OverLimit,
-		Landmarks: s.Stats.Landmarks, SpaceFit: s.Stats.SpaceFit, SweepBacklog: s.Stats.SweepBacklog, SweepDue: s.Stats.SweepDue,
-		Shards: []string{}, Stages: []stage{}, Drift: s.Stats.Drift, Tree: p.treeOf(s),
+		Landmarks: s.Stats.Landmarks, SpaceFit: all.SpaceFit, SweepBacklog: all.SweepBacklog, SweepDue: all.SweepDue,
+		Shards: []string{}, Holders: []holder{}, RedisWait: s.RedisWait.Seconds(),
+		Stages: []stage{}, Drift: s.Stats.Drift, Tree: p.treeOf(s),
 	}
 	if s.Stats.EventTime != 0 {
 		body.EventTime = time.UnixMilli(s.Stats.EventTime).UTC()
 	}
 	if p.cfg.RecommendK > 0 {
 		body.Lists = &lists{
-			Backlog: s.Lists.Backlog, Missing: s.Lists.Missing, Tested: s.Lists.Tested, Hits: s.Lists.Hits, PopularHits: s.Lists.PopularHits,
+			Backlog: all.ListsBacklog, Missing: all.ListsMissing, Tested: all.Tested, Hits: all.Hits, PopularHits: all.PopularHits,
 		}
 	}
 	for _, own := range s.Shards {
 		body.Shards = append(body.Shards, own.String())
 	}
-	for _, timed := range slices.Concat(s.Stats.Stages, s.PublishStages) {
-		body.Stages = append(body.Stages, stage{timed.Name, timed.Took.Seconds()})
+	for _, one := range all.Shards {
+		body.Holders = append(body.Holders, holder{one.Member, one.Own, one.Vectors, one.Heartbeat.UTC()})
+	}
+	for _, timed := range s.Stages {
+		body.Stages = append(body.Stages, stage{timed.Name, timed.Took.Seconds(), timed.At.UTC()})
 	}
 	writeJSON(w, http.StatusOK, body)
 }

@@ -3,9 +3,10 @@
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** It leaves equal text alone, which keeps a selection. @param {string} id @param {string} text */
-export function setText(id, text) {
-  if (byId(id).textContent !== text) byId(id).textContent = text;
+/** It leaves equal text alone, which keeps a selection. @param {string | Element} target or its id @param {string} text */
+export function setText(target, text) {
+  const found = typeof target === "string" ? byId(target) : target;
+  if (found.textContent !== text) found.textContent = text;
 }
 
 /** @param {string} tag @param {string} className @param {(Node | string)[]} children */
@@ -42,11 +43,16 @@ export function duration(seconds) {
 /** Both times are the service's, so the viewer's clock plays no part. @param {string} time @param {string} now */
 export const secondsSince = (time, now) => Math.max(0, (Date.parse(now) - Date.parse(time)) / 1000);
 
+/** @param {number} seconds */
+export function lasting(seconds) {
+  /** @type {[number, string][]} */
+  const units = [[31_557_600, "years"], [86_400, "days"], [3600, "h"], [60, "min"]];
+  const [size, unit] = units.find(([size]) => seconds >= 2 * size) ?? [1, "s"];
+  return `${Math.floor(seconds / size)} ${unit}`;
+}
+
 /** @param {string} time @param {string} now */
 export function ago(time, now) {
   const seconds = secondsSince(time, now);
-  /** @type {[number, string][]} */
-  const units = [[31_557_600, "years"], [86_400, "days"], [3600, "h"], [60, "min"], [1, "s"]];
-  const unit = units.find(([size]) => seconds >= 2 * size);
-  return unit ? `${Math.floor(seconds / unit[0])} ${unit[1]} ago` : "just now";
+  return seconds < 2 ? "just now" : `${lasting(seconds)} ago`;
 }

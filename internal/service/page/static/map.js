@@ -1,6 +1,7 @@
 // The map: a dot for each node, gliding to its newest place. One that has come far leaves a trail and shows its id.
 
 import { byId, count, counted, setText } from "./dom.js";
+import { Labels } from "./labels.js";
 
 /**
  * @typedef {import("./api.js").Point} Point
@@ -22,6 +23,8 @@ const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 export class NodeMap {
   #canvas = /** @type {HTMLCanvasElement} */ (byId("map"));
   #pen = /** @type {CanvasRenderingContext2D} */ (this.#canvas.getContext("2d"));
+  #labels = new Labels(this.#pen);
+  #onTravellers;
   #still = matchMedia("(prefers-reduced-motion: reduce)");
   /** @type {Map<string, Dot>} */
   #dots = new Map();
@@ -34,18 +37,24 @@ export class NodeMap {
   #drawnAt = 0;
   #due = false;
 
-  /** @param {(id: string | null) => void} onPick */
-  constructor(onPick) {
+  /** @param {(id: string | null) => void} onPick @param {(ids: string[]) => void} onTravellers hears which dots have a trail */
+  constructor(onPick, onTravellers) {
+    this.#onTravellers = onTravellers;
     const redraw = () => this.#redraw();
     new ResizeObserver(redraw).observe(this.#canvas);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
-    this.#canvas.addEventListener("pointermove", (event) => this.#point({ x: event.offsetX, y: event.offsetY }));
+    for (const type of /** @type {const} */ (["pointermove", "pointerdown"])) {
+      this.#canvas.addEventListener(type, (event) => this.#point({ x: event.offsetX, y: event.offsetY }));
+    }
     this.#canvas.addEventListener("pointerleave", () => this.#point(null));
-    this.#canvas.addEventListener("click", (event) => onPick(this.#dotAt({ x: event.offsetX, y: event.offsetY })?.id ?? null));
+    // A dot moves on, and a finger leaves, between the press and the click.
+    let pressed = /** @type {string | null} */ (null);
+    this.#canvas.addEventListener("pointerdown", () => (pressed = this.#pointed()?.id ?? null));
+    this.#canvas.addEventListener("click", () => onPick(pressed));
   }
 
-  /** @param {import("./api.js").Chart} chart @param {string} role */
-  show({ points, total, layout }, role) {
+  /** @param {import("./api.js").Chart} chart */
+  show({ points, total, layout }) {
     const [before, at] = [this.#dots, performance.now()];
     this.#dots = new Map(points.map(({ id, x, y }) => {
       const dot = before.get(id) ?? { id, x, y, to: { x, y }, trail: [] };
@@ -56,9 +65,9 @@ export class NodeMap {
     }));
     this.#layout = layout;
     const how = points.length < total ? `a sample of ${count(points.length)} from ${count(total)} nodes` : counted(total, "node");
-    setText("map-note", total ? `${how}, similar ones close together` : "");
-    setText("map-empty", role === "leader" ? "No tracked node has an edge yet." : "Only the leader holds the vectors, and this member does not lead now.");
-    byId("map-empty").hidden = total > 0;
+    setText("map-note", points.length ? `${how}, similar ones close together` : "");
+    setText("map-empty", total ? "No vector is published yet." : "No tracked node has an edge yet.");
+    byId("map-empty").hidden = points.length > 0;
     this.#redraw();
   }
 
@@ -71,7 +80,15 @@ export class NodeMap {
   /** @param {Place | null} pointer */
   #point(pointer) {
     this.#pointer = pointer;
+    this.#labels.point(pointer);
     this.#redraw();
+  }
+
+  /** A label lies above the dots. @returns {Point | undefined} */
+  #pointed() {
+    const id = this.#labels.pointed;
+    if (id === undefined) return this.#pointer ? this.#dotAt(this.#pointer) : undefined;
+    return this.#dots.get(id) ?? (id === this.#chosen?.id ? this.#chosen : undefined);
   }
 
   /** @param {Place} pixel */
@@ -143,11 +160,21 @@ export class NodeMap {
       this.#line(chosen ?? other, other, 0.3, 1);
       this.#disc(other, radius);
     }
-    const pointed = this.#pointer && this.#dotAt(this.#pointer);
+    const pointed = this.#pointed();
     canvas.style.cursor = pointed ? "pointer" : "";
-    for (const point of new Set([...travellers, chosen, pointed])) {
-      if (point) this.#label(point, radius + (point === chosen ? 2.5 : 1), ink, card, point === chosen || point === pointed);
+    this.#labels.begin(now);
+    const lasting = new Set([...travellers, chosen]);
+    for (const point of new Set([...lasting, pointed])) {
+      if (!point) continue;
+      const size = radius + (point === chosen ? 2.5 : 1);
+      const colours = point === chosen || point === pointed ? { fill: ink, ink: card, opacity: 1 } : { fill: card, ink, opacity: 0.85 };
+      Object.assign(pen, { globalAlpha: 1, fillStyle: card });
+      this.#disc(point, size + 1.5);
+      this.#labels.draw(point.id, this.#pixel(point), size + 4, { ...colours, pickable: lasting.has(point), now });
+      pen.fillStyle = ink;
+      this.#disc(point, size);
     }
+    this.#onTravellers(travellers.map((dot) => dot.id).sort());
     return travellers.length > 0;
   }
 
@@ -181,25 +208,6 @@ export class NodeMap {
     pen.lineTo(b.x, b.y);
     pen.stroke();
     pen.globalAlpha = 1;
-  }
-
-  /** @param {Point} point @param {number} radius @param {string} ink @param {string} card @param {boolean} strong */
-  #label(point, radius, ink, card, strong) {
-    const [pen, at] = [this.#pen, this.#pixel(point)];
-    const letters = [...point.id];
-    const text = letters.length > 28 ? `${letters.slice(0, 27).join("")}…` : point.id;
-    const width = pen.measureText(text).width + 12;
-    const left = at.x + radius + 6 + width < this.#size.x ? at.x + radius + 4 : Math.max(2, at.x - radius - 4 - width);
-    Object.assign(pen, { globalAlpha: 1, fillStyle: card });
-    this.#disc(point, radius + 1.5);
-    Object.assign(pen, { globalAlpha: strong ? 1 : 0.85, fillStyle: strong ? ink : card });
-    pen.beginPath();
-    pen.roundRect(left, at.y - 10, width, 20, 5);
-    pen.fill();
-    Object.assign(pen, { globalAlpha: 1, fillStyle: strong ? card : ink });
-    pen.fillText(text, left + 6, at.y + 0.5);
-    pen.fillStyle = ink;
-    this.#disc(point, radius);
   }
 }
 

@@ -1,0 +1,63 @@
+package page
+
+import (
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+const maxMatches = 12
+
+type searchBody struct {
+	IDs   []string `json:"ids"`
+	Total int      `json:"total"`
+}
+
+func (p *page) serveSearch(w http.ResponseWriter, r *http.Request) {
+	ids, err := p.directory.current(r.Context())
+	if err != nil {
+		writeError(w, http.StatusServiceUnavailable, err)
+		return
+	}
+	var body searchBody
+	p.searches.spend(r.Context(), func() { body = search(ids, r.FormValue("q")) })
+	writeJSON(w, http.StatusOK, body)
+}
+
+// search finds the ids that hold the text, in any case and without the spaces around it. The exact one is first,
+// then those that differ only in case, and then those that start with it.
+func search(ids iter.Seq[string], text string) (found searchBody) {
+	trimmed := strings.TrimSpace(text)
+	lower := strings.ToLower(trimmed)
+	var exact, equal, starting, holding []string
+	for id := range ids {
+		folded := strings.ToLower(id)
+		at := strings.Index(folded, lower)
+		switch {
+		case at < 0:
+			continue
+		case id == text || id == trimmed:
+			exact = keepFirst(exact, id)
+		case folded == lower:
+			equal = keepFirst(equal, id)
+		case at == 0:
+			starting = keepFirst(starting, id)
+		default:
+			holding = keepFirst(holding, id)
+		}
+		found.Total++
+	}
+	found.IDs = append([]string{}, slices.Concat(exact, equal, starting, holding)[:min(found.Total, maxMatches)]...)
+	return found
+}
+
+// keepFirst adds an id to a sorted list, and keeps the first few.
+func keepFirst(ids []string, id string) []string {
+	if len(ids) == maxMatches && id > ids[maxMatches-1] {
+		return ids
+	}
+	at, _ := slices.BinarySearch(ids, id)
+	ids = slices.Insert(ids, at, id)
+	return ids[:min(len(ids), maxMatches)]
+}

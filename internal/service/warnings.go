@@ -1,0 +1,90 @@
+package service
+
+import (
+	"slices"
+	"time"
+
+	"example.com/treeline/config"
+	"example.com/treeline/event"
+	"example.com/treeline/pipeline"
+)
+
+// warnings is what the monitor has logged of lasting conditions, so that it does not repeat itself.
+type warnings struct {
+	expiredLog struct {
+		at    time.Time
+		count int
+	}
+	subsetLog struct {
+		at                time.Time
+		unseen, overLimit int
+	}
+	unusedPatterns []string
+	leaderSettings string
+	diffs          []settingDiff
+	diffsLoggedAt  time.Time
+}
+
+func (m *monitor) logExpired(stats pipeline.Stats) {
+	last := &m.expiredLog
+	if stats.Expired > last.count && time.Since(last.at) > repeatAfter {
+		m.log.Warn("some inserts had expired when they came: their times lie "+config.Prefix+"EDGE_TTL or more behind the graph's clock",
+			"count", stats.Expired-last.count, "clock", event.FormatTime(stats.EventTime))
+		last.at, last.count = time.Now(), stats.Expired
+	}
+}
+
+func (m *monitor) logUnusedPatterns(stats pipeline.Stats) {
+	var unused []string
+	for _, pattern := range stats.UnusedTrackPatterns {
+		unused = append(unused, config.Prefix+"TRACK_MATCH="+pattern)
+	}
+	for _, pattern := range stats.UnusedListPatterns {
+		unused = append(unused, config.Prefix+"RECOMMEND_MATCH="+pattern)
+	}
+	for _, pattern := range unused {
+		if !slices.Contains(m.unusedPatterns, pattern) {
+			m.log.Warn("a pattern fits no node of the graph", "pattern", pattern)
+		}
+	}
+	m.unusedPatterns = unused
+}
+
+func (m *monitor) logSubset(stats pipeline.Stats) {
+	last := &m.subsetLog
+	changed := stats.Unseen != last.unseen || stats.OverLimit != last.overLimit
+	reachedLimit := last.overLimit == 0 && stats.OverLimit > 0
+	if !changed || !reachedLimit && time.Since(last.at) <= repeatAfter {
+		return
+	}
+	last.at, last.unseen, last.overLimit = time.Now(), stats.Unseen, stats.OverLimit
+	if stats.Unseen > 0 {
+		m.log.Info("some tracked ids have no edge, and so no vector", "count", stats.Unseen)
+	}
+	if stats.OverLimit > 0 {
+		m.log.Warn("some nodes are not tracked, because "+config.Prefix+"MAX_TRACKED is reached", "count", stats.OverLimit, "limit", m.settings["MAX_TRACKED"])
+	}
+}
+
+// compareSettings names each setting that the leader has otherwise, for as long as that lasts.
+func (m *monitor) compareSettings(leader string) {
+	if leader != m.leaderSettings {
+		diffs := m.settings.diff(leader)
+		if len(diffs) == 0 && len(m.diffs) > 0 {
+			m.log.Info("the published settings no longer differ from this member's")
+		}
+		m.leaderSettings, m.diffs, m.diffsLoggedAt = leader, diffs, time.Time{}
+		m.metrics.SettingDiffers.Reset()
+		for _, diff := range diffs {
+			m.metrics.SettingDiffers.WithLabelValues(diff.name).Set(1)
+		}
+	}
+	if time.Since(m.diffsLoggedAt) <= repeatAfter {
+		return
+	}
+	m.diffsLoggedAt = time.Now()
+	for _, diff := range m.diffs {
+		m.log.Warn("a setting differs from the leader's, so what is published will change if this member takes over",
+			"setting", config.Prefix+diff.name, "own", diff.own, "leader", diff.leader)
+	}
+}
