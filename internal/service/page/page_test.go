@@ -281,8 +281,8 @@ func TestSearchPutsTheBestMatchesFirst(t *testing.T) {
 			t.Errorf("%q finds %q, want %q", text, got.IDs, want)
 		}
 	}
-	if got := get[searchBody](t, handler, "search?q=n"); len(got.IDs) != maxMatches || got.Total != 34 {
-		t.Errorf("it finds %d of %d, want %d of 34", len(got.IDs), got.Total, maxMatches)
+	if got := get[searchBody](t, handler, "search?q=n"); len(got.IDs) != maxMatches || got.Total != 34 || got.IDs[0] != "n6" {
+		t.Errorf("it finds %q of %d, want the shortest %d of 34", got.IDs, got.Total, maxMatches)
 	}
 }
 

@@ -38,13 +38,13 @@ func search(ids iter.Seq[string], text string) (found searchBody) {
 		case at < 0:
 			continue
 		case id == text || id == trimmed:
-			exact = keepFirst(exact, id)
+			exact = keepShortest(exact, id)
 		case folded == lower:
-			equal = keepFirst(equal, id)
+			equal = keepShortest(equal, id)
 		case at == 0:
-			starting = keepFirst(starting, id)
+			starting = keepShortest(starting, id)
 		default:
-			holding = keepFirst(holding, id)
+			holding = keepShortest(holding, id)
 		}
 		found.Total++
 	}
@@ -52,12 +52,18 @@ func search(ids iter.Seq[string], text string) (found searchBody) {
 	return found
 }
 
-// keepFirst adds an id to a sorted list, and keeps the first few.
-func keepFirst(ids []string, id string) []string {
-	if len(ids) == maxMatches && id > ids[maxMatches-1] {
+// keepShortest adds an id to a sorted list, and keeps the shortest few: they have the least beside the text.
+func keepShortest(ids []string, id string) []string {
+	compare := func(a, b string) int {
+		if len(a) != len(b) {
+			return len(a) - len(b)
+		}
+		return strings.Compare(a, b)
+	}
+	if len(ids) == maxMatches && compare(id, ids[maxMatches-1]) > 0 {
 		return ids
 	}
-	at, _ := slices.BinarySearch(ids, id)
+	at, _ := slices.BinarySearchFunc(ids, id, compare)
 	ids = slices.Insert(ids, at, id)
 	return ids[:min(len(ids), maxMatches)]
 }

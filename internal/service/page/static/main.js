@@ -3,7 +3,7 @@ import { byId } from "./dom.js";
 import { addRate, showFigures } from "./figures.js";
 import { showHeader, showOffline, showTitle } from "./header.js";
 import { IdList } from "./ids.js";
-import { NodeMap } from "./map.js";
+import { NodeMap, showWhyEmpty } from "./map.js";
 import { Panel, chosen } from "./panel.js";
 import { Search } from "./search.js";
 import { showShards } from "./shards.js";
@@ -51,7 +51,7 @@ function show() {
   const aged = { ...status, now: new Date(Date.parse(status.now) + silence).toISOString() };
   if (!offline) showHeader(aged);
   showTitle(chosen(), status.name);
-  for (const part of [showFigures, showShards, showStages, showTree]) part(aged);
+  for (const part of [showFigures, showShards, showStages, showTree, showWhyEmpty]) part(aged);
 }
 
 repeat(500, async () => {

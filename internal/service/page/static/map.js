@@ -66,7 +66,6 @@ export class NodeMap {
     this.#layout = layout;
     const how = points.length < total ? `a sample of ${count(points.length)} from ${count(total)} nodes` : counted(total, "node");
     setText("map-note", points.length ? `${how}, similar ones close together` : "");
-    setText("map-empty", total ? "No vector is published yet." : "No tracked node has an edge yet.");
     byId("map-empty").hidden = points.length > 0;
     this.#redraw();
   }
@@ -209,6 +208,12 @@ export class NodeMap {
     pen.stroke();
     pen.globalAlpha = 1;
   }
+}
+
+/** The text is seen only while the map has no dot. @param {import("./api.js").Status} status */
+export function showWhyEmpty({ role, tracked }) {
+  const reading = ["loading", "connecting", "catching up"].includes(role);
+  setText("map-empty", reading ? "This member is still reading the graph." : tracked ? "No vector is published yet." : "No tracked node has an edge yet.");
 }
 
 /** Colour follows place, and says nothing more. It is Oklab's a and b, in steps so that dots share it. @param {Place} place */
