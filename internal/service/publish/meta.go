@@ -36,7 +36,7 @@ type Progress struct {
 	Output  outputtopic.Cursor `json:"output"`  // up to where the output topic agrees with them
 	// Fields is [Options.MetaFields]. In a [Meta] that was read, it is every field of the hash.
 	Fields map[string]string `json:"fields"`
-	Holder Holder            `json:"holder,omitzero"` // only in a shard's own
+	Holder Holder            `json:"holder,omitzero"` // is not part of the meta hash
 }
 
 // Meta is what the meta hash says. Its Progress is zero where nothing is published.
