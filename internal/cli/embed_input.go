@@ -16,6 +16,7 @@ import (
 
 // embedFile runs a file through a new engine.
 func (a *app) embedFile(ctx context.Context, path string, f embedFlags) (*pipeline.Engine, error) {
+	f.file.UsesTimes = false // only EDGE_TTL makes the vectors depend on them
 	input, err := a.openInput(ctx, path, *f.file)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ and ts. The log says how the file was read.`
 
 // fileFlags adds the flags that say how to read a file of edges.
 func fileFlags(cmd *cobra.Command) *edgefile.Options {
-	var opts edgefile.Options
+	opts := edgefile.Options{UsesTimes: true}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&opts.Src, "src", "", "the `column` where an edge starts, by name or by number from 1")
@@ -96,11 +96,11 @@ func (f *edgeFile) Close() {
 	f.progress.end()
 }
 
-// tempFile is a scratch file with no name, so that nothing is left of it however the process ends.
+// tempFile is a temporary file with no name, so that nothing is left of it however the process ends.
 func tempFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "treeline-")
 	if err != nil {
-		return nil, fmt.Errorf("no room for a scratch file (set TMPDIR): %w", err)
+		return nil, fmt.Errorf("no room for a temporary file (set TMPDIR): %w", err)
 	}
 	_ = os.Remove(file.Name())
 	return file, nil

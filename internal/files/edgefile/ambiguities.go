@@ -76,8 +76,8 @@ func notIDs(rows []row, column, other int, hasHeader, hasSpare bool) (cause, oth
 		return "writes ids like 12.0, which is another node than 12", "export the ids as integers"
 	case slices.ContainsFunc(columnOf(rows, column), isRounded):
 		return "has ids like 1.23E+17, which is how a spreadsheet or a float rounds long numbers", "export the ids as text"
-	case every(rows, column, hasOpenBracket):
-		return "has brackets that are not closed, so its ids may be cut in two", "remove the brackets around a row, or put tabs between the ids, or pass --separator"
+	case most(columnOf(rows, column), hasUnpairedBracket):
+		return "has brackets that are not paired, so its ids may be cut in two", "remove the brackets around a row, or put tabs between the ids, or pass --separator"
 	case every(rows, column, isArrow):
 		return "holds arrows, and no ids", choose
 	case holdsLists(columnOf(rows, column), columnOf(rows, other)):

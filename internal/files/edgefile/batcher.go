@@ -41,7 +41,7 @@ func (r *Reader) newBatcher() *batcher {
 	return b
 }
 
-func (b *batcher) add(e event.Event) error {
+func (b *batcher) add(e *event.Event) error {
 	if b.now != 0 {
 		if _, err := b.options.BoundTime(e.Time, b.now); err != nil {
 			return err
@@ -52,14 +52,14 @@ func (b *batcher) add(e event.Event) error {
 			return err
 		}
 	}
-	b.batch = append(b.batch, e)
+	b.batch = append(b.batch, *e)
 	if len(b.batch) < cap(b.batch) {
 		return nil
 	}
 	return b.flush()
 }
 
-func (b *batcher) checkKinds(e event.Event) error {
+func (b *batcher) checkKinds(e *event.Event) error {
 	for end, id := range [2]string{e.Src, e.Dst} {
 		seenAt, seen := b.endOf[id]
 		if !seen {

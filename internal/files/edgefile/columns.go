@@ -23,6 +23,9 @@ type columns struct {
 	timeIsGuess                         bool // the column is only called a time, and may hold years, hours or durations
 }
 
+// roles names the columns in the order of list.
+var roles = []string{"src", "dst", "op", "weight", "time", "deleted"}
+
 func (c columns) list() []int {
 	return []int{c.src, c.dst, c.op, c.weight, c.time, c.deleted, c.direction}
 }
@@ -70,7 +73,7 @@ func (c *chooser) chooseEnds(records config.Records, opts *Options) (src, dst in
 		return src, dst
 	}
 	pairs, _ := endsByName(c.names)
-	titled := indexes(c.names, func(name string) bool { return !isIndexName(name) })
+	titled := titled(c.names)
 	switch {
 	case len(c.names) == 0 && dst > 0 || opts.Adjacency:
 		pairs = [][2]int{{0, max(dst, 1)}}
@@ -126,7 +129,7 @@ func (c columns) describe(names []string, width int) string {
 	}
 	used := c.list()
 	var parts, ignored []string
-	for i, role := range []string{"src", "dst", "op", "weight", "time", "deleted"} {
+	for i, role := range roles {
 		if used[i] != absent {
 			parts = append(parts, role+" is "+label(used[i]))
 		}

@@ -15,13 +15,11 @@ import (
 
 // converter turns the rows of a table into events.
 type converter struct {
-	settings Settings
-	opts     *Options
-	at       columns
-	ops      *codec.Ops
-	weights  *spelling[float64]
-	times    *spelling[int64]
-	ignored  *int
+	*Reader
+	at      columns
+	ops     *codec.Ops
+	weights *spelling[float64]
+	times   *spelling[int64]
 
 	direction string // what the first row's Type says
 	hasNodes  bool   // APOC's export has the nodes in rows with no ends
@@ -44,23 +42,14 @@ func (r *Reader) newConverter(t table, names []string, width int) (*converter, e
 	if r.declared.op != 0 {
 		records.InsertWords, records.DeleteWords = slices.Concat(records.InsertWords, []string{"1", "+1"}), slices.Concat(records.DeleteWords, []string{"-1"})
 	}
-	times := firstValues(peekColumn(t, at.time), sampleRows)
-	c := &converter{
-		settings: r.settings, opts: &r.opts, ops: codec.NewOps(records), weights: newWeights(&r.opts), times: newTimes(&r.opts, times),
-		ignored: &r.ignored, hasNodes: field(names, at.src) == "_start",
+	c := &converter{Reader: r, ops: codec.NewOps(records), hasNodes: strings.EqualFold(field(names, at.src), "_start")}
+	c.weights = newWeights(&r.opts, peekColumn(t, at.weight))
+	c.times, err = r.findTimes(peekColumn(t, at.time), strconv.Itoa(at.time+1), at.timeIsGuess)
+	if err != nil {
+		return nil, err
 	}
-	c.weights.settle(peekColumn(t, at.weight))
-	holdsTimes := all(times, isTime) || r.opts.SpreadsheetDates
-	if len(times) > 0 && all(times, isSpreadsheetDate) && !holdsTimes && r.opts.Time == "" && (!at.timeIsGuess || r.settings.TTL > 0) {
-		return nil, fmt.Errorf("times like %s may be a spreadsheet's days or Unix seconds: pass --spreadsheet-dates, or --time %d for seconds", times[0], at.time+1)
-	}
-	settled := (holdsTimes || !at.timeIsGuess) && c.times.settle(peekColumn(t, at.time))
-	switch {
-	case !at.timeIsGuess || settled:
-	case r.settings.TTL == 0:
+	if c.times == nil {
 		at.time = absent
-	case !holdsTimes:
-		return nil, fmt.Errorf("the column %q holds neither dates nor recent Unix times: pass --time with the column that edges expire by", field(names, at.time))
 	}
 	if err := r.checkActions(at, names, width, func(column int) string { return field(firstValues(peekColumn(t, column), 1), 0) }); err != nil {
 		return nil, err
@@ -93,10 +82,6 @@ func (r *Reader) checkActions(at columns, names []string, width int, firstValue 
 	return nil
 }
 
-func isTime(text string) bool {
-	return isEpoch(text) || isDate(text) || compactTime().MatchString(text)
-}
-
 // convert passes on the row's event, if it has one. weight stands for the row's own where it is not empty.
 func (c *converter) convert(out *batcher, r *row, src, dst, weight string) error {
 	e := event.Event{Src: src, Dst: dst, Weight: 1}
@@ -108,26 +93,25 @@ func (c *converter) convert(out *batcher, r *row, src, dst, weight string) error
 			return err
 		}
 	}
-	if e.Op == event.DeleteNode && src+dst != "" { // the node is the row's first end that is not empty
-		e.Src = c.settings.Records.SrcPrefix + src
-		if src == "" {
-			e.Src = c.settings.Records.DstPrefix + dst
-		}
-		if err := event.CheckID(e.Src); err != nil {
-			return err
-		}
-		return out.add(e)
-	}
-	if src == "" || dst == "" {
+	srcPrefix, dstPrefix := c.settings.Records.SrcPrefix, c.settings.Records.DstPrefix
+	var err error
+	switch {
+	case e.Op == event.DeleteNode && src != "":
+		e.Src = srcPrefix + src
+		err = event.CheckID(e.Src)
+	case e.Op == event.DeleteNode && dst != "":
+		e.Src = dstPrefix + dst
+		err = event.CheckID(e.Src)
+	case src == "" || dst == "":
 		return fmt.Errorf("an end is empty or missing in %s", list(r.fields))
+	case !r.clean || srcPrefix != "" || dstPrefix != "":
+		e.Src, e.Dst = srcPrefix+src, dstPrefix+dst
+		err = cmp.Or(event.CheckID(e.Src), event.CheckID(e.Dst))
 	}
-	if records := &c.settings.Records; !r.clean || records.SrcPrefix != "" || records.DstPrefix != "" {
-		e.Src, e.Dst = records.SrcPrefix+src, records.DstPrefix+dst
-		if err := cmp.Or(event.CheckID(e.Src), event.CheckID(e.Dst)); err != nil {
-			return fmt.Errorf("%w (a file must be UTF-8, or UTF-16 with a byte-order mark)", err)
-		}
+	if err != nil {
+		return fmt.Errorf("%w (a file must be UTF-8, or UTF-16 with a byte-order mark)", err)
 	}
-	return out.add(e)
+	return out.add(&e)
 }
 
 // readDetails reads what a row holds besides its ends.
@@ -141,7 +125,7 @@ func (c *converter) readDetails(fields []string, weight string, e *event.Event) 
 		return false, fmt.Errorf("%w, or pass --op none", err)
 	}
 	if action.Ignored {
-		*c.ignored++
+		c.ignored++
 		return false, nil
 	}
 	if c.at.deleted != absent && codec.IsSet(field(fields, c.at.deleted)) {

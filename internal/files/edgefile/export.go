@@ -130,55 +130,44 @@ func (r *Reader) openExport() error {
 }
 
 func (r *Reader) readExport(out *batcher) error {
-	ended := false
-	for count := int64(0); ; count++ {
-		line, ok := r.lines.next()
-		for ok && strings.TrimSpace(line) == "" {
-			line, ok = r.lines.next()
+	count, ended := int64(-1), false
+	err := textTable{r.lines, wholeLine, &r.opts}.scan(nil, false, func(whole *row) error {
+		line := whole.fields[0]
+		count++
+		if ended {
+			return errors.New("there is more after the export's closing line")
 		}
-		var err error
+		if strings.Count(line, "{")+strings.Count(line, "[") > 4*event.MaxIDBytes || !gjson.Valid(line) {
+			return fmt.Errorf("malformed JSON: %s", event.Quote(line))
+		}
+		op, row, err := parseExportLine(line)
 		switch {
-		case !ok && (ended || r.lines.failure() != nil):
-			return r.lines.failure()
-		case !ok:
-			err = errors.New("the export is cut short: its closing line is missing")
-		case ended:
-			err = errors.New("there is more after the export's closing line")
-		case strings.Count(line, "{")+strings.Count(line, "[") > 4*event.MaxIDBytes || !gjson.Valid(line):
-			err = fmt.Errorf("malformed JSON: %s", event.Quote(line))
+		case err != nil:
+		case op == "end":
+			ended = true
+			if stated := gjson.Get(line, "lines").Int(); stated != count {
+				return fmt.Errorf("the export has %d lines between its first and last, but says %d: correct the number if it was edited", count, stated)
+			}
+		case op == "row":
+			r.rows = append(r.rows, row)
+		case op != "":
+			events, err := codec.DecodeControl(nil, []byte(line))
+			if err != nil {
+				return err
+			}
+			return out.add(&events[0])
 		default:
-			ended, err = r.readExportLine(out, line, count)
+			err = errors.Join(event.CheckID(row.Src), event.CheckID(row.Dst), event.CheckWeight(row.Weight))
+			if err == nil {
+				return out.add(&event.Event{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time, Kind: row.Kind})
+			}
 		}
-		if err != nil {
-			return r.lines.at(r.lines.number, err)
-		}
+		return err
+	})
+	if err == nil && !ended {
+		return r.lines.at(r.lines.number, errors.New("the export is cut short: its closing line is missing"))
 	}
-}
-
-func (r *Reader) readExportLine(out *batcher, line string, count int64) (ended bool, err error) {
-	op, row, err := parseExportLine(line)
-	switch {
-	case err != nil:
-		return false, err
-	case op == "end":
-		if stated := gjson.Get(line, "lines").Int(); stated != count {
-			return true, fmt.Errorf("the export has %d lines between its first and last, but says %d: correct the number if it was edited", count, stated)
-		}
-		return true, nil
-	case op == "row":
-		r.rows = append(r.rows, row)
-		return false, nil
-	case op != "":
-		events, err := codec.DecodeControl(nil, []byte(line))
-		if err != nil {
-			return false, err
-		}
-		return false, out.add(events[0])
-	}
-	if err := errors.Join(event.CheckID(row.Src), event.CheckID(row.Dst), event.CheckWeight(row.Weight)); err != nil {
-		return false, err
-	}
-	return false, out.add(event.Event{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time, Kind: row.Kind})
+	return err
 }
 
 // parseExportLine reads an edge as a row with no key.

@@ -3,12 +3,15 @@ package edgefile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
@@ -22,15 +25,18 @@ import (
 // MaxLineBytes is the length of the longest line, quoted CSV row or JSON object that is read.
 const MaxLineBytes = codec.MaxRecordBytes
 
+const chunkBytes = 256 << 10
+
 var errLongLine = fmt.Errorf("it is longer than the limit of %d bytes", MaxLineBytes)
 
 // chunk is whole lines, each ending in \n, or the error that ended the reading.
 type chunk struct {
-	text    string
-	clean   bool   // all valid UTF-8
-	unit    string // what a line is called in messages
-	parquet *io.SectionReader
-	err     error
+	text      string
+	clean     bool   // all valid UTF-8
+	unit      string // what a line is called in messages
+	parquet   *io.SectionReader
+	err       error
+	following func() chunk // gives the same one each time
 }
 
 // input unpacks a file and cuts it into chunks, on a goroutine of its own.
@@ -62,6 +68,16 @@ func (in *input) send(c chunk) error {
 	}
 }
 
+func (in *input) receive() chunk {
+	select {
+	case c := <-in.chunks:
+		c.following = sync.OnceValue(in.receive)
+		return c
+	case <-in.ctx.Done():
+		return chunk{unit: "line", err: in.ctx.Err()}
+	}
+}
+
 // run returns io.EOF once it has sent everything.
 func (in *input) run() error {
 	content := bufio.NewReaderSize(in, 64<<10)
@@ -85,8 +101,7 @@ func (in *input) run() error {
 		return errors.New("it holds NUL bytes, so it is neither text nor Parquet: save it as CSV in UTF-8, " +
 			"or in UTF-16 with a byte-order mark, and unpack any archive but gzip")
 	case jsonDocument().Match(top):
-		in.unit = "object"
-		return in.sendText(newObjectLines(text, bytes.TrimSpace(top)[0] == '['))
+		return in.sendObjects(text, bytes.TrimSpace(top)[0] == '[')
 	}
 	return in.sendText(text)
 }
@@ -118,8 +133,44 @@ func (in *input) sendParquet(content io.Reader, inPlace bool) error {
 	return io.EOF
 }
 
+// jsonDocument matches the start of an array of objects, or of objects that are spread over lines.
+var jsonDocument = pattern(`^\s*(\[\s*(\{\s*"|\]\s*$)|\{\s*[\r\n]\s*")`)
+
+// sendObjects rewrites such a document with an object a line.
+func (in *input) sendObjects(text io.Reader, inArray bool) (err error) {
+	in.unit = "object"
+	limited := &io.LimitedReader{R: text, N: MaxLineBytes}
+	decoder := json.NewDecoder(limited)
+	if inArray {
+		_, _ = decoder.Token() // the bracket, which has been seen
+	}
+	var object json.RawMessage
+	var out bytes.Buffer
+	for err == nil {
+		limited.N = MaxLineBytes
+		if inArray && !decoder.More() {
+			_, err = decoder.Token()
+			inArray = err != nil
+			continue
+		}
+		err = decoder.Decode(&object)
+		if err == nil {
+			err = cmp.Or(json.Compact(&out, object), out.WriteByte('\n'))
+		}
+		if out.Len() >= chunkBytes {
+			err = in.send(newChunk(string(out.Next(out.Len()))))
+		}
+	}
+	if limited.N == 0 {
+		err = errLongLine
+	} else if inArray && errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return cmp.Or(in.send(newChunk(out.String())), err)
+}
+
 func (in *input) sendText(text io.Reader) (err error) {
-	buffer := make([]byte, 0, 256<<10)
+	buffer := make([]byte, 0, chunkBytes)
 	for err == nil {
 		for len(buffer) < cap(buffer) && err == nil {
 			var n int

@@ -70,6 +70,15 @@ func TestFilesThatStopAndWhatSettlesThem(t *testing.T) {
 		{`{"src":"a","dst":"b","ts":"01/02/2026"}`, "--day-first", "", Options{DayFirst: true}, "a>b@1769904000000"},
 		{"src,dst,ts\na,b,46108.5\n", "--spreadsheet-dates", "", Options{SpreadsheetDates: true}, "a>b@1774612800000"},
 		{"src,dst,ts\na,b,46108\n", "--time 3", "", Options{Time: "3"}, "a>b@46108000"},
+		{"src,dst,timestamp\na,b,46108\n", "--spreadsheet-dates", "", Options{SpreadsheetDates: true}, "a>b@1774569600000"},
+		{"src;dst;Date\na;b;31133,5\nb;c;\n", "--spreadsheet-dates", "", Options{SpreadsheetDates: true}, "a>b@480772800000 b>c"},
+		{"src,dst,time\na,b,46108\nb,c,46109\nc,d,#VALUE!\n", "--time none", "", Options{Time: none}, "a>b b>c c>d"},
+		{`{"src":"a","dst":"b","timestamp":46108}`, "--spreadsheet-dates", "", Options{SpreadsheetDates: true}, "a>b@1774569600000"},
+		{`{"src":"a","dst":"b","ts":46108}`, "--time ts", "", Options{Time: "ts"}, "a>b@46108000"},
+		{"src,dst,time\na,b,5\n", "--time with the column", "EDGE_TTL=1h", Options{Time: "time"}, "a>b@5000"},
+		{"n,src,dst\n1,1,2\n2,2,3\n3,3,4\nTotal,6,9\n", "totals", "", Options{Header: true}, "1>2 2>3 3>4 6>9"},
+		{"person,friend\n", "sounds like", "", Options{NoHeader: true}, "person>friend"},
+		{"Our friends\n\nann bob\ncy dee\n", "set apart", "", Options{Skip: 1}, "ann>bob cy>dee"},
 		{"src,dst\n-,-\na,b\n", "second header", "", Options{Header: true}, "->- a>b"},
 		{"src;dst;weight\na;b;1,234\n", "--decimal-point", "", Options{DecimalPoint: true}, "a>b*1234"},
 	} {
@@ -99,6 +108,9 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 		testdata("names-with-spaces.txt"):                      "ids may hold spaces",
 		"Ann Lee Bob Ray\nAnn Lee Cy Young\nDee Fox Bob Ray\n": "ids may hold spaces",
 		testdata("tuple-ids.txt"):                              "cut in two",
+		"（0, 0） （0, 1）\n(0, 1) (1, 1)\n(1, 1) (1, 0)\n":        "cut in two",
+		"src,dst\nx,\"a\" \"b\"\n":                             "line 2",
+		"src,dst,ts\na,b,20260327\nb,c,20260328\nc,d,2026\n":   "line 4",
 		"[[1, 2], [2, 3]]":                                     "brackets",
 		"<?xml version='1.0'?>\n<graphml>\n":                   "GraphML",
 		"graph [\n  node [\n    id 0\n":                        "GML",
@@ -132,9 +144,14 @@ func TestFilesThatHaveOneReading(t *testing.T) {
 		testdata("double-colon.dat"):       "3>10 3>11 4>10",
 		testdata("neo4j-apoc.csv"):         "0>1 1>2",
 
-		"% asym positive\n1 2 3 1234567890\n": "1>2*3@1234567890000",
-		"% asym posweighted\n1 2\n":           "1>2",
-		"% asym dynamic\n1 2 +1\n1 2 -1\n":    "1>2 -1>2",
+		"% asym positive\n1 2 3 1234567890\n":                                             "1>2*3@1234567890000",
+		strings.ToUpper(testdata("neo4j-apoc.csv")):                                       "0>1 1>2",
+		"rating,movieId,userId\n4,7,1\n":                                                  "1>7",
+		"movie_id,user_id\n7,1\n":                                                         "7>1",
+		`{"src":"a","dst":"b","ts":20260327}`:                                             "a>b@1774569600000",
+		`{"src":"a","dst":"b","time":5}` + "\nnull\n":                                     "a>b",
+		"% asym posweighted\n1 2\n":                                                       "1>2",
+		"% asym dynamic\n1 2 +1\n1 2 -1\n":                                                "1>2 -1>2",
 		":END_ID(P)|who:START_ID(P)|Weight:DOUBLE|:TYPE\n1|2|0.5|DIRECTED\n2|1|2|KNOWS\n": "2>1*0.5 1>2*2",
 		"~id,~from,~to,~label,weight:Double\ne1,a,b,knows,2\n":                            "a>b*2",
 		"gA\tgB\tbinds\t\ngB\tgC\tbinds\t4\n":                                             "gA>gB gB>gC",
@@ -172,12 +189,28 @@ func TestDatesInOtherSpellings(t *testing.T) {
 		"27.03.26": day, "3/27/26": day, "2026/3/27": day, "2026.03.27": day, "20260327": day, "01.04.2026": day + 5*86_400_000,
 		"27.03.2026 14:05": afternoon, "3/27/2026 2:05:00 PM": afternoon, "Fri, 27 Mar 2026 14:05:00 GMT": afternoon,
 		"27/03/2026 15:05:00.000 +01:00": afternoon, "20260327140500": afternoon,
+		"1,774,569,600": day, "1.774.569.600": day, "1 774 569 600": day, "1774569600,5": day + 500,
 	} {
 		for _, name := range []string{"ts", "Date"} {
 			if got := outcome(t, "src\tdst\t"+name+"\na\tb\t"+text+"\n", "", Options{}); got != fmt.Sprint("a>b@", want) {
 				t.Errorf("%s %s gave %s", name, text, got)
 			}
 		}
+	}
+}
+
+func TestDoubtfulDatesAreLeftOutOnlyWhereNothingUsesThem(t *testing.T) {
+	for column, cause := range map[string]string{"01/02/2026": "--day-first", "27/03/26": "four digits", "2026-03-27\na,b,2026-03-28\na,b,soon": "line 4"} {
+		content := "src,dst,date\na,b," + column
+		if got := outcome(t, content, "", Options{}); !strings.HasPrefix(got, "a>b") || strings.Contains(got, "@") {
+			t.Errorf("%q gave %s", column, got)
+		}
+		if got := outcome(t, content, "", Options{UsesTimes: true}); !strings.Contains(got, cause) {
+			t.Errorf("%q, where times count, gave %s; want an error with %q", column, got, cause)
+		}
+	}
+	if got := outcome(t, "src,dst,time\na,b,36.5\n", "", Options{UsesTimes: true}); got != "a>b" {
+		t.Errorf("a duration gave %s", got)
 	}
 }
 

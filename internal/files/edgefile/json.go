@@ -1,13 +1,10 @@
 package edgefile
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"slices"
+	"iter"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -15,58 +12,6 @@ import (
 	"example.com/treeline/codec"
 	"example.com/treeline/event"
 )
-
-// jsonDocument matches the start of an array of objects, or of objects that are spread over lines.
-var jsonDocument = pattern(`^\s*(\[\s*(\{\s*"|\]\s*$)|\{\s*[\r\n]\s*")`)
-
-// objectLines rewrites such a document with an object a line, as it is read.
-type objectLines struct {
-	source  io.LimitedReader // ends where an object would be too long
-	decoder *json.Decoder
-	inArray bool
-	line    bytes.Buffer
-}
-
-func newObjectLines(source io.Reader, inArray bool) *objectLines {
-	o := &objectLines{source: io.LimitedReader{R: source, N: MaxLineBytes}, inArray: inArray}
-	o.decoder = json.NewDecoder(&o.source)
-	if inArray {
-		_, _ = o.decoder.Token() // the bracket, which has been seen
-	}
-	return o
-}
-
-func (o *objectLines) Read(p []byte) (int, error) {
-	if o.line.Len() == 0 {
-		o.source.N = MaxLineBytes
-		err := o.nextObject()
-		if o.source.N == 0 && err != nil {
-			return 0, errLongLine
-		}
-		if err != nil {
-			return 0, err
-		}
-	}
-	return o.line.Read(p)
-}
-
-func (o *objectLines) nextObject() error {
-	if o.inArray && !o.decoder.More() {
-		if _, err := o.decoder.Token(); err != nil {
-			return io.ErrUnexpectedEOF
-		}
-		o.inArray = false
-	}
-	var object json.RawMessage
-	err := o.decoder.Decode(&object)
-	if o.inArray && errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	if err != nil {
-		return err
-	}
-	return cmp.Or(json.Compact(&o.line, object), o.line.WriteByte('\n'))
-}
 
 var objectStart = pattern(`^\s*\{\s*"`)
 
@@ -89,20 +34,18 @@ func textOf(value gjson.Result) string {
 	return value.Raw
 }
 
-// eachObject calls use with each line that is neither empty nor a comment. A dump of a Debezium topic has "null"
-// for the tombstone after each delete.
-func eachObject(l *lines, opts *Options, use func(line string) error) error {
-	for {
-		line, ok := l.next()
-		if !ok {
-			return l.failure()
-		}
-		line = strings.TrimSpace(line)
-		if line == "" || line == "null" || opts.isComment(line) {
-			continue
-		}
-		if err := use(line); err != nil {
-			return l.at(l.number, err)
+// peekMember yields the text of a member, and leaves the objects unread. It gives up once many have had none.
+func peekMember(objects textTable, path string, text func(gjson.Result) string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		missing := 0
+		for object := range peekColumn(objects, 0) {
+			value := text(gjson.Get(object, path))
+			if value == "" {
+				missing++
+			}
+			if missing > sampleRows || value != "" && !yield(value) {
+				return
+			}
 		}
 	}
 }
@@ -114,11 +57,6 @@ func (r *Reader) openJSON(first string) error {
 	options := r.settings.Options
 	records := &options.Records
 	at, unknown := chooseColumns(names, *records, &Options{Time: r.opts.Time, Src: r.opts.Src, Dst: r.opts.Dst}, declarations{})
-	if text := field(texts, at.time); at.timeIsGuess && text != "" {
-		if _, err := newTimes(&r.opts, nil).parse(text); (err != nil || !isEpoch(text) && !isDate(text)) && options.TTL == 0 {
-			at.time = absent
-		}
-	}
 	if !gjson.Get(first, records.OpField).Exists() {
 		if err := r.checkActions(at, names, len(names), func(i int) string { return texts[i] }); err != nil {
 			return r.lines.at(r.lines.number+1, err)
@@ -126,39 +64,50 @@ func (r *Reader) openJSON(first string) error {
 	}
 	pairs, _ := endsByName(names)
 	flags := []string{r.opts.Src, r.opts.Dst, r.opts.Op, r.opts.Weight, r.opts.Time}
-	var parts []string
-	for i, path := range []*string{&records.SrcField, &records.DstField, &records.OpField, &records.WeightField, &records.TimeField} {
+	paths := []*string{&records.SrcField, &records.DstField, &records.OpField, &records.WeightField, &records.TimeField}
+	for i, path := range paths {
 		switch found := at.list()[i]; {
 		case flags[i] == none:
 			*path = ""
-			continue
 		case flags[i] != "":
 			*path = flags[i]
 		case unknown == nil && found != absent && (len(pairs) > 0 || i > 1) && !gjson.Get(first, *path).Exists():
 			*path = names[found]
 		}
-		parts = append(parts, fmt.Sprintf("%s is '%s'", []string{"src", "dst", "op", "weight", "time"}[i], *path))
+	}
+	objects := textTable{r.lines, wholeLine, &r.opts}
+	stringOf := func(value gjson.Result) string { return value.Str } // a JSON number has one spelling
+	weights := newWeights(&r.opts, peekMember(objects, records.WeightField, stringOf))
+	isGuess := at.timeIsGuess && records.TimeField != r.settings.Records.TimeField
+	times, err := r.findTimes(peekMember(objects, records.TimeField, textOf), records.TimeField, isGuess)
+	if err != nil {
+		return r.lines.at(r.lines.number+1, err)
+	}
+	if times == nil {
+		records.TimeField = r.settings.Records.TimeField
+	}
+	var parts []string
+	for i, path := range paths {
+		parts = append(parts, fmt.Sprintf("%s is '%s'", roles[i], cmp.Or(*path, none)))
 	}
 	r.description = "JSON; " + strings.Join(parts, ", ")
 	r.declared.twoKinds = twoKinds(records.SrcField, records.DstField)
-	weights := newRespeller(r, records.WeightField, newWeights(&r.opts), func(weight float64) any { return weight })
-	times := newRespeller(r, records.TimeField, newTimes(&r.opts, nil), func(ms int64) any { return event.FormatTime(ms) })
-	decoder := codec.NewDecoder(options)
-	var value []byte
-	var events []event.Event
 	r.read = func(out *batcher) error {
+		decoder := codec.NewDecoder(options)
 		defer func() { r.ignored = int(decoder.TakeCounts().Ignored) }()
-		return eachObject(r.lines, &r.opts, func(line string) (err error) {
-			for _, respell := range []func(string) (string, error){weights, times} {
-				line, err = respell(line)
-				if err != nil {
-					return err
-				}
+		var value []byte
+		var events []event.Event
+		return objects.scan(nil, false, func(line *row) (err error) {
+			if line.fields[0] == "null" { // the tombstone after a delete, in a dump of a Debezium topic
+				return nil
 			}
-			value = append(value[:0], line...)
+			object, weightErr := respell(line.fields[0], records.WeightField, stringOf, weights, func(weight float64) any { return weight })
+			object, timeErr := respell(object, records.TimeField, textOf, times, func(ms int64) any { return event.FormatTime(ms) })
+			value = append(value[:0], object...)
 			events, err = decoder.Decode(events[:0], codec.Record{Value: value})
+			err = cmp.Or(weightErr, timeErr, err)
 			for i := 0; err == nil && i < len(events); i++ {
-				err = out.add(events[i])
+				err = out.add(&events[i])
 			}
 			return err
 		})
@@ -166,34 +115,16 @@ func (r *Reader) openJSON(first string) error {
 	return nil
 }
 
-// newRespeller returns what rewrites a member that is a string in a spelling that files may have and records may not.
-// It leaves the objects alone unless the first ones have such a string.
-func newRespeller[T comparable](r *Reader, path string, s *spelling[T], plain func(T) any) func(object string) (string, error) {
-	texts := func(yield func(string) bool) {
-		_ = eachObject(r.lines.ahead(searchBytes), &r.opts, func(object string) error {
-			if !yield(gjson.Get(object, path).Str) {
-				return errEnough
-			}
-			return nil
-		})
+// respell rewrites a member in a spelling that files may have and records may not.
+func respell[T comparable](object, path string, text func(gjson.Result) string, s *spelling[T], plain func(T) any) (string, error) {
+	if s == nil || !s.special {
+		return object, nil
 	}
-	isSpelled := func(text string) bool {
-		_, notPlain := codec.ParseTime(text) // a number is a time too
-		_, _, first := s.read(text, false)
-		_, _, second := s.read(text, true)
-		return notPlain != nil && (first == nil || second == nil)
+	member := gjson.Get(object, path)
+	if text(member) == "" || member.Index == 0 {
+		return object, nil
 	}
-	if path == "" || !slices.ContainsFunc(firstValues(texts, sampleRows), isSpelled) {
-		return func(object string) (string, error) { return object, nil }
-	}
-	s.settle(texts)
-	return func(object string) (string, error) {
-		member := gjson.Get(object, path)
-		if member.Str == "" || member.Index == 0 {
-			return object, nil
-		}
-		value, err := s.parse(member.Str)
-		text, _ := json.Marshal(plain(value)) // a failed value is not used
-		return object[:member.Index] + string(text) + object[member.Index+len(member.Raw):], err
-	}
+	value, err := s.parse(text(member))
+	respelled, _ := json.Marshal(plain(value)) // a failed value is not used
+	return object[:member.Index] + string(respelled) + object[member.Index+len(member.Raw):], err
 }

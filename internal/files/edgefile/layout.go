@@ -2,7 +2,6 @@ package edgefile
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 )
@@ -43,7 +42,7 @@ func (r *Reader) findLayout() (layout, error) {
 	}
 	first := at.rows[0]
 	commented := row{line: r.lines.number}
-	err = (&splitter{sep: at.sep}).split(&commented, r.declared.lastComment, &lines{chunk: chunk{err: io.EOF}})
+	err = (&splitter{sep: at.sep}).split(&commented, r.declared.lastComment, new(lines))
 	switch {
 	case opts.NoHeader || opts.Comments == "" && !opts.Header && hasCommentSign(first.fields[0]): // checkRow asks about that
 	case opts.Header || isPlainHeader(at.rows):

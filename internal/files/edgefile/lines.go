@@ -1,47 +1,44 @@
 package edgefile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 )
 
-// lines yields a file's lines as slices of large strings.
+// lines yields a file's lines as slices of large strings. A copy reads on by itself, and leaves the original where it is.
 type lines struct {
-	name string
-	ctx  context.Context
-	stop context.CancelFunc
-
-	chunk                // what is left of the present one
-	queue   []chunk      // those that were looked at ahead
-	receive func() chunk // the one after these
-	number  int          // of the line last returned
+	name   string
+	ctx    context.Context
+	stop   context.CancelFunc
+	chunk        // what is left of the present one
+	number int   // of the line last returned
+	budget int64 // no further chunk is taken once so many bytes have been
 }
 
 // openLines starts to read path, or stdin if it is "-".
 func openLines(ctx context.Context, path string, stdin io.Reader, progress func(done, total int64)) (*lines, error) {
-	in := &input{source: stdin, size: -1, progress: progress, unit: "line", chunks: make(chan chunk, 4)}
-	l := &lines{name: "standard input"}
+	in := &input{source: cmp.Or[io.Reader](stdin, os.Stdin), size: -1, progress: progress, unit: "line", chunks: make(chan chunk, 4)}
+	l := &lines{name: "standard input", chunk: chunk{following: in.receive}, budget: math.MaxInt64}
 	var file *os.File
 	if path != "-" {
-		var err error
+		info, err := os.Stat(path)
+		if err == nil && info.IsDir() {
+			return nil, fmt.Errorf("%s is a folder: join its parts into one file", path)
+		}
+		if err == nil && info.Mode().IsRegular() {
+			in.size = info.Size()
+		}
 		file, err = os.Open(path)
 		if err != nil {
 			return nil, err
 		}
-		switch info, err := file.Stat(); {
-		case err != nil:
-		case info.IsDir():
-			return nil, errors.Join(fmt.Errorf("%s is a folder: join its parts into one file", path), file.Close())
-		case info.Mode().IsRegular():
-			in.size = info.Size()
-		}
 		l.name, in.source = path, file
-	} else if stdin == nil {
-		in.source = os.Stdin
 	}
 	l.ctx, l.stop = context.WithCancel(ctx)
 	in.ctx = l.ctx
@@ -53,14 +50,6 @@ func openLines(ctx context.Context, path string, stdin io.Reader, progress func(
 		}
 		_ = in.send(chunk{err: err})
 	}()
-	l.receive = func() chunk {
-		select {
-		case c := <-in.chunks:
-			return c
-		case <-in.ctx.Done():
-			return chunk{unit: "line", err: in.ctx.Err()}
-		}
-	}
 	if !l.fill() && l.failure() != nil {
 		l.stop()
 		return nil, l.failure()
@@ -70,13 +59,9 @@ func openLines(ctx context.Context, path string, stdin io.Reader, progress func(
 
 // fill makes sure that some text is at hand. It returns false at the end, or after an error.
 func (l *lines) fill() bool {
-	for l.text == "" && l.err == nil {
-		if len(l.queue) == 0 {
-			l.chunk = l.receive()
-			continue
-		}
-		l.chunk, l.queue[0] = l.queue[0], chunk{}
-		l.queue = l.queue[1:]
+	for l.text == "" && l.err == nil && l.budget > 0 {
+		l.chunk = l.following()
+		l.budget -= int64(len(l.text))
 	}
 	return l.text != ""
 }
@@ -98,20 +83,10 @@ func (l *lines) peek() (line string, ok bool) {
 	return line, ok
 }
 
-// ahead returns a reader of about so many bytes of the coming lines, which leaves l where it is.
-func (l *lines) ahead(bytes int) *lines {
-	taken := 0
-	return &lines{name: l.name, chunk: l.chunk, number: l.number, receive: func() chunk {
-		if bytes <= 0 {
-			return chunk{err: io.EOF}
-		}
-		if taken == len(l.queue) {
-			l.queue = append(l.queue, l.receive())
-		}
-		bytes -= len(l.queue[taken].text)
-		taken++
-		return l.queue[taken-1]
-	}}
+// ahead returns a copy that ends after about so many bytes.
+func (l lines) ahead(bytes int64) *lines {
+	l.budget = min(l.budget, bytes)
+	return &l
 }
 
 // skipTo passes over lines until the one last returned is number.

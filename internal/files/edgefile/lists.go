@@ -81,8 +81,8 @@ func (n *nodeList) read(ctx context.Context, path string, stdin io.Reader, use f
 		use(node)
 		return nil
 	}
-	if first := n.sample(wholeLine, 1); len(first) > 0 && startsJSON(first[0].field(0)) {
-		return eachObject(n.lines, &Options{}, func(line string) error { return n.readObject(line, add) })
+	if first := n.table(wholeLine).sample(1); len(first) > 0 && startsJSON(first[0].field(0)) {
+		return n.table(wholeLine).scan(nil, false, func(r *row) error { return n.readObject(r.fields[0], add) })
 	}
 	t, header, err := n.openTable()
 	if err != nil {
@@ -127,9 +127,7 @@ func (n *nodeList) readObject(line string, add func(listedNode) error) error {
 	return add(node)
 }
 
-func (n *nodeList) sample(sep separator, rows int) []row {
-	return textTable{n.lines, sep, &Options{}}.sample(rows)
-}
+func (n *nodeList) table(sep separator) textTable { return textTable{n.lines, sep, &Options{}} }
 
 // openTable leaves the table under its header, which has no fields if there is none.
 func (n *nodeList) openTable() (t table, header row, err error) {
@@ -142,13 +140,13 @@ func (n *nodeList) openTable() (t table, header row, err error) {
 	}
 	sep, header, err := n.findLayout()
 	n.lines.skipTo(header.line)
-	return textTable{n.lines, sep, &Options{}}, header, err
+	return n.table(sep), header, err
 }
 
 func (n *nodeList) findLayout() (sep separator, header row, err error) {
 	namesID := func(r row) bool { return idColumn(r.fields) != absent }
 	for _, sep := range separators {
-		rows := n.sample(sep, titleRows)
+		rows := n.table(sep).sample(titleRows)
 		i := slices.IndexFunc(rows, namesID)
 		if i < 0 || len(rows[i].fields) == 1 || n.valueNames == nil && (sep == blanks || sep == movieLens) {
 			continue
@@ -160,15 +158,15 @@ func (n *nodeList) findLayout() (sep separator, header row, err error) {
 	}
 	if n.valueNames != nil {
 		sep = likeliestSeparator(n.lines, &Options{}, separators)
-		if rows := n.sample(sep, sampleRows); len(rows) > 1 && !isNumber(rows[0].field(0)) && every(rows[1:], 0, isNumber) {
+		if rows := n.table(sep).sample(sampleRows); len(rows) > 1 && !isNumber(rows[0].field(0)) && every(rows[1:], 0, isNumber) {
 			err = n.lines.at(rows[0].line, fmt.Errorf("%s may be a header or a title: remove it, or name the columns id and %s", list(rows[0].fields), n.valueNames[0]))
 		}
 		return sep, row{}, err
 	}
 	// Each line is one id, unless every line is cut by the same separator.
-	sep, whole := wholeLine, n.sample(wholeLine, titleRows)
+	sep, whole := wholeLine, n.table(wholeLine).sample(titleRows)
 	for _, other := range []separator{"\t", ";", ",", blanks} {
-		rows := n.sample(other, titleRows)
+		rows := n.table(other).sample(titleRows)
 		switch {
 		case len(rows) == 0:
 		case every(rows, 1, func(s string) bool { return s != "" }) && (other != blanks || every(rows, 0, isInteger)):
@@ -206,7 +204,7 @@ func (n *nodeList) chooseColumns(names []string) (id, value int, err error) {
 	case n.valueNames == nil:
 		return id, absent, nil
 	}
-	others := slices.DeleteFunc(indexes(names, func(name string) bool { return !isIndexName(name) }), func(i int) bool { return i == id })
+	others := slices.DeleteFunc(titled(names), func(i int) bool { return i == id })
 	if len(others) != 1 || !n.anyName {
 		others = named(names, n.valueNames...)
 	}

@@ -91,7 +91,7 @@ func TestReadRows(t *testing.T) {
 	}
 	for content, cause := range map[string]string{
 		"id,age\n1,30\n": "one column ts", "a,5\n": "one column id", "id,ts\n": "no rows", "id,ts\na,\n": `line 2: the node "a" has no ts`,
-		"id,ts\na,5\nb,soon\n": "line 3", "id,ts\na,01/02/2026\n": "--day-first", `{"id":1}`: "no ts",
+		"id,ts\na,5\nb,soon\n": "line 3", "id,ts\na,01/02/2026\n": "--day-first", "id,ts\na,46108\n": "--spreadsheet-dates", `{"id":1}`: "no ts",
 	} {
 		if _, err := ReadRows(t.Context(), fileWith(t, content), Options{}); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q gave %v", content, err)

@@ -114,7 +114,8 @@ func endsByName(names []string) (pairs [][2]int, couldBeIDs bool) {
 				}
 			}
 		}
-		if len(pairs) > 0 && (tier < 3 || pairs[0][0] < pairs[0][1]) { // with the item first, the direction is in doubt
+		// Of only two columns the first is the source, even if it is the item.
+		if len(pairs) > 0 && (tier < 3 || pairs[0][0] < pairs[0][1] || len(titled(names)) > 2) {
 			return pairs, tier > 0
 		}
 	}
@@ -162,9 +163,11 @@ var columnWord = pattern(`(?i)^(src|dst|source|target|from|to|id|name|node|verte
 // soundsLikeColumn reports whether text is a word that people name columns with.
 func soundsLikeColumn(text string) bool { return columnWord().MatchString(text) }
 
-// isIndexName knows what pandas and R call the column that counts the rows.
-func isIndexName(name string) bool {
-	return slices.Contains([]string{"", "index", "unnamed0", "row", "indexlevel0"}, normal(name))
+// titled lists the columns, less the one that counts the rows for pandas and R.
+func titled(names []string) []int {
+	return indexes(names, func(name string) bool {
+		return !slices.Contains([]string{"", "index", "unnamed0", "row", "indexlevel0"}, normal(name))
+	})
 }
 
 // list writes names for a message.

@@ -47,6 +47,7 @@ type Options struct {
 	SpreadsheetDates           bool // a time is a number of days since 1900
 
 	NeedOp     bool // a row of a table with no op is a fault, and not an insert
+	UsesTimes  bool // the times count, even if edges do not expire
 	AllowEmpty bool // a file with no events is no fault
 
 	Stdin io.Reader // what the path "-" reads, if not the process's own

@@ -280,6 +280,22 @@ func TestRowsAcrossChunks(t *testing.T) {
 	}
 }
 
+// A space at the end of each line keeps a file off the short cut for pairs of numbers.
+func TestTheShortCutForNumbersChangesNothing(t *testing.T) {
+	for _, sep := range []string{" ", "\t", ","} {
+		var top strings.Builder
+		for i := range 30_000 { // more than a chunk
+			fmt.Fprint(&top, "0", i, sep, i%977, "\n")
+		}
+		for _, odd := range []string{"", "# note", "7_x", "x_7", "7_8_9", "7__8", "7_", "_7", "7", "-7_8", `"7"_8`, "7_" + strings.Repeat("8", event.MaxIDBytes+1)} {
+			content := top.String() + strings.ReplaceAll(odd+"\n5_6\n", "_", sep)
+			if got, want := outcome(t, content, "", Options{}), outcome(t, strings.ReplaceAll(content, "\n", " \n"), "", Options{}); got != want {
+				t.Errorf("%.20q gave ...%s, want ...%s", odd, got[max(0, len(got)-100):], want[max(0, len(want)-100):])
+			}
+		}
+	}
+}
+
 // endless repeats its text for ever.
 type endless string
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
@@ -45,9 +46,9 @@ func ReadRows(ctx context.Context, path string, opts Options) (*Rows, error) {
 		return nil, file.lines.at(0, errors.New("it holds no rows"))
 	}
 	rows.TimeType = file.valueType
-	times := newTimes(&opts, texts)
-	for i := 0; i < len(texts) && !times.settled; i++ {
-		times.observe(texts[i])
+	times, err := newTimes(&opts, slices.Values(texts), "COLUMN")
+	if err != nil {
+		return nil, file.lines.at(0, err)
 	}
 	for i, text := range texts {
 		rows.List[i].Time, err = times.parse(text)

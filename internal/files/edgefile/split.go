@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 // separator stands between fields.
@@ -48,7 +49,7 @@ type row struct {
 	clean    bool     // it is valid UTF-8, and shorter than an id may be
 }
 
-func (r row) field(i int) string { return field(r.fields, i) }
+func (r *row) field(i int) string { return field(r.fields, i) }
 
 func field(fields []string, i int) string {
 	if i < 0 || i >= len(fields) {
@@ -136,11 +137,10 @@ func (s *splitter) splitQuoted(line string, more *lines) error {
 		}
 		line = string(joined)
 	}
-	line = s.trimAfterQuotes(line)
-	s.quoted.Reset(line)
+	s.quoted.Reset(s.trimOutsideQuotes(line))
 	if s.parser == nil {
 		s.parser = csv.NewReader(&s.quoted)
-		s.parser.Comma, s.parser.TrimLeadingSpace = rune(s.sep[0]), s.sep != "\t"
+		s.parser.Comma, s.parser.TrimLeadingSpace = rune(s.sep[0]), s.sep == blanks
 		s.parser.FieldsPerRecord, s.parser.ReuseRecord = -1, true
 	}
 	fields, err := s.parser.Read()
@@ -149,27 +149,22 @@ func (s *splitter) splitQuoted(line string, more *lines) error {
 		return misplaced.Err
 	}
 	s.fields = append(s.fields[:0], fields...)
-	text := strings.Split(line, "\n")
-	for i, field := range fields { // spaces count only inside quotes
-		first, _ := s.parser.FieldPos(0)
-		number, column := s.parser.FieldPos(i)
-		if source := text[number-first]; column > len(source) || source[column-1] != '"' {
-			s.fields[i] = trim(field)
-		}
-	}
 	return err
 }
 
-// trimAfterQuotes drops the spaces after a closing quote, which encoding/csv refuses.
-func (s *splitter) trimAfterQuotes(row string) string {
-	row = strings.TrimRight(row, " ")
-	if s.sep == blanks || !strings.Contains(row, `" `) {
-		return row
+// trimOutsideQuotes drops the spaces around fields, which encoding/csv keeps or refuses.
+func (s *splitter) trimOutsideQuotes(row string) string {
+	if s.sep == blanks || !strings.ContainsFunc(row, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' }) {
+		return trim(row)
 	}
 	pieces := strings.Split(row, `"`)
-	for outside := 2; outside < len(pieces); outside += 2 {
-		if rest := strings.TrimLeft(pieces[outside], " "); strings.HasPrefix(rest, string(s.sep)) {
-			pieces[outside] = rest
+	for outside := 0; outside < len(pieces); outside += 2 {
+		fields := strings.Split(pieces[outside], string(s.sep))
+		for i, field := range fields {
+			fields[i] = trim(field)
+		}
+		if len(fields) > 1 || outside == 0 || outside == len(pieces)-1 { // "a" "b" must not become "a""b"
+			pieces[outside] = strings.Join(fields, string(s.sep))
 		}
 	}
 	return strings.Join(pieces, `"`)

@@ -154,6 +154,8 @@ func all[T any](values []T, is func(T) bool) bool {
 	return !slices.ContainsFunc(values, func(value T) bool { return !is(value) })
 }
 
+func most[T any](values []T, is func(T) bool) bool { return 2*len(indexes(values, is)) > len(values) }
+
 func every(rows []row, column int, is func(string) bool) bool {
 	return all(rows, func(r row) bool { return is(r.field(column)) })
 }

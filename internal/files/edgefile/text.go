@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"example.com/treeline/event"
 )
 
 // textEdges reads edge lists, adjacency lists, CSV and TSV.
@@ -52,12 +54,19 @@ func (r *Reader) openText() error {
 	if len(t.rows) > 0 && t.attributes(&t.rows[0]) != "" {
 		r.description += ", but for any 'weight' in its braces"
 	}
-	if inner := t.rows[min(1, len(t.rows)):max(len(t.rows)-1, min(1, len(t.rows)))]; len(inner) >= 2 {
-		t.numbered = every(inner, c.src, isInteger) && every(inner, c.dst, isInteger)
+	if len(t.rows) >= 4 { // the first row may be a second header, and the last one totals
+		ids := slices.Concat(columnOf(t.rows[1:len(t.rows)-1], c.src), columnOf(t.rows[1:len(t.rows)-1], c.dst))
+		t.numbered = all(ids, func(id string) bool { return id == "" || isInteger(id) })
 	}
 	t.openEnded = strings.HasSuffix(field(t.header.fields, len(t.header.fields)-1), "features")
+	onlyPairs := t.converter.endsOnly && len(t.top.fields) == 2 && c.src == 0 && len(t.sep) == 1 && r.settings.Records.SrcPrefix+r.settings.Records.DstPrefix == ""
 	r.read = func(out *batcher) error {
-		return t.scan(nil, false, func(row *row) error { return t.readRow(out, row) })
+		return t.scan(nil, false, func(row *row) error {
+			if err := t.readRow(out, row); err != nil || !onlyPairs {
+				return err
+			}
+			return t.readNumberedPairs(out, row)
+		})
 	}
 	if r.declared.format != "" {
 		r.description = r.declared.format + ": " + r.description
@@ -92,6 +101,34 @@ func (t *textEdges) readRow(out *batcher, r *row) error {
 	return t.converter.convert(out, r, src, dst, weight)
 }
 
+// readNumberedPairs is a short cut for the rows of most large files. It reads on for as long as they are two numbers.
+func (t *textEdges) readNumberedPairs(out *batcher, last *row) (err error) {
+	text, e := t.lines.text, event.Event{Weight: 1}
+	for text != "" && err == nil {
+		gap := skipDigits(text, 0)
+		if gap == 0 || text[gap] != t.sep[0] {
+			break
+		}
+		end := skipDigits(text, gap+1)
+		if end == gap+1 || text[end] != '\n' || end > event.MaxIDBytes {
+			break
+		}
+		e.Src, e.Dst, text = text[:gap], text[gap+1:end], text[end+1:]
+		t.lines.number++
+		err = out.add(&e)
+	}
+	t.lines.text, last.line = text, t.lines.number
+	return err
+}
+
+// skipDigits needs no bound, as a chunk ends in a line break.
+func skipDigits(text string, i int) int {
+	for text[i]-'0' <= 9 {
+		i++
+	}
+	return i
+}
+
 // checkRow looks at a row that may be no edge.
 func (t *textEdges) checkRow(r *row, src, dst string) (skip bool, err error) {
 	fields, width := r.fields, len(t.top.fields)
@@ -110,7 +147,7 @@ func (t *textEdges) checkRow(r *row, src, dst string) (skip bool, err error) {
 	case r.width == 1:
 		return false, fmt.Errorf("an edge needs two ends with %s between them, but the line is %s: pass --separator if something else "+
 			"stands between them, or --adjacency if a row is a node and its neighbours", t.sep, list(fields))
-	case t.numbered && !confirmed && len(src) >= 5 && strings.HasSuffix(normal(src), "total"):
+	case t.numbered && !confirmed && (isTotal(src) || isTotal(fields[0]) && isNumber(t.rows[0].field(0))):
 		return false, fmt.Errorf("%s looks like a row of totals: remove it, or pass --header or --no-header if it is an edge", list(fields))
 	case !confirmed && hasHeader && len(t.rows) > 0 && r.line == t.rows[0].line && src != "" &&
 		(t.numbered && len(t.rows) >= 10 && !hasDigit(src+dst) || src == dst && normal(src) == ""):
