@@ -11,8 +11,9 @@ import (
 // Origin is what a graph grew from. Members of one origin that stand at the same offsets have the same graph.
 type Origin struct {
 	GraphSettings
-	Bootstrap string           `json:"bootstrap,omitempty"` // a digest of BOOTSTRAP_FILE's events
-	StartFrom string           `json:"start_from"`          // the setting that chose the starts
+	Bootstrap string           `json:"bootstrap,omitempty"`  // a digest of BOOTSTRAP_FILE's events
+	FileRules int              `json:"file_rules,omitempty"` // the version of the rules that the file was read by; 0 is release 0.1.0's
+	StartFrom string           `json:"start_from"`           // the setting that chose the starts
 	Topics    map[string]Start `json:"topics"`
 }
 
