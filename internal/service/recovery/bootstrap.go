@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 
 	"example.com/treeline/codec"
@@ -18,11 +19,14 @@ import (
 	"example.com/treeline/pipeline"
 )
 
+// fileRules must be raised by a release that reads other events from a file than the last one did.
+const fileRules = 1
+
 func (s *State) bootstrap(ctx context.Context, options Options) error {
 	path := options.BootstrapFile
 	file, err := options.OpenEdges(ctx, path)
 	if err != nil {
-		return fmt.Errorf("%sBOOTSTRAP_FILE: %w", config.Prefix, err)
+		return fileError(err)
 	}
 	defer file.Close()
 	if file.Directed() != options.GraphSettings.Directed {
@@ -36,13 +40,13 @@ func (s *State) bootstrap(ctx context.Context, options Options) error {
 	s.Engine = pipeline.Restore(options.EngineOptions(s.Subset), exported.emptyState())
 	digest, events, err := s.applyFile(file, exported.Listed)
 	if err != nil {
-		return fmt.Errorf("%sBOOTSTRAP_FILE: %w", config.Prefix, err)
+		return fileError(err)
 	}
 	if err := options.Decoder.CheckInputs(exported.topics, exported.offsets); err != nil {
 		return SettingsError{fmt.Errorf("%s: %w. Set that again", path, err)}
 	}
 	options.Decoder.Restore(codec.State{Rows: file.Rows(), Topics: exported.topics})
-	s.Source, s.Origin.Bootstrap = File, digest
+	s.Source, s.Origin.Bootstrap, s.Origin.FileRules = File, digest, fileRules
 	s.Offsets, s.TopicIDs, s.Version = exported.offsets, exported.TopicIDs, exported.Version
 	origin := exported.Origin
 	if origin != nil && origin.NotIn(options.GraphSettings) == "" && options.StartFrom.Mode == config.StartComplete {
@@ -51,6 +55,15 @@ func (s *State) bootstrap(ctx context.Context, options Options) error {
 	}
 	options.Log.Info("loaded the bootstrap file", "path", path, "read_as", file.Description(), "events", events)
 	return nil
+}
+
+// fileError says what to do where the reader asks for a flag.
+func fileError(err error) error {
+	if namesFlag, _ := regexp.MatchString(`[ (]--[a-z]`, err.Error()); namesFlag {
+		err = fmt.Errorf("%w\nA bootstrap file takes no flags, so save it as CSV with the header src,dst. Add weight and ts only if they "+
+			"should count, and write them like 1577.55 and 2026-03-27", err)
+	}
+	return fmt.Errorf("%sBOOTSTRAP_FILE: %w", config.Prefix, err)
 }
 
 // withTopics drops the topics that are no longer read, whose edges now come from the file alone.

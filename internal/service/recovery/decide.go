@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -56,7 +57,7 @@ type Plan struct {
 }
 
 // Decide says where the member starts in each topic, and fails if the graph that it would then have must not be
-// published: with an [*OriginError] or a [*consumer.GapError].
+// published: with an [*OriginError], a [SettingsError] or a [*consumer.GapError].
 //
 // A member that was given the settings which the published graph began with starts where that one did, although
 // "latest" has moved on since. One that was told to begin otherwise replaces it.
@@ -88,6 +89,8 @@ func Decide(f Facts) (Plan, error) {
 	switch {
 	case diff == "":
 		plan.Final = true
+	case f.mayBeTheSameFile():
+		return plan, SettingsError{fmt.Errorf(fileReadOtherwise, config.Prefix, f.Published.StartFrom)}
 	case f.toldToReplace():
 		plan.Replaces = diff
 	default:
@@ -129,6 +132,18 @@ func (f Facts) followsPublished() bool {
 	own, published := f.Loaded.Origin, f.Published
 	return published != nil && published.GraphSettings == own.GraphSettings && published.Bootstrap == own.Bootstrap &&
 		(f.Source.hasOrigin() || published.StartFrom == f.StartFrom.String())
+}
+
+const fileReadOtherwise = `the published graph started from a bootstrap file as an earlier release read it, and %[1]sBOOTSTRAP_FILE now gives other edges. ` +
+	`The file may be the same, since more weights and dates are read now, so this member does not replace the graph. The ways out:
+  - keep the graph: copy another member's checkpoint into %[1]sSTATE_DIR, or set %[1]sBOOTSTRAP_FILE to what "treeline export" writes there
+  - build it anew from the file and what the topics still hold: stop every member, remove its checkpoints, and set %[1]sSTART_FROM to something other than %[2]s`
+
+// mayBeTheSameFile reports that the digests differ although the user may have changed nothing but the release.
+func (f Facts) mayBeTheSameFile() bool {
+	own, published := f.Loaded.Origin, f.Published
+	return f.Source == File && published.Bootstrap != "" && published.Bootstrap != own.Bootstrap && published.FileRules != own.FileRules &&
+		published.GraphSettings == own.GraphSettings && published.StartFrom == f.StartFrom.String()
 }
 
 func (f Facts) toldToReplace() bool {

@@ -28,6 +28,9 @@ func saved(origin *checkpoint.Origin) checkpoint.Header {
 func TestDecide(t *testing.T) {
 	const aTime = "2026-01-01T00:00:00Z"
 	file := checkpoint.Header{Origin: checkpoint.Origin{Bootstrap: "file"}}
+	reread := checkpoint.Header{Origin: checkpoint.Origin{Bootstrap: "reread", FileRules: fileRules}}
+	current := origin("complete", "file", 5)
+	current.FileRules = fileRules
 	directed := checkpoint.Header{Origin: checkpoint.Origin{GraphSettings: checkpoint.GraphSettings{Directed: true}}}
 	complete := origin("complete", "", 0)
 	for _, c := range []struct {
@@ -56,6 +59,11 @@ func TestDecide(t *testing.T) {
 		{"defaults never replace a start", "", Facts{Published: origin("latest", "", 50)}, "the published graph started at other offsets"},
 		{"defaults never replace a file", "", Facts{Published: origin("complete", "file", 0)}, "the published graph started from a bootstrap"},
 		{"a checkpoint never replaces", "latest", Facts{Source: Checkpoint, Loaded: saved(complete), Published: origin("latest", "", 50)}, "the published graph"},
+
+		{"a file that 0.1.0 read alike joins", "", Facts{Source: File, Loaded: reread, Published: origin("complete", "reread", 5)}, "at 5, final"},
+		{"one that it may have read otherwise stops", "", Facts{Source: File, Loaded: reread, Published: origin("complete", "file", 5)}, "the published graph started from a bootstrap file as an earlier"},
+		{"and replaces with another START_FROM", "earliest", Facts{Source: File, Loaded: reread, Published: origin("complete", "file", 5)}, "at 40, replacing"},
+		{"another file under the same rules replaces", "", Facts{Source: File, Loaded: reread, Published: current}, "at 40, replacing"},
 
 		{"an unrecorded origin and earliest", "earliest", Facts{Unrecorded: true}, "gap in topic edges, partition 0: offsets 0 to 39"},
 		{"an unrecorded origin and a file", "", Facts{Source: File, Loaded: file, Unrecorded: true}, "gap in topic edges"},
