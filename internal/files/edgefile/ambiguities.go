@@ -72,13 +72,13 @@ func notIDs(rows []row, column, other int, hasHeader, hasSpare bool) (cause, oth
 	const choose = "say which columns are the ends with --src and --dst"
 	only := func(is func(string) bool) bool { return every(rows, column, is) && !every(rows, other, is) }
 	switch {
-	case every(rows, column, isWholeFraction) && every(rows, other, isInteger):
+	case every(rows, column, wholeFraction().MatchString) && every(rows, other, isInteger):
 		return "writes ids like 12.0, which is another node than 12", "export the ids as integers"
-	case slices.ContainsFunc(columnOf(rows, column), isRounded):
+	case slices.ContainsFunc(columnOf(rows, column), roundedNumber().MatchString):
 		return "has ids like 1.23E+17, which is how a spreadsheet or a float rounds long numbers", "export the ids as text"
 	case most(columnOf(rows, column), hasUnpairedBracket):
 		return "has brackets that are not paired, so its ids may be cut in two", "remove the brackets around a row, or put tabs between the ids, or pass --separator"
-	case every(rows, column, isArrow):
+	case every(rows, column, arrow().MatchString):
 		return "holds arrows, and no ids", choose
 	case holdsLists(columnOf(rows, column), columnOf(rows, other)):
 		return "may hold lists of neighbours", "pass --adjacency"

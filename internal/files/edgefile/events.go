@@ -164,7 +164,7 @@ func (r *Reader) openParquet() error {
 	r.read = func(out *batcher) error {
 		return t.scan(c.at.list(), false, func(row *row) error {
 			src, dst := row.fields[c.at.src], row.fields[c.at.dst]
-			if hasFloats && (isRounded(src) || isRounded(dst)) {
+			if hasFloats && (roundedNumber().MatchString(src) || roundedNumber().MatchString(dst)) {
 				return errors.New("an id is stored as a float, and is too long to be exact: export the ids as integers or text")
 			}
 			if r.opts.Progress != nil && row.line%(1<<16) == 0 {

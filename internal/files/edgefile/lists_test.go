@@ -35,7 +35,7 @@ func TestReadIDs(t *testing.T) {
 		}
 	}
 	for content, cause := range map[string]string{
-		"1,2,3\n": "one id a line", "1\ta\n2\tb\n": "tabs", "a\nZo\xeb\n": "line 2", "id,n\n,1\n": "empty", "1 a\n2 b\n": "spaces",
+		"1,2,3\n": "one id a line", "1\ta\n2\tb\n": "tabs", "a\nZo\xeb\n": "line 2", "id,n\n,1\n": "empty", "id,n\na,1,2\n": "3 fields", "1 a\n2 b\n": "spaces",
 		`{"id":1.5}`: "integer", `{"who":1}`: `"id"`, `{"id":1}` + "\n" + `{"id":`: "line 2",
 	} {
 		if got, err := ReadIDs(t.Context(), fileWith(t, content)); err == nil || !strings.Contains(err.Error(), cause) {

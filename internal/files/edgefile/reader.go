@@ -4,7 +4,7 @@
 //  1. A format that declares itself is read as it declares (declarations.go).
 //  2. A header is believed (layout.go, names.go).
 //  3. With no header, the first two columns are the ends (columns.go).
-//  4. What can be read in two ways stops, with the flags for both (ambiguities.go, spelling.go).
+//  4. What can be read in two ways stops, with the flags for both (ambiguities.go, spelling.go, times.go).
 package edgefile
 
 import (

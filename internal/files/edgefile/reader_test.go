@@ -164,6 +164,11 @@ func TestDetails(t *testing.T) {
 		{content: "Report\nwho,whom,sum,weight\na,b,2,-1\n", opts: Options{Src: "Whom", Dst: "who", Weight: "sum"}, want: "b>a*2"},
 		{content: "src,dst,weight\na,b,-1\n", opts: Options{Weight: "none"}, want: "a>b"},
 		{content: "title\nfan:idol\na:b\n", opts: Options{Skip: 1, Header: true, Separator: ":"}, want: "a>b"},
+		{content: "node1 node2\nnode2 node3\n", opts: Options{Header: true}, want: "node2>node3"},
+		{content: "Made,today\n\nsrc,dst\na,b\n", want: "a>b"},
+		{content: "1 2\n#to be checked\n2 3\n", want: "1>2 2>3"},
+		{content: "r2d2 leia\nhan luke\nluke c3po\nhan c3po\nluke han\nc3po han\n", want: "r2d2>leia han>luke luke>c3po han>c3po luke>han c3po>han"},
+		{content: "idol,fan\na,b\n", opts: Options{Src: "fan"}, want: "b>a"},
 		{content: "# Undirected graph: x\n1 2\n", want: "~ 1>2"},
 		{content: "# Undirected graph: x\n1 2\n", settings: "DIRECTED=true", want: "1>2"},
 		{content: "# This is an undirected graph.\n1 2\n", want: "~ 1>2"},
@@ -284,8 +289,8 @@ func TestRowsAcrossChunks(t *testing.T) {
 func TestTheShortCutForNumbersChangesNothing(t *testing.T) {
 	for _, sep := range []string{" ", "\t", ","} {
 		var top strings.Builder
-		for i := range 30_000 { // more than a chunk
-			fmt.Fprint(&top, "0", i, sep, i%977, "\n")
+		for i := range 1500 { // more than the sample, and than a chunk
+			fmt.Fprintf(&top, "%0180d%s%d\n", i, sep, i%977)
 		}
 		for _, odd := range []string{"", "# note", "7_x", "x_7", "7_8_9", "7__8", "7_", "_7", "7", "-7_8", `"7"_8`, "7_" + strings.Repeat("8", event.MaxIDBytes+1)} {
 			content := top.String() + strings.ReplaceAll(odd+"\n5_6\n", "_", sep)

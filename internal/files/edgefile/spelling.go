@@ -51,7 +51,7 @@ func (s *spelling[T]) observe(text string) (value T, twoWays bool, err error) {
 		err = fmt.Errorf("%s is not spelled like the others in its column, where one like it %s", event.Quote(text), s.question)
 	case err != nil:
 		s.settled, s.second = true, true
-		return other, false, nil
+		value, err = other, nil
 	}
 	return value, !s.settled && err == nil && value != other, err
 }
@@ -63,6 +63,11 @@ func (s *spelling[T]) parse(text string) (T, error) {
 	}
 	s.settled = s.settled || twoWays
 	return value, err
+}
+
+func (s *spelling[T]) canParse(text string) bool {
+	_, err := s.parse(text)
+	return err == nil
 }
 
 func newWeights(opts *Options, values iter.Seq[string]) *spelling[float64] {

@@ -37,6 +37,7 @@ func (r *Reader) openText() error {
 		r.declared.twoKinds = "MovieLens's users and movies"
 	}
 	t.lines.skipTo(t.header.line)
+	t.rows = slices.DeleteFunc(t.rows, t.isRemark)
 	width := max(2, len(t.top.fields))
 	for _, row := range t.rows {
 		width = max(width, len(row.fields))
@@ -129,19 +130,20 @@ func skipDigits(text string, i int) int {
 	return i
 }
 
+// isRemark knows a comment like "#to do", with no space after its sign, by its number of fields.
+func (t *textEdges) isRemark(r row) bool {
+	return hasCommentSign(r.fields[0]) && t.opts.Comments == "" && len(r.fields) != len(t.top.fields) && (t.sep == blanks || len(r.fields) == 1)
+}
+
 // checkRow looks at a row that may be no edge.
 func (t *textEdges) checkRow(r *row, src, dst string) (skip bool, err error) {
 	fields, width := r.fields, len(t.top.fields)
 	hasHeader, confirmed := t.header.fields != nil, t.opts.Header || t.opts.NoHeader
-	if hasCommentSign(fields[0]) && t.opts.Comments == "" {
-		switch {
-		case len(fields) != width && (t.sep == blanks || len(fields) == 1):
-			return true, nil
-		case !hasHeader || t.numbered && t.converter.at.src == 0:
-			return false, fmt.Errorf("%s may be a comment or an edge: pass --comments '%c' or --comments none", list(fields), fields[0][0])
-		}
-	}
 	switch {
+	case t.isRemark(*r):
+		return true, nil
+	case hasCommentSign(fields[0]) && t.opts.Comments == "" && (!hasHeader || t.numbered && t.converter.at.src == 0):
+		return false, fmt.Errorf("%s may be a comment or an edge: pass --comments '%c' or --comments none", list(fields), fields[0][0])
 	case hasHeader && slices.Equal(fields, t.header.fields): // files were joined
 		return true, nil
 	case r.width == 1:

@@ -24,13 +24,10 @@ func (r *Reader) findTimes(values iter.Seq[string], column string, isGuess bool)
 		return times, err
 	case r.settings.TTL > 0:
 		return nil, fmt.Errorf("the column %s holds neither dates nor recent Unix times: pass --time with the column that edges expire by", column)
+	case all(sample, isTime) && all(sample, times.canParse):
+		return times, nil
 	}
-	for _, text := range sample {
-		if _, err := times.parse(text); err != nil || !isTime(text) {
-			return nil, nil
-		}
-	}
-	return times, nil
+	return nil, nil
 }
 
 // newTimes takes numbers for Unix times, unless most of the first ones look like dates.

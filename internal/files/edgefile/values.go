@@ -22,14 +22,11 @@ func isNumber(text string) bool {
 
 func isFraction(text string) bool { return strings.Contains(text, ".") && isNumber(text) }
 
-func isWholeFraction(text string) bool {
-	whole, ok := strings.CutSuffix(text, ".0")
-	return ok && isInteger(whole)
-}
-
-func isRounded(text string) bool {
-	return strings.Contains(text, "E+") && strings.IndexAny(text, ".,") == 1 && isNumber(strings.Replace(text, ",", ".", 1))
-}
+var (
+	wholeFraction = pattern(`^-?\d+\.0$`)
+	roundedNumber = pattern(`^-?\d[.,]\d*E\+\d+$`)
+	arrow         = pattern(`^(->|--|=>|<->|-->|→)$`)
+)
 
 func isQuantity(text string) bool {
 	return isNumber(strings.Replace(text, ",", ".", 1)) || isDate(text)
@@ -39,10 +36,6 @@ func isQuantity(text string) bool {
 func isWord(text string) bool { return text != "" && text[0] != '{' && !isQuantity(text) }
 
 func isTotal(text string) bool { return len(text) >= 5 && strings.HasSuffix(normal(text), "total") }
-
-func isArrow(text string) bool {
-	return slices.Contains([]string{"->", "--", "=>", "<->", "-->", "→"}, text)
-}
 
 func hasUnpairedBracket(text string) bool {
 	return slices.ContainsFunc([]string{"()", "[]", "{}"}, func(pair string) bool {
