@@ -17,6 +17,8 @@ type Record struct {
 type Counts struct {
 	Ignored   int64 // records whose op is in IGNORE_ACTIONS
 	Reordered int64 // events that came after a later change to their edge, and were put in their place
+	// PastHorizon counts the inserts with no key of their edge that are older than a removal which is forgotten.
+	PastHorizon int64
 }
 
 // Decoder turns records into events. It remembers the edge that each table row made and the recent events, so it

@@ -9,11 +9,30 @@ import (
 
 // readAction returns what d.value's op and its soft-delete field say.
 func (d *Decoder) readAction(names *fields) (Action, error) {
-	action, err := d.in.ops.Parse(d.value.find(&names.op).text())
+	word := d.value.find(&names.op).text()
+	action, err := d.in.ops.Parse(word)
+	if word == "" && !d.value.isRow {
+		err = d.checkNoOtherOp()
+	}
 	if deleted := d.value.column(&names.deleted); deleted != "" && IsSet(deleted.text()) {
 		action = action.Deleted()
 	}
 	return action, err
+}
+
+// checkNoOtherOp refuses a record that would be an insert for want of an op, but has a removal's word under another
+// name that a file's op may have.
+func (d *Decoder) checkNoOtherOp() error {
+	for _, name := range [...]string{"op", "operation", "action"} {
+		word := d.value.get(name).text()
+		if word == "" {
+			continue
+		}
+		if action, found := d.in.ops.find(word); found && action.Op != event.Insert {
+			return fmt.Errorf("the record has no op, but its field %q says %s: name that field in %sOP_FIELD", name, event.Quote(word), d.in.settings)
+		}
+	}
+	return nil
 }
 
 // readEdge reads the rest of d.value. The event happened at the time implied, unless it has its own.

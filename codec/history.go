@@ -61,9 +61,10 @@ type History struct {
 // leaving costs nothing.
 type history struct {
 	History
-	clock        *clock
-	buckets      []int64 // a power of two, and no fewer than the entries
-	deletedNodes int     // how many of the entries are of a DeleteNode
+	clock         *clock
+	buckets       []int64 // a power of two, and no fewer than the entries
+	deletedNodes  int     // how many of the entries are of a DeleteNode
+	forgotRemoval int64   // the newest time of a removal that has left
 }
 
 func restoreHistory(saved History, clock *clock) *history {
@@ -143,8 +144,12 @@ func (h *history) index(n int64) {
 }
 
 func (h *history) dropOldest() {
-	if h.entry(h.first).op == event.DeleteNode {
+	oldest := h.entry(h.first)
+	if oldest.op == event.DeleteNode {
 		h.deletedNodes--
+	}
+	if oldest.op != event.Insert {
+		h.forgotRemoval = max(h.forgotRemoval, oldest.at.time)
 	}
 	h.first++
 	if h.first%chunkEntries == 0 {

@@ -40,17 +40,8 @@ func (d *Decoder) sequence(events []event.Event, e event.Event) []event.Event {
 	if d.in.oneTopic && d.topic.partitions == 1 && len(d.topic.Partitions) == 1 {
 		return append(events, e)
 	}
-	// An insert that is keyed by its edge is looked at only if that edge's events are being remembered anyway.
-	remember := e.Op != event.Insert || !d.in.oneTopic || !d.keyDecidesPartition(&e)
-	if !remember && h.Len() == 0 {
-		return append(events, e)
-	}
 	hash := d.edgeHash(&e)
 	last := h.newest(hash)
-	if !remember && last == 0 {
-		return append(events, e)
-	}
-
 	own := entry{hash: hash, at: at, latest: at, time: e.Time, weight: e.Weight, lane: d.lane(), kind: h.kindNumber(e.Kind), op: e.Op, leads: true}
 	if last != 0 && h.entry(last).latest.compare(at) >= 0 {
 		before := h.entry(last)
@@ -61,15 +52,20 @@ func (d *Decoder) sequence(events []event.Event, e event.Event) []event.Event {
 		own.at = before.at
 	}
 	h.add(own)
-	// A newer insert that is not remembered, being keyed, shows by the edge's time.
-	if last == 0 && e.Op != event.Insert && d.newest > d.partition.Newest && !d.keyDecidesPartition(&e) {
-		e.Time, e.Bounded = d.partition.Newest, true
+	switch {
+	case last != 0:
+	case e.Op == event.Insert:
+		if at.time < h.forgotRemoval && !d.keyDecidesPartition(&e) {
+			d.counts.PastHorizon++
+		}
+	case d.newest > d.partition.Newest && !d.keyDecidesPartition(&e):
+		e.Time, e.Bounded = d.partition.Newest, true // a newer insert that is forgotten shows by the edge's time
 	}
 	return append(events, e)
 }
 
-// keyDecidesPartition reports whether the record's key holds an end of the edge, so that the edge's other records
-// will have that key too. An undirected edge's key must hold both, in sorted order.
+// keyDecidesPartition reports whether the record's key holds an end of the edge, so that its forgotten records
+// had that key too. An undirected edge's key must hold both, in sorted order.
 func (d *Decoder) keyDecidesPartition(e *event.Event) bool {
 	key := d.record.Key
 	if len(key) == 0 {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -87,6 +88,8 @@ func TestOrderOfOneEdge(t *testing.T) {
 		"a keyed insert before an unkeyed delete": {[]Record{unkeyed(0, at+1, remove), keyed(unkeyed(1, at, insert))}, false},
 		"an unkeyed insert before a keyed delete": {[]Record{keyed(unkeyed(0, at+1, remove)), unkeyed(1, at, insert)}, false},
 		"a keyed insert after an unkeyed delete":  {[]Record{keyed(unkeyed(0, at+1, insert)), unkeyed(1, at, remove)}, true},
+		"two producers with different keys":       {[]Record{keyed(unkeyed(0, at+1, insert)), {Topic: "edges", Partition: 1, Time: at, Key: []byte("b"), Value: []byte(remove)}}, true},
+		"one key, after partitions were added":    {[]Record{keyed(unkeyed(1, at+1, insert)), keyed(unkeyed(0, at, remove))}, true},
 		"a timestamp in seconds":                  {[]Record{unkeyed(0, at-1, remove), unkeyed(1, at/1000, insert)}, true},
 		"a timestamp in microseconds":             {[]Record{unkeyed(0, at*1000, insert), unkeyed(1, at+1, remove)}, false},
 		"a timestamp in the year 2999":            {[]Record{unkeyed(0, at, "{\"src\":1,\"dst\":1}"), unkeyed(0, 32472144000000, insert), unkeyed(1, at+1, remove)}, false},
@@ -108,11 +111,6 @@ func TestHistoryHoldsOnlyWhatMayBeOvertaken(t *testing.T) {
 		return state.History.Len()
 	}
 	m.feed("a", `{"src":"a","dst":"b"}`)
-	m.feed(`["10","7"]`, `{"src":10,"dst":7}`)
-	if remembered() != 0 {
-		t.Error("inserts that are keyed by their edge are remembered")
-	}
-	m.feed("1d7f-10a", `{"src":10,"dst":7}`)
 	m.feed("", `{"src":"a","dst":"c"}`)
 	if remembered() != 2 {
 		t.Errorf("%d of 2 events are remembered", remembered())
@@ -122,6 +120,44 @@ func TestHistoryHoldsOnlyWhatMayBeOvertaken(t *testing.T) {
 	m.feed("", `{"src":"a","dst":"d"}`)
 	if remembered() != 0 {
 		t.Errorf("%d events are remembered past the horizon, or of a topic with one partition", remembered())
+	}
+}
+
+func TestAnInsertThatMayUndoAForgottenDeleteIsCounted(t *testing.T) {
+	m := newReplica(t)
+	m.mustRead(unkeyed(0, m.now, `{"src":"a","dst":"b","op":"delete"}`))
+	old := fmt.Sprintf(`"ts":%d}`, m.now-1)
+	m.now += OrderHorizon.Milliseconds() + 1
+	m.mustRead(unkeyed(0, m.now, `{"src":"c","dst":"d"}`))
+	m.restart()
+	for _, c := range []struct {
+		key, value string
+		want       int64
+	}{
+		{"", `{"src":"a","dst":"b",` + old, 1},
+		{"", `{"src":"a","dst":"e"}`, 0},
+		{"a", `{"src":"a","dst":"f",` + old, 0},
+		{"1d7f-10a", `{"src":10,"dst":7,` + old, 1},
+	} {
+		m.feed(c.key, c.value)
+		if got := m.decoder.TakeCounts().PastHorizon; got != c.want {
+			t.Errorf("%s with the key %q counts %d", c.value, c.key, got)
+		}
+	}
+}
+
+func TestADeleteInAnotherFieldIsNoInsert(t *testing.T) {
+	m := newReplica(t)
+	for value, refused := range map[string]bool{
+		`{"src":"a","dst":"b","action":"delete"}`:               true,
+		`{"src":"a","dst":"b","operation":"DELETE"}`:            true,
+		`{"src":"a","dst":"b","action":"like"}`:                 false,
+		`{"src":"a","dst":"b","op":"insert","action":"delete"}`: false,
+	} {
+		events, err := m.decoder.Decode(nil, unkeyed(0, m.now, value))
+		if refused != (len(events) == 0) || refused != strings.Contains(fmt.Sprint(err), "TREELINE_OP_FIELD") {
+			t.Errorf("%s gives %v, %v", value, events, err)
+		}
 	}
 }
 

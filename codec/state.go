@@ -27,6 +27,9 @@ type TopicState struct {
 	Prefixes   []string         `json:"prefixes,omitempty"`
 	Partitions []PartitionState `json:"partitions,omitempty"`
 
+	// ForgotRemoval is the newest time of a removal, in any topic, that has left the history.
+	ForgotRemoval int64 `json:"forgot_removal,omitempty"`
+
 	HasRows bool `json:"has_rows,omitempty"` // it holds the changes of a table with a key
 	// Table is the first table seen. On a topic that is a whole input, its rows need not be remembered.
 	Table       string `json:"table,omitempty"`
@@ -131,6 +134,7 @@ func (d *Decoder) Snapshot() State {
 		History:  d.history.snapshot(),
 	}
 	for name, t := range d.topics {
+		t.ForgotRemoval = d.history.forgotRemoval
 		state.Topics[name] = t.clone()
 	}
 	return state
@@ -141,14 +145,15 @@ func (d *Decoder) Restore(state State) {
 	d.topic = nil
 	d.newest = 0
 	d.topics = map[string]*topic{}
+	d.history = restoreHistory(state.History, &d.clock)
 	for name, t := range state.Topics {
+		d.history.forgotRemoval = max(d.history.forgotRemoval, t.ForgotRemoval)
 		t.Prefixes = d.ownPrefixes(name)
 		d.topicNamed(name).TopicState = t.clone()
 		for _, p := range t.Partitions {
 			d.newest = max(d.newest, p.Newest)
 		}
 	}
-	d.history = restoreHistory(state.History, &d.clock)
 	d.rows = newRowTable(&d.options, &d.clock)
 	if state.Rows == nil {
 		return

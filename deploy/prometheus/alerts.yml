@@ -49,6 +49,11 @@ groups:
         labels: {severity: warning}
         annotations: {summary: Records wait behind a transaction that does not end.}
 
+      - alert: TreelineEventsTooLate
+        expr: increase(treeline_past_horizon_events_total[10m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: Late inserts with no key may have brought back deleted edges.}
+
       - alert: TreelineSettingsDiffer
         expr: max by (namespace, job, setting) (treeline_setting_differs) > 0
         for: 30m

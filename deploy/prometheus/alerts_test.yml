@@ -55,6 +55,7 @@ tests:
       - {series: 'treeline_repaired_keys_total{job="pair", instance="a"}', values: 0+1x40}
       - {series: 'treeline_takeovers_total{job="pair", instance="a"}', values: 0+1x40}
       - {series: 'treeline_uncommitted_records{job="pair", instance="a"}', values: 60000x40}
+      - {series: 'treeline_past_horizon_events_total{job="pair", instance="a"}', values: 0+1x40}
       - {series: 'treeline_setting_differs{job="pair", instance="b", setting="EDGE_TTL"}', values: 1x40}
     promql_expr_test:
       - expr: *firing
@@ -65,6 +66,7 @@ tests:
           - {labels: '{alertname="TreelineLagging"}', value: 1}
           - {labels: '{alertname="TreelineSlowToPublish"}', value: 1}
           - {labels: '{alertname="TreelineDeadLetters"}', value: 1}
+          - {labels: '{alertname="TreelineEventsTooLate"}', value: 1}
           - {labels: '{alertname="TreelineCheckpointStale"}', value: 1}
           - {labels: '{alertname="TreelineOverLimit"}', value: 1}
           - {labels: '{alertname="TreelineRepairing"}', value: 1}

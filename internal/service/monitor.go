@@ -125,8 +125,10 @@ func (m *monitor) readBatch(b *intake.Batch) {
 	m.metrics.Rejected.Add(float64(len(b.DeadLetters)))
 	m.metrics.Ignored.Add(float64(b.Counts.Ignored))
 	m.metrics.Reordered.Add(float64(b.Counts.Reordered))
+	m.metrics.PastHorizon.Add(float64(b.Counts.PastHorizon))
 	now := time.Now()
 	m.update(func() {
+		m.logPastHorizon(b.Counts.PastHorizon)
 		m.status.Records += int64(b.Records)
 		m.status.Rejected += int64(len(b.DeadLetters))
 		m.status.Lag, m.mostlyRejected = b.Lag, b.MostlyRejected

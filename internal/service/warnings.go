@@ -19,6 +19,7 @@ type warnings struct {
 		at                time.Time
 		unseen, overLimit int
 	}
+	pastHorizonAt  time.Time
 	unusedPatterns []string
 	leaderSettings string
 	diffs          []settingDiff
@@ -31,6 +32,13 @@ func (m *monitor) logExpired(stats pipeline.Stats) {
 		m.log.Warn("some inserts had expired when they came: their times lie "+config.Prefix+"EDGE_TTL or more behind the graph's clock",
 			"count", stats.Expired-last.count, "clock", event.FormatTime(stats.EventTime))
 		last.at, last.count = time.Now(), stats.Expired
+	}
+}
+
+func (m *monitor) logPastHorizon(count int64) {
+	if count > 0 && time.Since(m.pastHorizonAt) > repeatAfter {
+		m.log.Warn("some inserts came too late to be put in order, and may bring back deleted edges: give each edge's records one key", "count", count)
+		m.pastHorizonAt = time.Now()
 	}
 }
 

@@ -16,7 +16,7 @@ const namespace = "treeline"
 // Metrics is one service's registry.
 type Metrics struct {
 	Records, Rejected, DeadLetters, SelfLoops prometheus.Counter
-	Ignored, Reordered, Expired               prometheus.Counter
+	Ignored, Reordered, PastHorizon, Expired  prometheus.Counter
 	Windows, VectorsWritten, LeavesRefactored prometheus.Counter
 	ListTests, ListHits, PopularHits          prometheus.Counter
 	RankerFits                                prometheus.Counter
@@ -63,6 +63,7 @@ func New(read func() Gauges) *Metrics {
 		Rejected:           counter("rejected_records_total", "Records that this member could not use, replays included."),
 		DeadLetters:        counter("dead_letters_total", "Bad records that this member wrote to the dead-letter topic, or logged where there is none."),
 		Ignored:            counter("ignored_records_total", "Records whose op is in IGNORE_ACTIONS."),
+		PastHorizon:        counter("past_horizon_events_total", "Inserts with no key of their edge that came too late to be put in order."),
 		Reordered:          counter("reordered_events_total", "Events that came after a later change in another partition, and were put in their place."),
 		Expired:            counter("expired_on_arrival_total", "Inserts whose time lay EDGE_TTL or more behind the graph's clock."),
 		SelfLoops:          counter("self_loops_total", "Events from a node to itself, which are skipped."),
