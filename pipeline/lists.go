@@ -44,6 +44,9 @@ func (e *Engine) ListStats() recommend.Stats { return e.lists.Stats() }
 // Relist has Lists return every list again. With inherited, readers have another engine's lists until then.
 func (e *Engine) Relist(inherited bool) { e.lists.ReportAll(inherited) }
 
+// AdoptLists takes note, after a Step, of another engine's lists. It returns those that are wrong by now, corrected.
+func (e *Engine) AdoptLists(lists []List) []List { return e.lists.Adopt(lists) }
+
 // ListsOf computes, after a Step, the lists of those ids that are served.
 func (e *Engine) ListsOf(ids []string) []List { return e.lists.Compute(ids) }
 

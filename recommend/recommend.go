@@ -77,6 +77,7 @@ const (
 	notServed listState = iota
 	noList
 	unknownList // one that another engine made
+	adoptedList // likewise, but its items are known
 	knownList
 )
 
@@ -124,7 +125,7 @@ func (l *Lists) Update(change Change) (corrected []List) {
 			unknown = append(unknown, node)
 		case noList:
 			l.schedule.push(&l.schedule.newcomers, node)
-		case knownList:
+		case adoptedList, knownList:
 			corrected = l.followOwner(corrected, node)
 		}
 	}
@@ -272,19 +273,44 @@ func (l *Lists) named(items []item) []Scored {
 }
 
 // ReportAll has Next return every list again. With inherited, readers have lists of another engine's until then,
-// and an owner whose edges change gets its new one from Update.
+// and until Adopt has seen one, an owner whose edges change gets its new one from Update.
 func (l *Lists) ReportAll(inherited bool) {
-	state := noList
-	if inherited {
-		state = unknownList
-	}
 	for node := range l.owners {
-		if l.owners[node].state != notServed {
-			l.setState(graph.Node(node), state)
-			l.owners[node].items = nil
+		switch o := &l.owners[node]; {
+		case o.state == notServed:
+		case !inherited:
+			l.setState(graph.Node(node), noList)
+			o.items = nil
+		case o.state >= adoptedList:
+			l.setState(graph.Node(node), adoptedList)
+		default:
+			l.setState(graph.Node(node), unknownList)
 		}
 	}
 	l.markAll()
+}
+
+// Adopt takes note of another engine's lists, which are then kept free of neighbours and of nodes that no list may
+// hold, long before all are renewed. It returns those that hold one now, without it.
+func (l *Lists) Adopt(lists []List) (corrected []List) {
+	for _, list := range lists {
+		node, found := l.graph.Find(list.ID)
+		if !found || int(node) >= len(l.owners) || l.owners[node].state == notServed || l.owners[node].state == knownList {
+			continue
+		}
+		o, arcs := &l.owners[node], l.graph.Arcs(graph.Out, node)
+		o.items, o.degree = make([]item, 0, len(list.Items)), int32(len(arcs.Heads))
+		for _, scored := range list.Items {
+			if target, found := l.graph.Find(scored.ID); found && l.scene.mayList(target) && !arcs.Has(target) {
+				o.items, l.held[target] = append(o.items, item{Key: target, Score: scored.Score}), true
+			}
+		}
+		l.setState(node, adoptedList)
+		if len(o.items) < len(list.Items) {
+			corrected = append(corrected, l.listOf(node))
+		}
+	}
+	return corrected
 }
 
 // Compute returns the lists of those ids that have one, at once. They do not count as reported.

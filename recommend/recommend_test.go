@@ -213,3 +213,36 @@ func TestBackgroundWorkSaysWhenListsAreDue(t *testing.T) {
 		}
 	})
 }
+
+func TestInheritedListsAreCorrectedBeforeTheyAreRenewed(t *testing.T) {
+	r := newRig(true, Options{Length: 5}).load(shop(3000, false))
+	var owners []string
+	for id := range r.read {
+		owners = append(owners, id)
+	}
+	old := r.lists.Compute(owners)
+	for i := range old {
+		old[i].Items = append(old[i].Items, Scored{ID: "deleted"})
+	}
+	first, second := r.read["user0"][0], r.read["user0"][1]
+	r.lists.ReportAll(false)
+	r.lists.ReportAll(true)
+	r.take(old)
+	r.lists.SetHidden(first, true)
+	r.step("")
+	r.take(r.lists.Adopt(old))
+	if r.holders(first)+r.holders("deleted") > 0 || r.holders(second) == 0 {
+		t.Fatalf("the hidden node is in %d lists, the deleted in %d, and another in %d", r.holders(first), r.holders("deleted"), r.holders(second))
+	}
+	r.lists.SetHidden(second, true)
+	r.step("")
+	r.take(r.lists.scan())
+	if r.holders(second) > 0 {
+		t.Errorf("a node that was hidden after the takeover is in %d lists", r.holders(second))
+	}
+	r.writes = nil
+	r.settle()
+	if renewed := len(slices.Compact(slices.Sorted(slices.Values(r.writes)))); renewed != len(owners) {
+		t.Errorf("%d of %d lists are renewed", renewed, len(owners))
+	}
+}

@@ -91,7 +91,7 @@ func TestKafkaACLs(t *testing.T) {
 }
 
 // redisACL is the one that docs/security.md lists.
-const redisACL = "~treeline:* +eval +scan +hgetall +hget +hmget +hset +del +exists +zadd +sadd +srem +scard"
+const redisACL = "~treeline:* +eval +scan +hgetall +hget +hmget +hset +del +exists +zadd +zrevrange +sadd +srem +scard"
 
 func grant(t *testing.T, server *testbed.Redis, user, rules string) {
 	testbed.Must(t, server.Client.ACLSetUser(t.Context(), user, append(strings.Fields(redisACL+" "+rules), "on", ">"+password)...).Err())

@@ -16,8 +16,9 @@ func (l *loop) list() {
 		return
 	}
 	started := time.Now()
+	adopted := l.adoptLists()
 	lists, more := l.engine.Lists()
-	l.listsDue = more
+	lists, l.listsDue = append(adopted, lists...), more
 	if len(lists) > 0 {
 		for term := range l.currentTerms {
 			term.SubmitLists(lists)
@@ -26,6 +27,17 @@ func (l *loop) list() {
 	}
 	l.submitPopular()
 	l.options.OnLists(l.engine.ListStats())
+}
+
+// adoptLists shows the engine what the terms have read of their predecessors' lists, and returns its corrections.
+func (l *loop) adoptLists() (corrected []pipeline.List) {
+	if l.window.isOpen() {
+		return nil
+	}
+	for term := range l.currentTerms {
+		corrected = append(corrected, l.engine.AdoptLists(term.TakeInheritedLists())...)
+	}
+	return corrected
 }
 
 // submitPopular passes the popular list on if it has changed.

@@ -150,10 +150,11 @@ type term struct {
 	begunIn []string
 }
 
-func (t *term) Shard() shard.Shard           { return t.shard }
-func (t *term) Inherited() publish.Inherited { return publish.Inherited{} }
-func (t *term) Behind() bool                 { return t.behind.Load() }
-func (t *term) Busy() bool                   { return false }
+func (t *term) Shard() shard.Shard                  { return t.shard }
+func (t *term) Inherited() publish.Inherited        { return publish.Inherited{} }
+func (t *term) TakeInheritedLists() []pipeline.List { return nil }
+func (t *term) Behind() bool                        { return t.behind.Load() }
+func (t *term) Busy() bool                          { return false }
 
 func (t *term) Begin(_ publish.Source, space, _ string, window publish.Window) {
 	t.Submit(window)

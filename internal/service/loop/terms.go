@@ -30,6 +30,7 @@ type Claim struct {
 type Term interface {
 	Shard() shard.Shard
 	Inherited() publish.Inherited
+	TakeInheritedLists() []pipeline.List
 	Begin(source publish.Source, space, origin string, window publish.Window)
 	Submit(publish.Window)
 	SubmitSweep(*pipeline.Update)

@@ -80,6 +80,9 @@ func (t *Term) turn(ctx context.Context, heartbeat bool) error {
 	if err := t.flushBackground(ctx, max(backgroundBatch, written/4)); err != nil {
 		return err
 	}
+	if err := t.readInheritedLists(ctx); err != nil {
+		return err
+	}
 	if err := t.flushSet(ctx, time.Since(started)/4); err != nil || !heartbeat {
 		return err
 	}

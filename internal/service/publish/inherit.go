@@ -215,6 +215,8 @@ func (t *Term) removeInherited() {
 	for _, id := range ids.Lists {
 		if _, found := t.vectors.find(id); !found || !t.publisher.options.Lists {
 			t.lists.delete(id)
+		} else {
+			t.oldLists.unread = append(t.oldLists.unread, id)
 		}
 	}
 	if t.shard.IsFirst() && !t.publisher.options.Lists {

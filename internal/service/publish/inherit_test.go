@@ -9,6 +9,7 @@ import (
 
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
+	"example.com/treeline/pipeline"
 )
 
 type savedText string
@@ -89,5 +90,28 @@ func TestTheTrackedSetLosesWhatAnEarlierTermLeft(t *testing.T) {
 		if got := slices.Sorted(slices.Values(r.Redis.SMembers(t.Context(), r.Key("tracked")).Val())); !slices.Equal(got, ids) {
 			t.Errorf("the set is %q, want %q", got, ids)
 		}
+	}
+}
+
+func TestATermReadsTheListsThatItInherits(t *testing.T) {
+	r := rigOn(t, testbed.NewKafka(t), testbed.NewRedis(t))
+	old := r.lead(numbered(3000, 1))
+	for id := range numbered(3000, 1) {
+		old.SubmitLists([]pipeline.List{{ID: id, Items: []pipeline.Scored{{ID: "best", Score: 0.75}, {ID: id + "x", Score: 0.25}}}})
+	}
+	for len(old.lists.queues[background]) > 0 {
+		r.turn(old)
+	}
+	term := r.lead(numbered(2500, 1))
+	lists := term.TakeInheritedLists()
+	r.turn(term, term)
+	lists = append(lists, term.TakeInheritedLists()...)
+	if len(lists) != 2500 || !slices.Equal(lists[0].Items, []pipeline.Scored{{ID: "best", Score: 0.75}, {ID: lists[0].ID + "x", Score: 0.25}}) {
+		t.Fatalf("it reads %d lists: %.100v", len(lists), lists)
+	}
+
+	testbed.Must(t, r.Redis.Do(t.Context(), "ACL", "SETUSER", "default", "-zrevrange").Err())
+	if lists := r.lead(numbered(2500, 2)).TakeInheritedLists(); len(lists) > 0 {
+		t.Errorf("under the ACL of release 0.1.0 it reads %d lists", len(lists))
 	}
 }

@@ -40,6 +40,7 @@ type Term struct {
 	tracked   trackedTable
 	set       setTable
 	space     pendingSpace
+	oldLists  inheritedLists
 
 	version     int64  // the last that was given out
 	nextVersion *int64 // for what was submitted since; nil if nothing was

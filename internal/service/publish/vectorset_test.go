@@ -24,7 +24,7 @@ func newSetRig(t *testing.T) *rig {
 		t.Skip("vector sets need Redis 8")
 	}
 	r := rigOn(t, testbed.NewKafka(t), server)
-	const documented = "~treeline:* +eval +scan +hgetall +hget +hmget +hset +del +exists +zadd +sadd +srem +scard +vadd +vrem +vcard +vismember +vrandmember"
+	const documented = "~treeline:* +eval +scan +hgetall +hget +hmget +hset +del +exists +zadd +zrevrange +sadd +srem +scard +vadd +vrem +vcard +vismember +vrandmember"
 	testbed.Must(t, server.Client.ACLSetUser(t.Context(), "user", strings.Fields("on >word "+documented)...).Err())
 	maps.Copy(r.Settings, testbed.Settings{"VECTOR_SET": "true", "REDIS_USERNAME": "user", "REDIS_PASSWORD": "word"})
 	return r

@@ -91,6 +91,29 @@ func (s *Store) ReadVectors(ctx context.Context, ids []string, visit func(vector
 	return nil
 }
 
+// ReadLists visits the lists of some ids, the best first, and leaves out what is missing or of another type.
+func (s *Store) ReadLists(ctx context.Context, ids []string, visit func(id string, list []vectors.Scored)) error {
+	pipe := s.client.Pipeline()
+	for _, id := range ids {
+		pipe.ZRevRangeWithScores(ctx, s.Keys.List(id), 0, -1)
+	}
+	answers, err := pipe.Exec(ctx)
+	if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
+		return err
+	}
+	for i, answer := range answers {
+		members := answer.(*redis.ZSliceCmd).Val()
+		list := make([]vectors.Scored, len(members))
+		for j, member := range members {
+			list[j] = vectors.Scored{ID: member.Member.(string), Score: member.Score}
+		}
+		if len(list) > 0 {
+			visit(ids[i], list)
+		}
+	}
+	return nil
+}
+
 // CountTracked is the size of the set of ids that are tracked by name.
 func (s *Store) CountTracked(ctx context.Context) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
