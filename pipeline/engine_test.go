@@ -175,6 +175,26 @@ func TestAnyNumberOfWorkersGivesTheSameBits(t *testing.T) {
 	}
 }
 
+// Nodes of small dense groups reach the same nodes, so a bulk job pushes them 16 at a time.
+func TestPushingInGroupsGivesOneResultWithAnyWorkers(t *testing.T) {
+	var events []event.Event
+	for node := range 4000 {
+		for _, step := range []int{1, 3, 7, 12} {
+			events = append(events, edge(node, node/40*40+(node+step)%40))
+		}
+		events = append(events, edge(node, fmt.Sprint("hub", node/40)))
+	}
+	var want map[string][]float32
+	for _, workers := range []int{1, 3} {
+		e := newEngine(t, nil, "DIM", 16, "RMAX", 1e-4, "DIRECTED", false, "WORKERS", workers, "LANDMARK_MEMORY", "2MB")
+		settle(e, events)
+		if got := vectorsOf(e); len(got) != 4100 || want != nil && !reflect.DeepEqual(got, want) {
+			t.Fatalf("%d workers give %d vectors, or others than one does", workers, len(got))
+		}
+		want = vectorsOf(e)
+	}
+}
+
 func TestTheSmallestGraphs(t *testing.T) {
 	for _, method := range methods {
 		e := newEngine(t, []string{"a", "b", "c"}, "METHOD", method, "PUBLISH_TARGETS", true)

@@ -161,7 +161,7 @@ func (a *Alignment) medianCosine(counts func(Reference) bool) (median float64, c
 func (a *Alignment) judge() error {
 	s, e := a.space, a.embedding
 	if needed := max(1, min(s.Settings.Dim, s.Used/4)); len(a.pairs) < needed {
-		return fmt.Errorf("only %d of the %d reference nodes of space %s have an edge, and it takes %d", len(a.pairs), len(s.References), s.ID, needed)
+		return fmt.Errorf("only %d of the %d reference nodes of space %s have a vector, and it takes %d", len(a.pairs), len(s.References), s.ID, needed)
 	}
 	// Nodes are expected to move while the graph doubles, so references from before that prove nothing.
 	fit, count := a.medianCosine(func(r Reference) bool { return r.Edges == 0 || e.Edges <= 2*r.Edges })

@@ -68,9 +68,10 @@ func TestAFullRedisTakesDeletesAndRetriesSpareTheTopic(t *testing.T) {
 			d, server := onRealRedis(t)
 			d.Settings["DIM"], d.Settings["RECOMMEND_K"] = "128", "0"
 			d.Send(path(0, 1999)...)
+			empty := usedMemory(t, server) // later it would count the clients' buffers, which shrink
 			m := d.start(nil)
 			d.Await()
-			limitMemory(t, server, usedMemory(t, server)-500_000)
+			limitMemory(t, server, empty+int(server.Client.MemoryUsage(t.Context(), d.Key("space"), 0).Val())+1_200_000)
 			records := func() int64 { return d.Kafka.Ends(d.Topic("embeddings"))[0] }
 			d.Send(edge("0", "new"))
 			m.awaitUnready("OOM")

@@ -183,9 +183,10 @@ func TestASpaceFileTravelsOrIsRefusedWithTheReason(t *testing.T) {
 		t.Errorf("staging is in space %s, and production in %s", got, id)
 	}
 
-	staging.Send(slices.Concat(renamed(events), deletionsOf(events[:3600]))...)
+	// The deletions come first: a window that held both graphs would extend the space to the new one.
+	staging.Send(slices.Concat(deletionsOf(events[:3600]), renamed(events))...)
 	m.awaitUnready("does not fit TREELINE_SPACE_FILE")
-	staging.Send(slices.Concat(events, deletionsOf(renamed(events)))...)
+	staging.Send(slices.Concat(deletionsOf(renamed(events)), events)...)
 	m.await(service.Leader)
 	staging.expect(events)
 	expectCosine(t, "the graph's return", vectors, staging.settle(m), 0.85)
