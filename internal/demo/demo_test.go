@@ -201,3 +201,14 @@ func TestIdsStayTextInTheTerminal(t *testing.T) {
 		t.Errorf("the word is %s", got)
 	}
 }
+
+func TestNoSettingLeadsToTheUsersServersOrState(t *testing.T) {
+	for _, name := range []string{
+		"KAFKA_BROKERS", "KAFKA_OAUTH_TOKEN_URL", "KAFKA_OAUTH_CLIENT_SECRET_FILE", "SCHEMA_REGISTRY_URL", "REDIS_URL_FILE", "STATE_DIR", "CHECKPOINT_URL",
+	} {
+		name = config.Prefix + name
+		if Environ(map[string]string{name: "theirs"}, false)[name] != "" {
+			t.Errorf("the demo takes %s", name)
+		}
+	}
+}

@@ -13,11 +13,13 @@ import (
 var (
 	// These would lead to the user's real servers or state, or take a port that those need.
 	connection = []string{
-		"KAFKA_BROKERS", "KAFKA_TLS*", "KAFKA_SASL_*", "REDIS_URL*", "REDIS_USERNAME", "REDIS_PASSWORD*", "REDIS_TLS_*", "REDIS_CLUSTER",
-		"REDIS_SENTINEL_*", "STATE_DIR", "BOOTSTRAP_FILE", "START_FROM", "METRICS_ADDR",
+		"KAFKA_BROKERS", "KAFKA_TLS*", "KAFKA_SASL_*", "KAFKA_OAUTH_*", "SCHEMA_REGISTRY_*",
+		"REDIS_URL*", "REDIS_USERNAME", "REDIS_PASSWORD*", "REDIS_TLS_*", "REDIS_CLUSTER",
+		"REDIS_SENTINEL_*", "STATE_DIR", "CHECKPOINT_URL", "BOOTSTRAP_FILE", "START_FROM", "METRICS_ADDR",
+		"VECTOR_SET", // the embedded Redis has none
 	}
 	// These describe the user's own graph.
-	ownGraph = []string{"SUBSET_FILE", "TRACK_MATCH", "RECOMMEND_MATCH", "SRC_PREFIX", "DST_PREFIX", "EDGE_TTL"}
+	ownGraph = []string{"SUBSET_FILE", "TRACK_MATCH", "RECOMMEND_MATCH", "SRC_PREFIX", "DST_PREFIX", "EDGE_TTL", "SPACE_FILE"}
 )
 
 // Environ returns the user's variables as the demo takes them: without those that it ignores, and with its own defaults.
