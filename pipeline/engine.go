@@ -130,8 +130,5 @@ func (e *Engine) forget(id string) {
 	id = strings.Clone(id)
 	e.subset.forget(id)
 	e.lists.SetHidden(id, false)
-	if e.space.erased == nil {
-		e.space.erased = map[string]bool{}
-	}
-	e.space.erased[id] = true
+	e.space.forget(id)
 }

@@ -3,6 +3,8 @@ package pipeline
 import (
 	"errors"
 
+	"github.com/cespare/xxhash/v2"
+
 	"example.com/treeline/space"
 )
 
@@ -32,7 +34,9 @@ type spaceKeeper struct {
 	lost     error // why the space does not hold, where it had to be kept all the same
 	replaced error // why the last one ended, until that is reported
 	erased   map[string]bool
-	changes  int // by SetSpace and SetRole
+	// deleted has the hashes of the latest deleted nodes, which a space that another engine saved may still hold.
+	deleted map[uint64]bool
+	changes int // by SetSpace and SetRole
 }
 
 // align returns the rotation for a new embedding, or nil if it needs none.
@@ -71,10 +75,22 @@ func (k *spaceKeeper) takeOver(draft *spaceKeeper) {
 // needsAlignment reports whether the vectors must be aligned again, although the graph may be as it was.
 func (k *spaceKeeper) needsAlignment() bool { return k.foreign || k.role == Leader && !k.aligned }
 
+// forget has the next erase drop an id.
+func (k *spaceKeeper) forget(id string) {
+	const mostDeleted = 1 << 17
+	if k.erased == nil {
+		k.erased = map[string]bool{}
+	}
+	if k.deleted == nil || len(k.deleted) == mostDeleted {
+		k.deleted = map[uint64]bool{}
+	}
+	k.erased[id], k.deleted[xxhash.Sum64String(id)] = true, true
+}
+
 // erase drops the ids that were forgotten. It remembers them while work in the background may bring them back.
 func (k *spaceKeeper) erase(busy bool) {
 	if len(k.erased) > 0 {
-		k.current = k.current.Without(k.erased)
+		k.current = k.current.Without(func(id string) bool { return k.erased[id] })
 	}
 	if !busy {
 		k.erased = nil
@@ -94,6 +110,12 @@ func (e *Engine) SetSpace(s *space.Space) error {
 		return err
 	}
 	k := e.space
+	if len(k.deleted) > 0 {
+		s = s.Without(func(id string) bool {
+			_, returned := e.graph.Find(id)
+			return !returned && k.deleted[xxhash.Sum64String(id)]
+		})
+	}
 	if s.ID != k.current.ID {
 		k.foreign, e.bipartite.holds = true, s.BothWays
 	}

@@ -223,3 +223,17 @@ func TestInAServiceWindowsGoOnWhileABasisIsFitted(t *testing.T) {
 func hasStage(u *pipeline.Update, name string) bool {
 	return slices.ContainsFunc(u.Stats.Stages, func(s pipeline.StageTime) bool { return s.Name == name })
 }
+
+func TestASpaceSavedBeforeADeletionDoesNotBringTheIDBack(t *testing.T) {
+	e := newEngine(t, nil, "DIM", 8, "DIRECTED", false)
+	settle(e, communities(1, 200, 4, 1500))
+	saved := copied(t, e.Space())
+	gone := saved.References[0].ID
+	settle(e, []event.Event{{Src: gone, Op: event.DeleteNode}})
+	testbed.Must(t, e.SetSpace(saved))
+	e.Step()
+	got := e.Space()
+	if got.ID != saved.ID || slices.Contains(got.Basis.Landmarks, gone) || slices.ContainsFunc(got.References, func(r space.Reference) bool { return r.ID == gone }) {
+		t.Errorf("the space is new, or holds %s again", gone)
+	}
+}

@@ -171,10 +171,10 @@ func (s *Space) WithRanker(ranker []byte) *Space {
 }
 
 // Without returns a space that holds none of the ids, which is s if that holds none.
-func (s *Space) Without(ids map[string]bool) *Space {
+func (s *Space) Without(erased func(id string) bool) *Space {
 	next := *s
-	next.References = slices.DeleteFunc(slices.Clone(s.References), func(r Reference) bool { return ids[r.ID] })
-	next.Basis = s.Basis.without(ids)
+	next.References = slices.DeleteFunc(slices.Clone(s.References), func(r Reference) bool { return erased(r.ID) })
+	next.Basis = s.Basis.without(erased)
 	if len(next.References) == len(s.References) && next.Basis == s.Basis {
 		return s
 	}
@@ -182,15 +182,14 @@ func (s *Space) Without(ids map[string]bool) *Space {
 	return &next
 }
 
-func (b *Basis) without(ids map[string]bool) *Basis {
-	erased := func(id string) bool { return ids[id] }
+func (b *Basis) without(erased func(id string) bool) *Basis {
 	if b == nil || !slices.ContainsFunc(b.Landmarks, erased) && !slices.ContainsFunc(b.Sample.Extra, erased) {
 		return b
 	}
 	next := &Basis{Revision: b.Revision, Edges: b.Edges, Sample: b.Sample}
 	next.Sample.Extra = slices.DeleteFunc(slices.Clone(b.Sample.Extra), erased)
 	for i, id := range b.Landmarks {
-		if ids[id] {
+		if erased(id) {
 			continue
 		}
 		next.Landmarks, next.Weights = append(next.Landmarks, id), append(next.Weights, b.Weights[i])

@@ -233,12 +233,12 @@ func TestASpaceIsReadWholeOrNotAtAll(t *testing.T) {
 
 func TestAnErasedIDLeavesNoTrace(t *testing.T) {
 	for _, id := range []string{"ann", "bob"} {
-		data, _ := sample().Without(map[string]bool{id: true}).MarshalBinary()
+		data, _ := sample().Without(func(other string) bool { return other == id }).MarshalBinary()
 		if s, err := space.Parse(data); err != nil || strings.Contains(string(data), id) || len(s.Basis.Landmarks) != 1 {
 			t.Errorf("without %s: %q: %v", id, data, err)
 		}
 	}
-	if s := sample(); s.Without(map[string]bool{"cyd": true}) != s {
+	if s := sample(); s.Without(func(id string) bool { return id == "cyd" }) != s {
 		t.Error("an unknown id made another space")
 	}
 }
