@@ -13,7 +13,7 @@ import (
 // bandRows rows are stored together, so that one leaf's part of them is contiguous.
 const bandRows = 32
 
-// blocks is a copy of the matrix cut by leaf. It lives for one fit.
+// blocks is a copy of the matrix cut by leaf. It serves one fit.
 type blocks struct {
 	rows   int
 	counts []int32 // entries in each column
@@ -42,10 +42,11 @@ type column struct {
 
 const noSlot = -1
 
-// readBlocks copies the matrix and counts the entries of each column.
-func readBlocks(matrix Matrix, workers pool.Pool) *blocks {
+// readBlocks copies the matrix, into the memory of the spare bands where that suits, and counts the entries of each column.
+func readBlocks(matrix Matrix, workers pool.Pool, spare []band) *blocks {
 	rows, cols := matrix.Dims()
 	b := &blocks{rows: rows, counts: make([]int32, cols), bands: make([]band, (rows+bandRows-1)/bandRows)}
+	copy(b.bands, spare)
 	scratch, counts := make([]band, workers), make([][]int32, workers)
 	workers.Ranges(rows, bandRows, func(worker, from, to int) {
 		s, out := &scratch[worker], &b.bands[from/bandRows]
@@ -56,7 +57,7 @@ func readBlocks(matrix Matrix, workers pool.Pool) *blocks {
 			}
 			out.starts[i+1] = int32(len(s.index))
 		}
-		out.index, out.values = hugepage.Make[int32](len(s.index)), hugepage.Make[float32](len(s.index))
+		out.index, out.values = hugepage.Fit(out.index[:0], len(s.index)), hugepage.Fit(out.values[:0], len(s.index))
 		copy(out.index, s.index)
 		copy(out.values, s.values)
 		if counts[worker] == nil {

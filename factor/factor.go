@@ -23,7 +23,7 @@ type Options struct {
 	Leaves int // the most runs that the columns are cut into
 	Fanout int // the number of branches under the root
 	// Drift is the share of its norm by which a leaf may move before it is refactored.
-	// The whole matrix may move by four fifths of that before a new basis is taken.
+	// The whole matrix may move by as much before a new basis is taken.
 	Drift float64
 	// Delta, if above 0, is the δ of the paper's Equation 2, which then picks the leaves instead.
 	Delta   float64
@@ -55,6 +55,7 @@ type Tree struct {
 	x          kernel.Matrix
 	changed    []bool   // by row, since Begin
 	newer      []bool   // by row: it changed since the last job was made
+	spare      []band   // the last job's copy of the matrix, since faulting in new memory costs more than filling it
 	targets    *Targets // nil until asked for
 }
 
@@ -70,7 +71,7 @@ func New(matrix Matrix, options Options) *Tree {
 func (t *Tree) Vector(row int) []float32 { return t.x.Row(row) }
 
 // Due reports whether the matrix has moved far enough from the basis for a new one.
-func (t *Tree) Due() bool { return t.Drift() > 0.8*t.options.Drift }
+func (t *Tree) Due() bool { return t.Drift() > t.options.Drift }
 
 // Drift estimates ‖M − M₀‖ as a share of ‖M₀‖, where M₀ is the matrix when the basis was taken. It is at most 1.
 // The norm leaves out M₀'s leading direction, which is what all rows have in common and can dwarf the rest.

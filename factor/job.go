@@ -21,7 +21,10 @@ type Job struct {
 
 // NewJob copies the present matrix. Drift counts from here.
 func (t *Tree) NewJob() *Job {
-	b := readBlocks(t.matrix, t.pool)
+	b := readBlocks(t.matrix, t.pool, t.spare)
+	if !t.basis.IsEmpty() { // a matrix that needs a second basis will need more
+		t.spare = b.bands
+	}
 	t.growRows(b.rows)
 	b.arrange(t.layOut(b), t.pool)
 	var stale []int
@@ -37,6 +40,9 @@ func (t *Tree) NewJob() *Job {
 	t.newer = make([]bool, b.rows)
 	return &Job{t.options, t.pool, b, slices.Clone(t.leaves), stale, t.basis.left}
 }
+
+// SetWorkers has the job, and its fit, use another number of workers than the tree.
+func (j *Job) SetWorkers(workers int) { j.pool = pool.New(workers) }
 
 // Fit factors the matrix, refactoring only the leaves that moved.
 func (j *Job) Fit() *Fit {

@@ -105,7 +105,7 @@ func (y *Targets) claim(col int32) int32 {
 
 // projectColumns returns matrixᵀ·left, with a row for each column that has an entry.
 func (t *Tree) projectColumns(matrix Matrix, left kernel.Matrix) ([]column, kernel.Matrix) {
-	b := readBlocks(matrix, t.pool)
+	b := readBlocks(matrix, t.pool, nil)
 	b.arrange(evenRuns(b.work(), 64), t.pool)
 	table := kernel.NewMatrix(b.slots, left.Cols)
 	if left.Rows < b.rows {

@@ -6,11 +6,12 @@ import (
 
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 )
 
 const (
-	// A leader takes a new basis once the matrix has moved by this share of DRIFT. A follower waits longer, for that one.
-	leaderDrift, followerDrift = 0.8, 1.6
+	// A leader takes a new basis once the matrix has moved by DRIFT. A follower waits this much longer, for that one.
+	followerDrift = 1.6
 	// Another engine's basis is of use if this share of the landmarks are the same.
 	leastOverlap = 0.8
 	// A matrix with fewer entries is fitted too quickly to be worth doing in the background.
@@ -35,7 +36,7 @@ func (f *fitter) drift() float64 { return min(1, math.Hypot(f.inherited, f.landm
 
 func (f *fitter) driftLimit() float64 {
 	if f.space.role == Leader {
-		return leaderDrift * f.options.Drift
+		return f.options.Drift
 	}
 	return followerDrift * f.options.Drift
 }
@@ -85,6 +86,8 @@ func (f *fitter) startInBackground(d *draft) bool {
 		return false
 	}
 	d.has, d.background = func(string) bool { return false }, true
+	d.options.Workers = max(1, int(pool.New(d.options.Workers))/2) // the others are for the windows and their writes
+	d.job.SetWorkers(d.options.Workers)
 	f.running = d
 	go func() {
 		d.run()

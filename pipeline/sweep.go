@@ -31,18 +31,18 @@ const (
 	nearDegree = 64
 )
 
-// sweeper knows which projected nodes have a stale vector, and hands them out in turn.
+// sweeper knows which of the nodes in its care have a stale vector, and hands them out in turn.
 type sweeper struct {
-	projected, stale nodeSet
-	cursor           int     // a word of stale
-	due              float64 // vectors that the pace asks for
-	changed          float64 // the share of the edges that changed since all vectors were last marked stale
+	swept, stale nodeSet
+	cursor       int     // a word of stale
+	due          float64 // vectors that the pace asks for
+	changed      float64 // the share of the edges that changed since all vectors were last marked stale
 }
 
 // follow hears of a commit.
 func (s *sweeper) follow(g *graph.Graph, delta *graph.Delta) {
 	share := float64(changedEdges(g, delta)) / float64(max(1, g.Edges()))
-	s.due += sweepRate * share * float64(s.projected.count())
+	s.due += sweepRate * share * float64(s.swept.count())
 	s.changed += share
 	if s.changed >= staleShare {
 		s.markAll()
@@ -71,29 +71,29 @@ func changedEdges(g *graph.Graph, delta *graph.Delta) (edges int) {
 
 func (s *sweeper) mark(nodes []graph.Node) {
 	for _, node := range nodes {
-		if s.projected.has(node) {
+		if s.swept.has(node) {
 			s.stale.add(node)
 		}
 	}
 }
 
 func (s *sweeper) markAll() {
-	s.stale, s.changed = append(s.stale[:0], s.projected...), 0
+	s.stale, s.changed = append(s.stale[:0], s.swept...), 0
 }
 
 // restart has all of these nodes renewed, and no others.
-func (s *sweeper) restart(projected nodeSet) {
-	s.projected, s.due = projected, float64(projected.count())
+func (s *sweeper) restart(swept nodeSet) {
+	s.swept, s.due = swept, float64(swept.count())
 	s.markAll()
 }
 
 func (s *sweeper) renewed(node graph.Node) {
-	s.projected.add(node)
+	s.swept.add(node)
 	s.stale.remove(node)
 }
 
 func (s *sweeper) drop(node graph.Node) {
-	s.projected.remove(node)
+	s.swept.remove(node)
 	s.stale.remove(node)
 }
 

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"math"
 	"slices"
 
 	"example.com/treeline/factor"
@@ -72,12 +73,16 @@ func (m *treeMethod) refresh(w *window) movement {
 	switch {
 	case !newBasis:
 		for _, row := range l.moved {
-			due = append(due, l.nodes[row])
+			if node := l.nodes[row]; m.isSwept(node) {
+				m.sweeper.mark(l.nodes[row : row+1])
+			} else {
+				due = append(due, node)
+			}
 		}
 	case m.fitter.space.foreign:
 		due, moved.allTargets = slices.Collect(m.subset.servedNodes()), true
 	default:
-		due, moved.allTargets = append(due, l.nodes...), true
+		due, moved.allTargets = append(due, slices.DeleteFunc(slices.Clone(l.nodes), m.isSwept)...), true
 	}
 	if moved.allTargets {
 		m.useBasis()
@@ -87,16 +92,23 @@ func (m *treeMethod) refresh(w *window) movement {
 	return moved
 }
 
+// isSwept reports whether distant changes reach a node's vector only through the sweep. That holds for the landmarks of
+// a sample too: nobody asked for them, and writing thousands in every window would hold up those whose edges changed.
+func (m *treeMethod) isSwept(node graph.Node) bool {
+	l := m.landmarks
+	return !l.alive.has(node) || l.sample.Cutoff != math.MaxUint64 && !m.subset.members[node].named
+}
+
 // useBasis follows a new basis.
 func (m *treeMethod) useBasis() {
 	l := m.landmarks
-	var projected nodeSet
+	var swept nodeSet
 	for node := range m.subset.servedNodes() {
-		if !l.alive.has(node) {
-			projected.add(node)
+		if m.isSwept(node) {
+			swept.add(node)
 		}
 	}
-	m.sweeper.restart(projected)
+	m.sweeper.restart(swept)
 	vectors := make([][]float32, len(l.nodes))
 	for row := range vectors {
 		vectors[row] = l.tree.Vector(row)
@@ -106,42 +118,41 @@ func (m *treeMethod) useBasis() {
 
 // renew brings the vectors of the served ones among the nodes up to date, and returns those.
 func (m *treeMethod) renew(w *window, nodes []graph.Node) []graph.Node {
-	l := m.landmarks
 	nodes = slices.DeleteFunc(nodes, func(node graph.Node) bool { return !m.subset.serves(node) })
-	var projected []graph.Node
-	for _, node := range nodes {
-		if !l.alive.has(node) {
-			projected = append(projected, node)
-			continue
-		}
-		vector := m.vectors.reserve(node)
-		copy(vector, l.tree.Vector(l.rowOf[node]))
-		if m.fallback.neededBy(vector) {
-			cols, values := l.matrix.AppendRow(l.rowOf[node], nil, nil)
-			m.fallback.fill(vector, cols, values)
-		}
-		m.sweeper.drop(node)
-	}
-	if len(projected) > 0 {
+	if projected := m.storeLandmarks(nodes); len(projected) > 0 {
 		defer w.time("project")()
-		m.store(projected)
+		m.projector.fill(&m.vectors, projected, m.projectRow)
 	}
 	return nodes
 }
 
 func (m *treeMethod) sweep(pace Pace) []graph.Node {
 	nodes := m.sweeper.next(pace)
-	m.store(nodes)
+	m.projector.fill(&m.vectors, m.storeLandmarks(nodes), m.projectRow)
 	return nodes
 }
 
-// store projects nodes, and keeps their vectors.
-func (m *treeMethod) store(nodes []graph.Node) {
+// storeLandmarks reserves a vector for each node, fills in those of landmarks, and returns the other nodes.
+func (m *treeMethod) storeLandmarks(nodes []graph.Node) (projected []graph.Node) {
+	l := m.landmarks
 	for _, node := range nodes {
-		m.vectors.reserve(node)
-		m.sweeper.renewed(node)
+		vector := m.vectors.reserve(node)
+		if m.isSwept(node) {
+			m.sweeper.renewed(node)
+		} else {
+			m.sweeper.drop(node)
+		}
+		if !l.alive.has(node) {
+			projected = append(projected, node)
+			continue
+		}
+		copy(vector, l.tree.Vector(l.rowOf[node]))
+		if m.fallback.neededBy(vector) {
+			cols, values := l.matrix.AppendRow(l.rowOf[node], nil, nil)
+			m.fallback.fill(vector, cols, values)
+		}
 	}
-	m.projector.fill(&m.vectors, nodes, m.projectRow)
+	return projected
 }
 
 func (m *treeMethod) project(nodes []graph.Node) [][]float32 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/hugepage"
 )
 
 // follow brings one row up to date by dynamic forward push, and tells the sink.
@@ -48,7 +49,7 @@ type updater struct {
 	walk    *walk
 	// position finds a node in the open walk. It is never cleared: an item counts only if the walk agrees.
 	position []int32
-	// These three are by position. The walk's own p stays as it was until close. rBefore holds only where changed.
+	// These three are by position. Where changed, the walk's own p stays as it was until close. rBefore holds only where changed.
 	p, rBefore []float32
 	changed    []uint64 // a bit for each
 
@@ -116,7 +117,7 @@ func (u *updater) insert(node graph.Node) int {
 
 func extended[T any](list []T, item T) []T {
 	if len(list) == cap(list) {
-		list = fitted(list, len(list)+1)[:len(list)]
+		list = hugepage.Fit(list, len(list)+1)[:len(list)]
 	}
 	return append(list, item)
 }
@@ -148,13 +149,19 @@ func (u *updater) add(heads []graph.Node, amount float32) {
 func (u *updater) repair() {
 	for _, i := range u.hits {
 		u.queue = append(u.queue, i) // its limit may have fallen
-		u.note(int(i), u.walk.r[i])
-		if p := u.p[i]; p != 0 {
-			r := &u.tracker.repairs[u.tracker.repairOf[u.walk.nodes[i]]-1]
-			u.p[i] *= r.scale
-			for k, gain := range r.gains {
-				u.add(r.heads[k:k+1], gain*p)
-			}
+		p := u.p[i]
+		if p == 0 {
+			continue
+		}
+		r := &u.tracker.repairs[u.tracker.repairOf[u.walk.nodes[i]]-1]
+		// The residue gives what p gains, so the entry stays as it is, and need not be listed.
+		u.p[i] *= r.scale
+		u.walk.r[i] += r.ownGain * p
+		if u.changed[i/64]&(1<<(i%64)) == 0 {
+			u.walk.p[i] = u.p[i]
+		}
+		for k, gain := range r.gains {
+			u.add(r.heads[k:k+1], gain*p)
 		}
 	}
 }
@@ -170,6 +177,7 @@ func (u *updater) push() {
 		if int(i) >= len(u.walk.p) {
 			u.promoted = append(u.promoted, i)
 		}
+		u.note(int(i), residue)
 		u.walk.r[i] = 0
 		u.p[i] += u.alpha * residue
 		u.tracker.steps.share(node, residue, u.add)

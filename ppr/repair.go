@@ -3,12 +3,12 @@ package ppr
 import "example.com/treeline/graph"
 
 // repair restores the invariant after the arcs of one node changed. With p the walk's estimate at the tail,
-// it multiplies p by scale, and adds gain·p to the residue of each head.
+// it multiplies p by scale, and adds ownGain·p to the tail's residue and gain·p to each head's.
 type repair struct {
-	tail  graph.Node
-	scale float32
-	heads []graph.Node
-	gains []float32
+	tail           graph.Node
+	scale, ownGain float32
+	heads          []graph.Node
+	gains          []float32
 }
 
 func (r *repair) add(head graph.Node, gain float64) {
@@ -28,8 +28,7 @@ func newRepair(tail graph.Tail, now graph.Arcs, alpha float64) repair {
 // rescaling is the rule of Zhang, Lofgren and Goel: it lets p grow with the total weight, so that unchanged
 // arcs keep their flow and cost nothing. In float32 it holds only while the total changes little.
 func rescaling(tail graph.Tail, growth, alpha float64) repair {
-	r := repair{tail: tail.Node, scale: float32(growth)}
-	r.add(tail.Node, (1-growth)/alpha)
+	r := repair{tail: tail.Node, scale: float32(growth), ownGain: float32((1 - growth) / alpha)}
 	for _, arc := range tail.Arcs {
 		r.add(arc.Head, (1-alpha)/alpha*tail.TotalBefore.Share(arc.After-arc.Before))
 	}

@@ -42,16 +42,5 @@ func (w *walk) needsRecompute() bool {
 
 // fit makes room for the result of a push.
 func (w *walk) fit(reached, pushed int) {
-	w.nodes, w.r, w.p = fitted(w.nodes[:0], reached+1), fitted(w.r[:0], reached+1), fitted(w.p[:0], pushed)
-}
-
-// fitted returns a slice of that length with a little room to grow, in the old memory if that suits.
-// Walks are most of the process's memory, so they are kept tighter than append would.
-func fitted[T any](old []T, length int) []T {
-	if length <= cap(old) && length >= cap(old)/2 {
-		return old[:length]
-	}
-	list := hugepage.Make[T](length + length/16 + 2)[:length]
-	copy(list, old)
-	return list
+	w.nodes, w.r, w.p = hugepage.Fit(w.nodes[:0], reached+1), hugepage.Fit(w.r[:0], reached+1), hugepage.Fit(w.p[:0], pushed)
 }

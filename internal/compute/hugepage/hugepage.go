@@ -14,3 +14,18 @@ func Make[T any](n int) []T {
 	}
 	return table
 }
+
+// Fit returns a table of that length that starts with old, in old's memory if that suits. It leaves a little room to
+// grow, but less than append does, and more for a table that has outgrown its room before.
+func Fit[T any](old []T, length int) []T {
+	if length <= cap(old) && length >= cap(old)/2 {
+		return old[:length]
+	}
+	room := length / 16
+	if 0 < cap(old) && cap(old) < length {
+		room = length / 6
+	}
+	table := Make[T](length + room + 2)[:length]
+	copy(table, old)
+	return table
+}
