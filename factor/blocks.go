@@ -18,6 +18,7 @@ type blocks struct {
 	rows   int
 	counts []int32 // entries in each column
 	bands  []band
+	pause  func()
 
 	// The rest is set by arrange.
 	columns []column
@@ -45,7 +46,7 @@ const noSlot = -1
 // readBlocks copies the matrix, into the memory of the spare bands where that suits, and counts the entries of each column.
 func readBlocks(matrix Matrix, workers pool.Pool, spare []band) *blocks {
 	rows, cols := matrix.Dims()
-	b := &blocks{rows: rows, counts: make([]int32, cols), bands: make([]band, (rows+bandRows-1)/bandRows)}
+	b := &blocks{rows: rows, pause: func() {}, counts: make([]int32, cols), bands: make([]band, (rows+bandRows-1)/bandRows)}
 	copy(b.bands, spare)
 	scratch, counts := make([]band, workers), make([][]int32, workers)
 	workers.Ranges(rows, bandRows, func(worker, from, to int) {
@@ -171,6 +172,7 @@ func (b *blocks) norm() (norm float64) {
 // transposedMulAdd computes table += Mᵀ·left, where table has a row for each slot.
 func (b *blocks) transposedMulAdd(workers pool.Pool, table, left kernel.Matrix) {
 	workers.For(len(b.slotsOf), func(_, leaf int) {
+		b.pause()
 		part := table.Slice(b.slotsOf[leaf].from, b.slotsOf[leaf].to)
 		for row := range b.rows {
 			slots, values := b.entries(leaf, row)
@@ -193,6 +195,7 @@ func (b *blocks) mul(workers pool.Pool, table kernel.Matrix) kernel.Matrix {
 
 // leafMulAdd computes product += B·table for one leaf, on a run of rows.
 func (b *blocks) leafMulAdd(product kernel.Matrix, leaf int, table kernel.Matrix, from, to int) {
+	b.pause()
 	for row := from; row < to; row++ {
 		slots, values := b.entries(leaf, row)
 		kernel.Gather(product.Row(row), table, slots, values)

@@ -41,8 +41,9 @@ func (t *Tree) NewJob() *Job {
 	return &Job{t.options, t.pool, b, slices.Clone(t.leaves), stale, t.basis.left}
 }
 
-// SetWorkers has the job, and its fit, use another number of workers than the tree.
-func (j *Job) SetWorkers(workers int) { j.pool = pool.New(workers) }
+// RunBeside is for a job that shares the processor. It and its fit then use that many workers, and it calls pause before
+// each leaf's part of a pass over the matrix.
+func (j *Job) RunBeside(workers int, pause func()) { j.pool, j.blocks.pause = pool.New(workers), pause }
 
 // Fit factors the matrix, refactoring only the leaves that moved.
 func (j *Job) Fit() *Fit {

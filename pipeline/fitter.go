@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"math"
+	"sync"
 	"time"
 
 	"example.com/treeline/factor"
@@ -12,6 +13,8 @@ import (
 const (
 	// A leader takes a new basis once the matrix has moved by DRIFT. A follower waits this much longer, for that one.
 	followerDrift = 1.6
+	// A draft gives way to windows until the matrix has moved by this share of DRIFT since it began.
+	pausingDrift = 0.8
 	// Another engine's basis is of use if this share of the landmarks are the same.
 	leastOverlap = 0.8
 	// A matrix with fewer entries is fitted too quickly to be worth doing in the background.
@@ -29,7 +32,9 @@ type fitter struct {
 
 	regions   newRegions
 	running   *draft
-	inherited float64 // how far the graph had drifted from a shared basis when that was adopted
+	window    sync.RWMutex // locked while the running draft should leave the processor to a window
+	deferred  bool         // the last Step left its work to this one
+	inherited float64      // how far the graph had drifted from a shared basis when that was adopted
 }
 
 func (f *fitter) drift() float64 { return min(1, math.Hypot(f.inherited, f.landmarks.tree.Drift())) }
@@ -45,7 +50,7 @@ func (f *fitter) driftLimit() float64 {
 func (f *fitter) refresh(w *window) bool {
 	l, k := f.landmarks, f.space
 	if d := f.running; d != nil {
-		if !l.outdated && !k.foreign && !d.isDone() {
+		if !l.outdated && !k.foreign && (!d.isDone() || f.leaveToNextStep(w)) {
 			return false
 		}
 		<-d.done
@@ -63,7 +68,28 @@ func (f *fitter) refresh(w *window) bool {
 	}
 	due := l.outdated || k.needsAlignment() || f.drift() > f.driftLimit() || k.role == Leader && f.regions.needBasis(l.subset.tracked)
 	k.newBasis = k.newBasis || due && k.role == Follower
-	return (due || k.newBasis) && f.renew(w)
+	if !due && !k.newBasis || !l.outdated && !k.needsAlignment() && f.leaveToNextStep(w) {
+		return false
+	}
+	return f.renew(w)
+}
+
+// leaveToNextStep spares a window the copying of the matrix, or the change to a new basis, and asks for a Step after it.
+func (f *fitter) leaveToNextStep(w *window) bool {
+	f.deferred = !f.deferred && f.wake != nil && len(w.touched) > 0 && f.landmarks.matrix.Entries() >= backgroundEntries
+	if f.deferred {
+		f.wake()
+	}
+	return f.deferred
+}
+
+// pauseDraft has a running draft wait until resume is called, unless the basis after it will soon be due.
+func (f *fitter) pauseDraft() (resume func()) {
+	if f.running == nil || f.drift() > pausingDrift*f.options.Drift {
+		return func() {}
+	}
+	f.window.Lock()
+	return f.window.Unlock
 }
 
 // renew reports false if it has left the work to the background.
@@ -86,8 +112,11 @@ func (f *fitter) startInBackground(d *draft) bool {
 		return false
 	}
 	d.has, d.background = func(string) bool { return false }, true
-	d.options.Workers = max(1, int(pool.New(d.options.Workers))/2) // the others are for the windows and their writes
-	d.job.SetWorkers(d.options.Workers)
+	d.options.Workers = int(pool.New(d.options.Workers).Half())
+	d.job.RunBeside(d.options.Workers, func() {
+		f.window.RLock()
+		f.window.RUnlock() //nolint:staticcheck,gocritic // it only waits
+	})
 	f.running = d
 	go func() {
 		d.run()

@@ -149,7 +149,7 @@ func TestTouchedNodesComeAtOnceAndTheSweepEnds(t *testing.T) {
 				t.Fatalf("an end of %v kept its vector", ev)
 			}
 		}
-		if renewed := sweep(e, pipeline.Paced); renewed != u.Stats.SweepDue || renewed < 100 || renewed > 130 || u.Stats.SweepBacklog < 1500 {
+		if renewed := sweep(e, pipeline.Paced); renewed != u.Stats.SweepDue || renewed < 160 || renewed > 180 || u.Stats.SweepBacklog < 2500 {
 			t.Fatalf("the sweep renewed %d: %+v", renewed, u.Stats)
 		}
 	}

@@ -194,16 +194,19 @@ func TestInAServiceWindowsGoOnWhileABasisIsFitted(t *testing.T) {
 	}
 	// awaitBasis returns the Update that brings it.
 	awaitBasis := func(e *pipeline.Engine) *pipeline.Update {
-		for _, window := range [][]event.Event{events[16500:17900], events[17900:]} {
+		for _, window := range [][]event.Event{events[16500:17900], nil, events[17900:]} {
 			e.Apply(window)
-			if u := e.Step(); len(window) > 100 && (u.Stats.Drift > 0 || hasStage(u, "align")) {
-				t.Fatalf("no basis is being fitted, or the window waited for it: %+v", u.Stats)
-			} else if hasStage(u, "align") {
+			u := e.Step()
+			if hasStage(u, "align") || hasStage(u, "factor") != (window == nil) {
+				t.Fatalf("a window waited for a basis, or the step after it began none: %+v", u.Stats)
+			}
+		}
+		for {
+			<-e.Ready()
+			if u := e.Step(); hasStage(u, "align") {
 				return u
 			}
 		}
-		<-e.Ready()
-		return e.Step()
 	}
 	u := awaitBasis(leader)
 	if u.Space == nil || u.Stats.LeavesRefactored == 0 {

@@ -47,6 +47,7 @@ func (m *treeMethod) follow(w *window, delta *graph.Delta, change subsetChange) 
 		m.landmarks.outdated = true
 		return
 	}
+	defer m.fitter.pauseDraft()()
 	m.landmarks.follow(w, delta, change)
 	m.sweeper.follow(m.graph, delta)
 	if m.landmarks.count > 0 && !delta.NeedsRebuild {
@@ -73,9 +74,7 @@ func (m *treeMethod) refresh(w *window) movement {
 	switch {
 	case !newBasis:
 		for _, row := range l.moved {
-			if node := l.nodes[row]; m.isSwept(node) {
-				m.sweeper.mark(l.nodes[row : row+1])
-			} else {
+			if node := l.nodes[row]; !m.isSwept(node) {
 				due = append(due, node)
 			}
 		}
@@ -121,6 +120,7 @@ func (m *treeMethod) renew(w *window, nodes []graph.Node) []graph.Node {
 	nodes = slices.DeleteFunc(nodes, func(node graph.Node) bool { return !m.subset.serves(node) })
 	if projected := m.storeLandmarks(nodes); len(projected) > 0 {
 		defer w.time("project")()
+		defer m.fitter.pauseDraft()()
 		m.projector.fill(&m.vectors, projected, m.projectRow)
 	}
 	return nodes

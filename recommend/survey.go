@@ -147,6 +147,9 @@ func (l *Lists) start(fits bool) {
 	job.awaited = !s.surveyed || s.exceeds(s.sinceCensus, 0.5) || fits && s.edges > 2*l.ranker.edges
 	s.job, s.renumbered, s.sinceCensus = job, false, 0
 	snapshot, setting, workers := l.graph.Snapshot(), *l.scene, l.pool
+	if l.options.Background && !job.awaited {
+		workers = workers.Half()
+	}
 	setting.barred = slices.Clone(setting.barred)
 	go func() {
 		started := time.Now()

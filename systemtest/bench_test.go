@@ -1,6 +1,7 @@
 package systemtest
 
 import (
+	"fmt"
 	"maps"
 	"path/filepath"
 	"runtime"
@@ -41,38 +42,46 @@ func (s *system) awaitClosely() time.Duration {
 }
 
 // BenchmarkAckToMeta sends mathoverflow's last 40,000 events in windows of 1,000, and times each from the broker's
-// acknowledgement to the meta hash. Lists are on.
+// acknowledgement to the meta hash. Lists are on. With no rest between windows, the sweep, the lists and new bases
+// compete with them for the processor.
 func BenchmarkAckToMeta(b *testing.B) {
 	for _, tracked := range []string{"every-node", "subset"} {
-		b.Run(tracked, func(b *testing.B) {
-			eachRelease(b, func(b *testing.B, binary string) (median time.Duration) {
-				const streamed = 40000
-				for b.Loop() {
-					s, events := newCase(b, "mathoverflow", "false")
-					s.Settings["WINDOW_EVENTS"] = "1000"
-					if tracked == "every-node" {
-						delete(s.Settings, "SUBSET_FILE")
-						maps.Copy(s.Settings, everyNode)
+		for _, rest := range []time.Duration{0, 500 * time.Millisecond} {
+			b.Run(fmt.Sprint(tracked, "/rest=", rest), func(b *testing.B) {
+				eachRelease(b, func(b *testing.B, binary string) (median time.Duration) {
+					for b.Loop() {
+						median = ackToMeta(b, binary, tracked == "subset", rest)
 					}
-					s.Send(events[:len(events)-streamed]...)
-					m := s.startBinary(binary, nil)
-					s.Await()
-					awaitIdle([]*member{m}, "treeline_ready")
-					median = s.timeWindows(b, events[len(events)-streamed:])
-					m.stop()
-				}
-				return median
+					return median
+				})
 			})
-		})
+		}
 	}
 }
 
-// timeWindows sends each window of 1,000 events once the last is published, and returns the median time. It also
-// counts the tracked ends of their edges that have a new vector by then.
-func (s *system) timeWindows(b *testing.B, events []event.Event) (median time.Duration) {
+func ackToMeta(b *testing.B, binary string, subset bool, rest time.Duration) (median time.Duration) {
+	const streamed = 40000
+	s, events := newCase(b, "mathoverflow", "false")
+	s.Settings["WINDOW_EVENTS"] = "1000"
+	if !subset {
+		delete(s.Settings, "SUBSET_FILE")
+		maps.Copy(s.Settings, everyNode)
+	}
+	s.Send(events[:len(events)-streamed]...)
+	m := s.startBinary(binary, nil)
+	defer m.stop()
+	s.Await()
+	awaitIdle([]*member{m}, "treeline_ready")
+	return s.timeWindows(b, events[len(events)-streamed:], rest)
+}
+
+// timeWindows sends each window of 1,000 events once the last is published and the rest is over, and returns the
+// median time. It also counts the tracked ends of their edges that have a new vector by then.
+func (s *system) timeWindows(b *testing.B, events []event.Event, rest time.Duration) (median time.Duration) {
 	var times []time.Duration
 	var touched, fresh float64
 	for events := range slices.Chunk(events, 1000) {
+		time.Sleep(rest)
 		ids := testbed.Play(events).Nodes()
 		old := s.rawVectors(ids)
 		s.Send(events...)

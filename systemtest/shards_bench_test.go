@@ -126,7 +126,7 @@ func BenchmarkStreamedQuality(b *testing.B) {
 				s.Send(events[:len(events)-streamed]...)
 				members := s.startShards(count)
 				before := awaitIdle(members, "treeline_vectors_written_total")
-				s.timeWindows(b, events[len(events)-streamed:])
+				s.timeWindows(b, events[len(events)-streamed:], 0)
 				written, all := since(before, awaitIdle(members, "treeline_vectors_written_total"))
 				vectors := s.Values()
 				s.saveResults(fmt.Sprint("facebook-", count), vectors)

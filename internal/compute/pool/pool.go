@@ -20,6 +20,9 @@ func New(workers int) Pool {
 	return Pool(workers)
 }
 
+// Half is the pool for work in the background, which leaves the other cores to windows and their writes.
+func (p Pool) Half() Pool { return max(1, p/2) }
+
 // For calls task for each i below n, and waits. No two running tasks share a worker number, so it may index scratch space.
 func (p Pool) For(n int, task func(worker, i int)) {
 	var next atomic.Int64

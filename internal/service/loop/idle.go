@@ -18,13 +18,21 @@ var always = func() <-chan struct{} {
 // idleTurn fires when the sweep and the lists may have the processor: while a window is being written, they may not.
 func (l *loop) idleTurn() <-chan struct{} {
 	switch {
-	case !l.hasIdleWork():
+	case !l.hasIdleWork() && !l.anyTerm(Term.Behind):
 		return nil
 	case l.termsAreBusy():
 		return l.options.Progress
 	default:
 		return always
 	}
+}
+
+// engineReady keeps the engine's own steps from competing with the writes of a window.
+func (l *loop) engineReady() <-chan struct{} {
+	if l.anyTerm(Term.Behind) {
+		return nil
+	}
+	return l.engine.Ready()
 }
 
 func (l *loop) hasIdleWork() bool { return l.sweepDue || l.listsDue && l.isPublishing() }

@@ -159,7 +159,7 @@ func (l *loop) handleNext(ctx context.Context) bool {
 			l.stage(<-l.options.Batches)
 		}
 	case <-l.closing.C:
-	case <-l.engine.Ready():
+	case <-l.engineReady():
 		l.stepDue = true
 	case <-l.engine.ListsReady():
 		l.listsDue = l.options.Lists
@@ -244,12 +244,13 @@ func (l *loop) stepIfDue() error {
 	if !due {
 		return nil
 	}
-	started, wasCaughtUp, wasBehind := time.Now(), l.caughtUp, l.anyTerm(Term.Behind)
+	started, isWindow := time.Now(), l.window.isOpen()
+	wasCaughtUp, wasBehind := l.caughtUp, l.anyTerm(Term.Behind)
 	l.step()
 	switch {
 	case !wasCaughtUp && l.caughtUp:
 		return l.checkPinnedFits()
-	case wasCaughtUp && (wasBehind || len(l.batches()) > 0):
+	case wasCaughtUp && isWindow && (wasBehind || len(l.batches()) > 0):
 		l.shareWithIdleWork(time.Since(started))
 	}
 	return nil
