@@ -86,12 +86,16 @@ func borrow(entries, dim int) *scratch {
 
 // findSlots keeps the entries whose columns have a slot, and returns their number.
 func (s *scratch) findSlots(columns []column, cols []int32, values []float32) (known int) {
+	// The look-ups have a loop of their own. A store whose address waits for a cache miss can hold up all later loads.
+	slots := s.slots[:len(cols)]
 	for i, col := range cols {
-		if int(col) >= len(columns) {
-			continue
+		slots[i] = noSlot
+		if int(col) < len(columns) {
+			slots[i] = columns[col].slot
 		}
-		slot := columns[col].slot
-		s.slots[known], s.values[known] = slot, values[i]
+	}
+	for i, slot := range slots {
+		slots[known], s.values[known] = slot, values[i]
 		known += 1 + int(slot>>31) // with no branch, which could not be predicted
 	}
 	return known

@@ -15,6 +15,7 @@ type Pusher struct {
 	limit       []float32
 
 	reached, pushed, queue []graph.Node
+	visits                 []visit
 	walks                  [2]walk
 	masses                 []float32
 	ahead                  lookahead
@@ -71,6 +72,7 @@ func (s *Pusher) push(d *direction, source graph.Node) {
 				s.add(arcs.Heads, mass*(1-d.alpha)/float32(len(arcs.Heads)))
 			}
 		}
+		s.listVisits()
 	}
 }
 
@@ -103,32 +105,38 @@ func (l *lookahead) read(d *direction, run []graph.Node) []graph.Arcs {
 	return arcs
 }
 
-// add gives amount to the residue of each head, and queues those that cross their limit. Which of them are
-// new and which cross cannot be predicted, so both lists are written ahead and then advanced or not.
+// visit is what an addition found at a node.
+type visit struct {
+	node           graph.Node
+	isNew, crossed uint16
+}
+
+// add gives amount to the residue of each head, and notes the visits.
 func (s *Pusher) add(heads []graph.Node, amount float32) {
 	if amount == 0 {
 		return
 	}
-	reached, queued := len(s.reached), len(s.queue)
-	if len(heads) > min(cap(s.reached)-reached, cap(s.queue)-queued) {
-		s.reached, s.queue = slices.Grow(s.reached, len(heads)), slices.Grow(s.queue, len(heads))
+	first := len(s.visits)
+	s.visits = slices.Grow(s.visits, len(heads))[:first+len(heads)]
+	visits, r, limits := s.visits[first:], s.r, s.limit[:len(s.r)]
+	for i, v := range heads {
+		before, limit := r[v], limits[v]
+		r[v] = before + amount
+		visits[i] = visit{v, uint16(oneIf(math.Float32bits(before) == 0)), uint16(oneIf(before+amount > limit) - oneIf(before > limit))}
 	}
-	reached, queued = spread(heads, amount, s.r, s.limit, s.reached[:cap(s.reached)], s.queue[:cap(s.queue)], reached, queued)
-	s.reached, s.queue = s.reached[:reached], s.queue[:queued]
 }
 
-// spread is the loop of add. It is a function of its own, since its variables then stay in registers.
-//
-//go:noinline
-func spread(heads []graph.Node, amount float32, r, limit []float32, list, queue []graph.Node, reached, queued int) (int, int) {
-	limit = limit[:len(r)]
-	for _, v := range heads {
-		before := r[v]
-		r[v], list[reached], queue[queued] = before+amount, v, v
-		reached += oneIf(math.Float32bits(before) == 0)
-		queued += oneIf(before+amount > limit[v]) - oneIf(before > limit[v])
+// listVisits lists the nodes that are new, and queues those that crossed their limit. Neither can be predicted, so
+// both lists are written ahead and then advanced or not. That is not done in add, where a store whose address waits
+// for a cache miss can hold up all later loads.
+func (s *Pusher) listVisits() {
+	reached, queued, more := len(s.reached), len(s.queue), len(s.visits)
+	list, queue := slices.Grow(s.reached, more)[:reached+more], slices.Grow(s.queue, more)[:queued+more]
+	for _, v := range s.visits {
+		list[reached], queue[queued] = v.node, v.node
+		reached, queued = reached+int(v.isNew), queued+int(v.crossed)
 	}
-	return reached, queued
+	s.reached, s.queue, s.visits = list[:reached], queue[:queued], s.visits[:0]
 }
 
 // oneIf compiles to no branch, for conditions that a processor cannot predict.
@@ -140,18 +148,22 @@ func oneIf(condition bool) int {
 }
 
 // collect moves the result from the tables into a walk. That has room for it and for one more node, which lets the
-// second loop write ahead.
+// last loop write ahead.
 func (s *Pusher) collect(out *walk) {
 	nodes, r, p := out.nodes[:len(s.reached)+1], out.r[:len(s.reached)+1], out.p[:len(s.pushed)]
 	for i, u := range s.pushed {
 		nodes[i], r[i], p[i] = u, s.r[u], s.p[u]
 		s.r[u], s.p[u] = 0, 0
 	}
+	s.masses = slices.Grow(s.masses[:0], len(s.reached))
+	residues, table := s.masses[:len(s.reached)], s.r
+	for i, v := range s.reached {
+		residues[i], table[v] = table[v], 0
+	}
 	n := len(p)
-	for _, v := range s.reached {
-		residue := s.r[v]
-		nodes[n], r[n], s.r[v] = v, residue, 0
-		n += oneIf(math.Float32bits(residue) != 0)
+	for i, v := range s.reached {
+		nodes[n], r[n] = v, residues[i]
+		n += oneIf(math.Float32bits(residues[i]) != 0)
 	}
 	*out = walk{nodes: nodes[:n], r: r[:n], p: p, freshSize: n}
 }
