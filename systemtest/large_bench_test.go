@@ -1,9 +1,11 @@
 package systemtest
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,15 +25,16 @@ func newLargeSystem(b *testing.B, path string, window int) *system {
 // BenchmarkLargeGraph serves every node of a generated graph, with lists. After the first build it sends windows of
 // 1,000 events, each as soon as the last is published and the sweep and the lists have done their share for it.
 func BenchmarkLargeGraph(b *testing.B) {
-	const windows, size = 60, 1000
+	const windows, size = 20, 1000
 	// All lists are renewed when a twentieth of the edges have changed, and a node has ten edges.
 	const listsPerEvent = 2
+	stages := []string{"push", "project", "sweep", "lists"}
 	g := testbed.NewPowerLaw(largeNodes(b))
 	path := g.WriteFile(b)
 	for b.Loop() {
 		s := newLargeSystem(b, path, size)
 		start := time.Now()
-		m := s.start(nil)
+		m := s.start(settings{"WINDOW_TIME": "1h"}) // or each wait would count as a quiet stream, and set the whole sweep going
 		for s.Meta().Int("vectors") == 0 {
 			time.Sleep(100 * time.Millisecond)
 			m.signal(0) // it fails if the member has exited
@@ -41,6 +44,10 @@ func BenchmarkLargeGraph(b *testing.B) {
 			time.Sleep(100 * time.Millisecond)
 		}
 
+		before := map[string]float64{}
+		for _, stage := range stages {
+			before[stage] = m.stageSeconds(stage)
+		}
 		var times []time.Duration
 		start, backlog := time.Now(), m.metric("treeline_lists_backlog")
 		for range windows {
@@ -56,7 +63,18 @@ func BenchmarkLargeGraph(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(windows*size/time.Since(start).Seconds(), "events/s")
 		b.ReportMetric(times[windows/2].Seconds()*1000, "median-ms")
+		for _, stage := range stages {
+			b.ReportMetric(1000*(m.stageSeconds(stage)-before[stage])/windows, stage+"-ms")
+		}
 		b.ReportMetric(awaitIdle([]*member{m}, "treeline_memory_estimate_bytes")[0]/1e6, "estimate-MB")
 		b.ReportMetric(m.peakMegabytes(), "peak-MB")
 	}
+}
+
+// stageSeconds is 0 for a stage that has not run.
+func (m *member) stageSeconds(stage string) (seconds float64) {
+	page, _ := m.get("/metrics")
+	_, rest, _ := strings.Cut(page, `treeline_stage_seconds_sum{stage="`+stage+`"} `)
+	_, _ = fmt.Sscan(rest, &seconds)
+	return seconds
 }
