@@ -49,7 +49,7 @@ bin/treeline-0.1.0:
 	go build -C bin/.released -o ../treeline-0.1.0 ./cmd/treeline
 	rm -rf bin/.released
 
-# Takes about two hours: see docs/performance.md. The peers run where TREELINE_BENCH_PYTHON is set.
+# Takes hours: see docs/performance.md. The peers run where TREELINE_BENCH_PYTHON is set.
 # Each line is a process of its own, because Linux counts a parent's memory into its child's peak.
 BENCH := go test -run - -benchtime 1x -timeout 0 -bench
 bench: export TREELINE_TEST_RELEASED = $(CURDIR)/bin/treeline-0.1.0
