@@ -115,7 +115,7 @@ func (f *fitter) startInBackground(d *draft) bool {
 	d.options.Workers = int(pool.New(d.options.Workers).Half())
 	d.job.RunBeside(d.options.Workers, func() {
 		f.window.RLock()
-		f.window.RUnlock() //nolint:staticcheck,gocritic // it only waits
+		f.window.RUnlock() //nolint:staticcheck // it only waits
 	})
 	f.running = d
 	go func() {
