@@ -11,14 +11,14 @@ import (
 )
 
 // redisCommands is what `run` needs, as docs/security.md lists it.
-var redisCommands = strings.Fields("eval scan hgetall hget hmget hset del exists zadd sadd srem scard")
+var redisCommands = strings.Fields("eval scan hgetall hget hmget hset del exists zadd zrevrange sadd srem scard")
 
 // permittedScript returns those of the commands in ARGV that the user may not run on KEYS[1], and runs none.
 // Redis can tell since version 7.
 const permittedScript = `
 if not redis.acl_check_cmd then return {'?'} end
 local arguments = {eval = {'', '1', KEYS[1]}, scan = {'0'}, hset = {KEYS[1], '1', '1'}, zadd = {KEYS[1], '1', '1'},
-  hget = {KEYS[1], '1'}, hmget = {KEYS[1], '1'}, sadd = {KEYS[1], '1'}, srem = {KEYS[1], '1'}}
+  hget = {KEYS[1], '1'}, hmget = {KEYS[1], '1'}, sadd = {KEYS[1], '1'}, srem = {KEYS[1], '1'}, zrevrange = {KEYS[1], '0', '0'}}
 local denied = {}
 for _, command in ipairs(ARGV) do
   if not redis.acl_check_cmd(command, unpack(arguments[command] or {KEYS[1]})) then denied[#denied + 1] = '+' .. command end
