@@ -108,14 +108,22 @@ func (s *system) timeWindows(b *testing.B, events []event.Event, rest time.Durat
 // BenchmarkBacklog times a member from its start to the meta hash, with cnr's 2.2M events waiting in each format.
 func BenchmarkBacklog(b *testing.B) {
 	for _, format := range testbed.Formats {
-		b.Run(format, func(b *testing.B) { benchmarkBacklog(b, format) })
+		b.Run(format, func(b *testing.B) {
+			if format != "json" { // release 0.1.0 reads no other
+				benchmarkBacklog(b, binary, format)
+				return
+			}
+			eachRelease(b, func(b *testing.B, binary string) time.Duration { return benchmarkBacklog(b, binary, format) })
+		})
 	}
 }
 
-func benchmarkBacklog(b *testing.B, format string) {
+func benchmarkBacklog(b *testing.B, binary, format string) (mean time.Duration) {
 	s, events := newCase(b, "cnr", "true")
 	registry := testbed.NewRegistry(b)
-	s.Settings["SCHEMA_REGISTRY_URL"] = registry.URL
+	if format != "json" {
+		s.Settings["SCHEMA_REGISTRY_URL"] = registry.URL
+	}
 	encode := registry.Encoder(b, format)
 	for events := range slices.Chunk(events, 100000) {
 		s.SendEncoded(encode, events...)
@@ -123,15 +131,17 @@ func benchmarkBacklog(b *testing.B, format string) {
 	runtime.GC() // or this process would compete with the member
 	var took time.Duration
 	for b.Loop() {
-		m := s.start(settings{"RECOMMEND_K": "0"})
+		m := s.startBinary(binary, settings{"RECOMMEND_K": "0"})
 		took += s.awaitClosely()
 		m.stop()
 		testbed.Must(b, s.Redis.FlushAll(b.Context()).Err())
 		testbed.Must(b, s.Kafka.DeleteTopic(s.Topic("embeddings")))
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(took.Seconds()/float64(b.N), "seconds")
-	reportSpeedup(b, "cnr", took/time.Duration(b.N))
+	mean = took / time.Duration(b.N)
+	b.ReportMetric(mean.Seconds(), "seconds")
+	reportSpeedup(b, "cnr", mean)
+	return mean
 }
 
 // BenchmarkIdle measures the share of one core that a leader uses while no event comes, and then a window of one event.
