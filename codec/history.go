@@ -61,10 +61,13 @@ type History struct {
 // leaving costs nothing.
 type history struct {
 	History
-	clock         *clock
-	buckets       []int64 // a power of two, and no fewer than the entries
-	deletedNodes  int     // how many of the entries are of a DeleteNode
-	forgotRemoval int64   // the newest time of a removal that has left
+	clock   *clock
+	buckets []int64 // a power of two, and no fewer than the entries
+	// filters has a Bloom filter for each bucket. Most edges are new, and following a chain to find that out would
+	// miss the cache at each step.
+	filters       []uint16
+	deletedNodes  int   // how many of the entries are of a DeleteNode
+	forgotRemoval int64 // the newest time of a removal that has left
 }
 
 func restoreHistory(saved History, clock *clock) *history {
@@ -92,10 +95,10 @@ func (h *History) push(e entry) {
 
 // linkTo returns the link that leads to the newest entry with a hash, or nil.
 func (h *history) linkTo(hash uint64) *int64 {
-	if h.Len() == 0 {
+	if h.Len() == 0 || filterBits(hash)&^h.filters[h.bucketOf(hash)] != 0 {
 		return nil
 	}
-	for link := h.bucket(hash); *link >= h.first; link = &h.links(*link).sameBucket {
+	for link := &h.buckets[h.bucketOf(hash)]; *link >= h.first; link = &h.links(*link).sameBucket {
 		if h.entry(*link).hash == hash {
 			return link
 		}
@@ -111,11 +114,14 @@ func (h *history) newest(hash uint64) int64 {
 	return 0
 }
 
-func (h *history) bucket(hash uint64) *int64 { return &h.buckets[hash&uint64(len(h.buckets)-1)] }
+func (h *history) bucketOf(hash uint64) uint64 { return hash & uint64(len(h.buckets)-1) }
+
+func filterBits(hash uint64) uint16 { return 1<<(hash>>60) | 1<<(hash>>56%16) }
 
 func (h *history) add(e entry) {
 	if h.Len() == len(h.buckets) {
 		h.buckets = make([]int64, max(2*len(h.buckets), chunkEntries))
+		h.filters = make([]uint16, len(h.buckets))
 		for n := h.first; n < h.next; n++ {
 			h.index(n)
 		}
@@ -138,9 +144,13 @@ func (h *history) index(n int64) {
 		before = *link
 		*link = h.links(before).sameBucket
 	}
-	bucket := h.bucket(hash)
-	*h.links(n) = links{sameEdge: before, sameBucket: *bucket}
-	*bucket = n
+	i := h.bucketOf(hash)
+	next, filter := h.buckets[i], h.filters[i]
+	if next < h.first {
+		filter = 0
+	}
+	*h.links(n) = links{sameEdge: before, sameBucket: next}
+	h.buckets[i], h.filters[i] = n, filter|filterBits(hash)
 }
 
 func (h *history) dropOldest() {
