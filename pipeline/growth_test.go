@@ -12,10 +12,9 @@ import (
 	"example.com/treeline/pipeline"
 )
 
-// grow returns an engine that has built a generated graph of that many edges. Its sources are spread evenly over
+// grow returns an engine that has built a generated graph of ten edges for each node. Its sources are spread evenly over
 // the nodes, or with 0 are all of them.
-func grow(b *testing.B, edges, sources int, more []event.Event) (*pipeline.Engine, testbed.Generator, time.Duration) {
-	p := testbed.NewPowerLaw(edges / 10)
+func grow(b *testing.B, p testbed.Generator, sources int, more []event.Event) (*pipeline.Engine, time.Duration) {
 	var subset []string
 	for i := range sources {
 		subset = append(subset, strconv.Itoa((2*i+1)*p.Nodes/(2*sources)))
@@ -24,11 +23,11 @@ func grow(b *testing.B, edges, sources int, more []event.Event) (*pipeline.Engin
 		subset = append(subset, "tracked hub")
 	}
 	e := newEngine(b, subset, "DIRECTED", false)
-	for range edges / 100_000 {
+	for range p.Nodes / 10_000 {
 		e.Apply(p.Edges(100_000))
 	}
 	e.Apply(more)
-	return e, p, timeWindow(e, nil)
+	return e, timeWindow(e, nil)
 }
 
 func timeWindow(e *pipeline.Engine, events []event.Event) time.Duration {
@@ -42,10 +41,19 @@ func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
 // BenchmarkGrowth times 40 windows of 1,000 events on graphs of two sizes, with every node tracked and with 3,000.
 func BenchmarkGrowth(b *testing.B) {
-	for _, c := range []struct{ edges, sources int }{{1_000_000, 0}, {10_000_000, 0}, {1_000_000, 3000}, {10_000_000, 3000}} {
-		b.Run(fmt.Sprintf("edges=%d/sources=%d", c.edges, c.sources), func(b *testing.B) {
+	generators := map[string]func(int) testbed.Generator{"power-law": testbed.NewPowerLaw, "communities": testbed.NewCommunities}
+	for _, c := range []struct {
+		graph          string
+		nodes, sources int
+	}{
+		{"power-law", 100_000, 0}, {"power-law", 1_000_000, 0},
+		{"communities", 100_000, 0}, {"communities", 1_000_000, 0},
+		{"power-law", 100_000, 3000}, {"power-law", 1_000_000, 3000},
+	} {
+		b.Run(fmt.Sprintf("%s/sources=%d/nodes=%d", c.graph, c.sources, c.nodes), func(b *testing.B) {
 			for b.Loop() {
-				e, p, build := grow(b, c.edges, c.sources, nil)
+				p := generators[c.graph](c.nodes)
+				e, build := grow(b, p, c.sources, nil)
 				var windows time.Duration
 				for range 40 {
 					windows += timeWindow(e, p.Edges(1000))
@@ -72,7 +80,8 @@ func BenchmarkHub(b *testing.B) {
 				spokes[i] = event.Event{Src: hub, Dst: strconv.Itoa(i), Weight: 1}
 			}
 			for b.Loop() {
-				e, p, _ := grow(b, 2_000_000, 3000, spokes)
+				p := testbed.NewPowerLaw(200_000)
+				e, _ := grow(b, p, 3000, spokes)
 				timeWindow(e, p.Edges(1))
 				var total, worst time.Duration
 				for i := range 200 {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"example.com/treeline/factor"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/ppr"
@@ -11,8 +12,11 @@ const (
 	bulkNodes, bulkShare = 2048, 1.0 / 32
 	// Pushing in groups pays if each node that a group reaches is in this many of its rows, on average.
 	leastSharing = 4.5
-	// trialGroups tell whether it does.
-	trialGroups = 48
+	// Fans pay if they make a row this many times shorter, and this share of the nodes is projected, so that
+	// a fan's sum serves many rows.
+	leastShortening, leastProjected = 3, 1.0 / 32
+	// So many trials tell whether groups or fans pay. They count and take no times, so that every machine decides alike.
+	trials = 48
 )
 
 // projectFunc sets a vector to that of a row of the proximity matrix.
@@ -24,13 +28,19 @@ type projector struct {
 	transitions *ppr.Transitions
 	pool        pool.Pool
 	workers     []projectorWorker
+
+	basis    *factor.Basis
+	fallback hashFallback
+	fans     *fanSums // nil unless they pay
 }
 
 type projectorWorker struct {
 	pusher *ppr.Pusher
 	group  *ppr.GroupPusher // only during a bulk job
+	fan    *ppr.FanPusher
 	cols   []int32
 	values []float32
+	fanScratch
 }
 
 func newProjector(g *graph.Graph, transitions *ppr.Transitions, workers int) *projector {
@@ -41,9 +51,64 @@ func newProjector(g *graph.Graph, transitions *ppr.Transitions, workers int) *pr
 	return p
 }
 
+// useBasis follows a new basis, onto which that many nodes will be projected. The landmarks stand for them.
+func (p *projector) useBasis(basis *factor.Basis, fallback hashFallback, landmarks []graph.Node, projected, dim int) {
+	p.basis, p.fallback = basis, fallback
+	if float64(projected) < max(bulkNodes, leastProjected*float64(p.graph.Len())) || !p.fansPay(landmarks) {
+		p.fans = nil
+		return
+	}
+	if p.fans == nil {
+		p.fans = &fanSums{transitions: p.transitions, dim: dim}
+	}
+	p.fans.useBasis(basis)
+}
+
+// follow hears of a commit.
+func (p *projector) follow(delta *graph.Delta) {
+	if p.fans != nil {
+		p.fans.forget(delta.Nodes)
+	}
+}
+
+func (p *projector) fansPay(nodes []graph.Node) bool {
+	for i := range p.workers {
+		if p.workers[i].fan == nil {
+			p.workers[i].fan = p.transitions.NewFanPusher()
+		}
+	}
+	var entries, terms [trials]int
+	p.pool.For(min(trials, len(nodes)), func(worker, i int) {
+		w, node := &p.workers[worker], nodes[i*len(nodes)/trials]
+		w.cols, w.values = w.pusher.AppendRow(node, w.cols[:0], w.values[:0])
+		entries[i], terms[i] = len(w.cols), len(w.cols)
+		if row := w.fan.Push(node); row != nil {
+			terms[i] = len(row.Cols) + len(row.Fans)
+		}
+	})
+	return sum(entries[:]) > leastShortening*sum(terms[:])
+}
+
+// projectRow is the projectFunc of the basis in use.
+func (p *projector) projectRow(vector []float32, cols []int32, values []float32) {
+	p.basis.Project(vector, cols, values)
+	if p.fallback.neededBy(vector) {
+		p.fallback.fill(vector, cols, values)
+	}
+}
+
 func (w *projectorWorker) projectAlone(node graph.Node, vector []float32, project projectFunc) {
 	w.cols, w.values = w.pusher.AppendRow(node, w.cols[:0], w.values[:0])
 	project(vector, w.cols, w.values)
+}
+
+// projectByFans reports false if the node needs its row entry by entry.
+func (p *projector) projectByFans(w *projectorWorker, node graph.Node, vector []float32) bool {
+	row := w.fan.Push(node)
+	if row != nil {
+		p.fans.project(vector, row, &w.fanScratch)
+	}
+	return row != nil && !p.fallback.neededBy(vector)
 }
 
 // vectors returns new vectors for the nodes. No bit of one depends on which others are asked for.
@@ -59,20 +124,26 @@ func (p *projector) vectors(nodes []graph.Node, dim int, project projectFunc) []
 }
 
 // fill sets the vectors that a store has reserved for the nodes.
-func (p *projector) fill(store *vectorStore, nodes []graph.Node, project projectFunc) {
+func (p *projector) fill(store *vectorStore, nodes []graph.Node) {
 	if len(nodes) >= max(bulkNodes, int(bulkShare*float64(p.graph.Len()))) {
 		nodes = p.transitions.ByLocality(nodes, int(p.pool))
-		nodes = p.fillByGroups(store, nodes, project)
+		nodes = p.fillByGroups(store, nodes)
+	}
+	if p.fans != nil && len(nodes) > 0 {
+		p.fans.resize()
 	}
 	p.pool.Ranges(len(nodes), max(4, len(nodes)/1024), func(worker, from, to int) {
+		w := &p.workers[worker]
 		for _, node := range nodes[from:to] {
-			p.workers[worker].projectAlone(node, store.get(node), project)
+			if p.fans == nil || !p.projectByFans(w, node, store.get(node)) {
+				w.projectAlone(node, store.get(node), p.projectRow)
+			}
 		}
 	})
 }
 
 // fillByGroups returns the nodes that are better pushed alone.
-func (p *projector) fillByGroups(store *vectorStore, nodes []graph.Node, project projectFunc) (left []graph.Node) {
+func (p *projector) fillByGroups(store *vectorStore, nodes []graph.Node) (left []graph.Node) {
 	for i := range p.workers {
 		p.workers[i].group = p.transitions.NewGroupPusher()
 		defer func() { p.workers[i].group = nil }()
@@ -88,7 +159,7 @@ func (p *projector) fillByGroups(store *vectorStore, nodes []graph.Node, project
 			tooLarge[i] = !w.group.Push(sources)
 			for lane := 0; lane < len(sources) && !tooLarge[i]; lane++ {
 				w.cols, w.values = w.group.AppendRow(lane, w.cols[:0], w.values[:0])
-				project(store.get(sources[lane]), w.cols, w.values)
+				p.projectRow(store.get(sources[lane]), w.cols, w.values)
 			}
 		}
 	})
@@ -102,12 +173,11 @@ func (p *projector) fillByGroups(store *vectorStore, nodes []graph.Node, project
 
 func groupOf(nodes []graph.Node, i int) []graph.Node { return nodes[i*ppr.GroupSize:][:ppr.GroupSize] }
 
-// groupsPay tries some groups. It counts and does not time them, so that the answer is the same on every machine.
 func (p *projector) groupsPay(nodes []graph.Node) bool {
-	var entries, reached [trialGroups]int
-	p.pool.For(trialGroups, func(worker, i int) {
+	var entries, reached [trials]int
+	p.pool.For(trials, func(worker, i int) {
 		group := p.workers[worker].group
-		if group.Push(groupOf(nodes, i*(len(nodes)/ppr.GroupSize)/trialGroups)) {
+		if group.Push(groupOf(nodes, i*(len(nodes)/ppr.GroupSize)/trials)) {
 			entries[i] = group.Entries()
 		}
 		reached[i] = group.Reached()

@@ -19,7 +19,6 @@ type treeMethod struct {
 	projector   *projector
 	sweeper     sweeper
 	vectors     vectorStore
-	fallback    hashFallback
 
 	bothWays bool
 	// frozen is for a History: the landmarks do not follow the graph, and each window takes a new basis.
@@ -43,6 +42,7 @@ func newTreeMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Opti
 
 func (m *treeMethod) follow(w *window, delta *graph.Delta, change subsetChange) {
 	m.transitions.Update(delta)
+	m.projector.follow(delta)
 	if m.frozen {
 		m.landmarks.outdated = true
 		return
@@ -112,7 +112,7 @@ func (m *treeMethod) useBasis() {
 	for row := range vectors {
 		vectors[row] = l.tree.Vector(row)
 	}
-	m.fallback = newHashFallback(m.graph, vectors)
+	m.projector.useBasis(l.tree.Basis(), newHashFallback(m.graph, vectors), l.nodes, m.subset.served-l.count, m.vectors.dim)
 }
 
 // renew brings the vectors of the served ones among the nodes up to date, and returns those.
@@ -121,14 +121,14 @@ func (m *treeMethod) renew(w *window, nodes []graph.Node) []graph.Node {
 	if projected := m.storeLandmarks(nodes); len(projected) > 0 {
 		defer w.time("project")()
 		defer m.fitter.pauseDraft()()
-		m.projector.fill(&m.vectors, projected, m.projectRow)
+		m.projector.fill(&m.vectors, projected)
 	}
 	return nodes
 }
 
 func (m *treeMethod) sweep(pace Pace) []graph.Node {
 	nodes := m.sweeper.next(pace)
-	m.projector.fill(&m.vectors, m.storeLandmarks(nodes), m.projectRow)
+	m.projector.fill(&m.vectors, m.storeLandmarks(nodes))
 	return nodes
 }
 
@@ -147,23 +147,16 @@ func (m *treeMethod) storeLandmarks(nodes []graph.Node) (projected []graph.Node)
 			continue
 		}
 		copy(vector, l.tree.Vector(l.rowOf[node]))
-		if m.fallback.neededBy(vector) {
+		if m.projector.fallback.neededBy(vector) {
 			cols, values := l.matrix.AppendRow(l.rowOf[node], nil, nil)
-			m.fallback.fill(vector, cols, values)
+			m.projector.fallback.fill(vector, cols, values)
 		}
 	}
 	return projected
 }
 
 func (m *treeMethod) project(nodes []graph.Node) [][]float32 {
-	return m.projector.vectors(nodes, m.vectors.dim, m.projectRow)
-}
-
-func (m *treeMethod) projectRow(vector []float32, cols []int32, values []float32) {
-	m.landmarks.tree.Basis().Project(vector, cols, values)
-	if m.fallback.neededBy(vector) {
-		m.fallback.fill(vector, cols, values)
-	}
+	return m.projector.vectors(nodes, m.vectors.dim, m.projector.projectRow)
 }
 
 func (m *treeMethod) describe(stats *Stats) {
@@ -181,7 +174,7 @@ func (m *treeMethod) targets() func(graph.Node) []float32 {
 		if values == nil && !m.subset.members[node].tracked {
 			return nil
 		}
-		return m.fallback.target(node, values, m.vectors.dim)
+		return m.projector.fallback.target(node, values, m.vectors.dim)
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package ppr computes personalized PageRank by forward push, and presents it as the rows of a sparse proximity
-// matrix with a column for each node. A [Pusher] computes one row from nothing. A [Matrix] keeps many rows current
-// as the graph changes.
+// matrix with a column for each node. A [Pusher] computes one row from nothing, and a [GroupPusher] or a [FanPusher] does so
+// faster on some graphs. A [Matrix] keeps many rows current as the graph changes.
 //
 // With W(x) the total out-weight of x, the estimate p and residue r of a source s keep, at every node u,
 //
@@ -14,7 +14,11 @@
 // where eᵀ is the same on the reversed graph. Results do not depend on the number of workers.
 package ppr
 
-import "example.com/treeline/graph"
+import (
+	"math"
+
+	"example.com/treeline/graph"
+)
 
 // Options are the parameters of the push.
 type Options struct {
@@ -39,8 +43,11 @@ type direction struct {
 	alpha, rmax float32
 	against     []bool       // by node, where walks go both ways: they leave it against its edges
 	limit       []float32    // by node: the residue above which it is pushed
+	smallDegree []uint8      // by node, up to mostSmallDegree: a quarter the size of limit, for the cache's sake
 	changed     []graph.Tail // by the last Update
 }
+
+const mostSmallDegree = math.MaxUint8
 
 // NewTransitions reads the committed graph.
 func NewTransitions(g *graph.Graph, options Options) *Transitions {
@@ -97,11 +104,14 @@ func (d *direction) arcs(node graph.Node) graph.Arcs { return d.graph.Arcs(d.way
 // degree counts a dead end as having one arc.
 func (d *direction) degree(node graph.Node) int { return max(1, len(d.arcs(node).Heads)) }
 
-func (d *direction) setLimit(node graph.Node) { d.limit[node] = d.rmax * float32(d.degree(node)) }
+func (d *direction) setLimit(node graph.Node) {
+	degree := d.degree(node)
+	d.limit[node], d.smallDegree[node] = d.rmax*float32(degree), uint8(min(mostSmallDegree, degree))
+}
 
 func (d *direction) grow() {
 	known := len(d.limit)
-	d.limit = resized(d.limit, d.graph.Len())
+	d.limit, d.smallDegree = resized(d.limit, d.graph.Len()), resized(d.smallDegree, d.graph.Len())
 	if d.against != nil {
 		d.against = resized(d.against, d.graph.Len())
 	}

@@ -98,7 +98,7 @@ func (l *lookahead) read(d *direction, run []graph.Node) []graph.Arcs {
 	var fetched graph.Node
 	for i := range arcs {
 		if heads := arcs[i].Heads; len(heads) > 0 {
-			fetched += heads[0]
+			fetched += heads[0] + heads[len(heads)/2] + heads[len(heads)-1]
 		}
 	}
 	l.fetched = fetched

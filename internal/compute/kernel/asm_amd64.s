@@ -1242,9 +1242,9 @@ TEXT ·gatherBFloat32AVX512(SB), NOSPLIT, $0-56
 	SHLQ         $0x02, DI
 
 entry:
-	CMPQ       SI, $0x06
+	CMPQ       SI, $0x0c
 	JLE        last
-	MOVLQSX    24(DX), R8
+	MOVLQSX    48(DX), R8
 	IMULQ      DI, R8
 	ADDQ       CX, R8
 	PREFETCHT0 (R8)
@@ -1287,9 +1287,9 @@ TEXT ·gatherBFloat64AVX512(SB), NOSPLIT, $0-56
 	SHLQ         $0x02, DI
 
 entry:
-	CMPQ       SI, $0x06
+	CMPQ       SI, $0x0c
 	JLE        last
-	MOVLQSX    24(DX), R8
+	MOVLQSX    48(DX), R8
 	IMULQ      DI, R8
 	ADDQ       CX, R8
 	PREFETCHT0 (R8)
@@ -1342,9 +1342,9 @@ TEXT ·gatherBFloat96AVX512(SB), NOSPLIT, $0-56
 	SHLQ         $0x02, DI
 
 entry:
-	CMPQ       SI, $0x06
+	CMPQ       SI, $0x0c
 	JLE        last
-	MOVLQSX    24(DX), R8
+	MOVLQSX    48(DX), R8
 	IMULQ      DI, R8
 	ADDQ       CX, R8
 	PREFETCHT0 (R8)
@@ -1407,9 +1407,9 @@ TEXT ·gatherBFloat128AVX512(SB), NOSPLIT, $0-56
 	SHLQ         $0x02, DI
 
 entry:
-	CMPQ       SI, $0x06
+	CMPQ       SI, $0x0c
 	JLE        last
-	MOVLQSX    24(DX), R8
+	MOVLQSX    48(DX), R8
 	IMULQ      DI, R8
 	ADDQ       CX, R8
 	PREFETCHT0 (R8)
@@ -2267,9 +2267,9 @@ TEXT ·gatherBFloat32AVX2(SB), NOSPLIT, $0-56
 	SHLQ         $0x02, DI
 
 entry:
-	CMPQ       SI, $0x06
+	CMPQ       SI, $0x0c
 	JLE        last
-	MOVLQSX    24(DX), R8
+	MOVLQSX    48(DX), R8
 	IMULQ      DI, R8
 	ADDQ       CX, R8
 	PREFETCHT0 (R8)
@@ -2323,9 +2323,9 @@ TEXT ·gatherBFloat64AVX2(SB), NOSPLIT, $0-56
 	SHLQ         $0x02, DI
 
 entry:
-	CMPQ       SI, $0x06
+	CMPQ       SI, $0x0c
 	JLE        last
-	MOVLQSX    24(DX), R8
+	MOVLQSX    48(DX), R8
 	IMULQ      DI, R8
 	ADDQ       CX, R8
 	PREFETCHT0 (R8)
@@ -2398,14 +2398,15 @@ TEXT ·gatherBFloat96AVX2(SB), NOSPLIT, $0-56
 	SHLQ         $0x02, DI
 
 entry:
-	CMPQ       SI, $0x06
+	CMPQ       SI, $0x0c
 	JLE        last
-	MOVLQSX    24(DX), R8
+	MOVLQSX    48(DX), R8
 	IMULQ      DI, R8
 	ADDQ       CX, R8
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
+	PREFETCHT0 192(R8)
 
 last:
 	MOVLQSX      (DX), R8

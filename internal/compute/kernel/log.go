@@ -14,12 +14,19 @@ func Log1p(x []float32, scale float32) {
 	scalarLog1p(x[blocks*Block:], scale, &logConstants)
 }
 
-// scalarLog1p splits 1 + scale·x into 2ᵉ·(1 + y) with y below 1, and takes a polynomial in y.
 func scalarLog1p(x []float32, scale float32, c *[9]float32) {
 	for i, value := range x {
-		bits := math.Float32bits(1 + scale*max(0, value))
-		exponent := bits>>23 - 127
-		y := math.Float32frombits(bits-exponent<<23) - 1
-		x[i] = float32(exponent)*c[1] + y*(c[8]+y*(c[7]+y*(c[6]+y*(c[5]+y*(c[4]+y*(c[3]+y*c[2]))))))
+		x[i] = log1pOf(scale*max(0, value), c)
 	}
+}
+
+// Log1pOf returns log(1 + x), as Log1p does, for an x that is not negative.
+func Log1pOf(x float32) float32 { return log1pOf(x, &logConstants) }
+
+// log1pOf splits 1 + x into 2ᵉ·(1 + y) with y below 1, and takes a polynomial in y.
+func log1pOf(x float32, c *[9]float32) float32 {
+	bits := math.Float32bits(1 + x)
+	exponent := bits>>23 - 127
+	y := math.Float32frombits(bits-exponent<<23) - 1
+	return float32(exponent)*c[1] + y*(c[8]+y*(c[7]+y*(c[6]+y*(c[5]+y*(c[4]+y*(c[3]+y*c[2]))))))
 }

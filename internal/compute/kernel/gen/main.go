@@ -278,9 +278,13 @@ func (t target) unpack(words operand.Mem, upper reg.VecVirtual) (high, low reg.V
 }
 
 // gatherBFloat is gather on a bfloat16 table, for some pairs of blocks. It is used on tables that the cache
-// does not hold, so it fetches rows ahead.
+// does not hold, so it fetches rows ahead: all of a row of 128 columns, even if that takes two routines.
 func (t target) gatherBFloat(pairs int) {
-	const ahead = 6
+	const ahead = 12
+	lines := pairs
+	if pairs == t.rowBlocks/2 {
+		lines = max(4, pairs)
+	}
 	t.begin(fmt.Sprintf("gatherBFloat%d", 2*pairs*block), sparseSignature)
 	x := param("x")
 	sums, perBlock := t.load(x, 2*pairs), block/t.lanes
@@ -289,8 +293,8 @@ func (t target) gatherBFloat(pairs int) {
 		build.CMPQ(l.left, operand.U8(ahead))
 		build.JLE(operand.LabelRef("last"))
 		later := l.row(ahead)
-		for pair := range pairs {
-			build.PREFETCHT0(operand.Mem{Base: later, Disp: 4 * block * pair})
+		for line := range lines {
+			build.PREFETCHT0(operand.Mem{Base: later, Disp: 4 * block * line})
 		}
 		build.Label("last")
 		row, scale := l.row(0), t.broadcast(l.value)
