@@ -69,6 +69,7 @@ func (b *Basis) Weights(workers int) [][]float32 {
 
 // scratch is the space that one call needs to hand entries to a kernel.
 type scratch struct {
+	columns        []column
 	slots          []int32
 	values, vector []float32
 }

@@ -1,5 +1,7 @@
 package factor
 
+import "slices"
+
 func (t *Tree) growRows(rows int) {
 	t.x.Grow(rows)
 	t.drift.grow(rows)
@@ -22,17 +24,18 @@ func (t *Tree) Change(row int, cols []int32, before, after []float32) {
 	s := borrow(len(cols), t.x.Cols)
 	defer scratches.Put(s)
 	t.changed[row] = true
+	if t.targets != nil {
+		for i, col := range cols {
+			t.targets.note(row, col, after[i]-before[i])
+		}
+	}
+	columns := s.findColumns(t, cols)
 	counters, known := t.drift.row(row), 0
 	for i, col := range cols {
-		c, change := t.column(col), after[i]-before[i]
+		c, change := columns[i], after[i]-before[i]
 		counters.add(col, c.leaf, change)
-		if t.targets != nil {
-			t.targets.note(row, col, change)
-		}
 		s.slots[known], s.values[known] = c.slot, change
-		if c.slot != noSlot {
-			known++
-		}
+		known += 1 + int(c.slot>>31)
 	}
 	t.basis.table().Gather(s.vector, s.slots[:known], s.values)
 	x := t.x.Row(row)
@@ -52,6 +55,15 @@ func (t *Tree) Clear(row int, cols []int32, before []float32) {
 		}
 	}
 	clear(t.x.Row(row))
+}
+
+// findColumns has a loop of its own, so that its cache misses overlap.
+func (s *scratch) findColumns(t *Tree, cols []int32) []column {
+	s.columns = slices.Grow(s.columns[:0], len(cols))[:len(cols)]
+	for i, col := range cols {
+		s.columns[i] = t.column(col)
+	}
+	return s.columns
 }
 
 func (t *Tree) column(col int32) column {

@@ -28,34 +28,39 @@ func (m *Matrix) follow(w *worker, i int, sink Sink) {
 		return
 	}
 	for way, t := range m.trackers {
-		updaters[way].open(t, &r.walks[way])
+		updaters[way].open(t, &r.walks[way], i)
 		updaters[way].repair()
 		updaters[way].push()
 	}
 	m.listChanges(w)
-	for way := range updaters {
-		updaters[way].close(i)
-	}
 	if len(w.cols) > 0 {
 		sink.Change(i, w.cols, w.before, w.after)
 	}
 }
 
-// updater changes one walk in place. Nodes keep their positions from open to close.
+// updater changes one walk in place.
 type updater struct {
 	tracker *tracker
 	limit   []float32
 	alpha   float32
 	walk    *walk
+	row     int
 	// position finds a node in the open walk. It is never cleared: an item counts only if the walk agrees.
 	position []int32
-	// These three are by position. Where changed, the walk's own p stays as it was until close. rBefore holds only where changed.
-	p, rBefore []float32
-	changed    []uint64 // a bit for each
+	// These three are by position, and as long as the walk's own.
+	pBefore, rBefore []float32
+	changed          []uint64 // a bit for each
 
-	hits     []int32 // the positions of nodes whose arcs changed
-	queue    []int32
-	promoted []int32 // positions past the front that were pushed
+	hits  []int32 // the positions of nodes whose arcs changed
+	queue []graph.Node
+	gifts []nodeGift
+	ahead lookahead
+}
+
+// nodeGift is an addition to a node's residue.
+type nodeGift struct {
+	node   graph.Node
+	amount float32
 }
 
 // findHits reports whether the window affects the walk at all.
@@ -64,14 +69,15 @@ func (u *updater) findHits(t *tracker, w *walk, row int) bool {
 	if (t.mayBeHit|t.mayBeOverdue)&rowBit(row) == 0 {
 		return false
 	}
+	hits, n := slices.Grow(u.hits, len(w.p))[:len(w.p)], 0
 	for i, node := range w.pushed() {
-		if t.repairOf[node] != 0 {
-			u.hits = append(u.hits, int32(i))
-		}
+		hits[n] = int32(i)
+		n += t.oneIfChanged(node)
 	}
+	u.hits = hits[:n]
 	if t.mayBeOverdue&rowBit(row) != 0 {
 		for i := len(w.p); i < len(w.nodes); i++ {
-			if over(w.r[i], t.steps.limit[w.nodes[i]]) && t.repairOf[w.nodes[i]] != 0 {
+			if t.oneIfChanged(w.nodes[i]) != 0 && over(w.r[i], t.steps.limit[w.nodes[i]]) {
 				u.hits = append(u.hits, int32(i))
 			}
 		}
@@ -84,19 +90,15 @@ func over(residue, limit float32) bool {
 	return math.Float32bits(residue)<<1 > math.Float32bits(limit)<<1
 }
 
-// open reads the walk's nodes once. An index of its own would make every walk larger and slower to compute.
-func (u *updater) open(t *tracker, w *walk) {
-	u.tracker, u.walk = t, w
+// open reads the walk once. An index of its own would make every walk larger and slower to compute.
+func (u *updater) open(t *tracker, w *walk, row int) {
+	u.tracker, u.walk, u.row = t, w, row
 	u.limit, u.alpha = t.steps.limit, t.steps.alpha
 	position := u.position
 	for i, node := range w.nodes {
 		position[node] = int32(i)
 	}
-	u.rBefore = slices.Grow(u.rBefore[:0], len(w.nodes))[:len(w.nodes)]
-	if 256*len(u.hits) > len(w.nodes) {
-		copy(u.rBefore, w.r) // only to bring r into the cache, since much of it will change
-	}
-	u.p = resized(append(u.p[:0], w.p...), len(w.nodes))
+	u.pBefore, u.rBefore = append(u.pBefore[:0], w.p...), append(u.rBefore[:0], w.r...)
 	u.changed = resized(u.changed[:0], len(w.nodes)/64+1)
 }
 
@@ -108,7 +110,7 @@ func (u *updater) find(node graph.Node) (int, bool) {
 func (u *updater) insert(node graph.Node) int {
 	w, i := u.walk, len(u.walk.nodes)
 	w.nodes, w.r = extended(w.nodes, node), extended(w.r, 0)
-	u.p, u.rBefore, u.position[node] = append(u.p, 0), append(u.rBefore, 0), int32(i)
+	u.rBefore, u.position[node] = append(u.rBefore, 0), int32(i)
 	if i/64 == len(u.changed) {
 		u.changed = append(u.changed, 0)
 	}
@@ -122,67 +124,99 @@ func extended[T any](list []T, item T) []T {
 	return append(list, item)
 }
 
-// note marks a position as changed, and keeps its residue if this is the first time.
-func (u *updater) note(i int, residue float32) {
-	if word, bit := &u.changed[uint(i)/64], uint64(1)<<(uint(i)%64); *word&bit == 0 {
-		*word, u.rBefore[i] = *word|bit, residue
+func (u *updater) note(i int) { u.changed[uint(i)/64] |= 1 << (uint(i) % 64) }
+
+func (u *updater) give(heads []graph.Node, amount float32) {
+	first := len(u.gifts)
+	u.gifts = slices.Grow(u.gifts, len(heads))[:first+len(heads)]
+	for i, gifts := 0, u.gifts[first:]; i < len(heads); i++ {
+		gifts[i].node, gifts[i].amount = heads[i], amount
 	}
 }
 
-// add gives amount to the residue of each head, and queues those that cross their limit.
-func (u *updater) add(heads []graph.Node, amount float32) {
-	for _, head := range heads {
-		i, found := u.find(head)
-		if !found {
-			i = u.insert(head)
-		}
-		before, limit := u.walk.r[i], u.limit[head]
-		u.note(i, before)
-		u.walk.r[i] = before + amount
-		if over(before+amount, limit) && !over(before, limit) {
-			u.queue = append(u.queue, int32(i))
-		}
+// addGifts queues the nodes that cross their limits. It first reads all that it needs by node, in a loop
+// whose cache misses overlap.
+func (u *updater) addGifts() {
+	fetched, position, limits := u.ahead.fetched, u.position, u.limit
+	for _, g := range u.gifts {
+		fetched += position[g.node] + int32(math.Float32bits(limits[g.node]))
 	}
+	u.ahead.fetched = fetched
+	queued, w := len(u.queue), u.walk
+	queue := slices.Grow(u.queue, len(u.gifts))[:queued+len(u.gifts)]
+	for _, g := range u.gifts {
+		i, found := u.find(g.node)
+		if !found {
+			i = u.insert(g.node)
+		}
+		before, limit := w.r[i], limits[g.node]
+		w.r[i], queue[queued] = before+g.amount, g.node
+		queued += oneIf(over(before+g.amount, limit)) &^ oneIf(over(before, limit))
+		u.note(i)
+	}
+	u.queue, u.gifts = queue[:queued], u.gifts[:0]
 }
 
 // repair restores the invariant at every node whose arcs changed.
 func (u *updater) repair() {
+	w, t := u.walk, u.tracker
 	for _, i := range u.hits {
-		u.queue = append(u.queue, i) // its limit may have fallen
-		p := u.p[i]
-		if p == 0 {
+		u.queue = append(u.queue, w.nodes[i]) // its limit may have fallen
+		if int(i) >= len(w.p) || w.p[i] == 0 {
 			continue
 		}
-		r := &u.tracker.repairs[u.tracker.repairOf[u.walk.nodes[i]]-1]
+		p, r := w.p[i], &t.repairs[t.repairOf[w.nodes[i]]]
 		// The residue gives what p gains, so the entry stays as it is, and need not be listed.
-		u.p[i] *= r.scale
-		u.walk.r[i] += r.ownGain * p
-		if u.changed[i/64]&(1<<(i%64)) == 0 {
-			u.walk.p[i] = u.p[i]
-		}
-		for k, gain := range r.gains {
-			u.add(r.heads[k:k+1], gain*p)
+		w.p[i] *= r.scale
+		w.r[i] += r.ownGain * p
+		for _, gain := range t.gains[r.from:r.to] {
+			u.gifts = append(u.gifts, nodeGift{gain.node, gain.amount * p})
 		}
 	}
+	u.addGifts()
 }
 
 // push pushes residues of both signs until none is over its limit.
 func (u *updater) push() {
-	for next := 0; next < len(u.queue); next++ { //nolint:intrange // the queue grows
-		i := u.queue[next]
-		node, residue := u.walk.nodes[i], u.walk.r[i]
-		if !over(residue, u.limit[node]) {
-			continue
+	w, steps, pushedBefore := u.walk, u.tracker.steps, len(u.walk.p)
+	for next := 0; next < len(u.queue); {
+		run := u.queue[next:min(len(u.queue), next+len(u.ahead.arcs))]
+		next += len(run)
+		due := 0
+		for _, node := range run {
+			run[due] = node
+			due += oneIf(over(w.r[u.position[node]], u.limit[node]))
 		}
-		if int(i) >= len(u.walk.p) {
-			u.promoted = append(u.promoted, i)
+		u.ahead.read(steps, run[:due])
+		for _, node := range run[:due] {
+			i := int(u.position[node])
+			if i >= len(w.p) {
+				i = u.promote(i)
+			}
+			residue := w.r[i]
+			if residue == 0 {
+				continue // it was queued twice
+			}
+			w.r[i] = 0
+			w.p[i] += u.alpha * residue
+			u.note(i)
+			steps.share(node, residue, u.give)
 		}
-		u.note(int(i), residue)
-		u.walk.r[i] = 0
-		u.p[i] += u.alpha * residue
-		u.tracker.steps.share(node, residue, u.add)
+		u.addGifts()
 	}
 	u.queue = u.queue[:0]
+	u.tracker.notePushed(u.row, w.pushed()[pushedBefore:])
+}
+
+// promote moves a node to the end of those that have been pushed, and returns that position.
+func (u *updater) promote(i int) int {
+	w, front := u.walk, len(u.walk.p)
+	w.nodes[front], w.nodes[i], w.r[front], w.r[i] = w.nodes[i], w.nodes[front], w.r[i], w.r[front]
+	u.rBefore[front], u.rBefore[i] = u.rBefore[i], u.rBefore[front]
+	u.position[w.nodes[front]], u.position[w.nodes[i]] = int32(front), int32(i)
+	w.p, u.pBefore = extended(w.p, 0), append(u.pBefore, 0)
+	u.note(i) // in case the other node had changed
+	return front
 }
 
 // listChanges appends the nodes whose p or r may have changed to the worker's lists, with their masses.
@@ -193,13 +227,15 @@ func (u *updater) listChanges(w *worker) {
 	}
 	u.walk.churn += more
 	cols, before, after := slices.Grow(w.cols, more)[:n+more], slices.Grow(w.before, more)[:n+more], slices.Grow(w.after, more)[:n+more]
-	nodes, r, rBefore, p, pBefore, overAlpha := u.walk.nodes, u.walk.r, u.rBefore, u.p, u.walk.p, 1/u.alpha
+	positions := cols[n:][:0]
 	for word, rest := range u.changed {
 		for ; rest != 0; rest &= rest - 1 {
-			i := 64*word + bits.TrailingZeros64(rest)
-			cols[n], before[n], after[n] = nodes[i], mass(pBefore, rBefore, i, overAlpha), mass(p, r, i, overAlpha)
-			n++
+			positions = append(positions, int32(64*word+bits.TrailingZeros64(rest)))
 		}
+	}
+	nodes, r, rBefore, p, pBefore, overAlpha := u.walk.nodes, u.walk.r, u.rBefore, u.walk.p, u.pBefore, 1/u.alpha
+	for k, i := range positions {
+		cols[n+k], before[n+k], after[n+k] = nodes[i], mass(pBefore, rBefore, int(i), overAlpha), mass(p, r, int(i), overAlpha)
 	}
 	w.cols, w.before, w.after = cols, before, after
 }
@@ -214,22 +250,6 @@ func mass(p, r []float32, i int, overAlpha float32) float32 {
 
 // addMasses adds the mass at a position, as it was at open and as it is. The position then counts as listed.
 func (u *updater) addMasses(i int, before, after float32) (float32, float32) {
-	u.note(i, u.walk.r[i])
 	u.changed[i/64] &^= 1 << (i % 64)
-	return before + mass(u.walk.p, u.rBefore, i, 1/u.alpha), after + mass(u.p, u.walk.r, i, 1/u.alpha)
-}
-
-// close stores p in the walk, moving the nodes that were pushed for the first time to the front.
-func (u *updater) close(row int) {
-	w := u.walk
-	pushedBefore := copy(w.p, u.p)
-	// In rising order, no swap disturbs a node that is still to move.
-	slices.Sort(u.promoted)
-	for _, i := range slices.Compact(u.promoted) {
-		front := len(w.p)
-		w.nodes[front], w.nodes[i], w.r[front], w.r[i] = w.nodes[i], w.nodes[front], w.r[i], w.r[front]
-		w.p = extended(w.p, u.p[i])
-	}
-	u.promoted = u.promoted[:0]
-	u.tracker.notePushed(row, w.pushed()[pushedBefore:])
+	return before + mass(u.pBefore, u.rBefore, i, 1/u.alpha), after + mass(u.walk.p, u.walk.r, i, 1/u.alpha)
 }

@@ -5,42 +5,49 @@ import "example.com/treeline/graph"
 // repair restores the invariant after the arcs of one node changed. With p the walk's estimate at the tail,
 // it multiplies p by scale, and adds ownGain·p to the tail's residue and gain·p to each head's.
 type repair struct {
-	tail           graph.Node
 	scale, ownGain float32
-	heads          []graph.Node
-	gains          []float32
+	from, to       int32 // its run of gains
 }
 
-func (r *repair) add(head graph.Node, gain float64) {
-	r.heads, r.gains = append(r.heads, head), append(r.gains, float32(gain))
+// repairList holds a window's repairs in two arrays, which every row then finds in the cache.
+type repairList struct {
+	repairs []repair
+	gains   []nodeGift
 }
 
-// newRepair chooses between two exact rules.
-func newRepair(tail graph.Tail, now graph.Arcs, alpha float64) repair {
+func (l *repairList) addGain(head graph.Node, gain float64) {
+	l.gains = append(l.gains, nodeGift{head, float32(gain)})
+}
+
+// add chooses between two exact rules.
+func (l *repairList) add(tail graph.Tail, now graph.Arcs, alpha float64) {
+	r, growth := repair{scale: 1, from: int32(len(l.gains))}, 0.0
 	if before, after := tail.TotalBefore, now.Total(); !before.IsZero() && !after.IsZero() && len(now.Heads) > 4*len(tail.Arcs) {
-		if growth := after.Over(before); growth > 0.5 && growth < 2 {
-			return rescaling(tail, growth, alpha)
-		}
+		growth = after.Over(before)
 	}
-	return redistributing(tail, now, alpha)
+	if growth > 0.5 && growth < 2 {
+		r.scale, r.ownGain = l.rescale(tail, growth, alpha)
+	} else {
+		l.redistribute(tail, now, alpha)
+	}
+	r.to = int32(len(l.gains))
+	l.repairs = append(l.repairs, r)
 }
 
-// rescaling is the rule of Zhang, Lofgren and Goel: it lets p grow with the total weight, so that unchanged
+// rescale is the rule of Zhang, Lofgren and Goel: it lets p grow with the total weight, so that unchanged
 // arcs keep their flow and cost nothing. In float32 it holds only while the total changes little.
-func rescaling(tail graph.Tail, growth, alpha float64) repair {
-	r := repair{tail: tail.Node, scale: float32(growth), ownGain: float32((1 - growth) / alpha)}
+func (l *repairList) rescale(tail graph.Tail, growth, alpha float64) (scale, ownGain float32) {
 	for _, arc := range tail.Arcs {
-		r.add(arc.Head, (1-alpha)/alpha*tail.TotalBefore.Share(arc.After-arc.Before))
+		l.addGain(arc.Head, (1-alpha)/alpha*tail.TotalBefore.Share(arc.After-arc.Before))
 	}
-	return r
+	return float32(growth), float32((1 - growth) / alpha)
 }
 
-// redistributing keeps p, and gives every head the change in its share. It visits all the tail's arcs,
+// redistribute keeps p, and gives every head the change in its share. It visits all the tail's arcs,
 // and holds for any weights and for dead ends.
-func redistributing(tail graph.Tail, now graph.Arcs, alpha float64) repair {
-	r := repair{tail: tail.Node, scale: 1}
+func (l *repairList) redistribute(tail graph.Tail, now graph.Arcs, alpha float64) {
 	add := func(head graph.Node, before, after float64) {
-		r.add(head, (1-alpha)/alpha*(now.Total().Share(after)-tail.TotalBefore.Share(before)))
+		l.addGain(head, (1-alpha)/alpha*(now.Total().Share(after)-tail.TotalBefore.Share(before)))
 	}
 	changed := tail.Arcs
 	for i, head := range now.Heads {
@@ -54,5 +61,4 @@ func redistributing(tail graph.Tail, now graph.Arcs, alpha float64) repair {
 	for _, arc := range tail.Arcs {
 		add(arc.Head, arc.Before, arc.After)
 	}
-	return r
 }

@@ -15,10 +15,11 @@ type tracker struct {
 	pushedBy []uint64
 
 	// The rest describes the Update under way.
-	repairs      []repair
-	repairOf     []int32 // by node: one more than its place in repairs, or 0
-	mayBeHit     uint64  // the rows that may have pushed a node whose arcs changed
-	mayBeOverdue uint64  // the rows that may hold residue at a node whose limit fell
+	repairList
+	changed      []uint64 // a bit for each node whose arcs changed
+	repairOf     []int32  // by such a node: its place in repairs
+	mayBeHit     uint64   // the rows that may have pushed a node whose arcs changed
+	mayBeOverdue uint64   // the rows that may hold residue at a node whose limit fell
 }
 
 func rowBit(row int) uint64 { return 1 << (row % 64) }
@@ -31,7 +32,11 @@ func newTracker(steps *direction) *tracker {
 
 func (t *tracker) grow() {
 	t.pushedBy = resized(t.pushedBy, len(t.steps.limit))
-	t.repairOf = resized(t.repairOf, len(t.steps.limit))
+	t.repairOf, t.changed = resized(t.repairOf, len(t.steps.limit)), resized(t.changed, len(t.steps.limit)/64+1)
+}
+
+func (t *tracker) oneIfChanged(node graph.Node) int {
+	return int(t.changed[uint32(node)/64] >> (uint32(node) % 64) & 1)
 }
 
 func (t *tracker) notePushed(row int, nodes []graph.Node) {
@@ -46,8 +51,9 @@ func (t *tracker) notePushed(row int, nodes []graph.Node) {
 func (t *tracker) begin(changed []graph.Tail) {
 	t.grow()
 	for _, tail := range changed {
-		t.repairs = append(t.repairs, newRepair(tail, t.steps.arcs(tail.Node), float64(t.steps.alpha)))
+		t.changed[tail.Node/64] |= 1 << (tail.Node % 64)
 		t.repairOf[tail.Node] = int32(len(t.repairs))
+		t.add(tail, t.steps.arcs(tail.Node), float64(t.steps.alpha))
 		t.mayBeHit |= t.pushedBy[tail.Node]
 		// Looking for residue over a fallen limit reads whole rows, so it waits until the degree passes
 		// a power of two. No residue is ever above twice its limit.
@@ -77,8 +83,8 @@ func (t *tracker) pushedAny(nodes []graph.Node) (rows uint64) {
 }
 
 func (t *tracker) end() {
-	for _, r := range t.repairs {
-		t.repairOf[r.tail] = 0
+	for _, tail := range t.steps.changed {
+		t.changed[tail.Node/64] = 0
 	}
-	t.repairs, t.mayBeHit, t.mayBeOverdue = nil, 0, 0
+	t.repairList, t.mayBeHit, t.mayBeOverdue = repairList{}, 0, 0
 }
