@@ -19,14 +19,18 @@ type Job struct {
 	start   kernel.Matrix // the last U, from which the next is sought; it has no rows if there is none
 }
 
-// NewJob copies the present matrix. Drift counts from here.
-func (t *Tree) NewJob() *Job {
+// NewJob copies the present matrix. Drift counts from here. The leaves of the given columns will be refactored
+// however little they moved.
+func (t *Tree) NewJob(cols ...int32) *Job {
 	b := readBlocks(t.matrix, t.pool, t.spare)
 	if !t.basis.IsEmpty() { // a matrix that needs a second basis will need more
 		t.spare = b.bands
 	}
 	t.growRows(b.rows)
 	b.arrange(t.layOut(b), t.pool)
+	for _, col := range cols {
+		t.leaves[b.columns[col].leaf].current = false
+	}
 	var stale []int
 	for i, moved := range t.drift.ofLeaves() {
 		l := &t.leaves[i]

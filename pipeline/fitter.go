@@ -176,7 +176,7 @@ func (f *fitter) newDraft(w *window) *draft {
 	defer w.time("factor")()
 	l, g := f.landmarks, f.landmarks.graph
 	d := &draft{
-		job: l.tree.NewJob(), rowCount: len(l.nodes), options: f.options, space: *f.space, sample: l.sample,
+		job: l.tree.NewJob(f.regions.nodes()...), rowCount: len(l.nodes), options: f.options, space: *f.space, sample: l.sample,
 		edges: g.Edges(), bothWays: w.bothWays, mostDistance: f.driftLimit(), scale: 1, done: make(chan struct{}),
 		has: func(id string) bool {
 			_, found := g.Find(id)

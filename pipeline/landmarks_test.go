@@ -173,7 +173,7 @@ func TestTouchedNodesComeAtOnceAndTheSweepEnds(t *testing.T) {
 
 func TestANewRegionGetsABasis(t *testing.T) {
 	for name, subset := range map[string][]string{"all nodes": nil, "a subset": numbers(2000)} {
-		options := sampled("DIM", 48, "RMAX", 1e-4)
+		options := sampled("DIM", 48, "RMAX", 1e-4, "DRIFT", 0.9) // which the groups do not move their leaf by
 		if subset != nil {
 			options = append(options, "TRACK_MATCH", "group*")
 		}
