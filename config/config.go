@@ -75,7 +75,7 @@ type Config struct {
 	RMax           float64 `env:"RMAX" envDefault:"1e-5"`
 	Leaves         int     `env:"LEAVES" envDefault:"64"`
 	Fanout         int     `env:"FANOUT" envDefault:"8"`
-	Drift          float64 `env:"DRIFT" envDefault:"0.3"`
+	Drift          float64 `env:"DRIFT" envDefault:"0.4"`
 	Delta          float64 `env:"DELTA"` // 0: Drift decides
 	LandmarkMemory Bytes   `env:"LANDMARK_MEMORY" envDefault:"512MB"`
 	SpaceFile      string  `env:"SPACE_FILE"`

@@ -37,7 +37,7 @@ func positive(x float32) float32 {
 // needsRecompute reports whether updates have left the walk with so many stale nodes, or so far from what a push from
 // nothing would give, that it should be recomputed. Either takes about the work of doing so, or more.
 func (w *walk) needsRecompute() bool {
-	return len(w.nodes) > w.freshSize+w.freshSize/2+16 || w.churn > 4*(w.freshSize+16)
+	return len(w.nodes) > w.freshSize+w.freshSize/4+16 || w.churn > 4*(w.freshSize+16)
 }
 
 // fit makes room for the result of a push.
