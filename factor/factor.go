@@ -12,6 +12,7 @@ package factor
 
 import (
 	"math"
+	"slices"
 
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
@@ -44,19 +45,18 @@ type Matrix interface {
 
 // Tree is the factorization of one Matrix. A window is Begin, any number of Change and Clear, and Commit.
 type Tree struct {
-	options    Options
-	matrix     Matrix
-	pool       pool.Pool
-	leaves     []leaf
-	basis      *Basis
-	norm       float64 // what drift is a share of
-	newestLeaf int32   // where columns that are newer than the basis count
-	drift      drift
-	x          kernel.Matrix
-	changed    []bool   // by row, since Begin
-	newer      []bool   // by row: it changed since the last job was made
-	spare      []band   // the last job's copy of the matrix, since faulting in new memory costs more than filling it
-	targets    *Targets // nil until asked for
+	options Options
+	matrix  Matrix
+	pool    pool.Pool
+	leaves  []leaf
+	basis   *Basis
+	norm    float64 // what drift is a share of
+	drift   drift
+	x       kernel.Matrix
+	changed []bool   // by row, since Begin
+	newer   []bool   // by row: it changed since the last job was made
+	spare   []band   // the last job's copy of the matrix, since faulting in new memory costs more than filling it
+	targets *Targets // nil until asked for
 }
 
 // New returns a factorization with no basis yet: one must be fitted and put to use before any window.
@@ -101,25 +101,41 @@ func (t *Tree) Reset(former []int) {
 	}
 }
 
+// Bridge lets a tree that was Reset take windows while its job runs, in an earlier basis over the same columns.
+// Targets may not be used until the job's fit is.
+func (t *Tree) Bridge(earlier *Basis, job *Job) {
+	// Drift counts by the new leaves.
+	columns := slices.Clone(job.blocks.columns)
+	for col := range columns {
+		columns[col].slot = noSlot
+		if col < len(earlier.columns) {
+			columns[col].slot = earlier.columns[col].slot
+		}
+	}
+	t.basis, t.norm = &Basis{columns: columns, left: t.basis.left, table: earlier.table}, job.blocks.norm()
+	t.projectRows(slices.Repeat([]bool{true}, t.x.Rows))
+}
+
 // Use makes a fit the basis. Rows that have changed since its job was made are projected anew.
 func (t *Tree) Use(fit *Fit) {
 	t.basis, t.x, t.leaves, t.norm = fit.Basis(), fit.x, fit.leaves, fit.norm
-	t.targets, t.newestLeaf = nil, 0
-	if len(fit.columns) > 0 {
-		t.newestLeaf = fit.columns[len(fit.columns)-1].leaf
-	}
+	t.targets = nil
 	t.x.Grow(len(t.newer))
-	t.pool.Ranges(len(t.newer), 32, func(_, from, to int) {
+	t.projectRows(t.newer)
+	clear(t.newer)
+}
+
+func (t *Tree) projectRows(wanted []bool) {
+	t.pool.Ranges(len(wanted), 32, func(_, from, to int) {
 		var cols []int32
 		var values []float32
 		for row := from; row < to; row++ {
-			if t.newer[row] {
+			if wanted[row] {
 				cols, values = t.matrix.AppendRow(row, cols[:0], values[:0])
 				t.basis.Project(t.x.Row(row), cols, values)
 			}
 		}
 	})
-	clear(t.newer)
 }
 
 // Basis returns the basis in use.

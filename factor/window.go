@@ -66,11 +66,15 @@ func (s *scratch) findColumns(t *Tree, cols []int32) []column {
 	return s.columns
 }
 
+// column counts one that is newer than the basis with the newest that it has.
 func (t *Tree) column(col int32) column {
-	if int(col) < len(t.basis.columns) {
-		return t.basis.columns[col]
+	switch columns := t.basis.columns; {
+	case int(col) < len(columns):
+		return columns[col]
+	case len(columns) > 0:
+		return column{noSlot, columns[len(columns)-1].leaf}
 	}
-	return column{noSlot, t.newestLeaf}
+	return column{slot: noSlot}
 }
 
 // Commit closes the window. It returns the rows whose vectors moved and, if Targets is in use, the columns.

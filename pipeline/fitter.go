@@ -28,6 +28,7 @@ type fitter struct {
 	projector *projector
 	space     *spaceKeeper
 	options   factor.Options
+	targets   bool   // they are published
 	wake      func() // nil unless it may work in the background
 
 	regions   newRegions
@@ -95,21 +96,31 @@ func (f *fitter) pauseDraft() (resume func()) {
 // renew reports false if it has left the work to the background.
 func (f *fitter) renew(w *window) bool {
 	k := f.space
+	var serving *factor.Basis // nil if the old basis cannot serve meanwhile
+	if l := f.landmarks; !l.outdated && !l.tree.Basis().IsEmpty() && !k.foreign {
+		serving = l.tree.Basis()
+	}
 	if k.newBasis {
 		k.newBasis = false
-		if d := f.draftShared(w); d != nil && (f.startInBackground(d) || f.finish(w, d.run())) {
+		if d := f.draftShared(w); d != nil && (f.startInBackground(w, d, serving) || f.finish(w, d.run())) {
 			return f.running == nil
 		}
 	}
 	d := f.draftOwn(w)
-	return !f.startInBackground(d) && f.finish(w, d.run())
+	return !f.startInBackground(w, d, serving) && f.finish(w, d.run())
 }
 
-// startInBackground reports false if the old basis cannot serve meanwhile, or the draft needs the graph.
-func (f *fitter) startInBackground(d *draft) bool {
+// startInBackground reports false if no basis can serve meanwhile, or the draft needs the graph.
+func (f *fitter) startInBackground(w *window, d *draft, serving *factor.Basis) bool {
 	l := f.landmarks
-	if f.wake == nil || l.tree.Basis().IsEmpty() || f.space.foreign || l.matrix.Entries() < backgroundEntries || !f.space.current.Anchored(d.ids) {
+	newSample := l.tree.Basis().IsEmpty()
+	// Target vectors are sums over the landmarks that the basis was fitted to.
+	if f.wake == nil || serving == nil || newSample && f.targets || l.matrix.Entries() < backgroundEntries || !f.space.current.Anchored(d.ids) {
 		return false
+	}
+	if newSample {
+		defer w.time("factor")()
+		l.tree.Bridge(serving, d.job)
 	}
 	d.has, d.background = func(string) bool { return false }, true
 	d.options.Workers = int(pool.New(d.options.Workers).Half())

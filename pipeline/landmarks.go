@@ -98,7 +98,7 @@ func (l *landmarks) remove(node graph.Node) {
 // update gives up where the rows would outgrow the budget, or many are empty.
 func (l *landmarks) update(w *window) {
 	room := l.budget.room(len(l.nodes), l.matrix.Entries())
-	if room < 0 || len(l.nodes) > l.count+l.count/4+256 {
+	if room < 0 || len(l.nodes) > l.count+l.count/4+256 || l.tree.Basis().IsEmpty() {
 		l.outdated = true
 		return
 	}
@@ -178,6 +178,13 @@ func (l *landmarks) choose(w *window, pick func(*sampler)) {
 		l.alive.add(node)
 	}
 	l.tree.Reset(former)
+	var moved []int
+	for row, old := range former {
+		if _, found := slices.BinarySearch(l.moved, old); found {
+			moved = append(moved, row)
+		}
+	}
+	l.moved = moved
 	l.nodes, l.rowOf, l.count, l.sample = s.nodes, rowOf, len(s.nodes), s.sample
 	l.outdated, l.pending, l.turnover = false, false, l.graph.Edges()
 	l.least, l.most = s.bounds()

@@ -11,6 +11,7 @@ import (
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
 	"example.com/treeline/space"
+	"example.com/treeline/vectors"
 )
 
 // village is small enough for many bases. Its 16 communities fill the 16 dimensions.
@@ -221,6 +222,39 @@ func TestInAServiceWindowsGoOnWhileABasisIsFitted(t *testing.T) {
 		sweep(e, pipeline.Exact)
 		atLeast(t, name+": cosine to an engine that waits", medianCosine(vectorsOf(plain), vectorsOf(e)), 0.98)
 	}
+}
+
+func TestInAServiceWindowsGoOnWhileANewSampleIsFitted(t *testing.T) {
+	cfg := settings(t, sampled("RMAX", 1e-5, "DRIFT", 0.25)...)
+	e, plain := only(pipeline.New(live(cfg)), numbers(300)), only(pipeline.New(pipeline.OptionsOf(cfg, nil)), numbers(300))
+	settle(e, town())
+	testbed.Must(t, plain.SetSpace(e.Space()))
+	settle(plain, town())
+	var newcomers []event.Event
+	for i := range 1100 {
+		newcomers = append(newcomers, edge(fmt.Sprint("new", i), 300+i))
+	}
+	e.Apply(newcomers)
+	grown, before := e.Step().Stats.Landmarks, vectorsOf(e)
+	if u := e.Step(); u.Stats.Landmarks > grown*5/6 || hasStage(u, "align") {
+		t.Fatalf("of %d landmarks no new sample was drawn, or it was waited for: %+v", grown, u.Stats)
+	}
+	// The sweep runs ahead of the Step that could bring the new basis, and so reads the new sample in the old one.
+	sweep(e, pipeline.Exact)
+	for id, vector := range vectorsOf(e) {
+		if cosine := vectors.Cosine(vector, before[id]); cosine < 0.9 {
+			t.Errorf("the vector of %s has a cosine of %.2f to the last", id, cosine)
+		}
+	}
+	later := communities(2, 300, 12, 200)
+	e.Apply(later)
+	for u := e.Step(); !hasStage(u, "align"); u = e.Step() {
+		<-e.Ready()
+	}
+	sweep(e, pipeline.Exact)
+	settle(plain, newcomers)
+	settle(plain, later)
+	atLeast(t, "cosine to an engine that waits", medianCosine(vectorsOf(plain), vectorsOf(e)), 0.98)
 }
 
 func hasStage(u *pipeline.Update, name string) bool {

@@ -33,7 +33,7 @@ func newTreeMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Opti
 		projector: newProjector(g, transitions, o.Workers),
 		vectors:   vectorStore{dim: o.Dim},
 	}
-	m.fitter = &fitter{landmarks: m.landmarks, projector: m.projector, space: keeper, options: o.Tree}
+	m.fitter = &fitter{landmarks: m.landmarks, projector: m.projector, space: keeper, options: o.Tree, targets: o.Targets}
 	if o.Live {
 		m.fitter.wake = wake
 	}
