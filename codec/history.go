@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/treeline/event"
+	"example.com/treeline/internal/compute/hugepage"
 )
 
 // An event is put in its place among those of the last OrderHorizon, by the records' timestamps. Of those the newest
@@ -61,14 +62,24 @@ type History struct {
 // leaving costs nothing.
 type history struct {
 	History
-	clock   *clock
-	buckets []int64 // a power of two, and no fewer than the entries
-	// filters has a Bloom filter for each bucket. Most edges are new, and following a chain to find that out would
-	// miss the cache at each step.
-	filters       []uint16
-	deletedNodes  int   // how many of the entries are of a DeleteNode
-	forgotRemoval int64 // the newest time of a removal that has left
+	clock         *clock
+	buckets       []bucket // a power of two, and no fewer than the entries
+	deletedNodes  int      // how many of the entries are of a DeleteNode
+	forgotRemoval int64    // the newest time of a removal that has left
 }
+
+// bucket is the number of its newest entry, above a Bloom filter of its hashes. Most edges are new, and following a
+// chain to find that out would miss the cache at each step.
+type bucket uint64
+
+const filterSize = 16
+
+func newBucket(newest int64, filter uint16) bucket {
+	return bucket(newest)<<filterSize | bucket(filter)
+}
+
+func (b bucket) newest() int64  { return int64(b >> filterSize) }
+func (b bucket) filter() uint16 { return uint16(b) }
 
 func restoreHistory(saved History, clock *clock) *history {
 	h := &history{History: History{first: 1, next: 1, kinds: slices.Clone(saved.kinds)}, clock: clock}
@@ -93,35 +104,32 @@ func (h *History) push(e entry) {
 	h.next++
 }
 
-// linkTo returns the link that leads to the newest entry with a hash, or nil.
-func (h *history) linkTo(hash uint64) *int64 {
-	if h.Len() == 0 || filterBits(hash)&^h.filters[h.bucketOf(hash)] != 0 {
-		return nil
+// find returns the number of the newest entry with a hash, or 0, and that of the entry before it in its bucket, or 0.
+func (h *history) find(hash uint64) (found, previous int64) {
+	if h.Len() == 0 || filterBits(hash)&^h.bucketOf(hash).filter() != 0 {
+		return 0, 0
 	}
-	for link := &h.buckets[h.bucketOf(hash)]; *link >= h.first; link = &h.links(*link).sameBucket {
-		if h.entry(*link).hash == hash {
-			return link
+	for n := h.bucketOf(hash).newest(); n >= h.first; previous, n = n, h.links(n).sameBucket {
+		if h.entry(n).hash == hash {
+			return n, previous
 		}
 	}
-	return nil
+	return 0, 0
 }
 
 // newest returns the number of the newest entry with a hash, or 0.
 func (h *history) newest(hash uint64) int64 {
-	if link := h.linkTo(hash); link != nil {
-		return *link
-	}
-	return 0
+	found, _ := h.find(hash)
+	return found
 }
 
-func (h *history) bucketOf(hash uint64) uint64 { return hash & uint64(len(h.buckets)-1) }
+func (h *history) bucketOf(hash uint64) *bucket { return &h.buckets[hash&uint64(len(h.buckets)-1)] }
 
 func filterBits(hash uint64) uint16 { return 1<<(hash>>60) | 1<<(hash>>56%16) }
 
 func (h *history) add(e entry) {
 	if h.Len() == len(h.buckets) {
-		h.buckets = make([]int64, max(2*len(h.buckets), chunkEntries))
-		h.filters = make([]uint16, len(h.buckets))
+		h.buckets = hugepage.Make[bucket](max(2*len(h.buckets), chunkEntries))
 		for n := h.first; n < h.next; n++ {
 			h.index(n)
 		}
@@ -139,18 +147,20 @@ func (h *history) add(e entry) {
 // index puts an entry first in its bucket, in the place of its edge's last.
 func (h *history) index(n int64) {
 	hash := h.entry(n).hash
-	var before int64
-	if link := h.linkTo(hash); link != nil {
-		before = *link
-		*link = h.links(before).sameBucket
+	b := h.bucketOf(hash)
+	next, filter := b.newest(), b.filter()
+	before, previous := h.find(hash)
+	switch {
+	case previous != 0:
+		h.links(previous).sameBucket = h.links(before).sameBucket
+	case before != 0:
+		next = h.links(before).sameBucket
 	}
-	i := h.bucketOf(hash)
-	next, filter := h.buckets[i], h.filters[i]
 	if next < h.first {
 		filter = 0
 	}
 	*h.links(n) = links{sameEdge: before, sameBucket: next}
-	h.buckets[i], h.filters[i] = n, filter|filterBits(hash)
+	*b = newBucket(n, filter|filterBits(hash))
 }
 
 func (h *history) dropOldest() {
