@@ -6,11 +6,14 @@ import (
 	"example.com/treeline/internal/compute/topk"
 )
 
-// proposer finds an owner's candidates, and ranks them. Each goroutine needs one.
+// proposer finds an owner's candidates, and ranks them. Each goroutine needs one, at 4 bytes for each node of the graph.
 type proposer struct {
 	walker
+	places     []int32 // by node; 0 between lists
+	sieve      sieve   // of the excluded nodes, and then of the candidates
 	candidates []graph.Node
 	signals    [][levels]signal // of each
+	spans      [][2]float32     // the mean and the spread of the ages of each one's edges
 	rows       kernel.Matrix    // the features of each
 	best       [levels]signal   // among them
 
@@ -51,6 +54,7 @@ func (p *proposer) score(s *scene, r *Ranker, owner graph.Node) []float32 {
 // propose finds and describes the candidates: the nodes that the walk speaks for most, and the most popular ones.
 // Further nodes may be asked about. Those that are no candidates follow the others, whose number it returns.
 func (p *proposer) propose(s *scene, owner graph.Node, further []graph.Node) (chosen int) {
+	p.places = append(p.places, make([]int32, max(0, s.view.Len()-len(p.places)))...)
 	p.walk(s, owner)
 	if s.directed && !s.isItem(owner) {
 		p.discountFollowers(s.view.Arcs(graph.In, owner).Heads)
@@ -58,6 +62,8 @@ func (p *proposer) propose(s *scene, owner graph.Node, further []graph.Node) (ch
 	neighbours := s.view.Arcs(graph.Out, owner).Heads
 	p.mark(neighbours, excluded)
 	p.places[owner] = excluded
+	p.sieve.reset(neighbours)
+	p.sieve.add(owner)
 
 	p.choose(s)
 	chosen = len(p.candidates)
@@ -71,6 +77,12 @@ func (p *proposer) propose(s *scene, owner graph.Node, further []graph.Node) (ch
 	p.places[owner] = 0
 	p.describe(s, owner)
 	return chosen
+}
+
+func (p *proposer) mark(nodes []graph.Node, place int32) {
+	for _, node := range nodes {
+		p.places[node] = place
+	}
 }
 
 // discountFollowers forgets what steps against an edge say of those who link to the owner, unless its own edges lead
@@ -102,7 +114,7 @@ func (p *proposer) choose(s *scene) {
 	for k := range p.levels {
 		l := &p.levels[k]
 		for i, node := range l.nodes {
-			if p.places[node] == excluded || s.barred[node] {
+			if p.sieve.mayHave(node) && p.places[node] == excluded || s.anyBarred && s.barred[node] {
 				l.signals[i] = signal{}
 			}
 		}
@@ -135,9 +147,13 @@ func (p *proposer) add(s *scene, node graph.Node) {
 // gather copies each candidate's signals from the levels, and notes the best among the first few.
 func (p *proposer) gather(chosen int) {
 	p.signals = append(p.signals[:0], make([][levels]signal, len(p.candidates))...)
+	p.sieve.reset(p.candidates)
 	for k, l := range p.levels {
 		var best signal
 		for i, node := range l.nodes {
+			if !p.sieve.mayHave(node) {
+				continue
+			}
 			place := int(p.places[node])
 			if place <= 0 {
 				continue

@@ -45,6 +45,7 @@ func (p *proposer) describe(s *scene, owner graph.Node) {
 	ownAge, idle := shared[featureOwnerAge], shared[featureOwnerIdle]/idleScale
 
 	p.rows.Reset(len(p.candidates), features)
+	p.spans = p.spans[:0]
 	for i, node := range p.candidates {
 		row, signals, a := p.rows.Row(i), &p.signals[i], s.activity(node)
 		copy(row, shared[:])
@@ -60,9 +61,13 @@ func (p *proposer) describe(s *scene, owner graph.Node) {
 		mean, spread := a.span()
 		row[featureAgeGap] = (mean - ownAge) * (mean - ownAge) / (spread*spread + ownSpread*ownSpread + leastSpread)
 		row[featureIdleGap] = (mean - idle) * (mean - idle) / (spread*spread + leastSpread)
-		kernel.Log1p(row, 1) // whole blocks are the fastest
+		p.spans = append(p.spans, [2]float32{mean, spread})
+	}
+	kernel.Log1p(p.rows.Data, 1) // all at once is the fastest, although some must then be put back
+	for i, span := range p.spans {
+		row := p.rows.Row(i)
 		copy(row[logged:], shared[logged:])
-		row[featureAge], row[featureAgeSpread] = mean, spread
+		row[featureAge], row[featureAgeSpread] = span[0], span[1]
 	}
 }
 

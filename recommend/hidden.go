@@ -53,6 +53,7 @@ func (l *Lists) reviewTargets(touched []graph.Node) {
 	for _, node := range nodes {
 		id := l.graph.Name(node)
 		s.barred[node] = l.hidden.ids[id] || !l.options.Match.Match(id)
+		s.anyBarred = s.anyBarred || s.barred[node]
 		if l.held[node] && !s.mayList(node) {
 			l.held[node], l.unscanned = false, len(l.owners)
 		}

@@ -14,6 +14,20 @@ type level struct {
 
 func (l *level) clear() { l.nodes, l.signals = l.nodes[:0], l.signals[:0] }
 
+// sieve rules nodes out of a small set. Unlike a table by node, it fits the fastest cache.
+type sieve [1 << 10]uint64
+
+func (s *sieve) reset(nodes []graph.Node) {
+	clear(s[:])
+	for _, node := range nodes {
+		s.add(node)
+	}
+}
+
+func (s *sieve) add(node graph.Node) { s[uint16(node)/64] |= 1 << (uint16(node) % 64) }
+
+func (s *sieve) mayHave(node graph.Node) bool { return s[uint16(node)/64]&(1<<(uint16(node)%64)) != 0 }
+
 // histogram finds the values that fit a budget in one pass, with no sort.
 type histogram [1 << 10]int32
 
@@ -33,13 +47,21 @@ func (h *histogram) bar(budget int) (bucket uint32, left int) {
 
 // likeliest appends the indexes of n nodes, in no order, whose chances are the highest to within an eighth.
 func (l *level) likeliest(indexes []int32, n int) []int32 {
-	var counts histogram
-	for i := range l.signals {
-		counts[bucketOf(l.signals[i].chance)]++
+	// Neighbours mostly fall into one bucket, where each count would wait for the last.
+	var counts, ofOdd histogram
+	signals := l.signals
+	for i := 0; i < len(signals); i += 2 {
+		counts[bucketOf(signals[i].chance)]++
+		if i+1 < len(signals) {
+			ofOdd[bucketOf(signals[i+1].chance)]++
+		}
+	}
+	for bucket := range counts {
+		counts[bucket] += ofOdd[bucket]
 	}
 	bar, left := counts.bar(n)
-	for i := range l.signals {
-		bucket := bucketOf(l.signals[i].chance)
+	for i := range signals {
+		bucket := bucketOf(signals[i].chance)
 		if bucket < bar || bucket == bar && left == 0 {
 			continue
 		}

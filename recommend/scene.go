@@ -9,11 +9,12 @@ import (
 
 // scene is what all lists of one graph are made from.
 type scene struct {
-	view     view
-	directed bool
-	bothWays bool   // edges only run from one kind of node to another
-	length   int    // of a list
-	barred   []bool // by node: it is hidden, or fits no pattern
+	view      view
+	directed  bool
+	bothWays  bool   // edges only run from one kind of node to another
+	length    int    // of a list
+	barred    []bool // by node: it is hidden, or fits no pattern
+	anyBarred bool   // one has been
 
 	census  *census
 	now     age    // of an edge that came after the census

@@ -1,8 +1,6 @@
 package recommend
 
 import (
-	"slices"
-
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/topk"
 )
@@ -32,7 +30,7 @@ const (
 	farArcs  = 2000
 )
 
-// walker finds the nodes within a few steps of an owner. Each goroutine needs one, at 4 bytes for each node of the graph.
+// walker finds the nodes within a few steps of an owner. Each goroutine needs one.
 type walker struct {
 	view  view
 	owner graph.Node
@@ -41,9 +39,12 @@ type walker struct {
 	levels [levels]level
 	peers  level // on a directed graph, where a step back has led
 
-	places   []int32 // by node: one more than its index in the level that is being filled; else 0
-	frontier []branch
-	indexes  []int32
+	numbering numbering
+	frontier  []branch
+	indexes   []int32
+	sprays    []spray
+	visits    []int32 // the heads of all sprays, and then their indexes in the level
+	fetched   int32   // only keeps the compiler from dropping a load
 }
 
 // ownArc is one of the owner's edges.
@@ -64,7 +65,6 @@ type branch struct {
 // walk forgets the last walk, and takes the owner's.
 func (w *walker) walk(s *scene, owner graph.Node) {
 	w.view, w.owner = s.view, owner
-	w.places = append(w.places, make([]int32, max(0, w.view.Len()-len(w.places)))...)
 	to := &w.levels
 	if s.isItem(owner) {
 		// It has no edge of its own to go by, so it gets what its users also link to.
@@ -124,14 +124,13 @@ func (w *walker) secondStep(direction graph.Direction, to *level) {
 		w.frontier = append(w.frontier, branch{arcs: w.view.Arcs(direction, arc.head)})
 	}
 	limit := fairShare(w.frontier, nearArcs)
-	to.clear()
 	for i, arc := range w.own {
 		arcs := w.frontier[i].arcs
 		degree := float32(len(arcs.Heads))
 		damped := arc.weight / sqrt(degree)
-		w.spread(to, arcs, limit, signal{arc.weight / degree / float32(len(w.own)), damped, arc.weight, arc.fresh * damped})
+		w.spray(arcs, limit, signal{arc.weight / degree / float32(len(w.own)), damped, arc.weight, arc.fresh * damped})
 	}
-	w.mark(to.nodes, 0)
+	w.spread(to)
 }
 
 // fairShare returns about the highest limit on each degree that keeps their sum within the budget.
@@ -171,7 +170,6 @@ func (w *walker) laterStep(from *level, direction graph.Direction, to *level, bu
 		arcsByPriority[b.priority] += int32(min(len(b.arcs.Heads), limit))
 	}
 	bar, left := arcsByPriority.bar(budget)
-	to.clear()
 	for _, b := range w.frontier {
 		if b.priority < bar || b.priority == bar && left <= 0 || from.nodes[b.index] == w.owner {
 			continue
@@ -181,41 +179,7 @@ func (w *walker) laterStep(from *level, direction graph.Direction, to *level, bu
 		}
 		s, degree := &from.signals[b.index], float32(len(b.arcs.Heads))
 		chance := s.chance / degree
-		w.spread(to, b.arcs, limit, signal{chance, 1, chance * s.sharp, s.fresh / sqrt(degree)})
+		w.spray(b.arcs, limit, signal{chance, 1, chance * s.sharp, s.fresh / sqrt(degree)})
 	}
-	w.mark(to.nodes, 0)
-}
-
-func (w *walker) mark(nodes []graph.Node, place int32) {
-	for _, node := range nodes {
-		w.places[node] = place
-	}
-}
-
-// spread adds a signal to the heads of the last few arcs, which are the newest nodes.
-func (w *walker) spread(to *level, arcs graph.Arcs, limit int, s signal) {
-	first := max(0, len(arcs.Heads)-limit)
-	heads, known := arcs.Heads[first:], len(to.nodes)
-	nodes, signals := slices.Grow(to.nodes, len(heads))[:known+len(heads)], slices.Grow(to.signals, len(heads))[:known+len(heads)]
-	clear(signals[known:])
-	places, weighted, amount := w.places, arcs.Weighted(), s
-	for i, head := range heads {
-		// Whether a head is new cannot be predicted, so its place is written ahead and then taken or not.
-		place := places[head]
-		isNew := int32(uint32(place-1) >> 31)
-		nodes[known] = head
-		known += int(isNew)
-		place += isNew * int32(known)
-		places[head] = place
-		if weighted {
-			weight := relativeWeight(arcs, first+i)
-			amount = signal{weight * s.chance, weight * s.broad, weight * s.sharp, weight * s.fresh}
-		}
-		sum := &signals[place-1]
-		sum.chance += amount.chance
-		sum.broad += amount.broad
-		sum.sharp += amount.sharp
-		sum.fresh += amount.fresh
-	}
-	to.nodes, to.signals = nodes[:known], signals[:known]
+	w.spread(to)
 }
