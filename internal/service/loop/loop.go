@@ -259,7 +259,11 @@ func (l *loop) stepIfDue() error {
 // step closes the window: the engine computes it, and the terms take the result.
 func (l *loop) step() {
 	closed := l.window
-	l.window, l.stepDue = window{}, false
+	l.window = window{}
+	if l.stepDue && closed.records < l.options.WindowEvents {
+		l.window.records = closed.records // it was cut short, and its rest should not wait for WINDOW_TIME
+	}
+	l.stepDue = false
 	l.closing.Stop()
 	maps.Copy(l.options.Named, closed.tracked)
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"example.com/treeline/internal/service/blob"
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/service/loop"
+	"example.com/treeline/internal/service/savedspace"
 	"example.com/treeline/internal/testbed"
 )
 
@@ -34,6 +36,25 @@ func TestAWindowClosesByTimeOrByCount(t *testing.T) {
 		term.expect(0, 6)
 		m.send(1, 0)
 		term.expect(0, 6, 16)
+	})
+}
+
+func TestTheRestOfAWindowThatWasCutShortDoesNotWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var edges atomic.Int64
+		var leaders savedspace.Saved
+		m := start(t, func(o *loop.Options) {
+			leaders.Space, o.OnStep = o.Space.Initial, func(s loop.Step) { edges.Store(int64(s.Stats.Edges)) }
+		})
+		m.send(4, 0)
+		m.spaces <- leaders
+		synctest.Wait()
+		cut := edges.Load()
+		m.send(6, 0)
+		m.send(9, 0)
+		if cut != 4 || edges.Load() != 10 {
+			t.Errorf("the windows end at %d and %d", cut, edges.Load())
+		}
 	})
 }
 
