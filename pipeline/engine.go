@@ -65,6 +65,7 @@ func newEngine(options Options, g *graph.Graph) *Engine {
 func (e *Engine) Step() *Update {
 	e.steps++
 	e.commit()
+	defer e.lists.PauseFit()()
 	e.compact()
 	e.bipartite.decide(e.graph)
 	e.window.step, e.window.bothWays = e.steps, e.bipartite.holds
@@ -79,6 +80,7 @@ func (e *Engine) Step() *Update {
 
 // commit makes the staged events part of the graph, and has the subset and the method follow.
 func (e *Engine) commit() {
+	defer e.lists.PauseFit()()
 	stop := e.window.time("graph")
 	delta := e.graph.Commit()
 	change := e.subset.follow(&e.window, delta)

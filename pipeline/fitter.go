@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"math"
-	"sync"
 	"time"
 
 	"example.com/treeline/factor"
@@ -33,9 +32,9 @@ type fitter struct {
 
 	regions   newRegions
 	running   *draft
-	window    sync.RWMutex // locked while the running draft should leave the processor to a window
-	deferred  bool         // the last Step left its work to this one
-	inherited float64      // how far the graph had drifted from a shared basis when that was adopted
+	gate      pool.Gate // closed while the running draft should leave the processor to a window
+	deferred  bool      // the last Step left its work to this one
+	inherited float64   // how far the graph had drifted from a shared basis when that was adopted
 }
 
 func (f *fitter) drift() float64 { return min(1, math.Hypot(f.inherited, f.landmarks.tree.Drift())) }
@@ -89,8 +88,7 @@ func (f *fitter) pauseDraft() (resume func()) {
 	if f.running == nil || f.drift() > pausingDrift*f.options.Drift {
 		return func() {}
 	}
-	f.window.Lock()
-	return f.window.Unlock
+	return f.gate.Close()
 }
 
 // renew reports false if it has left the work to the background.
@@ -124,10 +122,7 @@ func (f *fitter) startInBackground(w *window, d *draft, serving *factor.Basis) b
 	}
 	d.has, d.background = func(string) bool { return false }, true
 	d.options.Workers = int(pool.New(d.options.Workers).Half())
-	d.job.RunBeside(d.options.Workers, func() {
-		f.window.RLock()
-		f.window.RUnlock() //nolint:staticcheck // it only waits
-	})
+	d.job.RunBeside(d.options.Workers, f.gate.Pass)
 	f.running = d
 	go func() {
 		d.run()

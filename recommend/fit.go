@@ -26,9 +26,9 @@ const (
 )
 
 // fit returns a ranker for the graph. It has the default's weights if the graph teaches nothing.
-// The same graph gives the same ranker, for any number of workers.
-func fit(full *graph.Snapshot, setting *scene, workers pool.Pool) *Ranker {
-	f := &fitter{full: full, setting: setting, workers: workers, proposers: make([]proposer, workers)}
+// The same graph gives the same ranker, for any number of workers. It calls pause between its small steps.
+func fit(full *graph.Snapshot, setting *scene, workers pool.Pool, pause func()) *Ranker {
+	f := &fitter{full: full, setting: setting, workers: workers, pause: pause, proposers: make([]proposer, workers)}
 	f.random = rand.New(rand.NewPCG(1, 2))
 	times := setting.census.clock
 	if !isSorted(full, times) {
@@ -41,7 +41,7 @@ func fit(full *graph.Snapshot, setting *scene, workers pool.Pool) *Ranker {
 	if len(f.examples) >= leastExamples {
 		f.random.Shuffle(len(f.examples), func(a, b int) { f.examples[a], f.examples[b] = f.examples[b], f.examples[a] })
 		tests := len(f.examples) / testEvery
-		fitted := train(f.examples[tests:], f.random)
+		fitted := train(f.examples[tests:], f.random, pause)
 		if fitted.gain(f.examples[:tests]) > leastGain {
 			ranker = *fitted
 		}
@@ -79,6 +79,7 @@ type fitter struct {
 	full      *graph.Snapshot
 	setting   *scene
 	workers   pool.Pool
+	pause     func()
 	proposers []proposer
 	random    *rand.Rand
 
@@ -118,6 +119,7 @@ func (f *fitter) holdOut(wanted int, worth float32, hide func(graph.Edge) bool) 
 		}
 		examples := make([]example, len(batch))
 		f.workers.For(len(batch), func(worker, i int) {
+			f.pause()
 			examples[i] = f.example(&f.proposers[worker], s, batch[i], worth)
 		})
 		f.examples = append(f.examples, slices.DeleteFunc(examples, func(e example) bool { return len(e.found) == 0 })...)

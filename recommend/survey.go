@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // How much must change, as a share of the edges, before work on the whole graph is done again.
@@ -26,6 +27,7 @@ type surveyor struct {
 	follows bool // the ranker is another engine's to fit
 	ready   chan struct{}
 	job     *survey
+	gate    pool.Gate
 	// renumbered is set if the nodes' numbers have changed since the job's snapshot.
 	renumbered, surveyed bool
 
@@ -101,6 +103,14 @@ func (l *Lists) SetRanker(r *Ranker) {
 // SetFitting says whether the lists fit their own ranker, as they do at first.
 func (l *Lists) SetFitting(fits bool) { l.surveyor.follows = !fits }
 
+// PauseFit has a fit in the background wait until resume is called, unless the lists wait for it.
+func (l *Lists) PauseFit() (resume func()) {
+	if s := &l.surveyor; s.fitting() && !s.awaited() {
+		return s.gate.Close()
+	}
+	return func() {}
+}
+
 // survey takes up a finished job, starts one that is due, and has all lists renewed once enough has changed.
 func (l *Lists) survey() {
 	s := &l.surveyor
@@ -155,7 +165,7 @@ func (l *Lists) start(fits bool) {
 		started := time.Now()
 		job.scene = setting.of(snapshot)
 		if fits {
-			job.ranker = fit(snapshot, job.scene, workers)
+			job.ranker = fit(snapshot, job.scene, workers, s.gate.Pass)
 		}
 		job.took = time.Since(started)
 		close(job.done)

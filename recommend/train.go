@@ -24,12 +24,13 @@ const (
 
 // train fits a ranker by Adam, so that a softmax over each example's candidates favours the held-out edges.
 // It standardizes the examples in place.
-func train(examples []example, random *rand.Rand) *Ranker {
+func train(examples []example, random *rand.Rand, pause func()) *Ranker {
 	mean, scale := standardize(examples)
 	t := newTrainer(scale, random)
 	steps := max(epochs*len(examples)/batchSize, leastSteps)
 	order := random.Perm(len(examples))
 	for step := range steps {
+		pause()
 		for i := range batchSize {
 			next := (step*batchSize + i) % len(order)
 			if next == 0 {
