@@ -5,23 +5,23 @@ import "slices"
 // Arcs is the edges that leave one node, sorted by the node that they lead to.
 type Arcs struct {
 	Heads []Node
-	extra *extra // nil where every weight is 1 and no time is kept
+	// These two are apart so that a walk can tell that there are no weights without a miss of the cache.
+	weights *weights // nil where every weight is 1
+	times   *[]int64 // nil where no time is kept
 }
 
-type extra struct {
-	weights []float64 // nil where every weight is 1
-	times   []int64   // nil where no time is kept
-	// The total weight is largest·sum. Kept apart, they neither overflow nor underflow.
-	largest, sum float64
+type weights struct {
+	each  []float64
+	total Total
 }
 
 // Weighted reports whether any weight differs from 1.
-func (a Arcs) Weighted() bool { return a.extra != nil && a.extra.weights != nil }
+func (a Arcs) Weighted() bool { return a.weights != nil }
 
 // Weight returns the weight of arc i.
 func (a Arcs) Weight(i int) float64 {
 	if a.Weighted() {
-		return a.extra.weights[i]
+		return a.weights.each[i]
 	}
 	return 1
 }
@@ -29,7 +29,7 @@ func (a Arcs) Weight(i int) float64 {
 // Total returns the sum of the weights.
 func (a Arcs) Total() Total {
 	if a.Weighted() {
-		return Total{a.extra.largest, a.extra.sum}
+		return a.weights.total
 	}
 	return Total{1, float64(len(a.Heads))}
 }
@@ -41,13 +41,13 @@ func (a Arcs) Has(head Node) bool {
 }
 
 func (a Arcs) time(i int) int64 {
-	if a.extra == nil || a.extra.times == nil {
+	if a.times == nil {
 		return 0
 	}
-	return a.extra.times[i]
+	return (*a.times)[i]
 }
 
-// Total is a sum of weights, which may lie outside the range of a float64.
+// Total is a sum of weights. As largest·sum it neither overflows nor underflows.
 type Total struct{ largest, sum float64 }
 
 // IsZero reports whether nothing was summed.
@@ -83,36 +83,35 @@ func (a Arcs) edited(edits []edit, shared, timed bool) Arcs {
 		return Arcs{}
 	}
 	result := Arcs{Heads: splice(a.Heads, edits, size, shared, func(e *edit) Node { return e.head })}
-	if !weighted && !timed {
-		return result
-	}
-	result.extra = &extra{}
-	if a.extra != nil {
-		*result.extra = *a.extra
-	}
-	x := result.extra
 	if timed {
-		x.times = splice(x.times, edits, size, shared, func(e *edit) int64 { return e.time })
+		var times []int64
+		if a.times != nil {
+			times = *a.times
+		}
+		result.times = new(splice(times, edits, size, shared, func(e *edit) int64 { return e.time }))
 	}
 	if weighted {
-		if x.weights == nil {
-			x.weights = slices.Repeat([]float64{1}, len(a.Heads))
+		var each []float64
+		if a.Weighted() {
+			each = a.weights.each
+		} else {
+			each = slices.Repeat([]float64{1}, len(a.Heads))
 		}
-		x.weights = splice(x.weights, edits, size, shared, func(e *edit) float64 { return e.weight })
-		x.addUp()
+		result.weights = newWeights(splice(each, edits, size, shared, func(e *edit) float64 { return e.weight }))
 	}
 	return result
 }
 
-// addUp sums the weights anew: a running sum would keep the round-off of large weights that have left.
-func (x *extra) addUp() {
-	x.largest, x.sum = slices.Max(x.weights), 0
-	for _, weight := range x.weights {
-		x.sum += weight / x.largest
+// newWeights returns nil if all are 1. It sums them anew: a running sum would keep the round-off of large weights that have left.
+func newWeights(each []float64) *weights {
+	total := Total{largest: slices.Max(each)}
+	if total.largest == 1 && slices.Min(each) == 1 {
+		return nil
 	}
-	if x.largest == 1 && slices.Min(x.weights) == 1 {
-		x.weights = nil
+	for _, weight := range each {
+		total.sum += weight / total.largest
 	}
+	return &weights{each, total}
 }
 
 func (e *edit) growth() int {

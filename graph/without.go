@@ -28,7 +28,7 @@ func (s *Snapshot) Without(edges [][2]Node) *Snapshot {
 				at, _ := slices.BinarySearch(list.Heads, c.head())
 				edits = append(edits, edit{at: at, head: c.head(), before: list.Weight(at)})
 			}
-			lists[node] = list.edited(edits, true, list.extra != nil && list.extra.times != nil)
+			lists[node] = list.edited(edits, true, list.times != nil)
 		})
 		result.sides = append(result.sides, lists)
 	}
