@@ -18,6 +18,9 @@ func sparseEngine(t *testing.T, directed bool, workers int) (*treeMethod, []grap
 	cfg.Dim, cfg.RMax, cfg.Directed, cfg.Workers, cfg.RecommendK = 24, 2e-4, directed, workers, 0
 	e, edges := New(OptionsOf(cfg, nil)), testbed.NewPowerLaw(8000).Edges(80000)
 	e.Apply(edges)
+	e.SetShare(func(string) bool { return false }) // as a shard's member starts
+	e.Step()
+	e.SetShare(nil)
 	e.Step()
 	m := e.method.(*treeMethod)
 	if m.projector.fans == nil {

@@ -29,9 +29,11 @@ type projector struct {
 	pool        pool.Pool
 	workers     []projectorWorker
 
-	basis    *factor.Basis
-	fallback hashFallback
-	fans     *fanSums // nil unless they pay
+	basis     *factor.Basis
+	fallback  hashFallback
+	landmarks []graph.Node // they stand for the other nodes in the trial of fans
+	fansTried bool
+	fans      *fanSums // nil unless they pay
 }
 
 type projectorWorker struct {
@@ -51,17 +53,28 @@ func newProjector(g *graph.Graph, transitions *ppr.Transitions, workers int) *pr
 	return p
 }
 
-// useBasis follows a new basis, onto which that many nodes will be projected. The landmarks stand for them.
-func (p *projector) useBasis(basis *factor.Basis, fallback hashFallback, landmarks []graph.Node, projected, dim int) {
-	p.basis, p.fallback = basis, fallback
-	if float64(projected) < max(bulkNodes, leastProjected*float64(p.graph.Len())) || !p.fansPay(landmarks) {
-		p.fans = nil
+// useBasis follows a new basis.
+func (p *projector) useBasis(basis *factor.Basis, fallback hashFallback, landmarks []graph.Node) {
+	p.basis, p.fallback, p.landmarks, p.fansTried = basis, fallback, landmarks, false
+	if p.fans != nil {
+		p.fans.useBasis(basis)
+	}
+}
+
+// reviewFans decides whether to use fans, where that many nodes are projected in all. That changes with the engine's share.
+func (p *projector) reviewFans(projected, dim int) {
+	if float64(projected) < max(bulkNodes, leastProjected*float64(p.graph.Len())) {
+		p.fans, p.fansTried = nil, false
 		return
 	}
-	if p.fans == nil {
-		p.fans = &fanSums{transitions: p.transitions, dim: dim}
+	switch {
+	case p.fansTried:
+	case !p.fansPay(p.landmarks):
+		p.fans = nil
+	case p.fans == nil:
+		p.fans = &fanSums{transitions: p.transitions, basis: p.basis, dim: dim}
 	}
-	p.fans.useBasis(basis)
+	p.fansTried = true
 }
 
 // follow hears of a commit.
@@ -123,13 +136,17 @@ func (p *projector) vectors(nodes []graph.Node, dim int, project projectFunc) []
 	return vectors
 }
 
-// fill sets the vectors that a store has reserved for the nodes.
+// fill sets the vectors that a store has reserved for the nodes. The store's size tells how many are projected in all.
 func (p *projector) fill(store *vectorStore, nodes []graph.Node) {
+	if len(nodes) == 0 {
+		return
+	}
+	p.reviewFans(store.count()-len(p.landmarks), store.dim)
 	if len(nodes) >= max(bulkNodes, int(bulkShare*float64(p.graph.Len()))) {
 		nodes = p.transitions.ByLocality(nodes, int(p.pool))
 		nodes = p.fillByGroups(store, nodes)
 	}
-	if p.fans != nil && len(nodes) > 0 {
+	if p.fans != nil {
 		p.fans.resize()
 	}
 	p.pool.Ranges(len(nodes), max(4, len(nodes)/1024), func(worker, from, to int) {

@@ -17,6 +17,8 @@ type vectorStore struct {
 	free    []int32
 }
 
+func (s *vectorStore) count() int { return int(s.places) - len(s.free) }
+
 // get returns nil for a node that has no place.
 func (s *vectorStore) get(node graph.Node) []float32 {
 	if int(node) >= len(s.placeOf) || s.placeOf[node] == 0 {

@@ -112,7 +112,7 @@ func (m *treeMethod) useBasis() {
 	for row := range vectors {
 		vectors[row] = l.tree.Vector(row)
 	}
-	m.projector.useBasis(l.tree.Basis(), newHashFallback(m.graph, vectors), l.nodes, m.subset.served-l.count, m.vectors.dim)
+	m.projector.useBasis(l.tree.Basis(), newHashFallback(m.graph, vectors), l.nodes)
 }
 
 // renew brings the vectors of the served ones among the nodes up to date, and returns those.
