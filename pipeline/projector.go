@@ -10,8 +10,6 @@ import (
 const (
 	// Sorting nodes by locality reads the whole graph, so it is for jobs of at least this many, and this share of all.
 	bulkNodes, bulkShare = 2048, 1.0 / 32
-	// Pushing in groups pays if each node that a group reaches is in this many of its rows, on average.
-	leastSharing = 4.5
 	// Fans pay if they make a row this many times shorter, and this share of the nodes is projected, so that
 	// a fan's sum serves many rows.
 	leastShortening, leastProjected = 3, 1.0 / 32
@@ -143,8 +141,7 @@ func (p *projector) fill(store *vectorStore, nodes []graph.Node) {
 	}
 	p.reviewFans(store.count()-len(p.landmarks), store.dim)
 	if len(nodes) >= max(bulkNodes, int(bulkShare*float64(p.graph.Len()))) {
-		nodes = p.transitions.ByLocality(nodes, int(p.pool))
-		nodes = p.fillByGroups(store, nodes)
+		nodes = p.fillInBulk(store, nodes)
 	}
 	if p.fans != nil {
 		p.fans.resize()
@@ -157,49 +154,6 @@ func (p *projector) fill(store *vectorStore, nodes []graph.Node) {
 			}
 		}
 	})
-}
-
-// fillByGroups returns the nodes that are better pushed alone.
-func (p *projector) fillByGroups(store *vectorStore, nodes []graph.Node) (left []graph.Node) {
-	for i := range p.workers {
-		p.workers[i].group = p.transitions.NewGroupPusher()
-		defer func() { p.workers[i].group = nil }()
-	}
-	if !p.groupsPay(nodes) {
-		return nodes
-	}
-	tooLarge := make([]bool, len(nodes)/ppr.GroupSize)
-	p.pool.Ranges(len(tooLarge), 16, func(worker, from, to int) {
-		w := &p.workers[worker]
-		for i := from; i < to; i++ {
-			sources := groupOf(nodes, i)
-			tooLarge[i] = !w.group.Push(sources)
-			for lane := 0; lane < len(sources) && !tooLarge[i]; lane++ {
-				w.cols, w.values = w.group.AppendRow(lane, w.cols[:0], w.values[:0])
-				p.projectRow(store.get(sources[lane]), w.cols, w.values)
-			}
-		}
-	})
-	for i := range tooLarge {
-		if tooLarge[i] {
-			left = append(left, groupOf(nodes, i)...)
-		}
-	}
-	return append(left, nodes[len(tooLarge)*ppr.GroupSize:]...)
-}
-
-func groupOf(nodes []graph.Node, i int) []graph.Node { return nodes[i*ppr.GroupSize:][:ppr.GroupSize] }
-
-func (p *projector) groupsPay(nodes []graph.Node) bool {
-	var entries, reached [trials]int
-	p.pool.For(trials, func(worker, i int) {
-		group := p.workers[worker].group
-		if group.Push(groupOf(nodes, i*(len(nodes)/ppr.GroupSize)/trials)) {
-			entries[i] = group.Entries()
-		}
-		reached[i] = group.Reached()
-	})
-	return float64(sum(entries[:])) >= leastSharing*float64(sum(reached[:]))
 }
 
 func sum(counts []int) (total int) {

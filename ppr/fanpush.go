@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/hugepage"
 	"example.com/treeline/internal/compute/kernel"
 )
 
@@ -73,6 +74,21 @@ func (s *FanPusher) Push(source graph.Node) *FanRow {
 		}
 	}
 	return s.collect()
+}
+
+// UseHugePages readies the tables and the graph for a long job, which on a large graph would spend a sixth of its time
+// on misses of the TLB.
+func (s *FanPusher) UseHugePages(m hugepage.Mover) {
+	hugepage.Move(m, s.markOf)
+	for _, d := range s.transitions.directions {
+		hugepage.Move(m, d.limit)
+		hugepage.Move(m, d.smallDegree)
+		lists := d.graph.Lists(d.way)
+		hugepage.Move(m, lists)
+		for i := range lists {
+			hugepage.Move(m, lists[i].Heads)
+		}
+	}
 }
 
 func (s *FanPusher) usedSlots() int { return max(s.nextNode, s.nextFan-1) }

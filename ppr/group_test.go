@@ -16,12 +16,7 @@ func groupRows(t *testing.T, pusher *GroupPusher, sources []graph.Node) (rows []
 		t.Fatal("the group is too large")
 	}
 	for lane := range sources {
-		row := map[int32]float32{}
-		cols, values := pusher.AppendRow(lane, nil, nil)
-		for i, col := range cols {
-			row[col] = values[i]
-		}
-		rows = append(rows, row)
+		rows = append(rows, byColumn(pusher.AppendRow(lane, nil, nil)))
 	}
 	return rows
 }

@@ -2,6 +2,7 @@ package ppr
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"sync"
@@ -220,6 +221,14 @@ func TestProximityMatchesADenseSolve(t *testing.T) {
 	}
 }
 
+func byColumn(cols []int32, values []float32) map[int32]float32 {
+	row := map[int32]float32{}
+	for i, col := range cols {
+		row[col] += values[i]
+	}
+	return row
+}
+
 func TestPushersOnTheirOwnGoroutinesGiveTheRowsOfARebuild(t *testing.T) {
 	for seed := range uint64(6) {
 		churn(t, seed, Options{Alpha: 0.5, RMax: 1e-4}, func(m *Matrix, _ *mirror) {
@@ -232,10 +241,10 @@ func TestPushersOnTheirOwnGoroutinesGiveTheRowsOfARebuild(t *testing.T) {
 			for source := range 4 {
 				pushers.Go(func() {
 					pusher := m.transitions.NewPusher()
-					got := fmt.Sprint(pusher.AppendRow(graph.Node(source), nil, nil))
-					want := fmt.Sprint(rebuilt.AppendRow(source, nil, nil))
-					if got != want {
-						t.Errorf("seed %d, source %d: the rows are %s, want %s", seed, source, got, want)
+					got := byColumn(pusher.AppendRow(graph.Node(source), nil, nil))
+					want := byColumn(rebuilt.AppendRow(source, nil, nil))
+					if !maps.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-5 }) {
+						t.Errorf("seed %d, source %d: the rows are %v, want %v", seed, source, got, want)
 					}
 				})
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // Pusher runs forward push (Andersen, Chung and Lang) from nothing. It writes only to tables of its own, which take
@@ -26,10 +27,31 @@ func (t *Transitions) NewPusher() *Pusher { return &Pusher{transitions: t} }
 
 // AppendRow appends the entries of a source's row, in no order.
 func (s *Pusher) AppendRow(source graph.Node, cols []int32, values []float32) ([]int32, []float32) {
+	if !s.transitions.HasReverse() {
+		return s.appendOnlyWalk(source, cols, values)
+	}
 	for way := range s.transitions.directions {
 		s.walk(way, source)
 	}
 	return s.appendRow(&s.walks, cols, values)
+}
+
+// appendOnlyWalk takes a row straight from the tables.
+func (s *Pusher) appendOnlyWalk(source graph.Node, cols []int32, values []float32) ([]int32, []float32) {
+	t := s.transitions
+	s.resize()
+	s.push(t.directions[0], source)
+	table, overAlpha := s.r, 1/t.alpha
+	for _, u := range s.pushed {
+		table[u], s.p[u] = table[u]+overAlpha*s.p[u], 0
+	}
+	values = slices.Grow(values, len(s.reached))
+	masses := values[len(values):][:len(s.reached)]
+	for i, v := range s.reached {
+		masses[i], table[v] = table[v], 0
+	}
+	kernel.Log1p(masses, 2*t.alpha/t.rmax)
+	return append(cols, s.reached...), values[:len(values)+len(masses)]
 }
 
 func (s *Pusher) walk(way int, source graph.Node) *walk {

@@ -6,8 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const pageBits = 21
-
 // advised remembers recent pages, so that most small tables cost no system call.
 var advised [1024]atomic.Uintptr
 
@@ -19,4 +17,9 @@ func advise(address, size uintptr) {
 		slot.Store(last)
 		_, _, _ = unix.Syscall(unix.SYS_MADVISE, first<<pageBits, (last+1-first)<<pageBits, unix.MADV_HUGEPAGE)
 	}
+}
+
+// collapse is a hint too, which Linux takes since 6.1.
+func collapse(page uintptr) {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, page<<pageBits, 1<<pageBits, unix.MADV_COLLAPSE)
 }

@@ -54,16 +54,47 @@ func TestFansGiveTheVectorsOfWholeRowsAsTheGraphChanges(t *testing.T) {
 			if !slices.Equal(got, other.vector(nodes[i])) {
 				t.Fatalf("the vector of node %d differs from one with new sums and more workers", nodes[i])
 			}
-			var distance float64
-			for j := range whole {
-				distance = math.Hypot(distance, float64(got[j]-whole[j]))
-			}
-			off = append(off, distance/dense.Norm(whole))
+			off = append(off, shareOff(got, whole))
 		}
 		// The two push in different orders, and so now and then leave different residues.
 		slices.Sort(off)
 		if median := off[len(off)/2]; len(off) < 200 || median > 0.003 || off[len(off)-1] > 0.03 {
 			t.Errorf("%d vectors are a median of %.4f off, and up to %.4f", len(off), median, off[len(off)-1])
+		}
+	}
+}
+
+func shareOff(got, want []float32) (distance float64) {
+	for j := range want {
+		distance = math.Hypot(distance, float64(got[j]-want[j]))
+	}
+	return distance / dense.Norm(want)
+}
+
+func TestTwinsGetTheVectorsOfTheirOwnRows(t *testing.T) {
+	for _, directed := range []bool{false, true} {
+		cfg := config.Default()
+		cfg.Dim, cfg.RMax, cfg.Directed, cfg.RecommendK = 24, 2e-4, directed, 0
+		e, edges := New(OptionsOf(cfg, nil)), testbed.NewPowerLaw(3000).Edges(4000)
+		for i := range edges[:400] {
+			edges[i].Weight = 2
+		}
+		e.Apply(edges)
+		e.Step()
+		m := e.method.(*treeMethod)
+		nodes := slices.Collect(e.subset.servedNodes())
+		groups, _ := m.transitions.Twins(nodes)
+		twins := slices.Concat(groups...)
+		for _, twin := range twins {
+			clear(m.vector(twin))
+		}
+		if left := m.projector.fillTwins(&m.vectors, nodes); len(twins) < 50 || len(left)+len(twins) != len(nodes) {
+			t.Fatalf("of %d nodes, %d are twins and %d are left", len(nodes), len(twins), len(left))
+		}
+		for i, whole := range m.project(twins) {
+			if off := shareOff(m.vector(twins[i]), whole); !(off < 0.01) {
+				t.Errorf("the vector of node %d is %.4f off", twins[i], off)
+			}
 		}
 	}
 }
