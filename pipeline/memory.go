@@ -72,6 +72,12 @@ func EstimateMemory(o Options, size Size) int64 {
 	landmarks := min(o.LandmarkMemory, budget{dim: o.Dim, nodes: func() int { return size.Nodes }}.cost(rows, rows*min(2*size.Nodes, 10000)))
 	reached := min(nodes, landmarks/entryBytes)
 	bytes += landmarks + 7*vector/4*reached + vector*int64(size.Served)
+	if float64(size.Served) >= leastProjected*float64(size.Nodes) { // the sums of fans
+		bytes += vector / 2 * nodes
+		if o.Graph.Directed {
+			bytes += vector / 2 * nodes
+		}
+	}
 	if o.Targets {
 		bytes += vector * reached
 	}
