@@ -4,15 +4,14 @@ import (
 	"slices"
 
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/compute/hugepage"
 	"example.com/treeline/ppr"
 )
 
 const (
 	// Pushing in groups pays if each node that a group reaches is in this many of its rows, on average.
 	leastSharing = 4.5
-	// Moving the graph into huge pages pays for a job of so many nodes.
-	hugeJob = 1 << 18
+	// Laying the graph out for the cache pays for a job of so many nodes.
+	longJob = 1 << 17
 )
 
 // fillInBulk does what pays only for many nodes at once. It returns those that are left, in a good order.
@@ -21,13 +20,21 @@ func (p *projector) fillInBulk(store *vectorStore, nodes []graph.Node) (left []g
 	if p.fans == nil {
 		return p.fillTwins(store, nodes)
 	}
-	if len(nodes) >= hugeJob {
-		moved := hugepage.Mover{}
-		for i := range p.workers {
-			p.workers[i].fan.UseHugePages(moved)
-		}
+	if len(nodes) < longJob {
+		return nodes
 	}
-	return nodes
+	p.fillByLayout(store, nodes)
+	return nil
+}
+
+// fillByLayout pushes on a copy of the graph that suits the cache, one community after another.
+func (p *projector) fillByLayout(store *vectorStore, nodes []graph.Node) {
+	layout := p.transitions.NewLayout(int(p.pool))
+	for i := range p.workers {
+		p.workers[i].fan.UseLayout(layout)
+		defer p.workers[i].fan.UseLayout(nil)
+	}
+	p.fillEach(store, layout.ByCommunity(nodes))
 }
 
 // fillTwins pushes once for all the nodes that have the same neighbours, and returns the other nodes.

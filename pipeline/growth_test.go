@@ -40,14 +40,15 @@ func timeWindow(e *pipeline.Engine, events []event.Event) time.Duration {
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
 // BenchmarkGrowth times 40 windows of 1,000 events on graphs of two sizes, with every node tracked and with 3,000.
+// A shared host's speed drifts during a long build, so the small graph is timed before and after.
 func BenchmarkGrowth(b *testing.B) {
 	generators := map[string]func(int) testbed.Generator{"power-law": testbed.NewPowerLaw, "communities": testbed.NewCommunities}
 	for _, c := range []struct {
 		graph          string
 		nodes, sources int
 	}{
-		{"power-law", 100_000, 0}, {"power-law", 1_000_000, 0},
-		{"communities", 100_000, 0}, {"communities", 1_000_000, 0},
+		{"power-law", 100_000, 0}, {"power-law", 1_000_000, 0}, {"power-law", 100_000, 0},
+		{"communities", 100_000, 0}, {"communities", 1_000_000, 0}, {"communities", 100_000, 0},
 		{"power-law", 100_000, 3000}, {"power-law", 1_000_000, 3000},
 	} {
 		b.Run(fmt.Sprintf("%s/sources=%d/nodes=%d", c.graph, c.sources, c.nodes), func(b *testing.B) {

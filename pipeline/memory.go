@@ -60,7 +60,8 @@ func EstimateMemory(o Options, size Size) int64 {
 	if o.Live {
 		bytes += 100*nodes + 16*edges
 	}
-	if o.Live && o.Lists.Length > 0 {
+	hasLists := o.Live && o.Lists.Length > 0
+	if hasLists {
 		// The lists, a table for each worker, and while the ranker is fitted its examples and a copy of the graph.
 		bytes += int64(size.Served)*int64(8*o.Lists.Length) + nodes*int64(150+4*o.Workers) + 24*edges + min(150<<20, 4000*edges)
 	}
@@ -72,10 +73,15 @@ func EstimateMemory(o Options, size Size) int64 {
 	landmarks := min(o.LandmarkMemory, budget{dim: o.Dim, nodes: func() int { return size.Nodes }}.cost(rows, rows*min(2*size.Nodes, 10000)))
 	reached := min(nodes, landmarks/entryBytes)
 	bytes += landmarks + 7*vector/4*reached + vector*int64(size.Served)
-	if float64(size.Served) >= leastProjected*float64(size.Nodes) { // the sums of fans
-		bytes += vector / 2 * nodes
+	if float64(size.Served) >= leastProjected*float64(size.Nodes) {
+		ways := int64(1)
 		if o.Graph.Directed {
-			bytes += vector / 2 * nodes
+			ways = 2
+		}
+		bytes += ways * vector / 2 * nodes // the sums of fans
+		// A build's layout is gone before the ranker copies the graph, which takes more.
+		if size.Served >= longJob && !hasLists {
+			bytes += (20+60*ways)*nodes + 8*edges
 		}
 	}
 	if o.Targets {

@@ -143,6 +143,11 @@ func (p *projector) fill(store *vectorStore, nodes []graph.Node) {
 	if len(nodes) >= max(bulkNodes, int(bulkShare*float64(p.graph.Len()))) {
 		nodes = p.fillInBulk(store, nodes)
 	}
+	p.fillEach(store, nodes)
+}
+
+// fillEach pushes for one node at a time.
+func (p *projector) fillEach(store *vectorStore, nodes []graph.Node) {
 	if p.fans != nil {
 		p.fans.resize()
 	}

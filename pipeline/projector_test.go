@@ -64,6 +64,27 @@ func TestFansGiveTheVectorsOfWholeRowsAsTheGraphChanges(t *testing.T) {
 	}
 }
 
+func TestALayoutChangesNoVector(t *testing.T) {
+	for _, directed := range []bool{false, true} {
+		m, nodes := sparseEngine(t, directed, 2)
+		var want [][]float32
+		for _, node := range nodes {
+			want = append(want, slices.Clone(m.vector(node)))
+		}
+		for _, fill := range []func(*vectorStore, []graph.Node){m.projector.fillByLayout, m.projector.fill} {
+			for _, node := range nodes {
+				clear(m.vector(node))
+			}
+			fill(&m.vectors, nodes)
+			for i, node := range nodes {
+				if !slices.Equal(m.vector(node), want[i]) {
+					t.Fatalf("directed %t: the vector of node %d changed", directed, node)
+				}
+			}
+		}
+	}
+}
+
 func shareOff(got, want []float32) (distance float64) {
 	for j := range want {
 		distance = math.Hypot(distance, float64(got[j]-want[j]))

@@ -45,6 +45,10 @@ type direction struct {
 	limit       []float32    // by node: the residue above which it is pushed
 	smallDegree []uint8      // by node, up to mostSmallDegree: a quarter the size of limit, for the cache's sake
 	changed     []graph.Tail // by the last Update
+
+	// A Layout's directions have these in place of graph and limit.
+	copied []graph.Arcs
+	traits []traits
 }
 
 const mostSmallDegree = math.MaxUint8

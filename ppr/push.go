@@ -108,7 +108,10 @@ type lookahead struct {
 func (l *lookahead) read(d *direction, run []graph.Node) []graph.Arcs {
 	arcs := l.arcs[:len(run)]
 	if d.against == nil {
-		lists := d.graph.Lists(d.way)
+		lists := d.copied
+		if lists == nil {
+			lists = d.graph.Lists(d.way)
+		}
 		for i, u := range run {
 			arcs[i] = lists[u]
 		}

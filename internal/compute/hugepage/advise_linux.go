@@ -18,8 +18,3 @@ func advise(address, size uintptr) {
 		_, _, _ = unix.Syscall(unix.SYS_MADVISE, first<<pageBits, (last+1-first)<<pageBits, unix.MADV_HUGEPAGE)
 	}
 }
-
-// collapse is a hint too, which Linux takes since 6.1.
-func collapse(page uintptr) {
-	_, _, _ = unix.Syscall(unix.SYS_MADVISE, page<<pageBits, 1<<pageBits, unix.MADV_COLLAPSE)
-}

@@ -3,5 +3,3 @@
 package hugepage
 
 func advise(_, _ uintptr) {}
-
-func collapse(uintptr) {}

@@ -31,21 +31,3 @@ func Fit[T any](old []T, length int) []T {
 	copy(table, old)
 	return table
 }
-
-// Mover puts memory that is already in use into huge pages. That copies it, at about a millisecond for each MB, so it
-// is for the start of a long job. It remembers the pages that it has seen.
-type Mover map[uintptr]bool
-
-// Move moves the pages that a table lies in.
-func Move[T any](m Mover, table []T) {
-	if len(table) == 0 {
-		return
-	}
-	first, last := uintptr(unsafe.Pointer(&table[0])), uintptr(unsafe.Pointer(&table[len(table)-1]))
-	for page := first >> pageBits; page <= last>>pageBits; page++ {
-		if !m[page] {
-			m[page] = true
-			collapse(page)
-		}
-	}
-}
