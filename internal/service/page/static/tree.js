@@ -72,7 +72,7 @@ function draw(branches, now, dueAt) {
   const width = plot.clientWidth;
   const pitch = width / (leaves.length + branches.length - 1);
   const thickness = Math.min(0.72 * pitch, 26);
-  const full = Math.min(1, Math.max(1.5 * (dueAt ?? 0.3), ...leaves.map((leaf) => leaf.drift)));
+  const full = Math.min(1, Math.max(1.5 * (dueAt ?? 0.4), ...leaves.map((leaf) => leaf.drift)));
   const level = (/** @type {number} */ share) => rows.bottom - ((rows.bottom - rows.top) * Math.min(share, full)) / full;
 
   const parts = [];
