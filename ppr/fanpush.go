@@ -15,6 +15,8 @@ const (
 	mostSlots = 1 << 14
 	// Fans may add up to this many times the row. Past that, the round-off in their sums would show.
 	mostExcess = 4
+	// The marks of this many nodes do not stay in the cache, so they are fetched some fans ahead.
+	manyMarks, fansAhead = 1 << 18, 2
 )
 
 // FanPusher computes a row as a [FanRow]. On a large sparse graph, nine in ten of a row's nodes are reached from one
@@ -117,10 +119,14 @@ func (s *FanPusher) push(d *direction, way int) bool {
 		for _, at := range run {
 			s.nodes = append(s.nodes, s.slots[at].id)
 		}
-		met := 0
-		for i, arcs := range s.ahead.read(d, s.nodes) {
+		met, ahead := 0, s.ahead.read(d, s.nodes)
+		for i, arcs := range ahead {
 			if arcs.Weighted() {
 				return false
+			}
+			if len(s.markOf) >= manyMarks && i+fansAhead < len(ahead) {
+				later := ahead[i+fansAhead].Heads
+				kernel.Prefetch(s.markOf, later[:min(2*chunkHeads, len(later))])
 			}
 			if mass := s.slots[run[i]].take(); len(arcs.Heads) > 0 {
 				met += s.spread(d, way, run[i], arcs.Heads, mass*(1-d.alpha)/float32(len(arcs.Heads)))

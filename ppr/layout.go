@@ -26,11 +26,7 @@ type traits struct {
 // NewLayout reads every edge a few times.
 func (t *Transitions) NewLayout(workers int) *Layout {
 	l := &Layout{labels: t.communities(pool.New(workers)), placeOf: make([]graph.Node, t.graph.Len())}
-	nodeAt := make([]graph.Node, t.graph.Len())
-	for node := range nodeAt {
-		nodeAt[node] = graph.Node(node)
-	}
-	nodeAt = l.ByCommunity(nodeAt)
+	nodeAt := l.ByCommunity(t.byDegree())
 	for place, node := range nodeAt {
 		l.placeOf[node] = graph.Node(place)
 	}
@@ -38,6 +34,16 @@ func (t *Transitions) NewLayout(workers int) *Layout {
 		l.directions = append(l.directions, l.renumber(d, nodeAt, pool.New(workers)))
 	}
 	return l
+}
+
+// byDegree returns all nodes, and first those that most arcs lead to, so that they share lines of the cache.
+func (t *Transitions) byDegree() []graph.Node {
+	var runs [mostSmallDegree + 1][]graph.Node
+	for node := range graph.Node(t.graph.Len()) {
+		run := &runs[max(0, mostSmallDegree-t.graph.Degree(node))]
+		*run = append(*run, node)
+	}
+	return slices.Concat(runs[:]...)
 }
 
 // ByCommunity returns the nodes with those of each community together, and otherwise in the given order.

@@ -148,3 +148,6 @@ func gatherBFloat96AVX2(x *float32, table *float32, index *int32, values *float3
 
 //go:noescape
 func log1pAVX2(x *float32, blocks int, scale float32, constants *[9]float32)
+
+//go:noescape
+func prefetchSSE(table *uint16, index *int32, count int)

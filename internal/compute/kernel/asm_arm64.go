@@ -58,3 +58,6 @@ func drainNEON(table, total, taken, limits *float32, index *int32, rows int) int
 
 //go:noescape
 func log1pNEON(x *float32, blocks int, scale float32, constants *[9]float32)
+
+//go:noescape
+func prefetchNEON(table *uint16, index *int32, count int)

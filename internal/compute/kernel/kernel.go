@@ -22,6 +22,7 @@ type set struct {
 	drain             func(table, total, taken, limits *float32, index *int32, rows int) int
 	bfloatGathers     []sparseFunc // by width in pairs of blocks
 	log1p             func(x *float32, blocks int, scale float32, constants *[9]float32)
+	prefetch          func(table *uint16, index *int32, count int)
 }
 
 var active = available()[0]
@@ -59,6 +60,13 @@ func Drain(table, total, taken Matrix, limits []float32, index []int32) []int32 
 	mustFit(table.Stride == Block && total.Stride == Block && taken.Stride == Block)
 	mustFit(rows > 0 && rows <= min(table.Rows, total.Rows, taken.Rows, cap(index)))
 	return index[:active.drain(&table.Data[0], &total.Data[0], &taken.Data[0], &limits[0], &index[:1][0], rows)]
+}
+
+// Prefetch asks for table[index[i]] to be brought into the cache. Unlike a load, it does not wait.
+func Prefetch(table []uint16, index []int32) {
+	if len(index) > 0 {
+		active.prefetch(&table[0], &index[0], len(index))
+	}
 }
 
 func mustFit(ok bool) {

@@ -17,6 +17,7 @@ func portable() *set {
 		drain:         portableDrain,
 		bfloatGathers: slices.Repeat([]sparseFunc{portableGatherBFloat}, widest),
 		log1p:         portableLog1p,
+		prefetch:      func(*uint16, *int32, int) {}, // Go has no way to ask
 	}
 }
 

@@ -22,6 +22,7 @@ func available() []*set {
 			drain:         drainAVX512,
 			bfloatGathers: []sparseFunc{gatherBFloat32AVX512, gatherBFloat64AVX512, gatherBFloat96AVX512, gatherBFloat128AVX512},
 			log1p:         log1pAVX512,
+			prefetch:      prefetchSSE,
 		})
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
@@ -35,6 +36,7 @@ func available() []*set {
 			drain:         drainAVX2,
 			bfloatGathers: []sparseFunc{gatherBFloat32AVX2, gatherBFloat64AVX2, gatherBFloat96AVX2},
 			log1p:         log1pAVX2,
+			prefetch:      prefetchSSE,
 		})
 	}
 	return append(sets, portable())

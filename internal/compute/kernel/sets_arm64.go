@@ -12,6 +12,7 @@ func available() []*set {
 		drain:         drainNEON,
 		bfloatGathers: []sparseFunc{gatherBFloat32NEON, gatherBFloat64NEON, gatherBFloat96NEON},
 		log1p:         log1pNEON,
+		prefetch:      prefetchNEON,
 	}
 	return []*set{neon, portable()}
 }
