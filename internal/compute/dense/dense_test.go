@@ -48,6 +48,22 @@ func TestTheSpectrumMatchesGonumsSVD(t *testing.T) {
 	}
 }
 
+// A graph of small components gives such vectors: each lies along one axis, and a new basis numbers the axes anew.
+func TestProcrustesMovesVectorsFromAxisToAxis(t *testing.T) {
+	const dim = 32
+	for seed := range uint64(20) {
+		rng := rand.New(rand.NewPCG(seed, 9))
+		rows, axes := 16+rng.IntN(16), rng.Perm(dim)
+		from, onto := kernel.NewMatrix(rows, dim), kernel.NewMatrix(rows, dim)
+		for i := range rows {
+			from.Row(i)[axes[i]], onto.Row(i)[axes[i+1]] = 1, 1
+		}
+		if rotation, ok := Procrustes(2, from, onto); !ok || !mat.EqualApprox(Widen(Mul(2, from, rotation)), Widen(onto), 1e-3) {
+			t.Fatalf("seed %d: found a rotation: %t, but not the right one", seed, ok)
+		}
+	}
+}
+
 func TestProcrustesUndoesARotation(t *testing.T) {
 	eachShape(func(rng *rand.Rand, m kernel.Matrix, rank int) {
 		turn, _ := polar(2, gaussian(rng, m.Cols, m.Cols))

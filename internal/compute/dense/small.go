@@ -120,6 +120,7 @@ func polar(workers pool.Pool, x kernel.Matrix) (kernel.Matrix, bool) {
 	for i := range x.Rows {
 		x.Row(i)[i] += 1e-6 // a singular value of exactly 0 would stay there
 	}
+	start := Widen(x)
 	next, step := kernel.NewMatrix(x.Rows, x.Cols), kernel.NewMatrix(x.Rows, x.Cols)
 	for range 100 {
 		clear(step.Data)
@@ -135,5 +136,25 @@ func polar(workers pool.Pool, x kernel.Matrix) (kernel.Matrix, bool) {
 			return x, true
 		}
 	}
-	return kernel.Matrix{}, false
+	return polarBySVD(start)
+}
+
+// polarBySVD is slower, but needs no singular value to grow. One that is tiny stays so where a sparse matrix leaves no
+// round-off to grow from.
+func polarBySVD(x *mat.Dense) (kernel.Matrix, bool) {
+	var svd mat.SVD
+	if !svd.Factorize(x, mat.SVDFull) {
+		return kernel.Matrix{}, false
+	}
+	var u, v mat.Dense
+	svd.UTo(&u)
+	svd.VTo(&v)
+	x.Mul(&u, v.T())
+	rotation := kernel.NewMatrix(x.Dims())
+	for i := range rotation.Rows {
+		for j, value := range x.RawRowView(i) {
+			rotation.Row(i)[j] = float32(value)
+		}
+	}
+	return rotation, true
 }
