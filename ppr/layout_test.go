@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/testbed"
 )
 
 func TestALayoutChangesNoBitOfARow(t *testing.T) {
@@ -49,13 +50,9 @@ func TestALayoutChangesNoBitOfARow(t *testing.T) {
 
 func TestALayoutPutsCommunitiesTogether(t *testing.T) {
 	const nodes, size = 10000, 100
-	rng, g := rand.New(rand.NewPCG(1, 5)), graph.New(graph.Options{})
-	for i := range 10 * nodes {
-		src, dst := rng.IntN(nodes), rng.IntN(nodes)
-		if i%5 > 0 {
-			dst = src - src%size + dst%size
-		}
-		g.Insert(strconv.Itoa(src), strconv.Itoa(dst), 1, 0)
+	g := graph.New(graph.Options{})
+	for _, edge := range testbed.NewCommunities(nodes).Edges(10 * nodes) {
+		g.Insert(edge.Src, edge.Dst, 1, 0)
 	}
 	g.Commit()
 	all, communityOf := make([]graph.Node, nodes), make([]int, nodes)
