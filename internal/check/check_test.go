@@ -107,3 +107,19 @@ func TestTheRedisCommandsAreThoseOfTheManual(t *testing.T) {
 		t.Errorf("the manual lists %s, and check tries %s", listed, want)
 	}
 }
+
+func TestABucketThatCannotEraseIsNamed(t *testing.T) {
+	d, server := deploy(t), testbed.NewS3(t, true)
+	own := settings{"CHECKPOINT_URL": "s3://" + testbed.Bucket + "/path"}
+	expect(t, d, own, false, "ok    erasure")
+	if keys := server.Keys(); len(keys) > 0 {
+		t.Errorf("it left %q", keys)
+	}
+	for _, action := range []string{"DeleteObject", "DeleteObjectVersion", "ListBucketVersions", "ListBucketMultipartUploads"} {
+		server.Answer(action, "AccessDenied")
+		expect(t, d, own, true, "FAIL  erasure", "s3:"+action)
+		server.Answer(action, "")
+	}
+	server.Answer("GetBucketObjectLockConfiguration", "OK")
+	expect(t, d, own, true, "FAIL  erasure", "Object Lock")
+}

@@ -45,6 +45,11 @@ func (c *checker) checkBucket(ctx context.Context) bool {
 		return false
 	}
 	c.ok("checkpoints", "%s holds %d", c.cfg.CheckpointURL, len(entries))
+	if err := store.CanPurge(ctx); err != nil {
+		c.fail("erasure", "old checkpoints would keep a deleted node's id:\n%v", err)
+	} else {
+		c.ok("erasure", "old checkpoints can be removed for good")
+	}
 	return true
 }
 

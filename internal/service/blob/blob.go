@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 )
 
 // ErrDenied marks a fault that no retry will cure, such as wrong credentials or a missing bucket.
@@ -20,6 +21,18 @@ type Store interface {
 	List(ctx context.Context) ([]string, error)
 	// Delete removes an object. One that does not exist is no error.
 	Delete(ctx context.Context, name string) error
+	// Remnants returns the data that the store holds and List does not show.
+	Remnants(ctx context.Context) ([]Remnant, error)
+	// Discard removes a remnant for good. One that is gone is no error.
+	Discard(ctx context.Context, r Remnant) error
 	// Locate gives an object's path or URL for messages, and with no name the store's own.
 	Locate(name string) string
+}
+
+// Remnant is a write that has not finished, or what a versioned bucket keeps of a deleted or replaced object.
+type Remnant struct {
+	Name  string    // of the object that it was or was to be, if that is known
+	Begun time.Time // of a write that another process may still be making; otherwise zero
+
+	file, upload, version string // one of these identifies it
 }

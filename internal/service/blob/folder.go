@@ -55,14 +55,16 @@ func (f Folder) Get(_ context.Context, name string) ([]byte, error) {
 }
 
 // List leaves out the files that are still being written.
-func (f Folder) List(context.Context) ([]string, error) {
+func (f Folder) List(context.Context) ([]string, error) { return f.files(false) }
+
+func (f Folder) files(partial bool) ([]string, error) {
 	entries, err := os.ReadDir(string(f))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var names []string
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), partialPrefix) {
+		if strings.HasPrefix(entry.Name(), partialPrefix) == partial {
 			names = append(names, entry.Name())
 		}
 	}
@@ -76,6 +78,19 @@ func (f Folder) Delete(_ context.Context, name string) error {
 	}
 	return nil
 }
+
+// Remnants returns the partial files, with no names. A folder has one writer, who must not be writing meanwhile.
+func (f Folder) Remnants(context.Context) ([]Remnant, error) {
+	files, err := f.files(true)
+	remnants := make([]Remnant, len(files))
+	for i, file := range files {
+		remnants[i].file = file
+	}
+	return remnants, err
+}
+
+// Discard removes a partial file.
+func (f Folder) Discard(ctx context.Context, r Remnant) error { return f.Delete(ctx, r.file) }
 
 // Locate returns a file's path.
 func (f Folder) Locate(name string) string { return filepath.Join(string(f), name) }

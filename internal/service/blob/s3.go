@@ -85,20 +85,20 @@ func (s *S3) Put(ctx context.Context, name string, write func(io.Writer) error) 
 	_, err := uploader.UploadObject(ctx, &transfermanager.UploadObjectInput{Bucket: &s.bucket, Key: s.key(name), Body: reader})
 	_ = reader.Close()
 	<-written
-	return s.explain("write", name, err)
+	return s.explain(writing, name, err)
 }
 
 // Get implements [Store].
 func (s *S3) Get(ctx context.Context, name string) ([]byte, error) {
 	object, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: s.key(name)})
 	if err != nil {
-		return nil, s.explain("read", name, err)
+		return nil, s.explain(reading, name, err)
 	}
 	defer object.Body.Close()
 	var content bytes.Buffer
 	content.Grow(int(max(aws.ToInt64(object.ContentLength), 0)) + bytes.MinRead)
 	if _, err := content.ReadFrom(object.Body); err != nil {
-		return nil, s.explain("read", name, err)
+		return nil, s.explain(reading, name, err)
 	}
 	return content.Bytes(), nil
 }
@@ -110,10 +110,10 @@ func (s *S3) List(ctx context.Context) ([]string, error) {
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, s.explain("list", "", err)
+			return nil, s.explain(listing, "", err)
 		}
 		for _, object := range page.Contents {
-			names = append(names, strings.TrimPrefix(aws.ToString(object.Key), s.prefix))
+			names = append(names, s.name(object.Key))
 		}
 	}
 	return names, nil
@@ -122,7 +122,10 @@ func (s *S3) List(ctx context.Context) ([]string, error) {
 // Delete implements [Store].
 func (s *S3) Delete(ctx context.Context, name string) error {
 	_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: s.key(name)})
-	err = s.explain("delete", name, err)
+	return unlessGone(s.explain(deleting, name, err))
+}
+
+func unlessGone(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -134,24 +137,44 @@ func (s *S3) Locate(name string) string { return "s3://" + s.bucket + "/" + s.pr
 
 func (s *S3) key(name string) *string { return aws.String(s.prefix + name) }
 
+func (s *S3) name(key *string) string { return strings.TrimPrefix(aws.ToString(key), s.prefix) }
+
+// action is a request as messages name it, with the permission that IAM asks of it.
+type action struct{ verb, permission string }
+
+var (
+	reading         = action{"read", "s3:GetObject"}
+	writing         = action{"write", "s3:PutObject"}
+	listing         = action{"list", "s3:ListBucket"}
+	deleting        = action{"delete", "s3:DeleteObject"}
+	listingVersions = action{"list the versions in", "s3:ListBucketVersions"}
+	deletingVersion = action{"delete an old version of", "s3:DeleteObjectVersion, and that Object Lock is off"}
+	listingUploads  = action{"list the unfinished uploads in", "s3:ListBucketMultipartUploads"}
+	abortingUpload  = action{"abort an upload of", "s3:AbortMultipartUpload"}
+)
+
 // explain names the object, and marks the errors that callers tell apart.
-func (s *S3) explain(verb, name string, err error) error {
+func (s *S3) explain(a action, name string, err error) error {
 	if err == nil {
 		return nil
 	}
 	if answer, ok := errors.AsType[smithy.APIError](err); ok {
 		switch code := answer.ErrorCode(); code {
-		case "NoSuchKey":
+		case "NoSuchKey", "NoSuchVersion", "NoSuchUpload":
 			err = fs.ErrNotExist
 		case "NoSuchBucket", "InvalidBucketName":
 			err = fmt.Errorf("%w: %s (create the bucket, or correct its name)", ErrDenied, code)
 		case "PermanentRedirect", "AuthorizationHeaderMalformed":
 			err = fmt.Errorf("%w: %s (set AWS_REGION to the bucket's)", ErrDenied, code)
-		case "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch":
-			err = fmt.Errorf("%w: %s (check the AWS credentials and their policy)", ErrDenied, code)
+		case "InvalidAccessKeyId", "SignatureDoesNotMatch":
+			err = fmt.Errorf("%w: %s (check the AWS credentials)", ErrDenied, code)
+		case "AccessDenied":
+			err = fmt.Errorf("%w: %s (check that the AWS credentials' policy allows %s)", ErrDenied, code, a.permission)
+		case "NotImplemented":
+			err = errors.ErrUnsupported
 		}
 	}
-	return fmt.Errorf("%s %s: %w", verb, s.Locate(name), err)
+	return fmt.Errorf("%s %s: %w", a.verb, s.Locate(name), err)
 }
 
 func dialWithStallTimeout(ctx context.Context, network, address string) (net.Conn, error) {

@@ -25,6 +25,9 @@ const (
 	damagedName = "damaged-checkpoint"
 )
 
+// ErrNotPruned marks the error of a [Store.Save] that stored its checkpoint. The next one tries the removal again.
+var ErrNotPruned = errors.New("old checkpoints are piling up")
+
 // Store names, orders and prunes the checkpoints in a blob store.
 type Store struct {
 	Blobs blob.Store
@@ -71,6 +74,10 @@ func (s Store) List(ctx context.Context) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.entries(names), nil
+}
+
+func (s Store) entries(names []string) []Entry {
 	var entries []Entry
 	for _, name := range names {
 		if entry, ok := parseName(name); ok {
@@ -78,7 +85,7 @@ func (s Store) List(ctx context.Context) ([]Entry, error) {
 		}
 	}
 	slices.SortFunc(entries, s.newestFirst)
-	return entries, nil
+	return entries
 }
 
 func (s Store) newestFirst(a, b Entry) int {
@@ -152,12 +159,8 @@ func (s Store) SetAside(ctx context.Context, name string) error {
 	return s.Blobs.Delete(ctx, name)
 }
 
-// RemoveDamaged deletes the checkpoint that was set aside, if there is one.
-func (s Store) RemoveDamaged(ctx context.Context) {
-	_ = s.Blobs.Delete(ctx, damagedName) // an erasure tries after each of its checkpoints
-}
-
 // Save adds a checkpoint, durably or not at all, and only then removes old ones. It returns its size in bytes.
+// If only the removal failed, its error wraps [ErrNotPruned].
 func (s Store) Save(ctx context.Context, c *Checkpoint) (int64, error) {
 	entries, err := s.List(ctx)
 	if err != nil {
@@ -175,7 +178,9 @@ func (s Store) Save(ctx context.Context, c *Checkpoint) (int64, error) {
 	entries = append(entries, entry)
 	slices.SortFunc(entries, s.newestFirst)
 	for _, old := range entries[min(len(entries), Keep):] {
-		_ = s.Blobs.Delete(ctx, old.Name) // tried again after the next one
+		if err := s.Blobs.Delete(ctx, old.Name); err != nil {
+			return counter.written, fmt.Errorf("%w: %w", ErrNotPruned, err)
+		}
 	}
 	return counter.written, nil
 }

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -112,12 +113,16 @@ func (s *saver) write(c snapshot) error {
 	}
 	c.Sections[checkpoint.SpaceSection] = encoded
 	size, err := s.options.Store.Save(s.ctx, c.Checkpoint)
-	if err != nil {
+	if errors.Is(err, checkpoint.ErrNotPruned) {
+		s.log.Error("wrote a checkpoint, but cannot remove an old one", "error", err)
+	} else if err != nil {
 		s.options.OnFailed()
 		return fmt.Errorf("cannot write a checkpoint in %s: %w", s.options.Store.Blobs.Locate(""), err)
 	}
 	if s.options.Erasures.NeedsCheckpoint() {
-		s.options.Store.RemoveDamaged(s.ctx)
+		if err := s.options.Store.Purge(s.ctx, c.WrittenAt); err != nil {
+			s.log.Error("older checkpoints still hold an erased node", "error", err)
+		}
 	}
 	s.options.OnSaved(size, time.Since(started))
 	s.options.OnCurrent(c.WrittenAt)
