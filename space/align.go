@@ -70,7 +70,7 @@ func (s *Space) Align(e *Embedding) *Alignment {
 	for i, p := range a.pairs {
 		from[i], onto[i] = p.vector, s.References[p.reference].Vector
 	}
-	a.Rotation = Rotation(from, onto, s.Settings.Dim, e.Workers)
+	a.Rotation = Rotation(from, onto, s.Settings.GlobalDim(), e.Workers)
 	for i, vector := range a.rotate(from) {
 		a.pairs[i].vector, a.pairs[i].cosine = vector, cosine(vector, onto[i])
 	}
@@ -90,7 +90,7 @@ func (s *Space) Anchored(ids []string) bool {
 			count++
 		}
 	}
-	return count >= min(enoughPerDim*s.Settings.Dim, len(s.References)-len(s.References)/8)
+	return count >= min(enoughPerDim*s.Settings.GlobalDim(), len(s.References)-len(s.References)/8)
 }
 
 // Rotation returns, by rows, the orthogonal matrix that brings vectors closest in angle to others (orthogonal
@@ -118,7 +118,7 @@ func (a *Alignment) findPairs() {
 		}
 	}
 	a.atHand = len(a.pairs)
-	if enough := enoughPerDim * s.Settings.Dim; a.atHand < enough {
+	if enough := enoughPerDim * s.Settings.GlobalDim(); a.atHand < enough {
 		ids := make([]string, min(len(others), 3*enough))
 		for k := range ids {
 			ids[k] = s.References[others[k]].ID
@@ -136,7 +136,7 @@ func (a *Alignment) addPair(reference int, vector []float32) {
 }
 
 func (a *Alignment) rotate(vectors [][]float32) [][]float32 {
-	dim := a.space.Settings.Dim
+	dim := a.space.Settings.GlobalDim()
 	rotated := dense.FromRows(vectors, dim)
 	if a.Rotation != nil {
 		rotated = dense.Mul(pool.New(a.embedding.Workers), rotated, dense.FromRows(a.Rotation, dim))
@@ -160,7 +160,7 @@ func (a *Alignment) medianCosine(counts func(Reference) bool) (median float64, c
 
 func (a *Alignment) judge() error {
 	s, e := a.space, a.embedding
-	if needed := max(1, min(s.Settings.Dim, s.Used/4)); len(a.pairs) < needed {
+	if needed := max(1, min(s.Settings.GlobalDim(), s.Used/4)); len(a.pairs) < needed {
 		return fmt.Errorf("only %d of the %d reference nodes of space %s have a vector, and it takes %d", len(a.pairs), len(s.References), s.ID, needed)
 	}
 	// Nodes are expected to move while the graph doubles, so references from before that prove nothing.

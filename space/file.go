@@ -14,8 +14,9 @@ import (
 
 // docs/formats.md gives the format.
 const (
-	magic         = "TLSPACE\n"
-	formatVersion = 1
+	magic = "TLSPACE\n"
+	// Format 2 is that of a space with a local block. Any other is written in format 1, which release 0.2.0 reads.
+	plainFormat, localFormat = 1, 2
 	// MaxBytes is the size of the largest space that is read.
 	MaxBytes = 1 << 30
 )
@@ -45,6 +46,13 @@ type basisHeader struct {
 	Sample    Sample   `json:"sample"`
 }
 
+func (s Settings) format() uint32 {
+	if s.LocalDim > 0 {
+		return localFormat
+	}
+	return plainFormat
+}
+
 // MarshalBinary encodes the space, with 16 bits for each number of a vector.
 func (s *Space) MarshalBinary() ([]byte, error) {
 	h := header{ID: s.ID, Settings: s.Settings, BothWays: s.BothWays, Used: s.Used, Ranker: s.Ranker}
@@ -60,8 +68,8 @@ func (s *Space) MarshalBinary() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := append(make([]byte, 0, len(text)+2*s.Settings.Dim*len(vectors)+32), magic...)
-	data = binary.LittleEndian.AppendUint32(data, formatVersion)
+	data := append(make([]byte, 0, len(text)+2*s.Settings.GlobalDim()*len(vectors)+32), magic...)
+	data = binary.LittleEndian.AppendUint32(data, s.Settings.format())
 	data = append(binary.LittleEndian.AppendUint32(data, uint32(len(text))), text...)
 	for _, vector := range vectors {
 		for _, value := range vector {
@@ -104,8 +112,8 @@ func Parse(data []byte) (*Space, error) {
 	case len(data) < lengthEnd+sumSize:
 		return nil, errDamaged
 	}
-	if version := binary.LittleEndian.Uint32(data[len(magic):]); version != formatVersion {
-		return nil, fmt.Errorf("the space has format version %d, and this release reads %d", version, formatVersion)
+	if version := binary.LittleEndian.Uint32(data[len(magic):]); version != plainFormat && version != localFormat {
+		return nil, fmt.Errorf("the space has format version %d, and this release reads %d and %d", version, plainFormat, localFormat)
 	}
 	body, sum := data[:len(data)-sumSize], data[len(data)-sumSize:]
 	textEnd := lengthEnd + int(binary.LittleEndian.Uint32(body[versionEnd:]))
@@ -117,14 +125,15 @@ func Parse(data []byte) (*Space, error) {
 }
 
 func (h *header) withVectors(data []byte) (*Space, error) {
-	count, dim := len(h.References), h.Settings.Dim
+	count, dim := len(h.References), h.Settings.GlobalDim()
 	if b := h.Basis; b != nil {
 		if b.Vectors < 0 || b.Vectors > len(b.Landmarks) {
 			return nil, errDamaged
 		}
 		count += len(b.Landmarks) + b.Vectors
 	}
-	if dim < 1 || dim > math.MaxUint16 || len(data) != 2*dim*count || len(h.Edges) != len(h.References) || !h.Settings.Made(h.ID) {
+	sized := dim >= 1 && h.Settings.LocalDim >= 0 && h.Settings.Dim <= math.MaxUint16
+	if !sized || len(data) != 2*dim*count || len(h.Edges) != len(h.References) || !h.Settings.Made(h.ID) {
 		return nil, errDamaged
 	}
 	vectors := make([][]float32, count)

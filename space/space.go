@@ -32,7 +32,7 @@ type Space struct {
 	Ranker []byte
 }
 
-// Reference is a node's vector as it was recorded.
+// Reference is the global block of a node's vector, as it was recorded.
 type Reference struct {
 	ID     string
 	Vector []float32
@@ -66,6 +66,7 @@ func Rank(id string) uint64 { return xxhash.Sum64String(id) }
 type Settings struct {
 	Method    string  `json:"method"`
 	Dim       int     `json:"dim"`
+	LocalDim  int     `json:"local_dim,omitempty"`
 	Alpha     float64 `json:"alpha"`
 	RMax      float64 `json:"rmax"`
 	Directed  bool    `json:"directed"`
@@ -74,9 +75,16 @@ type Settings struct {
 	DstPrefix string  `json:"dst_prefix"`
 }
 
+// GlobalDim is how many of a vector's values come from the factorization. They stand first, and a space holds and
+// rotates only them: the local block needs no frame.
+func (s Settings) GlobalDim() int { return s.Dim - s.LocalDim }
+
 // idPrefix is the first half of the id of every space with these settings.
 func (s Settings) idPrefix() string {
 	text := fmt.Appendf(nil, "%s %d %g %g %t %s %q %q", s.Method, s.Dim, s.Alpha, s.RMax, s.Directed, s.Repeats, s.SrcPrefix, s.DstPrefix)
+	if s.LocalDim > 0 {
+		text = fmt.Appendf(text, " %d", s.LocalDim) // without a local block, ids stay those of release 0.2.0
+	}
 	sum := sha256.Sum256(text)
 	return fmt.Sprintf("%x-", sum[:4])
 }
@@ -95,7 +103,7 @@ func FromVectors(id string, settings Settings, vectors map[string][]float32) *Sp
 	byRank := func(a, b string) int { return cmp.Compare(Rank(a), Rank(b)) }
 	for _, node := range slices.SortedFunc(maps.Keys(vectors), byRank) {
 		if vector := vectors[node]; len(vector) == settings.Dim && finite(vector) && len(s.References) < wantedReferences {
-			s.References = append(s.References, Reference{ID: node, Vector: slices.Clone(vector)})
+			s.References = append(s.References, Reference{ID: node, Vector: slices.Clone(vector[:settings.GlobalDim()])})
 		}
 	}
 	return s
@@ -120,6 +128,7 @@ func (s *Space) Check(settings Settings) error {
 	}
 	compare("METHOD", s.Settings.Method, settings.Method)
 	compare("DIM", s.Settings.Dim, settings.Dim)
+	compare("LOCAL_DIM", s.Settings.LocalDim, settings.LocalDim)
 	compare("ALPHA", s.Settings.Alpha, settings.Alpha)
 	compare("RMAX", s.Settings.RMax, settings.RMax)
 	compare("DIRECTED", s.Settings.Directed, settings.Directed)

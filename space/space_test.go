@@ -222,7 +222,7 @@ func TestASpaceIsReadWholeOrNotAtAll(t *testing.T) {
 			}
 		}
 	}
-	for content, want := range map[string]string{"a b\n": "not a saved space", "TLSPACE\n\x02\x00\x00\x00 and more": "format version 2"} {
+	for content, want := range map[string]string{"a b\n": "not a saved space", "TLSPACE\n\x03\x00\x00\x00 and more": "format version 3"} {
 		path := filepath.Join(t.TempDir(), "file")
 		_ = os.WriteFile(path, []byte(content), 0o600)
 		if _, err := space.ReadFile(path); !strings.Contains(fmt.Sprint(err), want) {
