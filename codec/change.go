@@ -69,14 +69,17 @@ func (d *Decoder) applyChange(events []event.Event, c *change) ([]event.Event, e
 		t.Table, t.HasTable = c.table, true
 	}
 	t.HasRows = t.HasRows || c.key != ""
-	moment := Moment{c.time, d.stamp.time}
 	if c.op == opTruncate {
-		return d.truncate(events, c, moment)
+		return d.truncate(events, c, Moment{c.time, d.stamp.time})
 	}
-	d.partition.LastChange, d.partition.DeletedKey = moment, 0
-	if truncated, found := t.Truncations[c.table]; found && moment.before(truncated) {
+	d.partition.DeletedKey, d.changed, d.isRow = 0, c.time, true
+	if d.isTruncated(c) {
 		d.counts.Reordered++
-		return events, nil
+		time, err := d.readTime(&d.in.columns, c.time)
+		if err != nil || c.op == opDelete {
+			time = c.time
+		}
+		return append(events, void(d.stamp.limit(time))), nil
 	}
 	if c.op == opDelete {
 		t.SaysDeletes = true
@@ -84,7 +87,7 @@ func (d *Decoder) applyChange(events []event.Event, c *change) ([]event.Event, e
 		return d.deleteRow(events, c)
 	}
 	if d.isLogEntry() {
-		t.Unlisted = true
+		t.Unlisted, d.isRow = true, false
 		return d.decodeEvent(events, &d.in.columns, c.time)
 	}
 	return d.putRow(events, c)
@@ -131,7 +134,7 @@ func (d *Decoder) deleteUnknownRow(events []event.Event, c *change, row Row) []e
 	at := d.stamp.limit(c.time)
 	was, told := d.oldEdge()
 	if told && was != row.edge() {
-		events = d.rows.deleteUnheld(events, was, at)
+		events = d.deleteUnheld(events, was, at)
 	}
 	if row.Src == "" {
 		src, dst, err := d.readEnds(&d.value, &d.in.columns)
@@ -139,15 +142,23 @@ func (d *Decoder) deleteUnknownRow(events []event.Event, c *change, row Row) []e
 		now := edge{src, dst, action.Kind}
 		isNew := c.op == opCreate && action.Op == event.Insert
 		if err == nil && !isNew && (!told || now != was) {
-			events = d.rows.deleteUnheld(events, now, at)
+			events = d.deleteUnheld(events, now, at)
 		}
 		return events
 	}
 	// The row holds the edge's whole weight, unless it is the second direction of an undirected one.
 	if d.options.Sum && d.keyIsEdge() && (c.op != opCreate && c.op != opUpsert || d.options.Directed) {
-		events = d.rows.deleteUnheld(events, row.edge(), row.Time)
+		events = d.deleteUnheld(events, row.edge(), row.Time)
 	}
 	return events
+}
+
+// deleteUnheld deletes an edge for a row that is not remembered, unless other rows make it too.
+func (d *Decoder) deleteUnheld(events []event.Event, e edge, at int64) []event.Event {
+	if d.rows.live(e) != nil {
+		return events
+	}
+	return d.sequence(events, event.Event{Src: e.src, Dst: e.dst, Time: at, Kind: e.kind, Op: d.rows.removal}, d.changed)
 }
 
 // replaceRow takes away a remembered row, if there is one, and puts a row, which may have no edge, in its place.
@@ -155,8 +166,8 @@ func (d *Decoder) replaceRow(events []event.Event, c *change, old, row Row) []ev
 	if row.Src != "" && d.isOrdered() {
 		insert := row.insert()
 		d.observe(row.Time)
-		if d.history.isOfDeletedNode(&insert, d.lane(), d.history.next) {
-			row = Row{Time: row.Time}
+		if d.isErased(row.Time, hashEnds(&insert)) {
+			events, row = append(events, void(row.Time)), Row{Time: row.Time}
 		}
 	}
 	switch {
@@ -170,7 +181,7 @@ func (d *Decoder) replaceRow(events []event.Event, c *change, old, row Row) []ev
 		return events
 	case c.key == "" || old.Key == "" && d.needsNoMemory(c):
 		d.topic.Unlisted = true
-		return append(events, row.insert())
+		return d.sequence(events, row.insert(), c.time)
 	}
 	row.Key = d.rowName(c, &d.value)
 	if old.Key == "" {
@@ -212,7 +223,8 @@ func (d *Decoder) readRow(c *change, old oldRow) (Row, error) {
 		return none, err
 	}
 	// A slice of the record would keep all of it, schema included, in memory.
-	row := Row{Src: strings.Clone(e.Src), Dst: strings.Clone(e.Dst), Kind: e.Kind, Weight: e.Weight, Time: d.stamp.limit(e.Time), Changed: c.time}
+	row := Row{Src: strings.Clone(e.Src), Dst: strings.Clone(e.Dst), Kind: e.Kind, Weight: e.Weight, Time: d.stamp.limit(e.Time)}
+	row.Changed, row.Stamp, row.Lane = c.time, d.stamp.time, d.lane()
 	switch c.op {
 	case opRead:
 		row.Snapshot = c.snapshot
@@ -244,7 +256,7 @@ func (d *Decoder) deleteRow(events []event.Event, c *change) ([]event.Event, err
 	case c.key == "" && d.options.Sum:
 		return events, errNoKey
 	case told:
-		return d.rows.deleteUnheld(events, was, at), nil
+		return d.deleteUnheld(events, was, at), nil
 	case old.edgeless || isRepeat || d.oldRowHadNoEdge():
 		return events, nil
 	case c.key != "" && d.options.TTL > 0 && !d.options.Bootstrapped:
@@ -255,6 +267,9 @@ func (d *Decoder) deleteRow(events []event.Event, c *change) ([]event.Event, err
 }
 
 func (d *Decoder) decodeTombstone(events []event.Event) ([]event.Event, error) {
+	if err := d.keyFromRegistry(); err != nil {
+		return events, err
+	}
 	key := d.readKey()
 	t := d.topic
 	if key != "" && (d.partition.DeletedKey == xxhash.Sum64String(key) || t.SharedKeys && t.SaysDeletes) {
@@ -278,7 +293,8 @@ func (d *Decoder) decodeTombstone(events []event.Event) ([]event.Event, error) {
 		return events, fmt.Errorf("cannot resolve the tombstone: its key is no JSON object with %q and %q, and no edge is known for it "+
 			"(if each key names one table row, set %sKEYED_ROWS=true)", d.in.columns.src.whole, d.in.columns.dst.whole, d.in.settings)
 	case t.HasRows:
-		return d.rows.deleteUnheld(events, edge{src, dst, d.in.kind}, d.stamp.time), nil
+		d.changed, d.isRow = d.stamp.time, true
+		return d.deleteUnheld(events, edge{src, dst, d.in.kind}, d.stamp.time), nil
 	}
-	return d.sequence(events, event.Event{Src: src, Dst: dst, Time: d.stamp.time, Kind: d.in.kind, Op: event.Delete}), nil
+	return d.sequence(events, event.Event{Src: src, Dst: dst, Time: d.stamp.time, Kind: d.in.kind, Op: event.Delete}, d.stamp.time), nil
 }

@@ -26,16 +26,22 @@ func (c *clock) notAfterNow(ms int64) int64 {
 	return min(ms, c.real)
 }
 
-// read judges a record's timestamp. One that is far in the future says nothing, so the record counts as the one
+// stampOf judges a record's timestamp. One that is far in the future says nothing, so the record counts as the one
 // before it in its partition does.
-func (c *clock) read(timestamp, previous int64) stamp {
+func (c *clock) stampOf(timestamp, previous int64) stamp {
 	ms := max(event.Millis(timestamp), 0)
 	past := c.notAfterNow(ms)
 	if ms > past && event.RepairTime(ms, past) != ms {
 		return stamp{previous, past}
 	}
-	c.newest = max(c.newest, past)
 	return stamp{ms, ms}
+}
+
+// read is stampOf for a record of an input, which moves the clock.
+func (c *clock) read(timestamp, previous int64) stamp {
+	s := c.stampOf(timestamp, previous)
+	c.newest = max(c.newest, c.notAfterNow(s.time))
+	return s
 }
 
 // limit keeps an event from happening after its record was written. Both times are in the topic, so every member

@@ -1,7 +1,10 @@
 package codec
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -79,22 +82,47 @@ func (d *Decoder) checkPartialUpdate() error {
 // isFlatRow reports whether d.value is the state of a table row, as Debezium's ExtractNewRecordState leaves it.
 // A key alone does not show it: producers of plain events give one key to many edges.
 func (d *Decoder) isFlatRow() bool {
-	if d.in.KeyedRows || d.value.get("__deleted") != "" || d.value.get("__op") != "" {
+	switch {
+	case d.isMarkedRow():
 		return true
-	}
-	if len(d.record.Key) == 0 || d.record.Key[0] != '{' {
+	case len(d.record.Key) == 0 || d.record.Key[0] != '{':
 		return false
-	}
-	if strings.HasSuffix(d.schemaName, ".Value") || d.value.schema != nil && strings.HasSuffix(d.value.schema.name, ".Value") {
+	case d.hasRowSchema():
 		return true
-	}
-	id := d.value.get("id")
-	if id == "" || d.in.idIsAnEnd() {
+	case !d.hasRowID():
 		return false
 	}
 	d.readKey()
-	return len(d.key.object) == 1 && d.key.get("id") == id
+	return len(d.key.object) == 1 && d.key.get("id") == d.value.get("id")
 }
+
+// mayBeFlatRow reports whether isFlatRow would need a key that is in a schema registry's format.
+func (d *Decoder) mayBeFlatRow() bool {
+	if !hasSchemaID(d.record.Key) {
+		return false
+	}
+	// Many events have an id, and LongSerializer's eight bytes would each be another schema to look up.
+	return d.isMarkedRow() || d.hasRowSchema() || d.hasRowID() && !d.keyIsLong()
+}
+
+// keyIsLong reports whether the key is a value of the record's, as eight bytes in binary.
+func (d *Decoder) keyIsLong() bool {
+	if len(d.record.Key) != 8 {
+		return false
+	}
+	digits := strconv.FormatUint(binary.BigEndian.Uint64(d.record.Key), 10)
+	return bytes.Contains(d.record.Value, []byte(digits))
+}
+
+func (d *Decoder) isMarkedRow() bool {
+	return d.in.KeyedRows || d.value.get("__deleted") != "" || d.value.get("__op") != ""
+}
+
+func (d *Decoder) hasRowSchema() bool {
+	return strings.HasSuffix(d.schemaName, ".Value") || d.value.schema != nil && strings.HasSuffix(d.value.schema.name, ".Value")
+}
+
+func (d *Decoder) hasRowID() bool { return d.value.get("id") != "" && !d.in.idIsAnEnd() }
 
 func (d *Decoder) decodeFlatRow(events []event.Event) ([]event.Event, error) {
 	row := &d.value

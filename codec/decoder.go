@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"github.com/tidwall/btree"
+
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
@@ -19,20 +21,25 @@ type Counts struct {
 	Reordered int64 // events that came after a later change to their edge, and were put in their place
 	// PastHorizon counts the inserts with no key of their edge that are older than a removal which is forgotten.
 	PastHorizon int64
+	// Erased counts the inserts and commands that an erasure covers although they were read, or stamped, after it.
+	Erased int64
+	// Outlived counts the inserts that were read before an erasure of one of their ends, and that it does not cover.
+	Outlived int64
 }
 
 // Decoder turns records into events. It remembers the edge that each table row made and the recent events, so it
 // must see each record once, and a partition's in order. One goroutine at a time may use it.
 type Decoder struct {
-	options Options
-	plain   *input
-	inputs  map[string]*input // the others, by topic
-	topics  map[string]*topic
-	rows    *rowTable
-	history *history
-	clock   clock
-	newest  int64 // of the events' times in all partitions
-	counts  Counts
+	options  Options
+	plain    *input
+	inputs   map[string]*input // the others, by topic
+	topics   map[string]*topic
+	rows     *rowTable
+	history  *history
+	commands *btree.Map[string, Command] // by their records' keys
+	clock    clock
+	newest   int64 // of the events' times in all partitions
+	counts   Counts
 
 	// The rest is about the record at hand.
 	record             Record
@@ -40,6 +47,8 @@ type Decoder struct {
 	in                 *input
 	partition          *PartitionState
 	stamp              stamp
+	changed            int64 // when a database made the change, if one did
+	isRow              bool  // it is a state of a table's row, and not an event
 	value, key, before document
 	source             object // what a change says of its origin
 	valueJSON, keyJSON []byte
@@ -70,7 +79,7 @@ func (d *Decoder) TakeCounts() Counts {
 // An error that is not temporary is the cause for the record's dead letter. Events come with it only for a table:
 // a row that has become unreadable loses its edge, and the good rows of a batch count.
 func (d *Decoder) Decode(events []event.Event, record Record) ([]event.Event, error) {
-	if err := d.fromRegistry(&record); err != nil {
+	if err := d.valueFromRegistry(&record); err != nil {
 		return events, err
 	}
 	d.begin(record)
@@ -79,27 +88,29 @@ func (d *Decoder) Decode(events []event.Event, record Record) ([]event.Event, er
 	return events, err
 }
 
-// fromRegistry replaces a key and a value that are in a schema registry's format with their JSON.
-func (d *Decoder) fromRegistry(record *Record) (err error) {
+// valueFromRegistry replaces a value that is in a schema registry's format with its JSON.
+func (d *Decoder) valueFromRegistry(record *Record) (err error) {
 	d.schemaName = ""
-	if d.options.Schemas == nil {
-		return nil
-	}
-	if hasSchemaID(record.Value) && len(record.Value) <= MaxRecordBytes {
+	if d.options.Schemas != nil && hasSchemaID(record.Value) && len(record.Value) <= MaxRecordBytes {
 		d.valueJSON, d.schemaName, err = d.options.Schemas.AppendJSON(d.valueJSON[:0], record.Value)
-		if err != nil {
-			return err
-		}
 		record.Value = d.valueJSON
 	}
-	if hasSchemaID(record.Key) && len(record.Key) <= MaxRecordBytes {
-		d.keyJSON, _, err = d.options.Schemas.AppendJSON(d.keyJSON[:0], record.Key)
-		if IsTemporary(err) {
-			return err
-		}
-		if err == nil { // a number in binary starts with a zero too
-			record.Key = d.keyJSON
-		}
+	return err
+}
+
+// keyFromRegistry does the same for the key, which only a table's record needs. A number in binary starts as such a
+// key does, so one that cannot be read stays as it is.
+func (d *Decoder) keyFromRegistry() (err error) {
+	key := d.record.Key
+	if d.options.Schemas == nil || !hasSchemaID(key) || len(key) > MaxRecordBytes {
+		return nil
+	}
+	d.keyJSON, _, err = d.options.Schemas.AppendJSON(d.keyJSON[:0], key)
+	if IsTemporary(err) {
+		return err
+	}
+	if err == nil {
+		d.record.Key = d.keyJSON
 	}
 	return nil
 }
@@ -108,7 +119,7 @@ func (d *Decoder) begin(record Record) {
 	if d.topic == nil || d.topic.name != record.Topic {
 		d.topic = d.topicNamed(record.Topic)
 	}
-	d.record = record
+	d.record, d.changed, d.isRow = record, 0, false
 	d.in = d.topic.input
 	d.partition = d.topic.partition(record.Partition)
 	d.stamp = d.clock.read(record.Time, d.partition.Stamp)
@@ -133,22 +144,39 @@ func (d *Decoder) decodeValue(events []event.Event) ([]event.Event, error) {
 		return d.decodeTombstone(events)
 	case d.isDeleteNode():
 		return d.decodeDeleteNode(events, &d.in.plain)
-	case d.isEnvelope():
-		return d.decodeEnvelope(events)
-	case d.isMaxwell():
-		return d.decodeMaxwell(events)
-	case d.isCanal():
-		return d.decodeCanal(events)
-	case d.isDMS():
-		return d.decodeDMS(events)
-	case d.isGoldenGate():
-		return d.decodeGoldenGate(events)
+	}
+	decodeChange := d.changeFormat()
+	if decodeChange != nil || d.mayBeFlatRow() {
+		if err := d.keyFromRegistry(); err != nil {
+			return events, err
+		}
+	}
+	switch {
+	case decodeChange != nil:
+		return decodeChange(d, events)
 	case d.isFlatRow():
 		return d.decodeFlatRow(events)
 	case wrapped:
 		return d.decodeEvent(events, &d.in.columns, d.stamp.time)
 	}
 	return d.decodeEvent(events, &d.in.plain, d.stamp.time)
+}
+
+// changeFormat returns what reads d.value if its shape shows it to be a database's change, and otherwise nil.
+func (d *Decoder) changeFormat() func(*Decoder, []event.Event) ([]event.Event, error) {
+	switch {
+	case d.isEnvelope():
+		return (*Decoder).decodeEnvelope
+	case d.isMaxwell():
+		return (*Decoder).decodeMaxwell
+	case d.isCanal():
+		return (*Decoder).decodeCanal
+	case d.isDMS():
+		return (*Decoder).decodeDMS
+	case d.isGoldenGate():
+		return (*Decoder).decodeGoldenGate
+	}
+	return nil
 }
 
 // decodeEvent reads d.value as a plain event, which happened at the time implied unless it has its own.
@@ -167,5 +195,5 @@ func (d *Decoder) decodeEvent(events []event.Event, names *fields, implied int64
 	if err != nil {
 		return events, err
 	}
-	return d.sequence(events, e), nil
+	return d.sequence(events, e, e.Time), nil
 }

@@ -67,8 +67,9 @@ func FuzzDecode(f *testing.F) {
 }
 
 func checkEvent(t *testing.T, e event.Event) {
-	badSrc := e.Op != event.Truncate && event.CheckID(e.Src) != nil
-	badDst := e.Op != event.Truncate && e.Op != event.DeleteNode && event.CheckID(e.Dst) != nil
+	hasEnds := e.Op != event.Truncate && e.Op != event.Void
+	badSrc := hasEnds && event.CheckID(e.Src) != nil
+	badDst := hasEnds && e.Op != event.DeleteNode && event.CheckID(e.Dst) != nil
 	if badSrc || badDst || e.Op == event.Insert && event.CheckWeight(e.Weight) != nil || e.Time > stampOfTests {
 		t.Fatalf("invalid event %v", e)
 	}

@@ -26,18 +26,19 @@ func (p position) compare(other position) int {
 	return cmp.Or(cmp.Compare(p.time, other.time), cmp.Compare(p.stamp, other.stamp))
 }
 
-// entry is a remembered event. It names its edge, its node or its row by a hash alone.
+// entry is a remembered event. It names its edge or its row by a hash alone.
 type entry struct {
 	hash uint64
+	ends [2]uint64 // the hashes of an insert's two ids
 	// at is never before that of the edge's earlier events in the same partition, so that there offsets decide.
-	at     position
-	latest position // of this entry and all the earlier ones of its edge
-	time   int64
-	weight float64
-	lane   uint32 // stands for the topic and the partition
-	kind   uint16 // its place in History.kinds
-	op     event.Op
-	leads  bool // it is after all the edge's events in other partitions
+	at      position
+	latest  position // of this entry and all the earlier ones of its edge
+	changed int64    // when a database made it, if one did
+	weight  float64
+	origin
+	kind  uint16 // its place in History.kinds
+	op    event.Op
+	leads bool // it is after all the edge's events in other partitions
 }
 
 // links lead to entries by their numbers. They change, so they lie apart from what a snapshot reads.
@@ -49,10 +50,20 @@ type links struct {
 type chunk struct {
 	entries [chunkEntries]entry
 	links   [chunkEntries]links
+	// These let the search for a node's inserts pass most chunks by.
+	newest int64
+	ends   endFilter
 }
 
-// History is the recent events that a late one may have to go before. It never changes.
+// endFilter is a Bloom filter of ids' hashes, which is wrong for about one in seventy.
+type endFilter [chunkEntries / 2]uint64
+
+func (f *endFilter) word(hash uint64) *uint64 { return &f[hash%uint64(len(f))] }
+func endBits(hash uint64) uint64              { return 1<<(hash>>58) | 1<<(hash>>52%64) }
+
+// History is what a late event may have to go before: the recent events, and every erasure. It never changes.
 type History struct {
+	erased      Erased
 	chunks      []*chunk
 	first, next int64 // the numbers of the oldest entry, and of the one to come
 	kinds       []event.Kind
@@ -64,7 +75,6 @@ type history struct {
 	History
 	clock         *clock
 	buckets       []bucket // a power of two, and no fewer than the entries
-	deletedNodes  int      // how many of the entries are of a DeleteNode
 	forgotRemoval int64    // the newest time of a removal that has left
 }
 
@@ -82,7 +92,7 @@ func (b bucket) newest() int64  { return int64(b >> filterSize) }
 func (b bucket) filter() uint16 { return uint16(b) }
 
 func restoreHistory(saved History, clock *clock) *history {
-	h := &history{History: History{first: 1, next: 1, kinds: slices.Clone(saved.kinds)}, clock: clock}
+	h := &history{History: History{erased: saved.erased, first: 1, next: 1, kinds: slices.Clone(saved.kinds)}, clock: clock}
 	for n := saved.first; n < saved.next; n++ {
 		h.add(*saved.entry(n))
 	}
@@ -92,6 +102,12 @@ func restoreHistory(saved History, clock *clock) *history {
 // Len is the number of events.
 func (h *History) Len() int { return int(h.next - h.first) }
 
+// Erased returns the erasures.
+func (h *History) Erased() Erased { return h.erased }
+
+// HistoryOf returns a history with no recent events.
+func HistoryOf(erased Erased) History { return History{erased: erased} }
+
 func (h *History) chunkOf(n int64) *chunk { return h.chunks[n/chunkEntries-h.first/chunkEntries] }
 func (h *History) entry(n int64) *entry   { return &h.chunkOf(n).entries[n%chunkEntries] }
 func (h *history) links(n int64) *links   { return &h.chunkOf(n).links[n%chunkEntries] }
@@ -100,8 +116,61 @@ func (h *History) push(e entry) {
 	if len(h.chunks) == 0 || h.next%chunkEntries == 0 {
 		h.chunks = append(h.chunks, new(chunk))
 	}
-	*h.entry(h.next) = e
+	c := h.chunkOf(h.next)
+	c.entries[h.next%chunkEntries] = e
 	h.next++
+	if e.op == event.Insert {
+		c.newest = max(c.newest, e.time)
+		for _, end := range e.ends {
+			*c.ends.word(end) |= endBits(end)
+		}
+	}
+}
+
+// inserts returns the numbers of the inserts that fit, in the chunks that may hold any.
+func (h *History) inserts(mayHold func(*chunk) bool, fits func(*entry) bool) (numbers []int64) {
+	for i, c := range h.chunks {
+		if !mayHold(c) {
+			continue
+		}
+		start := (h.first/chunkEntries + int64(i)) * chunkEntries
+		for n := max(start, h.first); n < min(start+chunkEntries, h.next); n++ {
+			if e := &c.entries[n-start]; e.op == event.Insert && fits(e) {
+				numbers = append(numbers, n)
+			}
+		}
+	}
+	return numbers
+}
+
+// insertsOfNode returns the numbers of a node's inserts, from a time on.
+func (h *History) insertsOfNode(idHash uint64, from int64) []int64 {
+	return h.inserts(
+		func(c *chunk) bool { return c.newest >= from && endBits(idHash)&^*c.ends.word(idHash) == 0 },
+		func(e *entry) bool { return e.time >= from && (e.ends[0] == idHash || e.ends[1] == idHash) })
+}
+
+// isVoid reports whether an entry is an insert that a wipe covers. It keeps its place in its edge's order.
+func (h *History) isVoid(e *entry) bool {
+	return e.op == event.Void || e.op == event.Insert && h.erased.covers(e.origin, e.ends[:]...)
+}
+
+// markVoid takes entries' numbers in order. It copies their chunks, which a snapshot may be reading.
+func (h *History) markVoid(numbers []int64) {
+	if len(numbers) > 0 {
+		h.chunks = slices.Clone(h.chunks)
+	}
+	for i, n := range numbers {
+		if i == 0 || n/chunkEntries != numbers[i-1]/chunkEntries {
+			h.chunks[n/chunkEntries-h.first/chunkEntries] = new(*h.chunkOf(n))
+		}
+		h.entry(n).op = event.Void
+	}
+}
+
+// eventOf returns an entry as an event with no ends.
+func (h *History) eventOf(e *entry) event.Event {
+	return event.Event{Weight: e.weight, Time: e.time, Kind: h.kinds[e.kind], Op: e.op}
 }
 
 // find returns the number of the newest entry with a hash, or 0, and that of the entry before it in its bucket, or 0.
@@ -136,9 +205,6 @@ func (h *history) add(e entry) {
 	}
 	h.push(e)
 	h.index(h.next - 1)
-	if e.op == event.DeleteNode {
-		h.deletedNodes++
-	}
 	if h.Len() > OrderEvents {
 		h.dropOldest()
 	}
@@ -165,10 +231,7 @@ func (h *history) index(n int64) {
 
 func (h *history) dropOldest() {
 	oldest := h.entry(h.first)
-	if oldest.op == event.DeleteNode {
-		h.deletedNodes--
-	}
-	if oldest.op != event.Insert {
+	if oldest.op.RemovesEdge() {
 		h.forgotRemoval = max(h.forgotRemoval, oldest.at.time)
 	}
 	h.first++

@@ -11,6 +11,7 @@ import (
 type input struct {
 	config.Records
 	kind     event.Kind // of a plain insert
+	hash     uint64     // see inputHash
 	settings string     // what the names of its variables start with
 	ops      *Ops
 	oneTopic bool
@@ -25,6 +26,7 @@ func newInput(records config.Records, name, settings string, topics int) *input 
 	return &input{
 		Records:  records,
 		kind:     event.NewKind(name, ""),
+		hash:     inputHash(name),
 		settings: settings,
 		ops:      newOps(&records, name, settings),
 		oneTopic: topics <= 1,

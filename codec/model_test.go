@@ -28,7 +28,9 @@ func (m *model) apply(input, op, src, dst string, weight float64, time int64) {
 	if op == "impression" {
 		return
 	}
-	m.now = time
+	if op != "delete_node" {
+		m.now = time
+	}
 	if !m.directed && dst < src && op != "delete_node" {
 		src, dst = dst, src
 	}
@@ -57,9 +59,10 @@ func (m *model) weights() map[string]float64 {
 
 // Each round's records are spread over partitions at random, and read in a random order of those.
 func TestKindsInputsAndDeletedNodesMatchAModelInAnyOrderOfArrival(t *testing.T) {
+	const tick = 2000
 	for seed := range uint64(64) {
 		random := rand.New(rand.NewPCG(seed, 2))
-		m := &model{directed: seed&1 > 0, sum: seed&2 > 0, ttl: int64(seed&4) * 50, edges: map[modelEdge]modelState{}}
+		m := &model{directed: seed&1 > 0, sum: seed&2 > 0, ttl: int64(seed&4) * 50 * tick, edges: map[modelEdge]modelState{}}
 		pairs := []string{
 			fmt.Sprint("DIRECTED=", m.directed), "REPEATS=" + map[bool]string{false: "last", true: "sum"}[m.sum],
 			"ACTIONS=view:1,like:3,buy:10", "UNDO_ACTIONS=unlike:like", "IGNORE_ACTIONS=impression",
@@ -75,7 +78,7 @@ func TestKindsInputsAndDeletedNodesMatchAModelInAnyOrderOfArrival(t *testing.T) 
 		for range 40 {
 			queues := map[[2]int][]Record{}
 			for range 1 + random.IntN(30) {
-				time += 1 + random.Int64N(4)
+				time += tick * (1 + random.Int64N(4))
 				input, op := random.IntN(2), ops[random.IntN(len(ops))]
 				src, dst, weight := fmt.Sprint("n", random.IntN(nodes)), fmt.Sprint("n", random.IntN(nodes)), float64(1+random.IntN(3))
 				record := Record{Topic: []string{"edges", "follows"}[input], Partition: random.IntN(3), Time: time}
@@ -92,8 +95,8 @@ func TestKindsInputsAndDeletedNodesMatchAModelInAnyOrderOfArrival(t *testing.T) 
 				m.apply(record.Topic, op, src, dst, weight, time)
 				lane := [2]int{input, record.Partition}
 				queues[lane] = append(queues[lane], record)
-				if deletesNode && m.sum { // it cannot split a sum that has grown since
-					break
+				if deletesNode {
+					time += ErasureMargin.Milliseconds()
 				}
 			}
 			for len(queues) > 0 {

@@ -23,15 +23,33 @@ func (d *Decoder) decodeDeleteNode(events []event.Event, names *fields) ([]event
 	if err != nil {
 		return events, err
 	}
-	// It comes after all that its partition holds, whatever the times there say.
-	d.observe(d.stamp.limit(time))
-	e := event.Event{Src: id, Time: d.partition.Newest, Op: event.DeleteNode}
-	if d.isOrdered() && e.Time != 0 {
-		e.Bounded = d.newest > e.Time
-		d.history.addDeletedNode(id, position{e.Time, d.stamp.time}, d.lane())
+	e := event.Event{Src: id, Time: d.stamp.limit(time), Op: event.DeleteNode}
+	if !d.isOrdered() || e.Time == 0 {
+		d.rows.settleNode(nil, &e, &wipe{covers: func(origin, int64) bool { return true }})
+		return append(events, e), nil
 	}
-	d.rows.forgetNode(&e)
-	return append(events, e), nil
+	return d.erase(events, e), nil
+}
+
+// erase appends the wipe of a node, and what is left of its rows and of the commands about it.
+func (d *Decoder) erase(events []event.Event, e event.Event) []event.Event {
+	h, idHash := d.history, event.HashID(e.Src)
+	erasure := newErasure(idHash, d.origin(e.Time))
+	h.erased = h.erased.with(erasure)
+	w := &wipe{lane: erasure.lane, bound: erasure.bound(), covers: func(at origin, _ int64) bool { return erasure.covers(at) }}
+
+	reached := h.insertsOfNode(idHash, e.Time) // the erasure itself shows the older ones to be void
+	for _, n := range reached {
+		if at := h.entry(n).origin; at.lane != w.lane && at.time > e.Time && erasure.covers(at) {
+			d.counts.Erased++
+		}
+	}
+	if d.isOvertaken(w.bound) {
+		e.Time, e.Bounded = w.bound, true
+	}
+	d.counts.Outlived += int64(d.settle(&e, w, reached))
+	events = d.rows.settleNode(append(events, e), &e, w)
+	return d.settleCommands(events, e.Src, w)
 }
 
 // readNode takes the member "node", which has its prefix, or else the input's src field, which has not.

@@ -50,6 +50,8 @@ func (o *Options) hasActions() bool {
 	return len(o.Records.Actions) > 0 || slices.ContainsFunc(o.Inputs, func(in config.Input) bool { return len(in.Actions) > 0 })
 }
 
+func (o *Options) inputs() int { return min(o.PlainTopics, 1) + len(o.Inputs) }
+
 // prefixes returns those that an id can have.
 func (o *Options) prefixes() []string {
 	var all []string

@@ -3,7 +3,7 @@ package codec
 import (
 	"bytes"
 	"cmp"
-	"math/bits"
+	"math"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -24,25 +24,49 @@ func (d *Decoder) observe(time int64) {
 	d.newest = max(d.newest, time)
 }
 
-// sequence appends what makes the graph as it would be had the edge's events come in order.
-func (d *Decoder) sequence(events []event.Event, e event.Event) []event.Event {
-	at := position{e.Time, d.stamp.time}
+func (d *Decoder) origin(time int64) origin { return origin{time, d.stamp.time, d.lane()} }
+
+// hasOnePartition reports whether the record's input has no other.
+func (d *Decoder) hasOnePartition() bool {
+	return d.in.oneTopic && d.topic.partitions == 1 && len(d.topic.Partitions) == 1
+}
+
+// isErased reports whether an insert of the record at hand belongs before the erasure of one of its ends.
+func (d *Decoder) isErased(time int64, ends [2]uint64) bool {
+	erased := d.isOrdered() && time != 0 && d.history.erased.covers(d.origin(time), ends[:]...)
+	if erased {
+		d.counts.Erased++
+	}
+	return erased
+}
+
+func hashEnds(e *event.Event) [2]uint64 { return [2]uint64{event.HashID(e.Src), event.HashID(e.Dst)} }
+
+// sequence appends what makes the graph as it would be had the edge's events come in order. The event counts as of
+// the time given, which for a table's row is not its own.
+func (d *Decoder) sequence(events []event.Event, e event.Event, time int64) []event.Event {
 	e.Time = d.stamp.limit(e.Time)
 	if !d.isOrdered() || e.Time == 0 {
 		return append(events, e)
 	}
 	d.observe(e.Time)
-	h := d.history
-	if e.Op == event.Insert && h.isOfDeletedNode(&e, d.lane(), h.next) {
-		d.counts.Reordered++
-		return events
+	h, at := d.history, position{time, d.stamp.time}
+	own := entry{ends: hashEnds(&e), at: at, latest: at, changed: d.changed, weight: e.Weight, origin: d.origin(e.Time), op: e.Op, leads: true}
+	if e.Op == event.Insert && d.isErased(e.Time, own.ends) {
+		e, own.op = event.Event{Time: e.Time, Kind: e.Kind, Op: event.Void}, event.Void
 	}
-	if d.in.oneTopic && d.topic.partitions == 1 && len(d.topic.Partitions) == 1 {
+	if d.hasOnePartition() && d.options.inputs() == 1 {
 		return append(events, e)
 	}
-	hash := d.edgeHash(&e)
-	last := h.newest(hash)
-	own := entry{hash: hash, at: at, latest: at, time: e.Time, weight: e.Weight, lane: d.lane(), kind: h.kindNumber(e.Kind), op: e.Op, leads: true}
+	own.hash = event.HashPair(own.ends[0], own.ends[1], d.options.Directed) + d.in.hash
+	own.kind = h.kindNumber(e.Kind)
+
+	// A removal spares a newer insert that is forgotten, unless that must have been in the same partition.
+	e.Bounded = e.Op.RemovesEdge() && !d.keepsEdgeInPartition(&e)
+	last := h.newest(own.hash)
+	if last != 0 && e.Bounded && h.entry(last).stamp < own.stamp-OrderHorizon.Milliseconds() {
+		last = 0 // other members have forgotten it
+	}
 	if last != 0 && h.entry(last).latest.compare(at) >= 0 {
 		before := h.entry(last)
 		own.latest = before.latest
@@ -52,16 +76,21 @@ func (d *Decoder) sequence(events []event.Event, e event.Event) []event.Event {
 		own.at = before.at
 	}
 	h.add(own)
-	switch {
-	case last != 0:
-	case e.Op == event.Insert:
-		if at.time < h.forgotRemoval && !d.keyDecidesPartition(&e) {
-			d.counts.PastHorizon++
-		}
-	case d.newest > d.partition.Newest && !d.keyDecidesPartition(&e):
-		e.Time, e.Bounded = d.partition.Newest, true // a newer insert that is forgotten shows by the edge's time
+	if e.Bounded {
+		e.Time = d.boundOf(&own)
+	}
+	if last == 0 && e.Op == event.Insert && at.time < h.forgotRemoval && !d.keepsEdgeInPartition(&e) {
+		d.counts.PastHorizon++
 	}
 	return append(events, e)
+}
+
+// boundOf returns a time that no remembered insert of an entry's edge is after, and that does not move the clock.
+func (d *Decoder) boundOf(newest *entry) int64 { return min(newest.latest.time, d.newest) }
+
+// keepsEdgeInPartition reports whether the edge's forgotten records were in this record's partition.
+func (d *Decoder) keepsEdgeInPartition(e *event.Event) bool {
+	return d.isRow || d.hasOnePartition() || d.keyDecidesPartition(e)
 }
 
 // keyDecidesPartition reports whether the record's key holds an end of the edge, so that its forgotten records
@@ -98,17 +127,12 @@ func indexOfWord(key []byte, id string) int {
 
 func isAlphanumeric(c byte) bool { return c-'0' <= 9 || (c|0x20)-'a' < 26 }
 
-// edgeHash stands for a pair within an input. Checkpoints store it, so it must not change.
-func (d *Decoder) edgeHash(e *event.Event) uint64 {
-	src, dst := xxhash.Sum64String(e.Src), xxhash.Sum64String(e.Dst)
-	if !d.options.Directed && dst < src {
-		src, dst = dst, src
+// inputHash is added to the hash of a pair, to stand for its edges of one input. It is 0 for the plain one.
+func inputHash(name string) uint64 {
+	if name == "" {
+		return 0
 	}
-	hash := src*0x9E3779B97F4A7C15 + bits.RotateLeft64(dst, 31)
-	if d.in != d.plain {
-		hash += uint64(d.topic.hash)
-	}
-	return hash
+	return uint64(uint32(xxhash.Sum64String(name)))
 }
 
 // placed is an entry among the others of its edge.
@@ -127,14 +151,17 @@ func (d *Decoder) sequenceLate(events []event.Event, e event.Event, own entry, l
 	number := h.next
 	later = append(later, placed{entry: own, number: number})
 	sortEntries(later)
+	h.add(own)
+	if own.op == event.Void {
+		return append(events, e)
+	}
 	if later[len(later)-1].number != number {
 		d.counts.Reordered++
 	}
 
 	var removed []uint16
 	removedAll := false
-	for _, p := range d.decisive(later) {
-		again := event.Event{Src: e.Src, Dst: e.Dst, Weight: p.weight, Time: p.time, Kind: h.kinds[p.kind], Op: p.op}
+	for _, p := range sinceLastDelete(later) {
 		switch {
 		case p.op == event.Delete:
 			removedAll = true
@@ -143,13 +170,24 @@ func (d *Decoder) sequenceLate(events []event.Event, e event.Event, own entry, l
 		case p.number == number:
 		case d.options.Sum && !removedAll && !slices.Contains(removed, p.kind):
 			continue // it is still in the sum
-		case h.isOfDeletedNode(&again, p.lane, p.number):
+		case h.isVoid(&p.entry):
 			continue
+		}
+		again := h.eventOf(&p.entry)
+		again.Src, again.Dst = e.Src, e.Dst
+		if p.op.RemovesEdge() && (e.Bounded || p.number != number) {
+			again.Time, again.Bounded = d.boundOf(&own), true
 		}
 		events = append(events, again)
 	}
-	h.add(own)
 	return events
+}
+
+// entriesOf returns an edge's entries in their order.
+func (h *history) entriesOf(hash uint64) []placed {
+	found := h.notBefore(&entry{at: position{math.MinInt64, 0}}, h.newest(hash))
+	sortEntries(found)
+	return found
 }
 
 // notBefore moves an entry behind those of its own partition, and returns the others of its edge that are then not
@@ -177,7 +215,7 @@ func sortEntries(entries []placed) {
 	})
 	for i := len(entries) - 1; i >= 0; i-- {
 		p := &entries[i]
-		p.lastIsRemoval = p.op != event.Insert
+		p.lastIsRemoval = p.op.RemovesEdge()
 		if i+1 < len(entries) && entries[i+1].at == p.at && entries[i+1].lane == p.lane {
 			p.lastIsRemoval = entries[i+1].lastIsRemoval
 		}
@@ -191,22 +229,12 @@ func sortEntries(entries []placed) {
 	slices.SortStableFunc(entries, func(a, b placed) int { return cmp.Or(a.at.compare(b.at), rank(a)-rank(b)) })
 }
 
-// decisive drops from sorted entries those whose effect a later one wipes out.
-func (d *Decoder) decisive(entries []placed) (kept []placed) {
-	var settled []uint16
-	for _, p := range slices.Backward(entries) {
+// sinceLastDelete drops from sorted entries those whose effect a later one wipes out.
+func sinceLastDelete(entries []placed) []placed {
+	for i, p := range slices.Backward(entries) {
 		if p.op == event.Delete {
-			kept = append(kept, p)
-			break
-		}
-		if slices.Contains(settled, p.kind) {
-			continue
-		}
-		kept = append(kept, p)
-		if p.op == event.Undo || !d.options.Sum {
-			settled = append(settled, p.kind)
+			return entries[i:]
 		}
 	}
-	slices.Reverse(kept)
-	return kept
+	return entries
 }

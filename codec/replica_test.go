@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -65,10 +66,16 @@ func (m *replica) feed(key, value string) {
 func (m *replica) restart() {
 	m.t.Helper()
 	saved := m.decoder.Snapshot()
-	state := State{Rows: saved.Rows}
+	state := State{Rows: saved.Rows, Commands: saved.Commands}
 	topics, _ := json.Marshal(saved.Topics)
 	history, _ := saved.History.AppendBinary(nil)
-	if json.Unmarshal(topics, &state.Topics) != nil || state.History.UnmarshalBinary(history) != nil {
+	erasures, _ := saved.History.Erased().AppendBinary(nil)
+	var erased Erased
+	err := errors.Join(json.Unmarshal(topics, &state.Topics), erased.UnmarshalBinary(erasures))
+	if err == nil {
+		state.History, err = ParseHistory(history, 3, erased)
+	}
+	if err != nil {
 		m.t.Fatal("the state does not come back")
 	}
 	m.decoder = NewDecoder(OptionsOf(m.cfg))

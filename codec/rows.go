@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -18,7 +19,9 @@ type Row struct {
 	Kind     event.Kind
 	Weight   float64
 	Time     int64
-	Changed  int64 // when the database last changed it
+	Changed  int64  // when the database last changed it
+	Stamp    int64  // the timestamp of that change's record
+	Lane     uint32 // stands for its topic and partition
 	// Snapshot is odd, and stands for the snapshot, where one read the row last. It is 0 after a create and 2 after an update.
 	Snapshot uint32
 }
@@ -32,6 +35,8 @@ type edge struct {
 }
 
 func (r *Row) edge() edge { return edge{r.Src, r.Dst, r.Kind} }
+
+func (r *Row) origin() origin { return origin{r.Time, cmp.Or(r.Stamp, r.Changed), r.Lane} }
 
 func (r *Row) insert() event.Event {
 	return event.Event{Src: r.Src, Dst: r.Dst, Weight: r.Weight, Time: r.Time, Kind: r.Kind}
@@ -56,10 +61,11 @@ type rowTable struct {
 
 // tally sums up the rows of one edge.
 type tally struct {
-	rows   int
-	weight float64  // as in the graph
-	time   int64    // of the newest
-	keys   []string // of the rows, and of some that have left it
+	rows    int
+	weight  float64  // as in the graph
+	time    int64    // of the newest
+	changed int64    // of the row whose weight counts under REPEATS=last
+	keys    []string // of the rows, and of some that have left it
 }
 
 func newRowTable(options *Options, clock *clock) *rowTable {
@@ -183,20 +189,28 @@ func (t *rowTable) add(row Row) {
 	e := t.canonical(row.edge())
 	sum := t.edges[e]
 	if sum == nil {
-		sum = &tally{time: row.Time}
+		sum = new(tally)
 		t.edges[e] = sum
 		t.index(e)
 	}
-	if !t.options.Sum {
-		sum.weight = 0
-	}
-	sum.rows++
-	sum.weight += row.Weight
-	sum.time = max(sum.time, row.Time)
+	t.count(sum, &row)
 	sum.keys = append(sum.keys, row.Key)
 	if len(sum.keys) > 2*sum.rows+4 {
 		sum.keys = t.keysOf(e)
 	}
+}
+
+func (t *rowTable) count(sum *tally, row *Row) {
+	switch {
+	case t.options.Sum:
+		sum.weight += row.Weight
+	case sum.rows == 0 || row.Changed >= sum.changed:
+		sum.weight, sum.changed = row.Weight, row.Changed
+	}
+	if sum.rows == 0 || row.Time > sum.time {
+		sum.time = row.Time
+	}
+	sum.rows++
 }
 
 // put sets a row in the place of an old one, which may be zero, and appends the events that bring the graph in step.
@@ -215,7 +229,11 @@ func (t *rowTable) put(events []event.Event, old, row Row) []event.Event {
 	t.sweep()
 	t.live(row.edge())
 	t.add(row)
-	return append(events, row.insert())
+	insert := row.insert()
+	if !t.options.Sum {
+		insert.Weight = t.edges[t.canonical(row.edge())].weight
+	}
+	return append(events, insert)
 }
 
 // remove forgets a remembered row.
@@ -229,12 +247,23 @@ func (t *rowTable) remove(events []event.Event, row Row, at int64) []event.Event
 	case sum.rows == 0:
 		delete(t.edges, e)
 		return append(events, gone)
+	case sum.rows <= OrderEventsOfEdge: // counting more again for each that leaves would take quadratic time
+		before := sum.insert(e)
+		*sum = tally{keys: t.keysOf(e)}
+		for _, key := range sum.keys {
+			left, _ := t.byKey.Get(key)
+			t.count(sum, &left)
+		}
+		if sum.insert(e) == before {
+			return events
+		}
 	case t.options.Sum:
 		const roundOff = 1e-15 // keeps the rest above 0 when a far larger weight leaves
 		sum.weight = max(sum.weight-row.Weight, sum.weight*roundOff)
-		return append(events, gone, sum.insert(row.edge()))
+	default:
+		return events
 	}
-	return events
+	return append(events, gone, sum.insert(row.edge()))
 }
 
 func (sum *tally) insert(e edge) event.Event {
@@ -242,27 +271,31 @@ func (sum *tally) insert(e edge) event.Event {
 	return event.Event{Src: e.src, Dst: e.dst, Weight: weight, Time: sum.time, Kind: e.kind}
 }
 
-// deleteUnheld deletes an edge for a row that is not remembered, unless other rows make it too.
-func (t *rowTable) deleteUnheld(events []event.Event, e edge, at int64) []event.Event {
-	if t.live(e) != nil {
-		return events
+// settle follows the event of a wipe that reaches an edge. It forgets the edge's rows that are void, and returns
+// them. Where the event may not have done so, it appends what gives the edge the others.
+func (t *rowTable) settle(events []event.Event, e edge, wiped *event.Event, isVoid func(Row) bool) (_ []event.Event, void []Row) {
+	sum := t.edges[e]
+	var rows []Row
+	for _, key := range t.keysOf(e) {
+		row, _ := t.byKey.Get(key)
+		rows = append(rows, row)
 	}
-	return append(events, event.Event{Src: e.src, Dst: e.dst, Time: at, Kind: e.kind, Op: t.removal})
-}
-
-// reinsert sets the edges of the rows under a prefix to what their tallies say.
-func (t *rowTable) reinsert(events []event.Event, prefix string) []event.Event {
-	done := map[*tally]bool{}
-	for _, row := range t.collect(prefix, func(Row) bool { return true }) {
-		sum := t.live(row.edge())
-		if sum == nil || done[sum] {
-			continue
+	t.forget(e)
+	for _, row := range rows {
+		if isVoid(row) {
+			void = append(void, row)
+		} else {
+			t.add(row)
 		}
-		done[sum] = true
-		gone := event.Event{Src: row.Src, Dst: row.Dst, Time: sum.time, Kind: row.Kind, Op: t.removal}
-		events = append(events, gone, sum.insert(row.edge()))
 	}
-	return events
+	left := t.edges[e]
+	if left != nil || wiped.Bounded && sum.time > wiped.Time {
+		events = append(events, event.Event{Src: e.src, Dst: e.dst, Time: sum.time, Kind: e.kind, Op: t.removal})
+	}
+	if left != nil {
+		events = append(events, left.insert(e))
+	}
+	return events, void
 }
 
 // sweep gives back the memory of expired rows, at a constant cost for each put.
@@ -289,28 +322,26 @@ func (t *rowTable) index(e edge) {
 	}
 }
 
-// forgetNode drops the rows of the edges that a DeleteNode removes.
-func (t *rowTable) forgetNode(deletion *event.Event) {
+// settleNode settles the edges that a DeleteNode reaches.
+func (t *rowTable) settleNode(events []event.Event, deletion *event.Event, w *wipe) []event.Event {
 	if t.byNode == nil && len(t.edges) > 0 {
 		t.byNode, t.indexed = map[string][]edge{}, 0
 		for e := range t.edges {
 			t.index(e)
 		}
 	}
-	var spared []edge
-	for _, e := range t.byNode[deletion.Src] {
-		switch sum := t.edges[e]; {
-		case sum == nil:
-		case deletion.Bounded && sum.time > deletion.Time:
-			spared = append(spared, e)
-		default:
-			for _, key := range t.forget(e) {
-				t.markEdgeless(key)
-			}
+	edges, done := t.byNode[deletion.Src], map[edge]bool{}
+	delete(t.byNode, deletion.Src)
+	for _, e := range edges {
+		if t.edges[e] == nil || done[e] {
+			continue
+		}
+		done[e] = true
+		var void []Row
+		events, void = t.settle(events, e, deletion, func(row Row) bool { return w.voids(row.origin(), row.Changed) })
+		for _, row := range void {
+			t.markEdgeless(row.Key)
 		}
 	}
-	delete(t.byNode, deletion.Src)
-	if len(spared) > 0 {
-		t.byNode[strings.Clone(deletion.Src)] = spared
-	}
+	return events
 }

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"encoding/binary"
 	"errors"
 	"testing"
 
@@ -9,9 +10,13 @@ import (
 )
 
 // registry reads JSON behind the wire format's five bytes. It knows the schema 1, and is away while down is set.
-type registry struct{ down bool }
+type registry struct {
+	down  bool
+	calls int
+}
 
 func (r *registry) AppendJSON(dst, data []byte) ([]byte, string, error) {
+	r.calls++
 	switch {
 	case data[4] != 1:
 		return dst, "", errors.New("no such schema")
@@ -50,5 +55,18 @@ func TestARecordWaitsForTheRegistry(t *testing.T) {
 	}
 	if _, err := decoder.Decode(nil, Record{Value: long}); err == nil || IsTemporary(err) {
 		t.Errorf("an unknown schema gave %v", err)
+	}
+}
+
+func TestTheKeyOfAPlainEventIsNotLookedUp(t *testing.T) {
+	schemas := &registry{down: true}
+	options := OptionsOf(config.Default())
+	options.Schemas = schemas
+	key := binary.BigEndian.AppendUint64(nil, 1<<24+7)
+	for _, value := range []string{`{"src":16777223,"dst":2}`, `{"src":16777223,"dst":2,"op":"delete"}`, `{"id":5,"src":16777223,"dst":2}`} {
+		events, err := NewDecoder(options).Decode(nil, Record{Topic: "edges", Time: stampOfTests, Key: key, Value: []byte(value)})
+		if err != nil || len(events) != 1 || schemas.calls > 0 {
+			t.Errorf("%s gives %v, %v after %d look-ups", value, events, err, schemas.calls)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/tidwall/btree"
 
 	"example.com/treeline/config"
 )
@@ -19,6 +20,7 @@ type State struct {
 	RowCount int
 	Topics   map[string]TopicState
 	History  History
+	Commands iter.Seq[Command] // may be nil
 }
 
 // TopicState is what the records of a topic have shown.
@@ -45,8 +47,7 @@ type TopicState struct {
 type PartitionState struct {
 	Stamp      int64  `json:"stamp,omitempty"`       // of its last record
 	Newest     int64  `json:"newest,omitempty"`      // of its events' times
-	LastChange Moment `json:"last_change,omitzero"`  // of a table row
-	DeletedKey uint64 `json:"deleted_key,omitempty"` // the hash of that row's key, if it was deleted
+	DeletedKey uint64 `json:"deleted_key,omitempty"` // the hash of the key of its last row, if that was deleted
 }
 
 // Moment is when a database made a change, and the timestamp of its record.
@@ -126,10 +127,11 @@ func (d *Decoder) SetPartitions(topic string, count int) { d.topicNamed(topic).p
 
 // Snapshot returns what a checkpoint must hold of the decoder. It copies no row and no event.
 func (d *Decoder) Snapshot() State {
-	rows := d.rows.byKey.Copy()
+	rows, commands := d.rows.byKey.Copy(), d.commands.Copy()
 	state := State{
 		Rows:     func(yield func(Row) bool) { rows.Scan(func(_ string, row Row) bool { return yield(row) }) },
 		RowCount: rows.Len(),
+		Commands: func(yield func(Command) bool) { commands.Scan(func(_ string, c Command) bool { return yield(c) }) },
 		Topics:   map[string]TopicState{},
 		History:  d.history.snapshot(),
 	}
@@ -152,6 +154,12 @@ func (d *Decoder) Restore(state State) {
 		d.topicNamed(name).TopicState = t.clone()
 		for _, p := range t.Partitions {
 			d.newest = max(d.newest, p.Newest)
+		}
+	}
+	d.commands = new(btree.Map[string, Command])
+	if state.Commands != nil {
+		for c := range state.Commands {
+			d.commands.Set(c.key(), c)
 		}
 	}
 	d.rows = newRowTable(&d.options, &d.clock)

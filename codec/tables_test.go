@@ -235,6 +235,9 @@ func TestATruncateTakesItsPlaceAmongOtherPartitions(t *testing.T) {
 			m := newReplica(t)
 			m.mustRead(slices.Insert([]Record{before, after}, place, onTopic("edges", 0, 1, "", "t", "null"))...)
 			m.expectPairs("a>c")
+			if m.graph.Nodes() != 2 || m.graph.Edges() != 1 {
+				t.Errorf("%d nodes have %d out-arcs", m.graph.Nodes(), m.graph.Edges())
+			}
 		}
 	}
 }

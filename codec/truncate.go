@@ -2,7 +2,6 @@ package codec
 
 import (
 	"errors"
-	"math"
 	"strings"
 
 	"example.com/treeline/config"
@@ -14,24 +13,24 @@ import (
 var ErrTruncate = errors.New("the table was truncated, but some of its edges cannot be told from those of the input's other tables, " +
 	"and stay: give each table an input of its own with " + config.Prefix + "INPUT_<n>_TOPIC, and build the graph anew")
 
-// truncate removes the edges of one table. Its record is in one partition, so it may come after newer rows.
+// truncate is the wipe of one table.
 func (d *Decoder) truncate(events []event.Event, c *change, moment Moment) ([]event.Event, error) {
 	t := d.topic
 	if t.Truncations == nil {
 		t.Truncations = map[string]Moment{}
 	}
-	t.Truncations[c.table] = moment
-	bound := d.truncationBound(moment)
-	at := d.stamp.limit(min(c.time, bound))
-
+	if !moment.before(t.Truncations[c.table]) {
+		t.Truncations[c.table] = moment
+	}
+	w := &wipe{lane: d.lane(), bound: moment.Stamp, covers: func(at origin, changed int64) bool { return Moment{changed, at.stamp}.before(moment) }}
 	table := tablePart(c.table)
-	rows := d.rows.collect(t.name+"/", func(row Row) bool {
+	isVoid := func(row Row) bool {
 		isOfTable := strings.Contains(row.Key, table) || !strings.Contains(row.Key, separator)
-		return isOfTable && row.Changed <= bound
-	})
+		return isOfTable && w.voids(row.origin(), row.Changed)
+	}
 	if !d.in.oneTopic || c.table != t.Table {
-		for _, row := range rows {
-			events = d.rows.remove(events, row, at)
+		for _, row := range d.rows.collect(t.name+"/", isVoid) {
+			events = d.rows.remove(events, row, row.Time)
 		}
 		if t.Unlisted && c.table == t.Table {
 			return events, ErrTruncate
@@ -40,24 +39,25 @@ func (d *Decoder) truncate(events []event.Event, c *change, moment Moment) ([]ev
 	}
 
 	// All that the input has and no other row makes is this table's, remembered or not.
-	for _, row := range rows {
-		d.rows.remove(nil, row, at)
+	e := event.Event{Time: d.stamp.limit(c.time), Kind: d.in.kind, Op: event.Truncate}
+	if t.isOvertaken(d.partition, w.bound) {
+		e.Time, e.Bounded = w.bound, true
 	}
-	events = append(events, event.Event{Time: at, Kind: d.in.kind, Op: event.Truncate, Bounded: bound != math.MaxInt64})
-	return d.rows.reinsert(events, t.name+"/"), nil
+	h := d.history
+	d.settle(&e, w, h.inserts(func(*chunk) bool { return true }, func(insert *entry) bool { return h.kinds[insert.kind].Input() == e.Kind.Input() }))
+	events = append(events, e)
+	done := map[edge]bool{}
+	for _, row := range d.rows.collect(t.name+"/", func(Row) bool { return true }) {
+		if pair := d.rows.canonical(row.edge()); !done[pair] {
+			done[pair] = true
+			events, _ = d.rows.settle(events, pair, &e, isVoid)
+		}
+	}
+	return events, nil
 }
 
-// truncationBound returns the time of the last change that a truncate undoes.
-func (d *Decoder) truncationBound(moment Moment) int64 {
-	for i := range d.topic.Partitions {
-		p := &d.topic.Partitions[i]
-		if p == d.partition || !moment.before(p.LastChange) {
-			continue
-		}
-		if d.partition.LastChange.Time == moment.Time {
-			return moment.Time
-		}
-		return moment.Time - 1 // a transaction that empties a table mostly goes on to fill it
-	}
-	return math.MaxInt64
+// isTruncated reports whether a change belongs before a truncate that was read earlier.
+func (d *Decoder) isTruncated(c *change) bool {
+	truncated, found := d.topic.Truncations[c.table]
+	return found && Moment{c.time, d.stamp.time}.before(truncated)
 }

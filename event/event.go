@@ -24,10 +24,15 @@ const (
 	Hide
 	// Unhide lets it back.
 	Unhide
+	// Void stands for an insert that a DeleteNode or a Truncate covers. It has no ends, and only moves the clock.
+	Void
 )
 
 // IsControl reports whether the op says how a node is served, and leaves the graph alone.
 func (op Op) IsControl() bool { return op == Track || op == Untrack || op == Hide || op == Unhide }
+
+// RemovesEdge reports whether the op is one of the two that remove a single edge.
+func (op Op) RemovesEdge() bool { return op == Delete || op == Undo }
 
 // Event is one validated change. Its ids may be slices of a larger string: whoever keeps one clones it.
 type Event struct {
@@ -36,7 +41,7 @@ type Event struct {
 	Time     int64   // Unix milliseconds; 0 where the input has no time
 	Kind     Kind
 	Op       Op
-	// Bounded makes an event that removes edges spare those that were inserted after Time. It is set on one that
-	// comes after newer events of other partitions.
+	// Bounded makes an event that removes edges spare those that were inserted after Time.
 	Bounded bool
+	Remains *Remains // of a DeleteNode or a Truncate; mostly nil
 }

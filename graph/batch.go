@@ -12,6 +12,7 @@ type batch struct {
 	ends    [][2]Node
 	details []detail // empty while every change is a plain insert
 	kinds   []kindID // empty while every change is of the first kind
+	bounded bool     // some deletion depends on an edge's time
 }
 
 // detail is an insert's weight and time. In any other change the weight is one of the constants below, and a
@@ -39,6 +40,7 @@ func (b *batch) add(src, dst Node, kind kindID, d detail) {
 		b.kinds = append(b.kinds, make([]kindID, len(b.ends)-len(b.kinds))...)
 		b.kinds = append(b.kinds, kind)
 	}
+	b.bounded = b.bounded || d.weight < inspection && d.time != unbounded
 	b.ends = append(doubled(b.ends), [2]Node{src, dst})
 }
 

@@ -42,13 +42,15 @@ func (g *Graph) Commit() *Delta {
 	g.finishRemovals()
 	g.expiry.advance()
 	g.stageExpired()
-	if g.kinds.several() {
+	// Only one side knows an edge's kinds and time. What depends on those is decided there, so that both sides agree.
+	decided := g.kinds.several() || g.staged.bounded || g.options.TTL > 0
+	if decided {
 		g.staged = g.sumKinds()
 	}
 	room := int(rebuildShare * float64(g.sides[Out].arcs))
 	journals := slices.Repeat([]journal{{room: room}}, len(g.sides))
 	pool.New(len(g.sides)).For(len(g.sides), func(_, direction int) {
-		g.commitSide(Direction(direction), &journals[direction])
+		g.commitSide(Direction(direction), decided, &journals[direction])
 	})
 	g.staged = batch{}
 
@@ -64,7 +66,7 @@ func (g *Graph) Commit() *Delta {
 	return delta
 }
 
-func (g *Graph) commitSide(direction Direction, j *journal) {
+func (g *Graph) commitSide(direction Direction, decided bool, j *journal) {
 	s, tailEnds := g.sides[direction], []int{int(direction)}
 	if !g.Directed() {
 		tailEnds = []int{0, 1}
@@ -72,7 +74,7 @@ func (g *Graph) commitSide(direction Direction, j *journal) {
 	s.grow(len(g.names.list))
 	var edits []edit
 	g.staged.byTail(len(s.lists), tailEnds, func(node Node, changes []change) {
-		edits = g.resolve(s, node, changes, edits[:0])
+		edits = g.resolve(s, node, changes, decided, edits[:0])
 		if len(edits) > 0 {
 			j.record(node, s.lists[node], edits)
 			s.edit(node, edits)
@@ -109,9 +111,9 @@ func (j *journal) record(node Node, before Arcs, edits []edit) {
 }
 
 // resolve plays one node's changes in order, and appends an edit for each arc that ends up different.
-func (g *Graph) resolve(s *side, node Node, changes []change, edits []edit) []edit {
+// Changes that are decided give an arc's new weight and time.
+func (g *Graph) resolve(s *side, node Node, changes []change, decided bool, edits []edit) []edit {
 	list, at := s.lists[node], 0
-	summed := g.kinds.several() // the changes are those of sumKinds
 	for len(changes) > 0 {
 		e := edit{head: changes[0].head()}
 		if at < len(list.Heads) {
@@ -125,17 +127,11 @@ func (g *Graph) resolve(s *side, node Node, changes []change, edits []edit) []ed
 		timeBefore := e.time
 		for ; len(changes) > 0 && changes[0].head() == e.head; changes = changes[1:] {
 			d := g.staged.detail(changes[0].index())
-			if summed {
+			if decided {
 				e.weight, e.time = d.weight, d.time
 			} else {
 				e.weight, e.time = g.play(e.weight, e.time, d)
 			}
-		}
-		if !summed && e.weight != 0 && g.expiry.expired(e.time, g.expiry.horizon()) {
-			if s == g.sides[Out] {
-				g.lapse(node, part{head: e.head, weight: e.weight, time: e.time})
-			}
-			e.weight = 0
 		}
 		if e.weight != e.before || s.timed && e.weight != 0 && e.time != timeBefore {
 			edits = append(edits, e)

@@ -58,7 +58,7 @@ func New(options Options) *Graph {
 	g := &Graph{options: options, names: newNames()}
 	g.sides = []*side{{timed: options.KeepTimes || options.TTL > 0}}
 	if options.Directed {
-		g.sides = append(g.sides, &side{timed: options.TTL > 0})
+		g.sides = append(g.sides, &side{})
 	}
 	g.expiry = expiry{ttl: options.TTL, realTime: options.Now}
 	if options.Now == nil {

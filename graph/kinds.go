@@ -85,10 +85,12 @@ func (k *kinds) renumber(renumbered []Node, nodes int) {
 func (g *Graph) sumKinds() (sums batch) {
 	out := g.sides[Out]
 	out.grow(len(g.names.list))
-	g.kinds.parts = append(g.kinds.parts, make([][]part, len(out.lists)-len(g.kinds.parts))...)
+	if g.kinds.several() {
+		g.kinds.parts = append(g.kinds.parts, make([][]part, len(out.lists)-len(g.kinds.parts))...)
+	}
 	var pair, kept []part
 	g.staged.byTail(len(out.lists), []int{0}, func(holder Node, changes []change) {
-		rest := g.kinds.parts[holder]
+		rest := g.kinds.of(holder)
 		kept = kept[:0]
 		for len(changes) > 0 {
 			head := changes[0].head()
@@ -110,7 +112,9 @@ func (g *Graph) sumKinds() (sums batch) {
 				kept = append(kept, pair...)
 			}
 		}
-		g.kinds.parts[holder] = slices.Concat(kept, rest)
+		if g.kinds.several() {
+			g.kinds.parts[holder] = slices.Concat(kept, rest)
+		}
 	})
 	return sums
 }

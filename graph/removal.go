@@ -25,9 +25,8 @@ type removal struct {
 	bound  int64 // it spares the edges that were inserted after this time
 }
 
-// boundOf moves the clock to an event that removes edges, and returns the time of the last insert that it undoes.
-func (g *Graph) boundOf(e *event.Event) int64 {
-	g.expiry.observe(e.Time)
+// boundOf returns the time of the last insert that an event undoes.
+func boundOf(e *event.Event) int64 {
 	if e.Bounded {
 		return e.Time
 	}
@@ -56,6 +55,9 @@ func (r *removals) covers(src, dst string, kind event.Kind, place int, time int6
 }
 
 func (g *Graph) deleteNode(id string, bound int64) {
+	if _, known := g.names.find(id); !known && len(g.lapsed.edges) == 0 {
+		return
+	}
 	wider := g.removals.note(&g.removals.byNode, strings.Clone(id), removal{len(g.staged.ends), bound})
 	node, hasEdges := g.Find(id)
 	if !wider || !hasEdges {
@@ -83,6 +85,38 @@ func (g *Graph) truncate(kind event.Kind, bound int64) {
 			if g.Directed() || Node(src) > dst {
 				g.staged.add(Node(src), dst, kindID(covered), detail{deleteInput, bound})
 			}
+		}
+	}
+}
+
+// putBack gives the pairs that a DeleteNode or a Truncate reaches what remains of them.
+func (g *Graph) putBack(wipe *event.Event) {
+	if wipe.Remains == nil {
+		return
+	}
+	done := map[uint64]bool{}
+	visit := func(src, dst string) {
+		pair := event.HashPair(event.HashID(src), event.HashID(dst), g.Directed())
+		events := wipe.Remains.ByPair[pair]
+		if len(events) == 0 || done[pair] {
+			return
+		}
+		done[pair] = true
+		for _, e := range events {
+			e.Src, e.Dst = src, dst
+			g.Apply(&e)
+		}
+	}
+	// The wipe has staged a change for each committed pair that it reaches.
+	node, known := g.names.find(wipe.Src)
+	for _, ends := range g.staged.ends {
+		if wipe.Op == event.Truncate || known && (ends[0] == node || ends[1] == node) {
+			visit(g.Name(ends[0]), g.Name(ends[1]))
+		}
+	}
+	for key := range g.lapsed.edges {
+		if wipe.Op == event.Truncate || key.src == wipe.Src || key.dst == wipe.Src {
+			visit(key.src, key.dst)
 		}
 	}
 }

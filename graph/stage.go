@@ -7,14 +7,20 @@ func (g *Graph) Apply(e *event.Event) {
 	switch e.Op {
 	case event.Insert:
 		g.insert(e.Src, e.Dst, e.Kind, e.Weight, e.Time)
+	case event.Void:
+		g.expiry.observe(e.Time)
 	case event.Delete:
-		g.delete(e.Src, e.Dst, e.Kind, deleteInput, g.boundOf(e))
+		g.expiry.observe(e.Time)
+		g.delete(e.Src, e.Dst, e.Kind, deleteInput, boundOf(e))
 	case event.Undo:
-		g.delete(e.Src, e.Dst, e.Kind, deleteKind, g.boundOf(e))
+		g.expiry.observe(e.Time)
+		g.delete(e.Src, e.Dst, e.Kind, deleteKind, boundOf(e))
 	case event.DeleteNode:
-		g.deleteNode(e.Src, g.boundOf(e))
+		g.deleteNode(e.Src, boundOf(e))
+		g.putBack(e)
 	case event.Truncate:
-		g.truncate(e.Kind, g.boundOf(e))
+		g.truncate(e.Kind, boundOf(e))
+		g.putBack(e)
 	}
 }
 

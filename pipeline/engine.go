@@ -127,10 +127,23 @@ func (e *Engine) wake() {
 // to all of them. A node that it ceases to serve is not reported as removed: it is another engine's now.
 func (e *Engine) SetShare(serves func(id string) bool) { e.subset.setShare(&e.window, serves) }
 
+// Unlist takes an id out of Options.Subset, and reports whether it did: a command about the id stands.
+func (e *Engine) Unlist(id string) bool {
+	_, commanded := e.subset.overrides[id]
+	if !commanded {
+		e.subset.forget(id)
+	}
+	return !commanded
+}
+
 // forget drops an id from the subset, and with the next Step from the space. The graph drops its edges.
 func (e *Engine) forget(id string) {
+	const mostWaiting = 1 << 16
 	id = strings.Clone(id)
 	e.subset.forget(id)
 	e.lists.SetHidden(id, false)
 	e.space.forget(id)
+	if len(e.space.erased)%mostWaiting == 0 {
+		e.space.erase(e.method.busy())
+	}
 }

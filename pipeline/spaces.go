@@ -3,8 +3,6 @@ package pipeline
 import (
 	"errors"
 
-	"github.com/cespare/xxhash/v2"
-
 	"example.com/treeline/space"
 )
 
@@ -34,9 +32,9 @@ type spaceKeeper struct {
 	lost     error // why the space does not hold, where it had to be kept all the same
 	replaced error // why the last one ended, until that is reported
 	erased   map[string]bool
-	// deleted has the hashes of the latest deleted nodes, which a space that another engine saved may still hold.
-	deleted map[uint64]bool
-	changes int // by SetSpace and SetRole
+	// wasErased knows every deleted node, which a space that another engine saved may still hold. It may be nil.
+	wasErased func(id string) bool
+	changes   int // by SetSpace and SetRole
 }
 
 // align returns the rotation for a new embedding, or nil if it needs none.
@@ -77,14 +75,10 @@ func (k *spaceKeeper) needsAlignment() bool { return k.foreign || k.role == Lead
 
 // forget has the next erase drop an id.
 func (k *spaceKeeper) forget(id string) {
-	const mostDeleted = 1 << 17
 	if k.erased == nil {
 		k.erased = map[string]bool{}
 	}
-	if k.deleted == nil || len(k.deleted) == mostDeleted {
-		k.deleted = map[uint64]bool{}
-	}
-	k.erased[id], k.deleted[xxhash.Sum64String(id)] = true, true
+	k.erased[id] = true
 }
 
 // erase drops the ids that were forgotten. It remembers them while work in the background may bring them back.
@@ -110,10 +104,10 @@ func (e *Engine) SetSpace(s *space.Space) error {
 		return err
 	}
 	k := e.space
-	if len(k.deleted) > 0 {
+	if k.wasErased != nil {
 		s = s.Without(func(id string) bool {
 			_, returned := e.graph.Find(id)
-			return !returned && k.deleted[xxhash.Sum64String(id)]
+			return !returned && k.wasErased(id)
 		})
 	}
 	if s.ID != k.current.ID {
@@ -128,6 +122,9 @@ func (e *Engine) SetSpace(s *space.Space) error {
 	e.takeRanker(s)
 	return nil
 }
+
+// SetErased gives the test for the nodes that were ever deleted. SetSpace leaves them out, unless they have returned.
+func (e *Engine) SetErased(wasErased func(id string) bool) { e.space.wasErased = wasErased }
 
 // PinSpace forbids a new space. If the present one is lost, the stats say so and the engine goes on as best it can.
 func (e *Engine) PinSpace() { e.space.pinned = true }

@@ -267,6 +267,7 @@ func TestASpaceSavedBeforeADeletionDoesNotBringTheIDBack(t *testing.T) {
 	saved := copied(t, e.Space())
 	gone := saved.References[0].ID
 	settle(e, []event.Event{{Src: gone, Op: event.DeleteNode}})
+	e.SetErased(func(id string) bool { return id == gone })
 	testbed.Must(t, e.SetSpace(saved))
 	e.Step()
 	got := e.Space()

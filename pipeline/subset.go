@@ -66,8 +66,10 @@ func (s *subset) name(id string, track bool) {
 
 // forget drops all that was said of an id.
 func (s *subset) forget(id string) {
-	delete(s.overrides, id)
-	s.name(id, false)
+	if _, commanded := s.overrides[id]; commanded || s.named[id] {
+		delete(s.overrides, id)
+		s.name(id, false)
+	}
 }
 
 func (s *subset) serves(node graph.Node) bool { return s.members[node].served }

@@ -77,6 +77,16 @@ groups:
         labels: {severity: warning}
         annotations: {summary: A member has no recent checkpoint.}
 
+      - alert: TreelineErasureIncomplete
+        expr: time() - (treeline_erasure_pending_timestamp_seconds > 0) > 900
+        labels: {severity: warning}
+        annotations: {summary: Old checkpoints may still hold a deleted node.}
+
+      - alert: TreelineErasureOutlived
+        expr: sum by (namespace, job) (increase(treeline_outlived_erasure_events_total[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: A deleted node keeps edges that are stamped after its deletion.}
+
       - alert: TreelineOverLimit
         expr: max by (namespace, job) (treeline_over_limit_nodes) > 0
         for: 5m

@@ -103,3 +103,17 @@ tests:
         eval_time: 40m
         exp_samples:
           - {labels: '{alertname="TreelineListsMissing"}', value: 1}
+
+  - name: one store refuses deletes, and one producer's clock is fast
+    interval: 1m
+    input_series:
+      - {series: 'treeline_erasure_pending_timestamp_seconds{job="refused", instance="a"}', values: 0x4 300x35}
+      - {series: 'treeline_erasure_pending_timestamp_seconds{job="steady", instance="b"}', values: 0+60x40}
+      - {series: 'treeline_erasure_pending_timestamp_seconds{job="none", instance="c"}', values: 0x40}
+      - {series: 'treeline_outlived_erasure_events_total{job="fast", instance="d"}', values: 0+1x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="TreelineErasureIncomplete"}', value: 1}
+          - {labels: '{alertname="TreelineErasureOutlived"}', value: 1}

@@ -97,6 +97,7 @@ func (a *app) spoolFile(ctx context.Context, path string, opts edgefile.Options,
 			if e.Op.IsControl() {
 				continue
 			}
+			records.deletesNodes = records.deletesNodes || e.Op == event.DeleteNode
 			key, value, err := encoder.Encode(e)
 			if err == nil {
 				err = records.add(key, value)
@@ -117,10 +118,11 @@ func (a *app) produce(ctx context.Context, client *kafkaclient.Client, records *
 		return 0, err
 	}
 	partitionOf := topic.Partitioner()
-	// An expired sum is remembered for one more TTL. A file's history passes in moments, so one partition
-	// could run further than that ahead of another.
-	if a.cfg.Repeats == config.RepeatsSum && a.cfg.EdgeTTL > 0 && len(topic.Leaders) > 1 {
-		a.log.Info("sending to one partition, because sums that expire depend on the order of all events")
+	// A file's history passes in moments. One partition could run further ahead of another than an expired sum is
+	// remembered, and a node that returns would do so within the margin of its deletion.
+	sumsExpire := a.cfg.Repeats == config.RepeatsSum && a.cfg.EdgeTTL > 0
+	if (sumsExpire || records.deletesNodes) && len(topic.Leaders) > 1 {
+		a.log.Info("sending to one partition, because deleted nodes and sums that expire depend on the order of all events")
 		partitionOf = func([]byte) int { return 0 }
 	}
 	writers := make([]*kafkaclient.PartitionWriter, len(topic.Leaders))
@@ -164,7 +166,8 @@ func (a *app) produce(ctx context.Context, client *kafkaclient.Client, records *
 // spool holds records in a file until all the input has proved sound.
 type spool struct {
 	*bufio.ReadWriter
-	count int64
+	count        int64
+	deletesNodes bool
 }
 
 func (s *spool) add(key, value []byte) error {

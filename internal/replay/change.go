@@ -69,6 +69,7 @@ func (c *change) subjects() []string {
 			subjects = append(subjects, "edges of "+e.Src)
 		case event.Truncate:
 			subjects = append(subjects, "edges")
+		case event.Void:
 		default:
 			subjects = append(subjects, pairOf(&e), "node "+e.Src, "node "+e.Dst, "table")
 		}
@@ -87,6 +88,7 @@ func (c *change) marks() []string {
 			marks = append(marks, "node "+e.Src)
 		case event.Truncate:
 			marks = append(marks, "table")
+		case event.Void:
 		default:
 			marks = append(marks, pairOf(&e), "edges of "+e.Src, "edges of "+e.Dst, "edges")
 		}

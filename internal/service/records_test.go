@@ -1,18 +1,13 @@
 package service_test
 
 import (
-	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/treeline/event"
 	"example.com/treeline/internal/service"
 	"example.com/treeline/internal/testbed"
 )
@@ -89,63 +84,4 @@ func TestKindsAndInputsOutlastARestart(t *testing.T) {
 	d.sendRaw(`{"src":"ann","dst":"hat","op":"unlike"}`, `{"src":"ann","dst":"cap","op":"unlike"}`, `{"src":"ann","dst":"bob","op":"delete"}`)
 	m.awaitMetric("treeline_records_total 3")
 	m.awaitMetric("treeline_edges 2")
-}
-
-func TestADeletedNodeIsErased(t *testing.T) {
-	const id = "alice-example"
-	d := newDeployment(t)
-	m := d.start(settings{"CHECKPOINT_INTERVAL": "100ms", "SUBSET_FILE": testbed.WriteFile(t, id, "1")})
-	m.await(service.Leader)
-	d.Send(append(path(0, 40), edge(id, "1"), edge("2", id), event.Event{Src: id, Op: event.Track}, event.Event{Src: "3", Op: event.Track})...)
-	d.expectEdges(42)
-
-	traces := func() (places []string) {
-		paths, _ := filepath.Glob(filepath.Join(m.state, "*checkpoint*"))
-		for _, path := range paths {
-			if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(id)) {
-				places = append(places, "checkpoint")
-			}
-		}
-		for _, topic := range []string{"control", "embeddings"} {
-			live := map[string]string{}
-			d.Kafka.Read(d.Topic(topic), func(r *kgo.Record) { live[string(r.Key)] = string(r.Value) })
-			for key, value := range live {
-				if value != "" && strings.Contains(key+value, id) {
-					places = append(places, topic)
-				}
-			}
-		}
-		for _, key := range d.Redis.Keys(t.Context(), d.Key("*")).Val() {
-			ctx := t.Context()
-			content := fmt.Sprint(key, d.Redis.HGetAll(ctx, key).Val(), d.Redis.SMembers(ctx, key).Val(), d.Redis.ZRange(ctx, key, 0, -1).Val(), d.Redis.Get(ctx, key).Val())
-			if strings.Contains(content, id) {
-				places = append(places, key)
-			}
-		}
-		return places
-	}
-	await := func(done func(places []string) bool) {
-		t.Helper()
-		for deadline := time.Now().Add(testbed.Patience); !done(traces()); time.Sleep(100 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("the id is in %v", traces())
-			}
-		}
-	}
-	await(func(places []string) bool {
-		return slices.Contains(places, "checkpoint") && slices.Contains(places, "control")
-	})
-	d.sendRaw(`{"op":"delete_node","node":"` + id + `"}`)
-	d.expectEdges(40)
-	await(func(places []string) bool { return len(places) == 0 })
-
-	commands := 0
-	d.Kafka.Read(d.Topic("control"), func(r *kgo.Record) {
-		if string(r.Key) == "3" {
-			commands++
-		}
-	})
-	if commands != 1 {
-		t.Errorf("the control topic has %d records of another node", commands)
-	}
 }

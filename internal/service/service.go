@@ -17,9 +17,12 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/internal/compute/memlimit"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/mailbox"
+	"example.com/treeline/internal/service/erasure"
 	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/publish"
@@ -113,6 +116,10 @@ func (s *Service) run(ctx context.Context) error {
 		return err
 	}
 	s.monitor.enter(CatchingUp)
+	p.erased = mailbox.New[codec.Erased]()
+	if p.state.Erased.Len() > 0 {
+		p.erased.Put(p.state.Erased) // the last process may have been stopped before its search
+	}
 
 	// The member joins the group once the topics are seen to go on from its state, and stays to publish the last window.
 	noGap := make(chan struct{})
@@ -145,7 +152,7 @@ func (s *Service) run(ctx context.Context) error {
 		}
 	}()
 	tasks.Go(func() error {
-		p.state.Erasures.Run(ctx, s.kafka, s.cfg.ControlTopic, s.log)
+		erasure.CleanCommands(ctx, s.kafka, s.cfg.ControlTopic, p.erased.C(), s.log)
 		return nil
 	})
 	return tasks.Wait()

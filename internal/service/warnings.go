@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/pipeline"
@@ -19,11 +20,54 @@ type warnings struct {
 		at                time.Time
 		unseen, overLimit int
 	}
-	pastHorizonAt  time.Time
-	unusedPatterns []string
-	leaderSettings string
-	diffs          []settingDiff
-	diffsLoggedAt  time.Time
+	pastHorizonLog, erasedLog, outlivedLog countLog
+	unusedPatterns                         []string
+	leaderSettings                         string
+	diffs                                  []settingDiff
+	diffsLoggedAt                          time.Time
+}
+
+// countLog sums up events between two lines of the log.
+type countLog struct {
+	at    time.Time
+	count int64
+}
+
+// add returns the count to log now, or 0.
+func (l *countLog) add(count int64) (due int64) {
+	l.count += count
+	if l.count > 0 && time.Since(l.at) > repeatAfter {
+		due, l.count, l.at = l.count, 0, time.Now()
+	}
+	return due
+}
+
+// countErased names no node, since the log would then keep its id.
+func (m *monitor) countErased(counts codec.Counts) {
+	m.metrics.Erased.Add(float64(counts.Erased))
+	m.metrics.Outlived.Add(float64(counts.Outlived))
+	m.update(func() {
+		if count := m.erasedLog.add(counts.Erased); count > 0 {
+			m.log.Warn("dropped events about deleted nodes: they are from before the delete_node, or within the margin after it",
+				"count", count, "margin", codec.ErasureMargin)
+		}
+		if count := m.outlivedLog.add(counts.Outlived); count > 0 {
+			m.log.Warn("deleted nodes keep edges that are stamped after their delete_node: if a clock is wrong, send it again",
+				"count", count, "margin", codec.ErasureMargin)
+		}
+	})
+}
+
+func (m *monitor) erasing(since time.Time, err error) {
+	if since.IsZero() {
+		m.metrics.ErasureSince.Set(0)
+		return
+	}
+	m.metrics.ErasureSince.Set(float64(since.Unix()))
+	if err != nil {
+		m.metrics.Failures.WithLabelValues("erasure").Inc()
+		m.log.Error("older checkpoints may still hold a deleted node", "since", since, "error", err)
+	}
 }
 
 func (m *monitor) logExpired(stats pipeline.Stats) {
@@ -36,9 +80,8 @@ func (m *monitor) logExpired(stats pipeline.Stats) {
 }
 
 func (m *monitor) logPastHorizon(count int64) {
-	if count > 0 && time.Since(m.pastHorizonAt) > repeatAfter {
+	if count := m.pastHorizonLog.add(count); count > 0 {
 		m.log.Warn("some inserts came too late to be put in order, and may bring back deleted edges: give each edge's records one key", "count", count)
-		m.pastHorizonAt = time.Now()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/mailbox"
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/service/deadletter"
 	"example.com/treeline/internal/service/intake"
@@ -27,6 +28,7 @@ type parts struct {
 	decoder         *codec.Decoder
 	state           *recovery.State
 	deadLetters     *deadletter.Queue
+	erased          *mailbox.Mailbox[codec.Erased] // for the control topic to be searched
 	publisher       *publish.Publisher
 	replaces        string // how the published origin differs, if the member takes its place
 	deleteRetention map[string]time.Duration
@@ -136,6 +138,10 @@ func (s *Service) intakeOptions(p *parts, noGap chan<- struct{}) intake.Options 
 		Hooks: intake.Hooks{
 			OnBatch: func(batch *intake.Batch) {
 				s.monitor.readBatch(batch)
+				s.monitor.countErased(batch.Counts)
+				if batch.DeletesNodes || batch.HasCommands && batch.Counts.Erased > 0 {
+					p.erased.Put(batch.Decoder.History.Erased())
+				}
 				closeOnce()
 			},
 			OnUncommitted: s.monitor.sawUncommitted,
@@ -175,6 +181,7 @@ func (s *Service) checkpointOptions(p *parts) loop.CheckpointOptions {
 		OnSaved:   s.monitor.savedCheckpoint,
 		OnFailed:  s.monitor.metrics.CheckpointFailures.Inc,
 		OnCurrent: s.monitor.checkpointIsCurrent,
+		OnErasure: s.monitor.erasing,
 	}
 	// A checkpoint's age counts against a compacted topic's delete.retention.ms, also while the topic is quiet.
 	for _, retention := range p.deleteRetention {

@@ -2,11 +2,14 @@ package edgefile
 
 import (
 	"bufio"
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +24,11 @@ import (
 // An export is JSON Lines: a header, then edges, tracked nodes and table rows, and a closing line that shows
 // the file to be whole. Its names are fixed, whatever the field settings, and its ids have their prefixes.
 // Version 2 adds kinds of edge, and the rows of tables whose keys need not be unique.
-const exportVersion = 2
+// Version 3 adds the deleted nodes, and where each row was written.
+const exportVersion = 3
+
+// erasuresPerLine keeps a line short.
+const erasuresPerLine = 1024
 
 // Export is where the service stood when its graph was written out.
 type Export struct {
@@ -29,6 +36,7 @@ type Export struct {
 	EventTime int64                       `json:"event_time"` // Unix milliseconds
 	Topics    map[string]codec.TopicState `json:"topics,omitempty"`
 	Service   json.RawMessage             `json:"service,omitempty"` // whatever else the service must know again
+	Erased    codec.Erased                `json:"-"`                 // known once the file has been read
 }
 
 type exportHeader struct {
@@ -45,7 +53,7 @@ func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq
 		rows = func(func(codec.Row) bool) {}
 	}
 	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error for Flush
-	header := exportHeader{leastVersion(&export, events, rows), cfg.Directed, cfg.SrcPrefix, cfg.DstPrefix, export}
+	header := exportHeader{exportVersion, cfg.Directed, cfg.SrcPrefix, cfg.DstPrefix, export}
 	if err := json.NewEncoder(out).Encode(header); err != nil {
 		return err
 	}
@@ -53,6 +61,10 @@ func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq
 	write := func(line []byte) {
 		_, _ = out.Write(append(line, '\n'))
 		count++
+	}
+	erased, _ := export.Erased.AppendBinary(nil)
+	for some := range slices.Chunk(erased, erasuresPerLine*codec.ErasureBytes) {
+		write(append(base64.StdEncoding.AppendEncode([]byte(`{"op":"erased","nodes":"`), some), `"}`...))
 	}
 	for e := range events {
 		if e.Op == event.Insert {
@@ -63,29 +75,11 @@ func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq
 	}
 	for row := range rows {
 		line := gjson.AppendJSONString(append(out.AvailableBuffer(), `{"op":"row","key":`...), row.Key)
-		line = fmt.Appendf(line, `,"changed":%d,"snapshot":%d,`, row.Changed, row.Snapshot)
+		line = fmt.Appendf(line, `,"changed":%d,"snapshot":%d,"stamp":%d,"lane":%d,`, row.Changed, row.Snapshot, row.Stamp, row.Lane)
 		write(appendEdge(line, event.Event{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time, Kind: row.Kind}))
 	}
 	write(fmt.Appendf(nil, `{"op":"end","lines":%d}`, count))
 	return out.Flush()
-}
-
-// leastVersion lets an earlier release open an export in which it would misread nothing.
-func leastVersion(export *Export, events iter.Seq[event.Event], rows iter.Seq[codec.Row]) int {
-	for _, topic := range export.Topics {
-		if topic.HasRows {
-			return 2
-		}
-	}
-	for range rows {
-		return 2
-	}
-	for e := range events {
-		if e.Kind != (event.Kind{}) || e.Op == event.Hide {
-			return 2
-		}
-	}
-	return 1
 }
 
 func appendEdge(line []byte, e event.Event) []byte {
@@ -131,6 +125,7 @@ func (r *Reader) openExport() error {
 
 func (r *Reader) readExport(out *batcher) error {
 	count, ended := int64(-1), false
+	var erased []byte
 	err := textTable{r.lines, wholeLine, &r.opts}.scan(nil, false, func(whole *row) error {
 		line := whole.fields[0]
 		count++
@@ -148,6 +143,8 @@ func (r *Reader) readExport(out *batcher) error {
 			if stated := gjson.Get(line, "lines").Int(); stated != count {
 				return fmt.Errorf("the export has %d lines between its first and last, but says %d: correct the number if it was edited", count, stated)
 			}
+		case op == "erased":
+			erased, err = base64.StdEncoding.AppendDecode(erased, []byte(gjson.Get(line, "nodes").Str))
 		case op == "row":
 			r.rows = append(r.rows, row)
 		case op != "":
@@ -167,7 +164,7 @@ func (r *Reader) readExport(out *batcher) error {
 	if err == nil && !ended {
 		return r.lines.at(r.lines.number, errors.New("the export is cut short: its closing line is missing"))
 	}
-	return err
+	return cmp.Or(err, r.export.Erased.UnmarshalBinary(erased))
 }
 
 // parseExportLine reads an edge as a row with no key.
@@ -193,6 +190,10 @@ func parseExportLine(line string) (op string, row codec.Row, err error) {
 			action = value.Str
 		case "changed":
 			row.Changed = value.Int()
+		case "stamp":
+			row.Stamp = value.Int()
+		case "lane":
+			row.Lane = uint32(value.Uint())
 		case "snapshot":
 			row.Snapshot = uint32(value.Uint())
 		}

@@ -20,7 +20,10 @@ func TestAnExportComesBackWhole(t *testing.T) {
 		{Src: "src", Dst: "dst", Weight: 5e-324, Time: -1000},
 		{Src: "1e3", Dst: "NA", Weight: 1.7e308},
 	}
-	rows := []codec.Row{{Key: "t/"}, {Key: `t/"k",1`, Src: "u:a", Dst: "b", Weight: 2.5, Time: 1772366400123}}
+	rows := []codec.Row{{Key: "t/"}, {Key: `t/"k",1`, Src: "u:a", Dst: "b", Weight: 2.5, Time: 1772366400123, Stamp: 9, Lane: 1 << 31}}
+	if err := export.Erased.UnmarshalBinary([]byte(strings.Repeat("12345678", 3))); err != nil {
+		t.Fatal(err)
+	}
 	var file strings.Builder
 	if err := WriteExport(&file, settings(written), export, slices.Values(events), slices.Values(rows)); err != nil {
 		t.Fatal(err)
@@ -34,9 +37,9 @@ func TestAnExportComesBackWhole(t *testing.T) {
 	lines := strings.SplitAfter(whole, "\n")
 	for _, c := range []struct{ content, settings, cause string }{
 		{strings.Join(lines[:4], ""), written, "cut short"},
-		{lines[0] + strings.Join(lines[2:], ""), written, "says 7"},
+		{lines[0] + strings.Join(lines[2:], ""), written, "says 8"},
 		{whole + whole, written, "more after"},
-		{strings.Replace(whole, `_export":2`, `_export":3`, 1), written, "upgrade"},
+		{strings.Replace(whole, `_export":3`, `_export":4`, 1), written, "upgrade"},
 		{whole, "SRC_PREFIX=u: DIRECTED=true", "DIRECTED=false"},
 		{whole, "", `SRC_PREFIX="u:"`},
 	} {

@@ -72,7 +72,7 @@ func (d *decoder) checkpoint() (*Checkpoint, error) {
 	}
 	state := &pipeline.State{Names: names, EventTime: d.repaired(header.EventTime), Overrides: header.Overrides, Matched: header.Matched}
 	state.Hidden = header.Hidden
-	c := &Checkpoint{Header: header.Header, Graph: state, Decoder: codec.State{Topics: header.Topics}}
+	c := &Checkpoint{Header: header.Header, Graph: state, Decoder: codec.State{Topics: header.Topics, Commands: slices.Values(header.Commands)}}
 
 	state.EdgeCount = d.count()
 	atEdges := d.bookmark()
@@ -87,7 +87,8 @@ func (d *decoder) checkpoint() (*Checkpoint, error) {
 	d.rows(rowCount, func(codec.Row) bool { return true })
 
 	if d.version >= 2 {
-		if err := c.Decoder.History.UnmarshalBinary([]byte(d.text())); err != nil {
+		c.Decoder.History, err = d.history()
+		if err != nil {
 			return nil, err
 		}
 		c.Sections = d.sections()
@@ -96,6 +97,16 @@ func (d *decoder) checkpoint() (*Checkpoint, error) {
 		return nil, errors.New("its contents make no sense")
 	}
 	return c, nil
+}
+
+func (d *decoder) history() (codec.History, error) {
+	var erased codec.Erased
+	if d.version >= 3 {
+		if err := erased.UnmarshalBinary(d.bytes()); err != nil {
+			return codec.History{}, err
+		}
+	}
+	return codec.ParseHistory(d.bytes(), int(d.version), erased)
 }
 
 // repaired undoes the harm of a record whose timestamp was in microseconds or far ahead, which format 1 stored as it was.
@@ -197,6 +208,10 @@ func (d *decoder) rows(count int, yield func(codec.Row) bool) {
 			row.Changed = row.Time + d.varint()
 			row.Snapshot = uint32(d.varint())
 		}
+		if d.version >= 3 {
+			row.Stamp = row.Changed + d.varint()
+			row.Lane = uint32(d.varint())
+		}
 		if d.failed || !yield(row) {
 			return
 		}
@@ -243,9 +258,12 @@ func (d *decoder) count() int {
 	return int(n)
 }
 
-func (d *decoder) text() string {
+// bytes returns a part of the file.
+func (d *decoder) bytes() []byte {
 	n := d.count()
-	s := string(d.rest[:n])
+	b := d.rest[:n]
 	d.rest = d.rest[n:]
-	return s
+	return b
 }
+
+func (d *decoder) text() string { return string(d.bytes()) }

@@ -20,7 +20,7 @@ import (
 
 const (
 	magic         = "TREELINE"
-	formatVersion = 2
+	formatVersion = 3
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -32,18 +32,27 @@ type storedHeader struct {
 	Overrides map[string]bool             `json:"overrides"`
 	Matched   []string                    `json:"matched"`
 	Hidden    []string                    `json:"hidden,omitempty"`
+	Commands  []codec.Command             `json:"commands,omitempty"`
 	Topics    map[string]codec.TopicState `json:"topics"`
 }
 
 // Encode writes a checkpoint in the present format.
 func Encode(w io.Writer, c *Checkpoint) error {
-	header, err := json.Marshal(storedHeader{
+	stored := storedHeader{
 		Header: c.Header, EventTime: c.Graph.EventTime, Overrides: c.Graph.Overrides, Matched: c.Graph.Matched, Hidden: c.Graph.Hidden, Topics: c.Decoder.Topics,
-	})
+	}
+	if c.Decoder.Commands != nil {
+		stored.Commands = slices.Collect(c.Decoder.Commands)
+	}
+	header, err := json.Marshal(stored)
 	if err != nil {
 		return err
 	}
 	history, err := c.Decoder.History.AppendBinary(nil)
+	if err != nil {
+		return err
+	}
+	erased, err := c.Decoder.History.Erased().AppendBinary(nil)
 	if err != nil {
 		return err
 	}
@@ -55,6 +64,7 @@ func Encode(w io.Writer, c *Checkpoint) error {
 	edges := out.edges(c.Graph)
 	out.lapsed(c.Graph.Lapsed)
 	rows := out.rows(&c.Decoder)
+	out.bytes(erased)
 	out.bytes(history)
 	out.sections(c.Sections)
 	if edges != c.Graph.EdgeCount || rows != c.Decoder.RowCount {
@@ -154,6 +164,8 @@ func (e *encoder) rows(state *codec.State) (written int) {
 		e.namedEdge(graph.Lapsed{Src: row.Src, Dst: row.Dst, Weight: row.Weight, Time: row.Time, Kind: row.Kind})
 		e.varint(row.Changed - row.Time)
 		e.varint(int64(row.Snapshot))
+		e.varint(row.Stamp - row.Changed)
+		e.varint(int64(row.Lane))
 		written++
 	}
 	return written

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/segmentio/kafka-go"
 
 	"example.com/treeline/codec"
@@ -14,26 +13,25 @@ import (
 	"example.com/treeline/kafkaclient"
 )
 
-// Run takes the commands about deleted nodes out of the control topic, if there is one, until ctx ends. Every member
-// does so for itself: a second tombstone does no harm, and none is lost in a change of leader.
-func (q *Queue) Run(ctx context.Context, client *kafkaclient.Client, topic string, log *slog.Logger) {
+// CleanCommands takes the commands about deleted nodes out of the control topic, until ctx ends. It searches the
+// topic each time that it is sent the erasures. Every member does so for itself: a second tombstone does no harm, and
+// none is lost in a change of leader.
+func CleanCommands(ctx context.Context, client *kafkaclient.Client, topic string, news <-chan codec.Erased, log *slog.Logger) {
 	const idleShare, afterFailure = 10, 10 * time.Second
-	for {
-		nodes := q.copy().Nodes
-		if len(nodes) == 0 {
+	var erased codec.Erased
+	for failed := false; topic != ""; {
+		if !failed || len(news) > 0 {
 			select {
-			case <-q.added:
-				continue
+			case erased = <-news:
 			case <-ctx.Done():
 				return
 			}
 		}
 		started := time.Now()
-		err := eraseCommands(ctx, client, topic, nodes)
+		err := eraseCommands(ctx, client, topic, erased)
 		pause := max(time.Second, idleShare*time.Since(started)) // each search reads the whole topic
-		if err == nil {
-			q.remove(nodes)
-		} else if ctx.Err() == nil {
+		failed = err != nil
+		if failed && ctx.Err() == nil {
 			log.Error("cannot remove the commands about deleted nodes from the control topic, which takes the Write ACL", "error", err)
 			pause = afterFailure
 		}
@@ -43,11 +41,8 @@ func (q *Queue) Run(ctx context.Context, client *kafkaclient.Client, topic strin
 	}
 }
 
-// eraseCommands writes a tombstone for each key whose last record is a command about a node, from before its deletion.
-func eraseCommands(ctx context.Context, client *kafkaclient.Client, topic string, nodes deletions) error {
-	if topic == "" {
-		return nil
-	}
+// eraseCommands writes a tombstone for each key whose last record is a command that an erasure covers.
+func eraseCommands(ctx context.Context, client *kafkaclient.Client, topic string, erased codec.Erased) error {
 	type place struct {
 		partition int
 		key       string
@@ -58,8 +53,7 @@ func eraseCommands(ctx context.Context, client *kafkaclient.Client, topic string
 		delete(stale, at)
 		commands, _ := codec.DecodeControl(nil, record.Value) // a bad record names no node
 		for _, command := range commands {
-			deletedAt, isDeleted := nodes[xxhash.Sum64String(command.Src)]
-			if isDeleted && record.Time <= deletedAt && at.key != "" {
+			if at.key != "" && erased.CoversCommand(command.Src, record.Time) {
 				stale[at] = true
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,12 +48,12 @@ func (b *builder) add(ctx context.Context, record *consumer.Record) {
 	case record.Oversize:
 		err = errOversize
 	case record.Topic == b.controlTopic:
-		batch.Events, err = codec.DecodeControl(batch.Events, record.Value)
+		batch.Events, err = b.decoder.DecodeCommand(batch.Events, codec.Record{Value: record.Value, Time: record.Time})
 		batch.HasCommands = true
 	default:
 		first := len(batch.Events)
 		err = b.decode(ctx, record)
-		b.noteDeletedNodes(batch.Events[first:], record.Time)
+		batch.DeletesNodes = batch.DeletesNodes || slices.ContainsFunc(batch.Events[first:], deletesNode)
 		b.recent.add(err != nil)
 	}
 	if err == nil {
@@ -83,13 +84,7 @@ func (b *builder) decode(ctx context.Context, record *consumer.Record) (err erro
 	}
 }
 
-func (b *builder) noteDeletedNodes(events []event.Event, timestamp int64) {
-	for i := range events {
-		if e := &events[i]; e.Op == event.DeleteNode {
-			b.batch.DeletedNodes = append(b.batch.DeletedNodes, DeletedNode{strings.Clone(e.Src), max(timestamp, e.Time)})
-		}
-	}
-}
+func deletesNode(e event.Event) bool { return e.Op == event.DeleteNode }
 
 func (b *builder) setPartitions(offsets consumer.Offsets) {
 	for topic, partitions := range offsets {
@@ -132,10 +127,16 @@ func (r *rejections) nearlyAll() bool {
 	return r.seen >= enough && float64(r.count) >= share*float64(min(r.seen, len(r.ring)))
 }
 
-// NoteTracking keeps in named, for each id, whether the last command about it was to track it. Deleting the node
-// counts as a command.
-func NoteTracking(named map[string]bool, e event.Event) {
-	if e.Op == event.Track || e.Op == event.Untrack || e.Op == event.DeleteNode {
-		named[strings.Clone(e.Src)] = e.Op == event.Track
+// NoteTracking keeps in named the ids that are tracked by name, and reports whether the event changed them.
+func NoteTracking(named map[string]bool, e event.Event) bool {
+	switch e.Op {
+	case event.Track:
+		named[strings.Clone(e.Src)] = true
+		return true
+	case event.Untrack, event.DeleteNode:
+		was := named[e.Src]
+		delete(named, e.Src)
+		return was
 	}
+	return false
 }

@@ -30,20 +30,14 @@ type Batch struct {
 	Position
 	Events       []event.Event
 	DeadLetters  []consumer.DeadLetter
-	DeletedNodes []DeletedNode
 	Records      int
-	HasCommands  bool      // some of the events are of the control topic
+	HasCommands  bool // some of the events are of the control topic
+	DeletesNodes bool
 	Oldest       time.Time // the first record's timestamp
 	Lag          int64
 	// MostlyRejected says that nearly every recent record of the input topics became a dead letter.
 	MostlyRejected bool
 	Counts         codec.Counts // of this batch alone
-}
-
-// DeletedNode is a node that one of a batch's events deletes, with the timestamp of that record.
-type DeletedNode struct {
-	ID        string
-	Timestamp int64
 }
 
 // Hooks are called on the goroutine of [Run].

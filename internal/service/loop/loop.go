@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"time"
 
 	"example.com/treeline/consumer"
@@ -70,23 +69,22 @@ type loop struct {
 	engine  *pipeline.Engine
 	saver   *saver
 
-	staged       intake.Position
-	window       window
-	closing      *time.Timer
-	stats        pipeline.Stats
-	uncovered    []mark // steps whose events the vectors do not reflect yet; only NRP leaves any
-	covered      mark   // the newest that they do; zero until the first
-	caughtUp     bool
-	deletedNames map[string]bool // the ids of the subset whose nodes were deleted
+	staged    intake.Position
+	window    window
+	closing   *time.Timer
+	stats     pipeline.Stats
+	uncovered []mark // steps whose events the vectors do not reflect yet; only NRP leaves any
+	covered   mark   // the newest that they do; zero until the first
+	caughtUp  bool
 
 	stepDue   bool // although no record came: the space, the role or the share has changed
 	unchecked int  // records staged since the graph's size was checked
 
-	assigned    []shard.Shard
-	share       []shard.Shard // that the engine serves, if there are several
-	feeds       []*feed
-	spaceRole   spaceRole
-	leaderSpace savedspace.Saved // not yet adopted
+	assigned     []shard.Shard
+	share        []shard.Shard // that the engine serves, if there are several
+	feeds        []*feed
+	spaceRole    spaceRole
+	leaderSpaces []savedspace.Saved // not yet adopted, the oldest first
 
 	recent             recentEnds
 	listsDue, sweepDue bool
@@ -107,7 +105,7 @@ type mark struct {
 func Run(ctx context.Context, options Options) error {
 	l := &loop{
 		options: options, engine: options.Engine, saver: newSaver(ctx, options.Checkpoints, options.Log),
-		closing: stoppedTimer(), quiet: stoppedTimer(), deletedNames: map[string]bool{},
+		closing: stoppedTimer(), quiet: stoppedTimer(),
 	}
 	if options.Shards > 1 {
 		l.engine.SetShare(servedBy(nil))
@@ -163,7 +161,8 @@ func (l *loop) handleNext(ctx context.Context) bool {
 		l.stepDue = true
 	case <-l.engine.ListsReady():
 		l.listsDue = l.options.Lists
-	case l.leaderSpace = <-l.options.Space.FromLeader:
+	case saved := <-l.options.Space.FromLeader:
+		l.queueLeaderSpace(saved)
 	case <-l.quiet.C:
 		l.pace, l.sweepDue = pipeline.Quiet, true
 	case role := <-l.options.Roles:
@@ -205,6 +204,7 @@ func (l *loop) stage(b *intake.Batch) {
 		l.engine.Apply(b.Events)
 		l.options.DeadLetters.Add(b.DeadLetters)
 		l.window.add(b, time.Now())
+		l.window.noteTracking(b, l.options.Named)
 		l.erase(b)
 		l.unchecked += b.Records
 		if l.options.Lists {
@@ -265,7 +265,6 @@ func (l *loop) step() {
 	}
 	l.stepDue = false
 	l.closing.Stop()
-	maps.Copy(l.options.Named, closed.tracked)
 
 	update := l.engine.Step()
 	l.caughtUp = l.caughtUp || closed.isOpen() && closed.backlog <= 0

@@ -63,7 +63,7 @@ func start(t *testing.T, adjust func(*loop.Options)) *member {
 		Batches:   m.batches, DeadLetters: m.deadLetters, Roles: m.roles, Progress: m.progress,
 		WindowEvents: 10, WindowTime: time.Second, Lists: true, Log: slog.New(slog.DiscardHandler),
 		Checkpoints: loop.CheckpointOptions{
-			Store: m.store, Erasures: erasure.NewQueue(nil), Interval: time.Minute, Allowed: m.allowed.Load,
+			Store: m.store, Erasures: erasure.NewCopies(nil), OnErasure: func(time.Time, error) {}, Interval: time.Minute, Allowed: m.allowed.Load,
 			Header: func() checkpoint.Header {
 				return checkpoint.Header{Origin: checkpoint.Origin{Topics: map[string]checkpoint.Start{"edges": {}}}}
 			},

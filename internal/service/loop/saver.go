@@ -19,16 +19,18 @@ type CheckpointOptions struct {
 	Interval time.Duration
 	// MaxAge has a checkpoint of that age, and any at a stop, written again although no record came. 0 is never.
 	MaxAge time.Duration
-	// Erasures has checkpoints written although no record came, until none holds a deleted node.
-	Erasures *erasure.Queue
+	// Erasures has checkpoints written although no record came, and removed, until none holds a deleted node.
+	Erasures *erasure.Copies
 	// Allowed reports whether the state may be saved yet.
 	Allowed func() bool
 	// Header returns the fields that the loop does not know: Origin, Subset and Version.
 	Header func() checkpoint.Header
 
 	// These are called on any goroutine.
-	OnSaved   func(size int64, took time.Duration)
-	OnFailed  func()
+	OnSaved  func(size int64, took time.Duration)
+	OnFailed func()
+	// OnErasure says when the oldest erasure that is not done began, or zero, and what keeps it from being done.
+	OnErasure func(since time.Time, err error)
 	OnCurrent func(at time.Time) // the store is known to have been up to date then
 }
 
@@ -52,10 +54,11 @@ type snapshot struct {
 	space *space.Space
 }
 
-// saveResult has no snapshot if nothing was written.
+// saveResult is that of a write, or else of a purge.
 type saveResult struct {
-	saved *snapshot
-	err   error
+	saved   *snapshot // nil if nothing was written
+	isPurge bool
+	err     error
 }
 
 func newSaver(ctx context.Context, options CheckpointOptions, log *slog.Logger) *saver {
@@ -85,24 +88,39 @@ func (l *loop) saveInBackground() {
 		s.due.Reset(s.soon())
 	case s.has(l.staged.Offsets, l.engine.Space().ID, false):
 		s.options.OnCurrent(time.Now())
-		s.due.Reset(s.options.Interval)
+		s.purgeOrRest()
 	default:
 		c := l.snapshot()
-		s.writing = true
-		go func() { s.done <- s.writeUnlessCovered(c) }()
+		mustWrite := s.options.Erasures.NeedsOwnCheckpoint()
+		s.inBackground(func() saveResult { return s.writeUnlessCovered(c, mustWrite) })
 	}
 }
 
+func (s *saver) inBackground(work func() saveResult) {
+	s.writing = true
+	go func() { s.done <- work() }()
+}
+
+// purgeOrRest removes the checkpoints that hold deleted nodes, if that is due, and otherwise waits for the next turn.
+func (s *saver) purgeOrRest() {
+	before := s.options.Erasures.PurgeBefore()
+	if before.IsZero() {
+		s.due.Reset(s.options.Interval)
+		return
+	}
+	s.inBackground(func() saveResult { return saveResult{isPurge: true, err: s.options.Store.Purge(s.ctx, before)} })
+}
+
 // writeUnlessCovered leaves a shared store alone if another member has just written there.
-func (s *saver) writeUnlessCovered(c snapshot) saveResult {
-	if s.options.Store.Shared {
+func (s *saver) writeUnlessCovered(c snapshot, mustWrite bool) saveResult {
+	if s.options.Store.Shared && !mustWrite {
 		entries, err := s.options.Store.List(s.ctx)
 		if err == nil && len(entries) > 0 && time.Since(entries[0].WrittenAt()).Abs() < s.options.Interval {
 			s.options.OnCurrent(entries[0].WrittenAt())
 			return saveResult{}
 		}
 	}
-	return saveResult{&c, s.write(c)}
+	return saveResult{saved: &c, err: s.write(c)}
 }
 
 func (s *saver) write(c snapshot) error {
@@ -119,11 +137,6 @@ func (s *saver) write(c snapshot) error {
 		s.options.OnFailed()
 		return fmt.Errorf("cannot write a checkpoint in %s: %w", s.options.Store.Blobs.Locate(""), err)
 	}
-	if s.options.Erasures.NeedsCheckpoint() {
-		if err := s.options.Store.Purge(s.ctx, c.WrittenAt); err != nil {
-			s.log.Error("older checkpoints still hold an erased node", "error", err)
-		}
-	}
 	s.options.OnSaved(size, time.Since(started))
 	s.options.OnCurrent(c.WrittenAt)
 	s.log.Debug("wrote a checkpoint", "bytes", size, "edges", c.Graph.EdgeCount, "took", time.Since(started))
@@ -132,23 +145,32 @@ func (s *saver) write(c snapshot) error {
 
 // finished only logs a failure: the stream goes on, and the older checkpoints stay.
 func (s *saver) finished(result saveResult) {
-	switch {
-	case result.err != nil:
-		s.log.Error("going on without a new checkpoint", "error", result.err)
-	case result.saved != nil:
-		s.offsets, s.spaceID, s.savedAt = result.saved.Offsets, result.saved.space.ID, result.saved.WrittenAt
-	}
-	if result.err == nil {
-		s.options.Erasures.Checkpointed()
-	}
+	erasures := s.options.Erasures
 	s.writing = false
+	switch {
+	case result.err != nil && !result.isPurge:
+		s.log.Error("going on without a new checkpoint", "error", result.err)
+	case result.err != nil:
+	case result.isPurge:
+		erasures.Purged()
+	default:
+		if result.saved != nil {
+			s.offsets, s.spaceID, s.savedAt = result.saved.Offsets, result.saved.space.ID, result.saved.WrittenAt
+		}
+		erasures.Written()
+		if !erasures.PurgeBefore().IsZero() {
+			s.purgeOrRest()
+			return
+		}
+	}
+	s.options.OnErasure(erasures.Since(), result.err)
 	s.due.Reset(s.options.Interval)
 }
 
 // saveLast waits for a write in progress, and then saves what has changed since.
 func (l *loop) saveLast() error {
 	s := l.saver
-	if s.writing {
+	for s.writing {
 		s.finished(<-s.done)
 	}
 	if l.staged.Offsets == nil || !s.options.Allowed() || s.has(l.staged.Offsets, l.engine.Space().ID, true) {

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"fmt"
+	"slices"
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/service/publish"
@@ -53,13 +54,26 @@ func (l *loop) setSpaceRole(role spaceRole) {
 	}
 }
 
-// followLeader adopts the leader's newest space, once the member has read as far as the leader had.
+// queueLeaderSpace keeps a space until the member has read as far as the leader had. Were it to keep only the newest,
+// a member that lags would never reach one.
+func (l *loop) queueLeaderSpace(saved savedspace.Saved) {
+	const mostQueued = 8
+	l.leaderSpaces = append(l.leaderSpaces[:min(len(l.leaderSpaces), mostQueued-1)], saved)
+}
+
+// followLeader adopts the newest of the leader's spaces that the member has reached.
 func (l *loop) followLeader() error {
-	saved := l.leaderSpace
-	if saved.Space == nil || l.spaceRole == leading || l.staged.Offsets == nil || !l.staged.Offsets.Reaches(saved.Offsets) {
+	reached := 0
+	for i, saved := range l.leaderSpaces {
+		if l.staged.Offsets.Reaches(saved.Offsets) {
+			reached = i + 1
+		}
+	}
+	if reached == 0 || l.spaceRole == leading || l.staged.Offsets == nil {
 		return nil
 	}
-	l.leaderSpace = savedspace.Saved{}
+	saved := l.leaderSpaces[reached-1]
+	l.leaderSpaces = slices.Delete(l.leaderSpaces, 0, reached)
 	if pinned := l.options.Space.Pinned; pinned != nil && pinned.ID != saved.Space.ID {
 		if len(saved.Space.References) == 0 {
 			return nil
@@ -95,7 +109,7 @@ func (l *loop) takeOverSpace(found publish.Inherited) error {
 	if err != nil {
 		return err
 	}
-	l.leaderSpace = savedspace.Saved{}
+	l.leaderSpaces = nil
 	l.setSpaceRole(leading)
 	l.updateShare()
 	l.stepDue = true

@@ -51,6 +51,25 @@ func TestAShardWaitsForTheLeadersSpaceAndForItsRecords(t *testing.T) {
 	})
 }
 
+func TestAShardThatLagsAdoptsEachSpaceInTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		leader := start(t, nil)
+		first := leader.lead(0)
+		follower := start(t, func(o *loop.Options) { o.Shards = 2 })
+		second := &term{t: t, shard: shard.Shard{Index: 1, Count: 2}}
+		follower.assume(loop.Claim{Term: second, Ends: consumer.Offsets{}})
+		for _, records := range []int{40, 400} {
+			leader.send(records, 0)
+			spaces, _ := first.saved()
+			follower.spaces <- spaces[len(spaces)-1]
+		}
+		follower.send(40, 0)
+		second.expect(40)
+		follower.send(400, 0)
+		second.expect(40, 440)
+	})
+}
+
 func TestTheSweepFinishesOnceTheStreamIsQuiet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		backlog := make(chan int, 1000)

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"strings"
 	"time"
 
 	"example.com/treeline/internal/service/intake"
@@ -32,14 +33,20 @@ func (w *window) add(b *intake.Batch, now time.Time) {
 		w.lastBatch = now
 	}
 	w.records += b.Records
-	if !b.HasCommands && len(b.DeletedNodes) == 0 {
+}
+
+// noteTracking keeps the ids that are tracked by name current, and notes those that change.
+func (w *window) noteTracking(b *intake.Batch, named map[string]bool) {
+	if !b.HasCommands && !b.DeletesNodes {
 		return
 	}
 	if w.tracked == nil {
 		w.tracked = map[string]bool{}
 	}
 	for _, e := range b.Events {
-		intake.NoteTracking(w.tracked, e)
+		if intake.NoteTracking(named, e) {
+			w.tracked[strings.Clone(e.Src)] = named[e.Src]
+		}
 	}
 }
 

@@ -22,7 +22,8 @@ type Metrics struct {
 	RankerFits                                prometheus.Counter
 	Terms, Repairs                            prometheus.Counter
 	Checkpoints, CheckpointFailures           prometheus.Counter
-	CheckpointBytes                           prometheus.Gauge
+	Erased, Outlived                          prometheus.Counter
+	CheckpointBytes, ErasureSince             prometheus.Gauge
 	Failures                                  *prometheus.CounterVec   // by part
 	SettingDiffers                            *prometheus.GaugeVec     // by setting
 	StageSeconds                              *prometheus.HistogramVec // by stage
@@ -65,6 +66,8 @@ func New(read func() Gauges) *Metrics {
 		Ignored:            counter("ignored_records_total", "Records whose op is in IGNORE_ACTIONS."),
 		PastHorizon:        counter("past_horizon_events_total", "Inserts with no key of their edge that came too late to be put in order."),
 		Reordered:          counter("reordered_events_total", "Events that came after a later change in another partition, and were put in their place."),
+		Erased:             counter("erased_events_total", "Events that a delete_node covers, although they were read or stamped after it."),
+		Outlived:           counter("outlived_erasure_events_total", "Inserts that were read before a delete_node of one of their ends, and are stamped too late for it to cover them."),
 		Expired:            counter("expired_on_arrival_total", "Inserts whose time lay EDGE_TTL or more behind the graph's clock."),
 		SelfLoops:          counter("self_loops_total", "Events from a node to itself, which are skipped."),
 		Windows:            counter("windows_total", "Windows computed."),
@@ -80,6 +83,9 @@ func New(read func() Gauges) *Metrics {
 		CheckpointFailures: counter("checkpoint_failures_total", "Checkpoints that could not be written."),
 		CheckpointBytes: factory.NewGauge(prometheus.GaugeOpts{
 			Namespace: namespace, Name: "checkpoint_bytes", Help: "Size of the last checkpoint written.",
+		}),
+		ErasureSince: factory.NewGauge(prometheus.GaugeOpts{
+			Namespace: namespace, Name: "erasure_pending_timestamp_seconds", Help: "When the oldest erasure began that the checkpoints' store has not completed, or 0.",
 		}),
 		Failures: factory.NewCounterVec(prometheus.CounterOpts{
 			Namespace: namespace, Name: "failures_total", Help: "Failed attempts to reach Kafka or Redis, by the part that tried.",

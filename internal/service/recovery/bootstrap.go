@@ -16,7 +16,6 @@ import (
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/service/intake"
-	"example.com/treeline/pipeline"
 )
 
 // fileRules must be raised by a release that reads other events from a file than the last one did.
@@ -37,7 +36,7 @@ func (s *State) bootstrap(ctx context.Context, options Options) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	s.chooseSubset(options, exported.Listed)
-	s.Engine = pipeline.Restore(options.EngineOptions(s.Subset), exported.emptyState())
+	s.restoreEngine(options, exported.emptyState())
 	digest, events, err := s.applyFile(file, exported.Listed)
 	if err != nil {
 		return fileError(err)
@@ -45,7 +44,10 @@ func (s *State) bootstrap(ctx context.Context, options Options) error {
 	if err := options.Decoder.CheckInputs(exported.topics, exported.offsets); err != nil {
 		return SettingsError{fmt.Errorf("%s: %w. Set that again", path, err)}
 	}
-	options.Decoder.Restore(codec.State{Rows: file.Rows(), Topics: exported.topics})
+	if export := file.Export(); export != nil {
+		s.dropErased(export.Erased)
+	}
+	options.Decoder.Restore(codec.State{Rows: file.Rows(), Topics: exported.topics, History: codec.HistoryOf(s.Erased)})
 	s.Source, s.Origin.Bootstrap, s.Origin.FileRules = File, digest, fileRules
 	s.Offsets, s.TopicIDs, s.Version = exported.offsets, exported.TopicIDs, exported.Version
 	origin := exported.Origin

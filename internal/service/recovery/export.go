@@ -71,7 +71,10 @@ func WriteExport(w io.Writer, c *checkpoint.Checkpoint) error {
 		}
 	}
 	settings := &config.Config{Directed: c.Origin.Directed, Records: config.Records{SrcPrefix: c.Origin.SrcPrefix, DstPrefix: c.Origin.DstPrefix}}
-	return edgefile.WriteExport(w, settings, edgefile.Export{Offsets: c.Offsets, EventTime: c.Graph.EventTime, Topics: c.Decoder.Topics, Service: service}, events, c.Decoder.Rows)
+	export := edgefile.Export{
+		Offsets: c.Offsets, EventTime: c.Graph.EventTime, Topics: c.Decoder.Topics, Service: service, Erased: c.Decoder.History.Erased(),
+	}
+	return edgefile.WriteExport(w, settings, export, events, c.Decoder.Rows)
 }
 
 func readExported(export *edgefile.Export) (e exported, err error) {

@@ -48,7 +48,8 @@ type State struct {
 	Engine   *pipeline.Engine
 	Space    *space.Space    // the checkpoint's, if it has one
 	Named    map[string]bool // the ids that are tracked by name
-	Erasures *erasure.Queue
+	Erased   codec.Erased
+	Erasures *erasure.Copies
 }
 
 // Saved is a checkpoint, and where it was found.
@@ -73,7 +74,7 @@ func FindCheckpoint(ctx context.Context, store checkpoint.Store, log *slog.Logge
 
 // Load builds the state from the checkpoint or, if that is nil, as the options say.
 func Load(ctx context.Context, options Options, saved *Saved) (*State, error) {
-	s := &State{Named: map[string]bool{}, Erasures: erasure.NewQueue(nil)}
+	s := &State{Named: map[string]bool{}, Erasures: erasure.NewCopies(nil)}
 	s.Origin.GraphSettings = options.GraphSettings
 	switch {
 	case saved != nil:
@@ -82,7 +83,7 @@ func Load(ctx context.Context, options Options, saved *Saved) (*State, error) {
 		return s, s.bootstrap(ctx, options)
 	}
 	s.chooseSubset(options, nil)
-	s.Engine = pipeline.New(options.EngineOptions(s.Subset))
+	s.restoreEngine(options, new(exported).emptyState())
 	return s, nil
 }
 
@@ -94,8 +95,25 @@ func (s *State) chooseSubset(options Options, stored []string) {
 			options.Log.Info("tracking the stored subset, since the settings give none; "+config.Prefix+"TRACK_MATCH='*' tracks every node", "ids", len(stored))
 		}
 	}
+}
+
+func (s *State) restoreEngine(options Options, state *pipeline.State) {
 	for _, id := range s.Subset {
 		s.Named[id] = true
+	}
+	maps.Copy(s.Named, state.Overrides)
+	maps.DeleteFunc(s.Named, func(_ string, tracked bool) bool { return !tracked })
+	s.Engine = pipeline.Restore(options.EngineOptions(s.Subset), state)
+}
+
+// dropErased takes the deleted nodes out of the subset, as a member does that reads their deletion.
+func (s *State) dropErased(erased codec.Erased) {
+	s.Erased = erased
+	s.Engine.SetErased(erased.Has)
+	for _, id := range s.Subset {
+		if erased.Has(id) && s.Engine.Unlist(id) {
+			delete(s.Named, id)
+		}
 	}
 }
 
@@ -108,10 +126,10 @@ func (s *State) restore(options Options, saved *Saved) error {
 		s.CurrentAt = s.WrittenAt
 	}
 	s.chooseSubset(options, saved.Subset)
-	maps.Copy(s.Named, saved.Graph.Overrides)
-	s.Engine = pipeline.Restore(options.EngineOptions(s.Subset), saved.Graph)
+	s.restoreEngine(options, saved.Graph)
+	s.dropErased(saved.Decoder.History.Erased())
 	options.Decoder.Restore(saved.Decoder)
-	s.Erasures = erasure.NewQueue(saved.Sections[erasure.Section])
+	s.Erasures = erasure.NewCopies(saved.Sections[erasure.Section])
 	if encoded, ok := saved.Sections[checkpoint.SpaceSection]; ok {
 		var err error
 		s.Space, err = space.Parse(encoded)
