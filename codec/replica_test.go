@@ -82,11 +82,11 @@ func (m *replica) restart() {
 	m.decoder.Restore(state)
 
 	m.graph.Commit()
-	s := m.graph.Snapshot()
+	s := m.graph.View
 	if count := len(slices.Collect(s.EdgesByKind())); count != s.CountByKind() {
 		m.t.Fatalf("%d edges are counted as %d", count, s.CountByKind())
 	}
-	m.graph = graph.Restore(m.graphOptions(), s.Names, s.EdgesByKind(), m.graph.Lapsed(), m.graph.Time())
+	m.graph = graph.Restore(m.graphOptions(), s.Names(), s.EdgesByKind(), m.graph.Lapsed(), m.graph.Time())
 }
 
 // edges returns the weights by "src>dst", with the ends of an undirected edge in sorted order.

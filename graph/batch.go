@@ -1,18 +1,18 @@
 package graph
 
 import (
-	"maps"
 	"slices"
 
 	"example.com/treeline/internal/compute/hugepage"
 )
 
-// batch is the staged changes, in order.
+// batch is the staged changes, in order. A column is empty while it would hold only its usual value.
 type batch struct {
 	ends    [][2]Node
-	details []detail // empty while every change is a plain insert
-	kinds   []kindID // empty while every change is of the first kind
-	bounded bool     // some deletion depends on an edge's time
+	weights []float64 // 1
+	times   []int64   // 0
+	kinds   []kindID  // the first
+	bounded bool      // some deletion depends on an edge's time
 }
 
 // detail is an insert's weight and time. In any other change the weight is one of the constants below, and a
@@ -29,29 +29,31 @@ const (
 	deleteAll   = -4
 )
 
-var plainInsert = detail{weight: 1}
-
 func (b *batch) add(src, dst Node, kind kindID, d detail) {
-	if len(b.details) > 0 || d != plainInsert {
-		b.spellOutDetails()
-		b.details = append(doubled(b.details), d)
-	}
-	if len(b.kinds) > 0 || kind != 0 {
-		b.kinds = append(b.kinds, make([]kindID, len(b.ends)-len(b.kinds))...)
-		b.kinds = append(b.kinds, kind)
-	}
+	b.weights = appendSparse(b.weights, len(b.ends), d.weight, 1)
+	b.times = appendSparse(b.times, len(b.ends), d.time, 0)
+	b.kinds = appendSparse(b.kinds, len(b.ends), kind, 0)
 	b.bounded = b.bounded || d.weight < inspection && d.time != unbounded
-	b.ends = append(doubled(b.ends), [2]Node{src, dst})
+	b.ends = append(roomy(b.ends), [2]Node{src, dst})
 }
 
-func (b *batch) spellOutDetails() {
-	for len(b.details) < len(b.ends) {
-		b.details = append(b.details, plainInsert)
+// appendSparse adds a value to a column that stands for so many.
+func appendSparse[T comparable](column []T, length int, value, usual T) []T {
+	if len(column) == 0 && value == usual {
+		return column
 	}
+	return append(roomy(spelledOut(column, length, usual)), value)
 }
 
-// doubled makes room for one more item. Left to itself, append would copy a long backlog five times over.
-func doubled[T any](list []T) []T {
+func spelledOut[T any](column []T, length int, usual T) []T {
+	if len(column) == length {
+		return column
+	}
+	return slices.Repeat([]T{usual}, length)
+}
+
+// roomy makes room for one more item. Left to itself, append would copy a long backlog five times over.
+func roomy[T any](list []T) []T {
 	if len(list) < cap(list) {
 		return list
 	}
@@ -59,10 +61,14 @@ func doubled[T any](list []T) []T {
 }
 
 func (b *batch) detail(i uint32) detail {
-	if len(b.details) == 0 {
-		return plainInsert
+	d := detail{weight: 1}
+	if len(b.weights) > 0 {
+		d.weight = b.weights[i]
 	}
-	return b.details[i]
+	if len(b.times) > 0 {
+		d.time = b.times[i]
+	}
+	return d
 }
 
 func (b *batch) kind(i uint32) kindID {
@@ -79,65 +85,75 @@ func newChange(head Node, index uint32) change { return change(head)<<32 | chang
 func (c change) head() Node                    { return Node(c >> 32) }
 func (c change) index() uint32                 { return uint32(c) }
 
-// byTail calls visit for each node with its sorted changes. The tail of a change is each of the given ends in turn.
-func (b *batch) byTail(nodes int, tailEnds []int, visit func(tail Node, changes []change)) {
-	// A small batch must not pay for a bucket for each node of a large graph.
-	if 32*len(b.ends) < nodes {
-		b.sortByTail(tailEnds, visit)
-	} else {
-		b.bucketByTail(nodes, tailEnds, visit)
-	}
-}
+// share is the changes whose tails lie in some chunks, each given as twice its index plus the end that is its tail.
+// It is a task for one worker.
+type share [][]uint32
 
-func (b *batch) sortByTail(tailEnds []int, visit func(tail Node, changes []change)) {
-	changes := map[Node][]change{}
-	for i, ends := range b.ends {
-		for _, end := range tailEnds {
-			changes[ends[end]] = append(changes[ends[end]], newChange(ends[1-end], uint32(i)))
-		}
-	}
-	for _, tail := range slices.Sorted(maps.Keys(changes)) {
-		slices.Sort(changes[tail])
-		visit(tail, changes[tail])
-	}
-}
+// shareChanges make a task of about a millisecond.
+const shareChanges = 2048
 
-// bucketByTail is two stable counting sorts: by head, and then by tail.
-func (b *batch) bucketByTail(nodes int, tailEnds []int, visit func(tail Node, changes []change)) {
-	nextOfHead, nextOfTail := make([]uint32, nodes+1), make([]uint32, nodes+1)
+// shares sorts the changes by the chunk of their tail, which is each of the given ends in turn.
+func (b *batch) shares(nodes int, tailEnds ...int) (shares []share) {
+	next := make([]uint32, nodes/chunkNodes+2)
 	for _, end := range tailEnds {
 		for i := range b.ends {
-			nextOfTail[b.ends[i][end]+1]++
-			nextOfHead[b.ends[i][1-end]+1]++
+			next[uint32(b.ends[i][end])/chunkNodes+1]++
 		}
 	}
-	for i := range nodes {
-		nextOfTail[i+1] += nextOfTail[i]
-		nextOfHead[i+1] += nextOfHead[i]
+	sorted := hugepage.Make[uint32](len(tailEnds) * len(b.ends))
+	size := shareChanges
+	for i, count := range next[1:] {
+		next[i+1] += next[i]
+		if count == 0 {
+			continue
+		}
+		if size >= shareChanges {
+			shares, size = append(shares, nil), 0
+		}
+		shares[len(shares)-1] = append(shares[len(shares)-1], sorted[next[i]:next[i+1]])
+		size += int(count)
 	}
-	reversed, changes := hugepage.Make[change](int(nextOfHead[nodes])), hugepage.Make[change](int(nextOfHead[nodes]))
 	for i := range b.ends {
 		for _, end := range tailEnds {
-			next := &nextOfHead[b.ends[i][1-end]]
-			reversed[*next] = newChange(b.ends[i][end], uint32(i))
-			*next++
+			place := &next[uint32(b.ends[i][end])/chunkNodes]
+			sorted[*place] = uint32(2*i + end)
+			*place++
 		}
 	}
-	eachBucket(reversed, nextOfHead[:nodes], func(head Node, bucket []change) {
-		for _, c := range bucket {
-			next := &nextOfTail[c.head()]
-			changes[*next] = newChange(head, c.index())
-			*next++
-		}
-	})
-	eachBucket(changes, nextOfTail[:nodes], visit)
+	return shares
 }
 
-func eachBucket(changes []change, ends []uint32, visit func(Node, []change)) {
-	from := uint32(0)
-	for node, to := range ends {
+// sorter is one worker's memory for putting a chunk's changes in order.
+type sorter struct {
+	ends    [][2]Node // the tail first
+	changes []change
+}
+
+// byTail calls visit for each node of a chunk with its sorted changes.
+func (s *sorter) byTail(b *batch, ofChunk []uint32, visit func(tail Node, changes []change)) {
+	s.ends, s.changes = slices.Grow(s.ends[:0], len(ofChunk)), slices.Grow(s.changes[:0], len(ofChunk))
+	ends, changes := s.ends[:len(ofChunk)], s.changes[:len(ofChunk)]
+	for i, c := range ofChunk { // in a loop of its own, these misses of the cache overlap
+		pair := &b.ends[c/2]
+		ends[i] = [2]Node{pair[c%2], pair[1-c%2]}
+	}
+	var next [chunkNodes + 1]uint32
+	for _, pair := range ends {
+		next[uint32(pair[0])%chunkNodes+1]++
+	}
+	for i := range chunkNodes {
+		next[i+1] += next[i]
+	}
+	for i, pair := range ends {
+		place := &next[uint32(pair[0])%chunkNodes]
+		changes[*place] = newChange(pair[1], ofChunk[i]/2)
+		*place++
+	}
+	first, from := ends[0][0]/chunkNodes*chunkNodes, uint32(0)
+	for i, to := range next[:chunkNodes] {
 		if from < to {
-			visit(Node(node), changes[from:to])
+			slices.Sort(changes[from:to])
+			visit(first+Node(i), changes[from:to])
 		}
 		from = to
 	}

@@ -3,6 +3,7 @@ package graph
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"example.com/treeline/internal/compute/pool"
 )
@@ -42,105 +43,151 @@ func (g *Graph) Commit() *Delta {
 	g.finishRemovals()
 	g.expiry.advance()
 	g.stageExpired()
+	next := *g.View
+	next.names, next.kinds.list, next.now = g.known.names, g.kindList, g.expiry.now
+	if next.sides[Out].timed {
+		next.first = g.expiry.first
+	}
 	// Only one side knows an edge's kinds and time. What depends on those is decided there, so that both sides agree.
-	decided := g.kinds.several() || g.staged.bounded || g.options.TTL > 0
-	if decided {
-		g.staged = g.sumKinds()
+	play := g.play
+	if next.kinds.several() || g.staged.bounded || g.options.TTL > 0 {
+		g.staged, play = g.decide(&next), nil
 	}
-	room := int(rebuildShare * float64(g.sides[Out].arcs))
-	journals := slices.Repeat([]journal{{room: room}}, len(g.sides))
-	pool.New(len(g.sides)).For(len(g.sides), func(_, direction int) {
-		g.commitSide(Direction(direction), decided, &journals[direction])
-	})
-	g.staged = batch{}
-
-	delta := &Delta{NeedsRebuild: journals[Out].room < 0}
-	for _, j := range journals {
-		delta.Nodes = append(delta.Nodes, j.nodes...)
-		if !delta.NeedsRebuild {
-			delta.Tails = append(delta.Tails, j.tails)
-		}
-	}
-	g.countNodes(delta)
+	delta := next.apply(&g.staged, g.workers, play, int(rebuildShare*float64(next.sides[Out].arcs)))
+	g.View, g.staged = &next, batch{}
 	g.sweepLapsed()
 	return delta
 }
 
-func (g *Graph) commitSide(direction Direction, decided bool, j *journal) {
-	s, tailEnds := g.sides[direction], []int{int(direction)}
-	if !g.Directed() {
-		tailEnds = []int{0, 1}
-	}
-	s.grow(len(g.names.list))
-	var edits []edit
-	g.staged.byTail(len(s.lists), tailEnds, func(node Node, changes []change) {
-		edits = g.resolve(s, node, changes, decided, edits[:0])
-		if len(edits) > 0 {
-			j.record(node, s.lists[node], edits)
-			s.edit(node, edits)
+// playFunc returns an edge's weight, which is 0 where it is absent, and its time after one change.
+type playFunc func(weight float64, time int64, d detail) (float64, int64)
+
+// task is one worker's part of a commit at a time, and what came of it.
+type task struct {
+	direction Direction
+	share     share
+
+	growth int
+	nodes  []Node
+	tails  []Tail
+	arcs   []ArcChange
+}
+
+// apply changes a view that nobody reads yet. With no play, each change gives an arc's new weight and time. More
+// changed arcs than there is room for set NeedsRebuild.
+func (v *View) apply(b *batch, workers pool.Pool, play playFunc, room int) *Delta {
+	directions := v.directions()
+	shares := make([][]share, len(directions))
+	workers.For(len(directions), func(_, i int) {
+		if v.directed {
+			shares[i] = b.shares(v.Len(), i)
+		} else {
+			shares[i] = b.shares(v.Len(), 0, 1)
 		}
 	})
-}
-
-// journal gathers one direction's part of a Delta. It lists arcs only while it has room.
-type journal struct {
-	nodes []Node
-	tails []Tail
-	arcs  []ArcChange
-	room  int
-}
-
-func (j *journal) record(node Node, before Arcs, edits []edit) {
-	first, room := len(j.arcs), j.room
-	for _, e := range edits {
-		if e.before == e.weight {
-			continue // only its time is new
-		}
-		j.room--
-		if j.room >= 0 {
-			j.arcs = append(j.arcs, ArcChange{e.head, e.before, e.weight})
+	var tasks []task
+	for _, direction := range directions {
+		v.setSide(direction, v.sides[direction].forWriting(v.Len()))
+		for _, s := range shares[direction] {
+			tasks = append(tasks, task{direction: direction, share: s})
 		}
 	}
-	if j.room == room {
-		return
+	var changed [2]atomic.Int64
+	scratch := make([]struct {
+		sorter
+		edits []edit
+	}, workers.Size())
+	workers.For(len(tasks), func(worker, i int) {
+		t, w := &tasks[i], &scratch[worker]
+		s := &v.sides[t.direction]
+		for _, ofChunk := range t.share {
+			w.edits = w.edits[:0]
+			w.byTail(b, ofChunk, func(tail Node, changes []change) {
+				w.edits = resolve(w.edits, s, tail, changes, b, play)
+			})
+			if len(w.edits) == 0 {
+				continue
+			}
+			t.record(s, w.edits, &changed[t.direction], room)
+			c := &s.chunks[w.edits[0].tail/chunkNodes]
+			edited, growth := (*c).edited(w.edits, s.timed)
+			*c, t.growth = edited, t.growth+growth
+		}
+	})
+
+	delta := &Delta{NeedsRebuild: int(changed[Out].Load()) > room}
+	if !delta.NeedsRebuild {
+		delta.Tails = make([][]Tail, len(directions))
 	}
-	j.nodes = append(j.nodes, node)
-	if j.room >= 0 {
-		j.tails = append(j.tails, Tail{node, len(before.Heads), before.Total(), j.arcs[first:]})
+	for _, t := range tasks {
+		v.sides[t.direction].arcs += t.growth
+		delta.Nodes = append(delta.Nodes, t.nodes...)
+		if !delta.NeedsRebuild {
+			delta.Tails[t.direction] = append(delta.Tails[t.direction], t.tails...)
+		}
 	}
+	v.setSide(Out, v.sides[Out])
+	v.countNodes(delta.Nodes)
+	return delta
 }
 
 // resolve plays one node's changes in order, and appends an edit for each arc that ends up different.
-// Changes that are decided give an arc's new weight and time.
-func (g *Graph) resolve(s *side, node Node, changes []change, decided bool, edits []edit) []edit {
-	list, at := s.lists[node], 0
+func resolve(edits []edit, s *side, tail Node, changes []change, b *batch, play playFunc) []edit {
+	arcs, at := s.page(tail).arcs(tail), 0
 	for len(changes) > 0 {
-		e := edit{head: changes[0].head()}
-		if at < len(list.Heads) {
-			skip, found := slices.BinarySearch(list.Heads[at:], e.head)
+		e := edit{tail: tail, head: changes[0].head()}
+		if at < len(arcs.Heads) {
+			skip, found := slices.BinarySearch(arcs.Heads[at:], e.head)
 			at += skip
 			if found {
-				e.before, e.time = list.Weight(at), list.time(at)
+				e.before, e.time = arcs.Weight(at), arcs.Time(at)
 			}
 		}
-		e.at, e.weight = at, e.before
+		e.at, e.weight = int(arcs.first)+at, e.before
 		timeBefore := e.time
 		for ; len(changes) > 0 && changes[0].head() == e.head; changes = changes[1:] {
-			d := g.staged.detail(changes[0].index())
-			if decided {
+			d := b.detail(changes[0].index())
+			if play == nil {
 				e.weight, e.time = d.weight, d.time
 			} else {
-				e.weight, e.time = g.play(e.weight, e.time, d)
+				e.weight, e.time = play(e.weight, e.time, d)
 			}
 		}
-		if e.weight != e.before || s.timed && e.weight != 0 && e.time != timeBefore {
+		renewed := s.timed && e.weight != 0 && e.time != timeBefore
+		if e.weight != e.before || renewed {
 			edits = append(edits, e)
 		}
 	}
 	return edits
 }
 
-// play returns an edge's weight, which is 0 where it is absent, and its time after one change.
+// record notes a chunk's edits for the Delta, before they are made. It lists arcs only while there is room.
+func (t *task) record(s *side, edits []edit, changed *atomic.Int64, room int) {
+	hasRoom, count := int(changed.Load()) <= room, 0
+	for _, e := range edits {
+		if e.before == e.weight {
+			continue // only its time is new
+		}
+		count++
+		isNext := len(t.nodes) == 0 || t.nodes[len(t.nodes)-1] != e.tail
+		if isNext {
+			t.nodes = append(t.nodes, e.tail)
+		}
+		if !hasRoom {
+			continue
+		}
+		if isNext {
+			before := s.page(e.tail).arcs(e.tail)
+			t.tails = append(t.tails, Tail{Node: e.tail, DegreeBefore: len(before.Heads), TotalBefore: before.Total()})
+		}
+		t.arcs = append(t.arcs, ArcChange{e.head, e.before, e.weight})
+		tail := &t.tails[len(t.tails)-1]
+		tail.Arcs = slices.Clip(t.arcs[len(t.arcs)-len(tail.Arcs)-1:])
+	}
+	changed.Add(int64(count))
+}
+
+// play is a playFunc.
 func (g *Graph) play(weight float64, time int64, d detail) (float64, int64) {
 	switch {
 	case d.weight == inspection, d.weight < 0 && time > d.time:
@@ -155,18 +202,23 @@ func (g *Graph) play(weight float64, time int64, d detail) (float64, int64) {
 	return d.weight, max(time, d.time)
 }
 
-// countNodes updates the number of nodes that have an edge.
-func (g *Graph) countNodes(delta *Delta) {
-	g.present = append(g.present, make([]bool, g.Len()-len(g.present))...)
-	for _, node := range delta.Nodes {
-		has := g.Degree(node) > 0
-		switch {
-		case has && !g.present[node]:
-			g.present[node] = true
-			g.nodes++
-		case !has && g.present[node]:
-			g.present[node] = false
-			g.nodes--
+// countNodes finds out which of some nodes have an edge.
+func (v *View) countNodes(nodes []Node) {
+	shared := true
+	for _, node := range nodes {
+		has := len(v.Arcs(Out, node).Heads) > 0 || len(v.Arcs(In, node).Heads) > 0
+		if has == v.Has(node) {
+			continue
+		}
+		if shared {
+			v.present, shared = slices.Clone(v.present), false
+		}
+		if has {
+			v.present.Add(node)
+			v.nodes++
+		} else {
+			v.present.Remove(node)
+			v.nodes--
 		}
 	}
 }

@@ -125,7 +125,7 @@ func (g *Graph) stageExpired() {
 		arcs := g.Arcs(Out, node)
 		for i, head := range arcs.Heads {
 			if holder, _ := holderFirst(g.Directed(), node, head); holder == node {
-				inspect(head, arcs.time(i))
+				inspect(head, arcs.Time(i))
 			}
 		}
 		for _, p := range g.kinds.of(node) {

@@ -1,14 +1,17 @@
 // Package graph holds a changing, weighted graph whose nodes are named by opaque strings.
 //
-// Apply, Insert and Delete only stage a change. Commit makes all staged changes at once and returns their net
-// effect, grouped by node. Nodes are numbered in order of arrival, and keep their numbers until Compact.
+// Apply, Insert and Delete only stage a change. Commit makes all staged changes at once, returns their net effect,
+// and leaves a new [View]. Nodes are numbered in order of arrival, and keep their numbers until Compact.
 // A pair of nodes may have an edge of each [event.Kind]. Readers see one arc, which weighs their sum.
-// Reading is safe from many goroutines while nothing writes.
 package graph
 
 import (
+	"iter"
 	"slices"
 	"time"
+
+	"example.com/treeline/event"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // Node is a node's number.
@@ -35,31 +38,30 @@ type Options struct {
 	KeepTimes bool
 	// Now gives the real time, which the clock never passes. Nil stands for [time.Now].
 	Now func() time.Time
+	// Workers is the number of goroutines that a commit uses, or 0 for one on each core.
+	Workers int
 }
 
-// Graph is a set of weighted edges, with no self-loops.
+// Graph is a set of weighted edges, with no self-loops. One goroutine at a time may call it.
 type Graph struct {
+	*View // of the last commit
+
 	options  Options
-	names    names
-	sides    []*side // one for each direction that differs
+	workers  pool.Pool
+	known    namer        // with the nodes of staged edges
+	kindList []event.Kind // likewise
 	staged   batch
 	removals removals
-	kinds    kinds
 	expiry   expiry
 	lapsed   lapsedEdges
-	present  []bool // whether each node has an edge
-	nodes    int
 
 	selfLoops, expiredOnArrival int
 }
 
 // New returns an empty graph.
 func New(options Options) *Graph {
-	g := &Graph{options: options, names: newNames()}
-	g.sides = []*side{{timed: options.KeepTimes || options.TTL > 0}}
-	if options.Directed {
-		g.sides = append(g.sides, &side{})
-	}
+	g := &Graph{options: options, workers: pool.New(options.Workers), known: newNamer()}
+	g.View = g.emptyView()
 	g.expiry = expiry{ttl: options.TTL, realTime: options.Now}
 	if options.Now == nil {
 		g.expiry.realTime = time.Now
@@ -67,21 +69,32 @@ func New(options Options) *Graph {
 	return g
 }
 
-// Directed reports whether edges have a direction.
-func (g *Graph) Directed() bool { return g.options.Directed }
+func (g *Graph) emptyView() *View {
+	v := &View{directed: g.options.Directed, names: g.known.names}
+	v.sides[Out].timed = g.options.KeepTimes || g.options.TTL > 0
+	return v
+}
 
-// Len is above every committed node's number. It includes nodes that have lost their last edge.
-func (g *Graph) Len() int { return len(g.sides[Out].lists) }
-
-// Nodes returns the number of nodes that have an edge.
-func (g *Graph) Nodes() int { return g.nodes }
-
-// Edges returns the number of pairs that have an edge. An undirected edge counts once.
-func (g *Graph) Edges() int {
-	if g.Directed() {
-		return g.sides[Out].arcs
+// Restore returns a graph with a view's edges staged, and its clock at the given time. The names must be
+// distinct, but that of a node with no edge may be empty.
+func Restore(options Options, names []string, edges iter.Seq[Edge], lapsed []Lapsed, time int64) *Graph {
+	g := New(options)
+	for _, name := range names {
+		if name == "" {
+			g.known.skip()
+		} else {
+			g.known.intern(name)
+		}
 	}
-	return g.sides[Out].arcs / 2
+	g.expiry.observe(time)
+	for e := range edges {
+		g.stageInsert(e.Src, e.Dst, g.internKind(e.Kind), e.Weight, g.expiry.observe(e.Time))
+	}
+	for _, e := range lapsed {
+		g.internKind(e.Kind)
+		g.rememberLapsed(e)
+	}
+	return g
 }
 
 // SelfLoops returns the number of changes that were skipped because both ends were the same.
@@ -90,59 +103,48 @@ func (g *Graph) SelfLoops() int { return g.selfLoops }
 // ExpiredOnArrival returns the number of inserts whose time lay a TTL or more behind the clock.
 func (g *Graph) ExpiredOnArrival() int { return g.expiredOnArrival }
 
-// Time returns the clock: the newest time seen, but never one that is yet to come.
+// Time returns the clock, which staged events have moved too.
 func (g *Graph) Time() int64 { return g.expiry.now }
-
-// Name returns a node's id.
-func (g *Graph) Name(node Node) string { return g.names.list[node] }
-
-// Names returns the ids by node number, nodes with no edge included. They never change, so any goroutine may read them.
-func (g *Graph) Names() []string { return g.names.list[:g.Len():g.Len()] }
-
-// Find returns the number of the node with that id, if it has an edge.
-func (g *Graph) Find(name string) (Node, bool) {
-	node, known := g.names.find(name)
-	return node, known && g.Has(node)
-}
-
-// Has reports whether a node has an edge.
-func (g *Graph) Has(node Node) bool { return int(node) < len(g.present) && g.present[node] }
-
-// Arcs returns a node's edges in one direction. They are valid until the next Commit, and read-only.
-func (g *Graph) Arcs(direction Direction, node Node) Arcs {
-	return g.Lists(direction)[node]
-}
-
-// Lists returns every node's Arcs.
-func (g *Graph) Lists(direction Direction) []Arcs {
-	return g.sides[min(int(direction), len(g.sides)-1)].lists
-}
-
-// Degree returns the number of edges at a node, in both directions.
-func (g *Graph) Degree(node Node) int {
-	degree := 0
-	for _, s := range g.sides {
-		degree += len(s.lists[node].Heads)
-	}
-	return degree
-}
 
 // Compact forgets the nodes that have no edge and numbers the others anew, in the same order.
 // It returns each old number's new one, or -1. Nothing may be staged.
-func (g *Graph) Compact() []Node {
-	old := g.names.list
-	renumbered := slices.Repeat([]Node{-1}, len(old))
-	g.names = newNames()
-	for node, name := range old {
-		if g.present[node] {
-			renumbered[node] = g.names.intern(name)
-		}
+func (g *Graph) Compact() Renumbering {
+	old := g.View
+	renumbered := slices.Repeat([]Node{-1}, old.Len())
+	g.known = newNamer()
+	for node := range old.present.All() {
+		renumbered[node] = g.known.intern(old.Name(node))
 	}
-	for _, s := range g.sides {
-		s.renumber(renumbered, g.nodes)
+	next := *old
+	next.names, next.present = g.known.names, old.present.Renumbered(renumbered)
+	next.kinds = old.kinds.renumbered(renumbered, old.nodes)
+	for _, direction := range old.directions() {
+		next.setSide(direction, old.renumberedSide(direction, renumbered, g.workers))
 	}
-	g.kinds.renumber(renumbered, g.nodes)
-	g.present = slices.Repeat([]bool{true}, g.nodes)
-	g.expiry.reset(g.nodes)
+	g.View = &next
+	g.expiry.reset(old.nodes)
 	return renumbered
+}
+
+func (v *View) renumberedSide(direction Direction, renumbered Renumbering, workers pool.Pool) side {
+	s := side{arcs: v.sides[direction].arcs, timed: v.sides[direction].timed}.forWriting(v.nodes)
+	kept := slices.Collect(v.present.All())
+	workers.Ranges(len(kept), chunkNodes, func(_, from, to int) {
+		var edits []edit
+		for _, node := range kept[from:to] {
+			arcs := v.Arcs(direction, node)
+			for i, head := range arcs.Heads {
+				edits = append(edits, edit{tail: renumbered[node], head: renumbered[head], weight: arcs.Weight(i), time: arcs.Time(i)})
+			}
+		}
+		s.chunks[from/chunkNodes], _ = emptyChunk.edited(edits, s.timed)
+	})
+	return s
+}
+
+func (v *View) setSide(direction Direction, s side) {
+	v.sides[direction] = s
+	if !v.directed {
+		v.sides[In] = s
+	}
 }

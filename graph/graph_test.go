@@ -49,10 +49,10 @@ func (m *model) expire() {
 	maps.DeleteFunc(m.edges, func(_ pair, s state) bool { return m.TTL > 0 && s.time+m.TTL <= m.now })
 }
 
-func (m *model) read(s *Snapshot) map[pair]state {
+func (m *model) read(s *View) map[pair]state {
 	edges := map[pair]state{}
-	for e := range s.Edges() {
-		edges[m.key(s.Names[e.Src], s.Names[e.Dst])] = state{e.Weight, e.Time}
+	for e := range s.Pairs() {
+		edges[m.key(s.Names()[e.Src], s.Names()[e.Dst])] = state{e.Weight, e.Time}
 	}
 	return edges
 }
@@ -114,7 +114,7 @@ func TestRandomChangesMatchAModel(t *testing.T) {
 		name := func() string {
 			return fmt.Sprintf([]string{"%d", "a long id %d"}[rng.IntN(2)], rng.IntN(1+rng.IntN(nodes)))
 		}
-		snapshot, thenEdges := g.Snapshot(), map[pair]state{}
+		snapshot, thenEdges := g.View, map[pair]state{}
 		for range 60 {
 			for range rng.IntN(1 + rng.IntN(80)) {
 				src, dst, weight := name(), name(), []float64{0, 1, 1, 2.5}[rng.IntN(4)]
@@ -130,18 +130,18 @@ func TestRandomChangesMatchAModel(t *testing.T) {
 			case 0:
 				g.Compact()
 			case 1:
-				s := g.Snapshot()
-				g = Restore(options, s.Names, s.Edges(), g.Lapsed(), g.Time())
+				s := g.View
+				g = Restore(options, s.Names(), s.Pairs(), g.Lapsed(), g.Time())
 				g.Commit()
 			}
 			if !maps.Equal(m.read(snapshot), thenEdges) {
 				t.Fatalf("seed %d: a snapshot changed", seed)
 			}
 			if rng.IntN(4) > 0 {
-				continue // let some commits edit in place
+				continue // let some views grow old
 			}
 			m.expire()
-			snapshot, thenEdges = g.Snapshot(), m.edges
+			snapshot, thenEdges = g.View, m.edges
 			present := map[string]bool{}
 			for p := range m.edges {
 				present[p[0]], present[p[1]] = true, true

@@ -15,9 +15,9 @@ type kindID uint16
 // alone, so a graph of one kind stores nothing here.
 type kinds struct {
 	list []event.Kind // only ever appended to
-	// parts holds, by node, the parts of all other pairs that the node is the holder of. They are sorted by head
-	// and then by kind. A list is never written to, but replaced.
-	parts [][]part
+	// parts holds, by chunk and node, the parts of all other pairs that the node is the holder of. They are sorted by
+	// head and then by kind. Like a page, a chunk of them never changes. It may be nil.
+	parts []*[chunkNodes][]part
 	extra int // how many more parts there are than pairs
 }
 
@@ -29,11 +29,11 @@ type part struct {
 	time   int64
 }
 
-func (k *kinds) intern(kind event.Kind) kindID {
-	id := slices.Index(k.list, kind)
+func (g *Graph) internKind(kind event.Kind) kindID {
+	id := slices.Index(g.kindList, kind)
 	if id < 0 {
-		id = len(k.list)
-		k.list = append(k.list, kind)
+		id = len(g.kindList)
+		g.kindList = append(g.kindList, kind)
 	}
 	return kindID(id)
 }
@@ -41,8 +41,8 @@ func (k *kinds) intern(kind event.Kind) kindID {
 func (k *kinds) several() bool { return len(k.list) > 1 }
 
 func (k *kinds) of(holder Node) []part {
-	if int(holder) < len(k.parts) {
-		return k.parts[holder]
+	if i := int(holder / chunkNodes); i < len(k.parts) && k.parts[i] != nil {
+		return k.parts[i][holder%chunkNodes]
 	}
 	return nil
 }
@@ -63,60 +63,120 @@ func (k *kinds) compare(a, b part) int {
 	return cmp.Or(cmp.Compare(x.Input(), y.Input()), cmp.Compare(x.Action(), y.Action()))
 }
 
-func (k *kinds) renumber(renumbered []Node, nodes int) {
-	if k.parts == nil {
-		return
+// forWriting returns kinds of that many nodes whose chunks may be replaced.
+func (k kinds) forWriting(nodes int) kinds {
+	old := k.parts
+	if k.several() {
+		k.parts = make([]*[chunkNodes][]part, nodes/chunkNodes+1)
+		copy(k.parts, old)
 	}
-	parts := make([][]part, nodes)
-	for old, list := range k.parts {
-		if len(list) == 0 {
-			continue
-		}
-		list = slices.Clone(list)
-		for i := range list {
-			list[i].head = renumbered[list[i].head]
-		}
-		parts[renumbered[old]] = list
-	}
-	k.parts = parts
+	return k
 }
 
-// sumKinds plays the staged changes on the parts, and returns a batch that gives each pair its new weight and time.
-func (g *Graph) sumKinds() (sums batch) {
-	out := g.sides[Out]
-	out.grow(len(g.names.list))
-	if g.kinds.several() {
-		g.kinds.parts = append(g.kinds.parts, make([][]part, len(out.lists)-len(g.kinds.parts))...)
+func (k *kinds) renumbered(renumbered Renumbering, nodes int) kinds {
+	next := kinds{list: k.list, extra: k.extra}.forWriting(nodes)
+	for old, node := range renumbered {
+		parts := slices.Clone(k.of(Node(old)))
+		if len(parts) == 0 {
+			continue
+		}
+		for i := range parts {
+			parts[i].head = renumbered[parts[i].head]
+		}
+		c := &next.parts[node/chunkNodes]
+		if *c == nil {
+			*c = new([chunkNodes][]part)
+		}
+		(*c)[node%chunkNodes] = parts
 	}
-	var pair, kept []part
-	g.staged.byTail(len(out.lists), []int{0}, func(holder Node, changes []change) {
-		rest := g.kinds.of(holder)
-		kept = kept[:0]
-		for len(changes) > 0 {
-			head := changes[0].head()
-			var before, stored []part
-			before, stored, rest = cutParts(rest, head)
-			kept = append(kept, before...)
-			pair = appendParts(pair[:0], stored, out.lists[holder], head)
+	return next
+}
 
-			g.kinds.extra -= max(len(pair)-1, 0)
-			for ; len(changes) > 0 && changes[0].head() == head; changes = changes[1:] {
-				pair = g.playOnParts(pair, head, changes[0].index())
-			}
-			pair = slices.DeleteFunc(pair, func(p part) bool { return p.weight == 0 || g.lapse(holder, p) })
-			slices.SortFunc(pair, g.kinds.compare)
-			g.kinds.extra += max(len(pair)-1, 0)
+// decision is what came of playing a share of the staged changes on the parts.
+type decision struct {
+	sums   batch // each pair's new weight and time
+	lapsed []Lapsed
+	extra  int
 
-			sums.add(holder, head, 0, sumOf(pair))
-			if len(pair) != 1 || pair[0].kind != 0 {
-				kept = append(kept, pair...)
-			}
+	pair, kept []part
+}
+
+// decide plays the staged changes on the parts of the next view, and returns a batch that gives each pair its new
+// weight and time.
+func (g *Graph) decide(next *View) (sums batch) {
+	next.kinds = next.kinds.forWriting(next.Len())
+	shares := g.staged.shares(next.Len(), 0)
+	decisions, sorters := make([]decision, len(shares)), make([]sorter, g.workers.Size())
+	g.workers.For(len(shares), func(worker, i int) {
+		d := &decisions[i]
+		for _, ofChunk := range shares[i] {
+			var written *[chunkNodes][]part
+			sorters[worker].byTail(&g.staged, ofChunk, func(holder Node, changes []change) {
+				parts := g.decideNode(d, next, holder, changes)
+				if len(parts) == 0 && len(next.kinds.of(holder)) == 0 {
+					return
+				}
+				if c := &next.kinds.parts[holder/chunkNodes]; written == nil {
+					written = new([chunkNodes][]part)
+					if *c != nil {
+						*written = **c
+					}
+					*c = written
+				}
+				written[holder%chunkNodes] = parts
+			})
 		}
-		if g.kinds.several() {
-			g.kinds.parts[holder] = slices.Concat(kept, rest)
-		}
+		d.pair, d.kept = nil, nil
 	})
+	g.staged = batch{}
+	for i, d := range decisions {
+		for k, ends := range d.sums.ends {
+			sums.add(ends[0], ends[1], 0, d.sums.detail(uint32(k)))
+		}
+		for _, e := range d.lapsed {
+			g.rememberLapsed(e)
+		}
+		next.kinds.extra += d.extra
+		decisions[i] = decision{}
+	}
 	return sums
+}
+
+// decideNode returns a holder's new parts.
+func (g *Graph) decideNode(d *decision, next *View, holder Node, changes []change) []part {
+	var arcs Arcs
+	if int(holder) < g.Len() {
+		arcs = g.Arcs(Out, holder)
+	}
+	rest, pair, kept := next.kinds.of(holder), d.pair, d.kept[:0]
+	for len(changes) > 0 {
+		head := changes[0].head()
+		var before, stored []part
+		before, stored, rest = cutParts(rest, head)
+		kept = append(kept, before...)
+		pair = appendParts(pair[:0], stored, arcs, head)
+
+		d.extra -= max(len(pair)-1, 0)
+		for ; len(changes) > 0 && changes[0].head() == head; changes = changes[1:] {
+			pair = g.playOnParts(pair, head, changes[0].index())
+		}
+		pair = slices.DeleteFunc(pair, func(p part) bool {
+			expired := p.weight != 0 && g.expiry.expired(p.time, g.expiry.horizon())
+			if expired && g.options.Sum {
+				d.lapsed = append(d.lapsed, Lapsed{next.Name(holder), next.Name(p.head), p.weight, dated(p.time, g.expiry.first), g.kindList[p.kind]})
+			}
+			return p.weight == 0 || expired
+		})
+		slices.SortFunc(pair, next.kinds.compare)
+		d.extra += max(len(pair)-1, 0)
+
+		d.sums.add(holder, head, 0, sumOf(pair))
+		if len(pair) != 1 || pair[0].kind != 0 {
+			kept = append(kept, pair...)
+		}
+	}
+	d.pair, d.kept = pair, kept
+	return slices.Concat(kept, rest)
 }
 
 // appendParts appends a pair's stored parts, or else the one part that its arc stands for, if it has an arc.
@@ -125,7 +185,7 @@ func appendParts(pair, stored []part, arcs Arcs, head Node) []part {
 		return append(pair, stored...)
 	}
 	if i, found := slices.BinarySearch(arcs.Heads, head); found {
-		return append(pair, part{head: head, weight: arcs.Weight(i), time: arcs.time(i)})
+		return append(pair, part{head: head, weight: arcs.Weight(i), time: arcs.Time(i)})
 	}
 	return pair
 }
@@ -138,7 +198,7 @@ func (g *Graph) playOnParts(pair []part, head Node, index uint32) []part {
 	}
 	for i := range pair {
 		p := &pair[i]
-		sameInput := d.weight == deleteInput && g.kinds.list[p.kind].Input() == g.kinds.list[kind].Input()
+		sameInput := d.weight == deleteInput && g.kindList[p.kind].Input() == g.kindList[kind].Input()
 		if p.kind == kind || sameInput || d.weight == deleteAll {
 			p.weight, p.time = g.play(p.weight, p.time, d)
 		}

@@ -33,7 +33,7 @@ func TestOnlyPairsWithAnotherKindHaveParts(t *testing.T) {
 	if count := stored(); count != 2 {
 		t.Errorf("one pair of two kinds has %d parts", count)
 	}
-	before := g.Snapshot()
+	before := g.View
 	g.Apply(&event.Event{Src: "a", Dst: "7", Kind: buy, Op: event.Undo})
 	if count := stored(); count != 0 || g.Arcs(Out, 0).Weighted() {
 		t.Errorf("%d parts are left", count)

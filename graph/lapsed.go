@@ -34,15 +34,6 @@ func (g *Graph) lapsedKey(src, dst string, kind event.Kind) lapsedKey {
 	return lapsedKey{src, dst, kind}
 }
 
-// lapse reports whether an edge has expired, and if so remembers it.
-func (g *Graph) lapse(tail Node, p part) bool {
-	if !g.expiry.expired(p.time, g.expiry.horizon()) {
-		return false
-	}
-	g.rememberLapsed(Lapsed{g.Name(tail), g.Name(p.head), p.weight, dated(p.time, g.expiry.first), g.kinds.list[p.kind]})
-	return true
-}
-
 func (g *Graph) rememberLapsed(e Lapsed) {
 	if !g.options.Sum || g.options.TTL <= 0 {
 		return
@@ -74,5 +65,5 @@ func (g *Graph) sweepLapsed() {
 	}
 }
 
-// Lapsed returns the expired edges that are still remembered. A Snapshot and they make up the state of the graph.
+// Lapsed returns the expired edges that are still remembered. A View and they make up the state of the graph.
 func (g *Graph) Lapsed() []Lapsed { return slices.Collect(maps.Values(g.lapsed.edges)) }

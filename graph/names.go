@@ -4,30 +4,41 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"strings"
+	"sync/atomic"
 
 	"example.com/treeline/internal/compute/hugepage"
 )
 
-// names numbers strings in order of arrival. Looking ids up is most of the cost of loading a graph, so
-// the table holds a short id in its slot: one cache miss, where a built-in map takes three.
+// names is the ids of some nodes. Looking ids up is most of the cost of loading a graph, so the table holds a short
+// id in its slot: one cache miss, where a built-in map takes three.
+//
+// A copy shares its memory with the namer, which only adds to it, and passes over the nodes that came later.
 type names struct {
-	list    []string // only ever appended to, so that snapshots can share it
-	slots   []slot
-	seed    maphash.Seed
-	mixer   uint64
-	fetched uint64 // only keeps the compiler from dropping the loads of prefetch
+	list  []string
+	slots []slot
+	seed  maphash.Seed
+	mixer uint64
 }
 
 type slot struct {
-	key  uint64 // 0 when free
+	key  atomic.Uint64 // 0 when free; set after node
 	node Node
 }
 
+// namer numbers strings in order of arrival.
+type namer struct {
+	names
+	text    *strings.Builder // holds the latest ids, which spares the collector an object for each
+	fetched uint64           // only keeps the compiler from dropping the loads of prefetch
+}
+
+const textBytes = 16 << 10
+
 const longestInline = 7
 
-func newNames() names {
+func newNamer() namer {
 	seed := maphash.MakeSeed()
-	return names{slots: make([]slot, 16), seed: seed, mixer: maphash.String(seed, "") | 1}
+	return namer{names: names{slots: make([]slot, 16), seed: seed, mixer: maphash.String(seed, "") | 1}, text: new(strings.Builder)}
 }
 
 // key is the name itself behind a marker bit if it fits, and otherwise its hash with the top bit set.
@@ -49,46 +60,68 @@ func (n *names) home(key uint64) uint64 {
 }
 
 // prefetch starts to load a name's slot. Nothing waits for the load, so many can be under way at once.
-func (n *names) prefetch(name string) {
-	n.fetched = n.slots[n.home(n.key(name))&uint64(len(n.slots)-1)].key
+func (n *namer) prefetch(name string) {
+	n.fetched = n.slots[n.home(n.key(name))&uint64(len(n.slots)-1)].key.Load()
 }
 
 // probe returns the slot that holds name, or the free one where it belongs.
-func (n *names) probe(key uint64, name string) *slot {
+func (n *names) probe(key uint64, name string) (_ *slot, found bool) {
 	mask := uint64(len(n.slots) - 1)
 	for i := n.home(key); ; i++ {
 		s := &n.slots[i&mask]
-		if s.key == 0 || s.key == key && (len(name) <= longestInline || n.list[s.node] == name) {
-			return s
+		switch held := s.key.Load(); {
+		case held == 0:
+			return s, false
+		case held != key || int(s.node) >= len(n.list):
+		case len(name) <= longestInline || n.list[s.node] == name:
+			return s, true
 		}
 	}
 }
 
 func (n *names) find(name string) (Node, bool) {
-	s := n.probe(n.key(name), name)
-	return s.node, s.key != 0
+	if s, found := n.probe(n.key(name), name); found {
+		return s.node, true
+	}
+	return 0, false
 }
 
 // skip uses up a number.
-func (n *names) skip() { n.list = append(n.list, "") }
+func (n *namer) skip() { n.list = append(n.list, "") }
 
-func (n *names) intern(name string) Node {
+func (n *namer) intern(name string) Node {
 	key := n.key(name)
-	s := n.probe(key, name)
-	if s.key != 0 {
+	s, found := n.probe(key, name)
+	if found {
 		return s.node
 	}
 	node := Node(len(n.list))
-	*s = slot{key, node}
-	n.list = append(n.list, strings.Clone(name))
+	s.node = node
+	s.key.Store(key)
+	n.list = append(n.list, n.keep(name))
 	if 8*len(n.list) > 5*len(n.slots) {
-		old := n.slots
-		n.slots = hugepage.Make[slot](2 * len(old))
-		for _, s := range old {
-			if s.key != 0 {
-				*n.probe(s.key, n.list[s.node]) = s
-			}
-		}
+		n.grow()
 	}
 	return node
+}
+
+func (n *namer) keep(name string) string {
+	if n.text.Len()+len(name) > n.text.Cap() {
+		n.text = new(strings.Builder)
+		n.text.Grow(max(textBytes, len(name)))
+	}
+	n.text.WriteString(name)
+	return n.text.String()[n.text.Len()-len(name):]
+}
+
+func (n *namer) grow() {
+	old := n.slots
+	n.slots = hugepage.Make[slot](2 * len(old))
+	for i := range old {
+		if key := old[i].key.Load(); key != 0 {
+			s, _ := n.probe(key, n.list[old[i].node])
+			s.node = old[i].node
+			s.key.Store(key)
+		}
+	}
 }

@@ -55,7 +55,7 @@ func (r *removals) covers(src, dst string, kind event.Kind, place int, time int6
 }
 
 func (g *Graph) deleteNode(id string, bound int64) {
-	if _, known := g.names.find(id); !known && len(g.lapsed.edges) == 0 {
+	if _, known := g.known.find(id); !known && len(g.lapsed.edges) == 0 {
 		return
 	}
 	wider := g.removals.note(&g.removals.byNode, strings.Clone(id), removal{len(g.staged.ends), bound})
@@ -63,10 +63,10 @@ func (g *Graph) deleteNode(id string, bound int64) {
 	if !wider || !hasEdges {
 		return
 	}
-	for direction, s := range g.sides {
-		for _, head := range s.lists[node].Heads {
+	for _, direction := range g.directions() {
+		for _, head := range g.Arcs(direction, node).Heads {
 			src, dst := holderFirst(g.Directed(), node, head)
-			if Direction(direction) == In {
+			if direction == In {
 				src, dst = head, node
 			}
 			g.staged.add(src, dst, 0, detail{deleteAll, bound})
@@ -76,16 +76,13 @@ func (g *Graph) deleteNode(id string, bound int64) {
 
 func (g *Graph) truncate(kind event.Kind, bound int64) {
 	wider := g.removals.note(&g.removals.byInput, kind.Input(), removal{len(g.staged.ends), bound})
-	covered := slices.IndexFunc(g.kinds.list, func(other event.Kind) bool { return other.Input() == kind.Input() })
+	covered := slices.IndexFunc(g.kindList, func(other event.Kind) bool { return other.Input() == kind.Input() })
 	if !wider || covered < 0 {
 		return
 	}
-	for src, list := range g.sides[Out].lists {
-		for _, dst := range list.Heads {
-			if g.Directed() || Node(src) > dst {
-				g.staged.add(Node(src), dst, kindID(covered), detail{deleteInput, bound})
-			}
-		}
+	for e := range g.Pairs() {
+		holder, other := holderFirst(g.Directed(), e.Src, e.Dst)
+		g.staged.add(holder, other, kindID(covered), detail{deleteInput, bound})
 	}
 }
 
@@ -108,10 +105,10 @@ func (g *Graph) putBack(wipe *event.Event) {
 		}
 	}
 	// The wipe has staged a change for each committed pair that it reaches.
-	node, known := g.names.find(wipe.Src)
+	node, known := g.known.find(wipe.Src)
 	for _, ends := range g.staged.ends {
 		if wipe.Op == event.Truncate || known && (ends[0] == node || ends[1] == node) {
-			visit(g.Name(ends[0]), g.Name(ends[1]))
+			visit(g.known.list[ends[0]], g.known.list[ends[1]])
 		}
 	}
 	for key := range g.lapsed.edges {
@@ -126,15 +123,15 @@ func (g *Graph) finishRemovals() {
 	if g.removals.count == 0 {
 		return
 	}
-	g.staged.spellOutDetails()
+	g.staged.weights = spelledOut(g.staged.weights, len(g.staged.ends), 1)
 	for i, ends := range g.staged.ends {
-		d := &g.staged.details[i]
+		d := g.staged.detail(uint32(i))
 		if d.weight <= 0 {
 			continue
 		}
-		kind := g.kinds.list[g.staged.kind(uint32(i))]
-		if g.removals.covers(g.Name(ends[0]), g.Name(ends[1]), kind, i, d.time) {
-			d.weight = inspection
+		kind := g.kindList[g.staged.kind(uint32(i))]
+		if g.removals.covers(g.known.list[ends[0]], g.known.list[ends[1]], kind, i, d.time) {
+			g.staged.weights[i] = inspection
 		}
 	}
 	maps.DeleteFunc(g.lapsed.edges, func(_ lapsedKey, e Lapsed) bool {

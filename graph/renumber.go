@@ -24,6 +24,6 @@ func RenumberNodes(nodes []Node, renumbered Renumbering) (kept []Node) {
 }
 
 // GrowTable returns a table by node with zeros added for the nodes that the graph has gained.
-func GrowTable[T any](table []T, g *Graph) []T {
+func GrowTable[T any](table []T, g interface{ Len() int }) []T {
 	return append(table, make([]T, max(0, g.Len()-len(table)))...)
 }

@@ -43,9 +43,9 @@ func (g *Graph) insert(src, dst string, kind event.Kind, weight float64, time in
 	if g.expiry.expired(time, g.expiry.horizon()) {
 		g.expiredOnArrival++
 	}
-	u := g.names.intern(src)
-	v := g.names.intern(dst)
-	id := g.kinds.intern(kind)
+	u := g.known.intern(src)
+	v := g.known.intern(dst)
+	id := g.internKind(kind)
 	if e, found := g.takeLapsed(src, dst, kind); found {
 		g.stageInsert(u, v, id, e.Weight, e.Time)
 	}
@@ -69,7 +69,7 @@ func (g *Graph) delete(src, dst string, kind event.Kind, scope float64, bound in
 	}
 	// The change names a kind that it covers. With none, there is nothing to delete.
 	covered := -1
-	for id, other := range g.kinds.list {
+	for id, other := range g.kindList {
 		if other == kind || scope == deleteInput && other.Input() == kind.Input() {
 			if e, found := g.takeLapsed(src, dst, other); found && e.Time > bound {
 				g.rememberLapsed(e)
@@ -77,8 +77,8 @@ func (g *Graph) delete(src, dst string, kind event.Kind, scope float64, bound in
 			covered = id
 		}
 	}
-	u, knowsSrc := g.names.find(src)
-	v, knowsDst := g.names.find(dst)
+	u, knowsSrc := g.known.find(src)
+	v, knowsDst := g.known.find(dst)
 	if knowsSrc && knowsDst && covered >= 0 {
 		u, v = holderFirst(g.Directed(), u, v)
 		g.staged.add(u, v, kindID(covered), detail{scope, bound})
@@ -95,7 +95,7 @@ func holderFirst(directed bool, src, dst Node) (holder, other Node) {
 }
 
 // Prefetch speeds up a change that names this id and follows soon. Call it for a few dozen changes at a time.
-func (g *Graph) Prefetch(id string) { g.names.prefetch(id) }
+func (g *Graph) Prefetch(id string) { g.known.prefetch(id) }
 
 // Staged returns the number of changes that wait for Commit.
 func (g *Graph) Staged() int { return len(g.staged.ends) + g.removals.count }

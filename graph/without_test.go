@@ -16,8 +16,8 @@ func TestWithoutEqualsDeleting(t *testing.T) {
 			g.Insert(fmt.Sprint(random.IntN(40)), fmt.Sprint(random.IntN(40)), float64(1+random.IntN(3)), int64(1+i))
 		}
 		g.Commit()
-		full := g.Snapshot()
-		before := slices.Collect(full.Edges())
+		full := g.View
+		before := slices.Collect(full.Pairs())
 		var hidden [][2]graph.Node
 		for _, e := range before {
 			if random.IntN(3) == 0 || e.Src == 5 {
@@ -26,8 +26,8 @@ func TestWithoutEqualsDeleting(t *testing.T) {
 			}
 		}
 		g.Commit()
-		rest := full.Without(hidden)
-		if !slices.Equal(slices.Collect(rest.Edges()), slices.Collect(g.Snapshot().Edges())) || !slices.Equal(slices.Collect(full.Edges()), before) {
+		rest := full.Without(hidden, 2)
+		if !slices.Equal(slices.Collect(rest.Pairs()), slices.Collect(g.View.Pairs())) || !slices.Equal(slices.Collect(full.Pairs()), before) {
 			t.Fatalf("directed %t: the edges differ", directed)
 		}
 		for node := range graph.Node(g.Len()) {

@@ -103,7 +103,7 @@ func (m *nrpMethod) start(w *window, then func()) {
 		m.alarm.Stop()
 	}
 	job := &nrpJob{step: w.step, edges: m.graph.Edges(), bothWays: w.bothWays, done: make(chan struct{})}
-	snapshot, options := m.graph.Snapshot(), m.options
+	snapshot, options := m.graph.View, m.options
 	options.BothWays = w.bothWays
 	for node := range graph.Node(m.graph.Len()) {
 		job.present = append(job.present, m.graph.Has(node))

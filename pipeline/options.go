@@ -90,6 +90,7 @@ func (o Options) SpaceSettings() space.Settings {
 
 // spread gives the parts what they share.
 func (o Options) spread() Options {
+	o.Graph.Workers = o.Workers
 	o.Tree.Dim, o.NRP.Dim = o.Dim, o.Dim
 	o.Tree.Workers, o.NRP.Workers, o.Lists.Workers = o.Workers, o.Workers, o.Workers
 	o.MaxTracked = cmp.Or(o.MaxTracked, math.MaxInt)

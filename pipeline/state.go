@@ -27,9 +27,9 @@ func (e *Engine) Snapshot() *State {
 	if e.graph.Staged() > 0 {
 		e.commit()
 	}
-	snapshot := e.graph.Snapshot()
+	snapshot := e.graph.View
 	state := &State{
-		Names: snapshot.Names, Edges: snapshot.EdgesByKind(), EdgeCount: snapshot.CountByKind(),
+		Names: snapshot.Names(), Edges: snapshot.EdgesByKind(), EdgeCount: snapshot.CountByKind(),
 		Lapsed: e.graph.Lapsed(), EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
 	}
 	state.Hidden = e.lists.Hidden()

@@ -107,13 +107,9 @@ type lookahead struct {
 
 func (l *lookahead) read(d *direction, run []graph.Node) []graph.Arcs {
 	arcs := l.arcs[:len(run)]
-	if d.against == nil {
-		lists := d.copied
-		if lists == nil {
-			lists = d.graph.Lists(d.way)
-		}
+	if d.copied != nil {
 		for i, u := range run {
-			arcs[i] = lists[u]
+			arcs[i] = d.copied[u]
 		}
 	} else {
 		for i, u := range run {

@@ -27,7 +27,7 @@ const (
 
 // fit returns a ranker for the graph. It has the default's weights if the graph teaches nothing.
 // The same graph gives the same ranker, for any number of workers. It calls pause between its small steps.
-func fit(full *graph.Snapshot, setting *scene, workers pool.Pool, pause func()) *Ranker {
+func fit(full *graph.View, setting *scene, workers pool.Pool, pause func()) *Ranker {
 	f := &fitter{full: full, setting: setting, workers: workers, pause: pause, proposers: make([]proposer, workers)}
 	f.random = rand.New(rand.NewPCG(1, 2))
 	times := setting.census.clock
@@ -52,15 +52,15 @@ func fit(full *graph.Snapshot, setting *scene, workers pool.Pool, pause func()) 
 
 // isSorted reports whether the edges came node by node, as from a sorted dump. Nearly every edge then has an end that
 // gains no later one, and the newest edges say nothing of what comes next.
-func isSorted(full *graph.Snapshot, times clock) bool {
+func isSorted(full *graph.View, times clock) bool {
 	const slack, share = 0.02, 0.98
 	newest := slices.Repeat([]int64{-1 << 63}, full.Len())
-	for e := range full.Edges() {
+	for e := range full.Pairs() {
 		newest[e.Src], newest[e.Dst] = max(newest[e.Src], e.Time), max(newest[e.Dst], e.Time)
 	}
 	var edges, last float64
 	stride, seen := 1+full.Len()/4096, 0
-	for e := range full.Edges() {
+	for e := range full.Pairs() {
 		seen++
 		if seen%stride != 0 {
 			continue
@@ -76,7 +76,7 @@ func isSorted(full *graph.Snapshot, times clock) bool {
 }
 
 type fitter struct {
-	full      *graph.Snapshot
+	full      *graph.View
 	setting   *scene
 	workers   pool.Pool
 	pause     func()
@@ -91,13 +91,13 @@ type fitter struct {
 func (f *fitter) holdOut(wanted int, worth float32, hide func(graph.Edge) bool) {
 	var hidden [][2]graph.Node
 	f.edges = 0
-	for e := range f.full.Edges() {
+	for e := range f.full.Pairs() {
 		f.edges++
 		if hide(e) {
 			hidden = append(hidden, [2]graph.Node{e.Src, e.Dst})
 		}
 	}
-	rest := f.full.Without(hidden)
+	rest := f.full.Without(hidden, f.workers)
 	var owners []graph.Node
 	for node := range graph.Node(rest.Len()) {
 		kept := len(rest.Arcs(graph.Out, node).Heads)

@@ -30,14 +30,14 @@ func TestASortedDumpDoesAsWellAsAShuffledOne(t *testing.T) {
 	log := shop(3000, false)
 	held, shuffled := log[2400:], log[:2400]
 	want := newRig(true, Options{Length: 10}).load(shuffled)
-	if isSorted(want.graph.Snapshot(), want.lists.scene.census.clock) {
+	if isSorted(want.graph.View, want.lists.scene.census.clock) {
 		t.Error("a stream is taken for a sorted dump")
 	}
 	for end := range 2 {
 		sorted := slices.Clone(shuffled)
 		slices.SortFunc(sorted, func(a, b [2]string) int { return strings.Compare(a[end], b[end]) })
 		got := newRig(end == 0, Options{Length: 10}).load(sorted)
-		if !isSorted(got.graph.Snapshot(), got.lists.scene.census.clock) || got.recall(held) < want.recall(held)-0.04 {
+		if !isSorted(got.graph.View, got.lists.scene.census.clock) || got.recall(held) < want.recall(held)-0.04 {
 			t.Errorf("sorted by column %d, recall is %.2f, and shuffled %.2f", end, got.recall(held), want.recall(held))
 		}
 	}

@@ -156,7 +156,7 @@ func (l *Lists) start(fits bool) {
 	job := &survey{done: make(chan struct{}), fits: fits}
 	job.awaited = !s.surveyed || s.exceeds(s.sinceCensus, 0.5) || fits && s.edges > 2*l.ranker.edges
 	s.job, s.renumbered, s.sinceCensus = job, false, 0
-	snapshot, setting, workers := l.graph.Snapshot(), *l.scene, l.pool
+	snapshot, setting, workers := l.graph.View, *l.scene, l.pool
 	if l.options.Background && !job.awaited {
 		workers = workers.Half()
 	}

@@ -27,17 +27,17 @@ type sparse struct {
 // lightest is the least scaled weight. It keeps degrees and their inverses within float32.
 const lightest = 1e-12
 
-func newAdjacency(g *graph.Snapshot, bothWays bool, workers pool.Pool) *adjacency {
+func newAdjacency(g *graph.View, bothWays bool, workers pool.Pool) *adjacency {
 	var largest, total, count float64
-	for e := range g.Edges() {
+	for e := range g.Pairs() {
 		largest = max(largest, e.Weight)
 	}
-	for e := range g.Edges() {
+	for e := range g.Pairs() {
 		total, count = total+e.Weight/largest, count+1
 	}
 	compress := func(directions ...graph.Direction) *sparse {
-		s := &sparse{starts: make([]int, 1, len(g.Names)+1), sums: make([]float64, len(g.Names))}
-		for node := range g.Names {
+		s := &sparse{starts: make([]int, 1, len(g.Names())+1), sums: make([]float64, len(g.Names()))}
+		for node := range g.Names() {
 			for _, direction := range directions {
 				arcs := g.Arcs(direction, graph.Node(node))
 				for i := range arcs.Heads {
@@ -50,9 +50,9 @@ func newAdjacency(g *graph.Snapshot, bothWays bool, workers pool.Pool) *adjacenc
 		}
 		return s
 	}
-	a := &adjacency{nodes: len(g.Names), pool: workers}
+	a := &adjacency{nodes: len(g.Names()), pool: workers}
 	switch {
-	case !g.Directed:
+	case !g.Directed():
 		a.out = compress(graph.Out)
 		a.in = a.out
 	case bothWays:

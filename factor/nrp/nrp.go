@@ -29,7 +29,7 @@ type Embedding struct {
 }
 
 // Embed computes the vectors.
-func Embed(g *graph.Snapshot, options Options) *Embedding {
+func Embed(g *graph.View, options Options) *Embedding {
 	workers := pool.New(options.Workers)
 	a := newAdjacency(g, options.BothWays, workers)
 	x, y := a.approxPPR(options.Dim, options.Alpha)

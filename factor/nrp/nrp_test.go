@@ -25,7 +25,7 @@ func clustered(seed uint64, nodes, edges int, directed bool) *adjacency {
 		g.Insert(fmt.Sprint(src), fmt.Sprint(dst), float64(1+rng.IntN(3)), 0)
 	}
 	g.Commit()
-	return newAdjacency(g.Snapshot(), false, 2)
+	return newAdjacency(g.View, false, 2)
 }
 
 func (a *adjacency) dense() *mat.Dense {

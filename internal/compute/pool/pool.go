@@ -20,6 +20,9 @@ func New(workers int) Pool {
 	return Pool(workers)
 }
 
+// Size is above every worker's number.
+func (p Pool) Size() int { return int(p) }
+
 // Half is the pool for work in the background, which leaves the other cores to windows and their writes.
 func (p Pool) Half() Pool { return max(1, p/2) }
 

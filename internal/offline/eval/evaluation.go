@@ -60,8 +60,8 @@ type evaluation struct {
 func newEvaluation(s *split, options *Options) *evaluation {
 	ev := &evaluation{split: s, options: options, pool: pool.New(options.Tree.Workers), engines: map[config.Method]*pipeline.Engine{}}
 	ev.matrix = sync.OnceValue(func() *oracle.Matrix {
-		snapshot := s.graph.Snapshot()
-		return ev.proximity(snapshot.Names, snapshot.Edges())
+		snapshot := s.graph.View
+		return ev.proximity(snapshot.Names(), snapshot.Pairs())
 	})
 	return ev
 }

@@ -1,0 +1,137 @@
+package graph
+
+import (
+	"iter"
+	"slices"
+
+	"example.com/treeline/event"
+	"example.com/treeline/internal/compute/pool"
+)
+
+// View is the graph as one commit left it. It never changes, so any goroutine may read it.
+type View struct {
+	sides    [2]side // the same twice, if the graph is undirected
+	names    names
+	present  Set // the nodes that have an edge
+	nodes    int
+	kinds    kinds
+	directed bool
+	// now is the clock, and first its first time, which dates the edges that came before it.
+	now, first int64
+}
+
+// Directed reports whether edges have a direction.
+func (v *View) Directed() bool { return v.directed }
+
+// Len is above every node's number. It includes nodes that have lost their last edge.
+func (v *View) Len() int { return len(v.names.list) }
+
+// Nodes returns the number of nodes that have an edge.
+func (v *View) Nodes() int { return v.nodes }
+
+// Edges returns the number of pairs that have an edge. An undirected edge counts once.
+func (v *View) Edges() int {
+	if v.directed {
+		return v.sides[Out].arcs
+	}
+	return v.sides[Out].arcs / 2
+}
+
+// Time returns the clock: the newest time of an edge's event, but never one that is yet to come.
+func (v *View) Time() int64 { return v.now }
+
+// Name returns a node's id.
+func (v *View) Name(node Node) string { return v.names.list[node] }
+
+// Names returns the ids by node number, nodes with no edge included. They are read-only.
+func (v *View) Names() []string { return slices.Clip(v.names.list) }
+
+// Find returns the number of the node with that id, if it has an edge.
+func (v *View) Find(name string) (Node, bool) {
+	node, known := v.names.find(name)
+	return node, known && v.Has(node)
+}
+
+// Has reports whether a node has an edge.
+func (v *View) Has(node Node) bool { return v.present.Has(node) }
+
+// Arcs returns a node's edges in one direction.
+func (v *View) Arcs(direction Direction, node Node) Arcs {
+	return v.sides[direction&1].page(node).arcs(node)
+}
+
+// Degree returns the number of edges at a node, in both directions.
+func (v *View) Degree(node Node) int {
+	degree := len(v.Arcs(Out, node).Heads)
+	if v.directed {
+		degree += len(v.Arcs(In, node).Heads)
+	}
+	return degree
+}
+
+// directions returns those that differ.
+func (v *View) directions() []Direction {
+	if v.directed {
+		return []Direction{Out, In}
+	}
+	return []Direction{Out}
+}
+
+// Edge is an edge between two numbered nodes.
+type Edge struct {
+	Src, Dst Node
+	Weight   float64
+	Time     int64 // of its last insert; 0 where times are not kept
+	Kind     event.Kind
+}
+
+// Pairs yields every pair that has an edge, sorted by Src and then Dst, with the sum of its kinds and the zero Kind.
+// An undirected edge comes once.
+func (v *View) Pairs() iter.Seq[Edge] {
+	return func(yield func(Edge) bool) {
+		for src := range Node(v.Len()) {
+			arcs := v.Arcs(Out, src)
+			for i, dst := range arcs.Heads {
+				if !v.directed && src > dst {
+					continue
+				}
+				if !yield(Edge{Src: src, Dst: dst, Weight: arcs.Weight(i), Time: dated(arcs.Time(i), v.first)}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// EdgesByKind is like Pairs, but yields a pair once for each of its kinds. It is what [Restore] takes.
+func (v *View) EdgesByKind() iter.Seq[Edge] {
+	return func(yield func(Edge) bool) {
+		for e := range v.Pairs() {
+			holder, other := holderFirst(v.directed, e.Src, e.Dst)
+			_, parts, _ := cutParts(v.kinds.of(holder), other)
+			if len(parts) == 0 {
+				e.Kind = v.kinds.list[0]
+				if !yield(e) {
+					return
+				}
+			}
+			for _, p := range parts {
+				if !yield(Edge{e.Src, e.Dst, p.weight, dated(p.time, v.first), v.kinds.list[p.kind]}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// CountByKind returns the number of edges that EdgesByKind yields.
+func (v *View) CountByKind() int { return v.Edges() + v.kinds.extra }
+
+// Without returns a view that lacks some edges, for reading its arcs. Each must be given once, in either direction
+// if it has none.
+func (v *View) Without(edges [][2]Node, workers pool.Pool) *View {
+	removed := batch{ends: edges, weights: make([]float64, len(edges))}
+	next := *v
+	next.apply(&removed, workers, nil, 0)
+	return &next
+}
