@@ -33,7 +33,7 @@ func DecodeControl(events []event.Event, value []byte) ([]event.Event, error) {
 	if len(value) == 0 {
 		return events, nil
 	}
-	text, err := parseObject(value)
+	text, err := parseObject(string(value))
 	if err != nil {
 		return events, err
 	}

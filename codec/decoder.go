@@ -74,18 +74,25 @@ func (d *Decoder) TakeCounts() Counts {
 }
 
 // Decode appends the record's events to events: mostly one, but a change to a row or a late event may give none or
-// several. It keeps no reference to the record's bytes.
+// several. It does not read the record's bytes again.
 //
 // An error that is not temporary is the cause for the record's dead letter. Events come with it only for a table:
 // a row that has become unreadable loses its edge, and the good rows of a batch count.
 func (d *Decoder) Decode(events []event.Event, record Record) ([]event.Event, error) {
+	return d.DecodeParsed(events, &Parsed{Record: record})
+}
+
+// DecodeParsed is Decode for a record that a [Parser] may have read. The events' ids may be parts of its bytes.
+func (d *Decoder) DecodeParsed(events []event.Event, p *Parsed) ([]event.Event, error) {
+	record := p.Record
 	if err := d.valueFromRegistry(&record); err != nil {
 		return events, err
 	}
-	d.begin(record)
-	events, err := d.decodeValue(events)
-	d.record = Record{}
-	return events, err
+	d.begin(&record)
+	if p.isEdge {
+		return d.sequenceHashed(events, p.edge, p.ends, p.edge.Time), nil
+	}
+	return d.decodeValue(events, p.text)
 }
 
 // valueFromRegistry replaces a value that is in a schema registry's format with its JSON.
@@ -115,23 +122,27 @@ func (d *Decoder) keyFromRegistry() (err error) {
 	return nil
 }
 
-func (d *Decoder) begin(record Record) {
+func (d *Decoder) begin(record *Record) {
 	if d.topic == nil || d.topic.name != record.Topic {
 		d.topic = d.topicNamed(record.Topic)
 	}
-	d.record, d.changed, d.isRow = record, 0, false
+	d.record, d.changed, d.isRow = *record, 0, false
 	d.in = d.topic.input
 	d.partition = d.topic.partition(record.Partition)
 	d.stamp = d.clock.read(record.Time, d.partition.Stamp)
 	d.partition.Stamp = d.stamp.time
 }
 
-// decodeValue tells the formats apart by their shape.
-func (d *Decoder) decodeValue(events []event.Event) ([]event.Event, error) {
-	if len(d.record.Value) == 0 || string(d.record.Value) == "null" {
+func (r *Record) isTombstone() bool { return len(r.Value) == 0 || string(r.Value) == "null" }
+
+// decodeValue tells the formats apart by their shape. It takes the value's text if that has been checked.
+func (d *Decoder) decodeValue(events []event.Event, text raw) (_ []event.Event, err error) {
+	if d.record.isTombstone() {
 		return d.decodeTombstone(events)
 	}
-	text, err := parseObject(d.record.Value)
+	if text == "" {
+		text, err = parseObject(string(d.record.Value))
+	}
 	if err != nil {
 		return events, err
 	}
@@ -156,10 +167,8 @@ func (d *Decoder) decodeValue(events []event.Event) ([]event.Event, error) {
 		return decodeChange(d, events)
 	case d.isFlatRow():
 		return d.decodeFlatRow(events)
-	case wrapped:
-		return d.decodeEvent(events, &d.in.columns, d.stamp.time)
 	}
-	return d.decodeEvent(events, &d.in.plain, d.stamp.time)
+	return d.decodeEvent(events, d.in.fields(wrapped), d.stamp.time)
 }
 
 // changeFormat returns what reads d.value if its shape shows it to be a database's change, and otherwise nil.

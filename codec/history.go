@@ -75,6 +75,7 @@ type history struct {
 	History
 	clock         *clock
 	buckets       []bucket // a power of two, and no fewer than the entries
+	fetched       bucket   // only keeps the compiler from dropping the loads of Prefetch
 	forgotRemoval int64    // the newest time of a removal that has left
 }
 

@@ -24,7 +24,7 @@ func (d *Decoder) readKey() string {
 	if len(key) == 0 || len(key) > MaxRecordBytes || string(key) == "null" {
 		return ""
 	}
-	text, err := parseObject(key)
+	text, err := parseObject(string(key))
 	if err != nil || key[0] == '"' {
 		return d.topic.name + "/" + strconv.Quote(string(key))
 	}

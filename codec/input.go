@@ -64,3 +64,11 @@ func (in *input) idIsAnEnd() bool {
 func (in *input) canMirror() bool {
 	return strings.HasPrefix(in.SrcPrefix, in.DstPrefix) || strings.HasPrefix(in.DstPrefix, in.SrcPrefix)
 }
+
+// fields returns those of a plain event, which may have been in Kafka Connect's wrapper.
+func (in *input) fields(wrapped bool) *fields {
+	if wrapped {
+		return &in.columns
+	}
+	return &in.plain
+}

@@ -164,17 +164,16 @@ func (r raw) member(name string) raw {
 
 const jsonSpace = " \t\r\n"
 
-// parseObject checks that data is one JSON object within the limits, or a string that holds one, and returns a copy.
-func parseObject(data []byte) (raw, error) {
+// parseObject checks that a text is one JSON object within the limits, or a string that holds one, and returns the object.
+func parseObject(text string) (raw, error) {
 	switch {
-	case len(data) > MaxRecordBytes:
-		return "", fmt.Errorf("the record has %d bytes, and the limit is %d", len(data), MaxRecordBytes)
-	case hasSchemaID(data):
+	case len(text) > MaxRecordBytes:
+		return "", fmt.Errorf("the record has %d bytes, and the limit is %d", len(text), MaxRecordBytes)
+	case hasSchemaID(text):
 		return "", errNoRegistry
-	case !utf8.Valid(data):
+	case !utf8.ValidString(text):
 		return "", errors.New("the record is not valid UTF-8")
 	}
-	text := string(data)
 	if !raw(text).isObject() {
 		text = strings.Trim(strings.TrimPrefix(text, "\uFEFF"), jsonSpace)
 	}

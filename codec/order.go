@@ -45,13 +45,17 @@ func hashEnds(e *event.Event) [2]uint64 { return [2]uint64{event.HashID(e.Src), 
 // sequence appends what makes the graph as it would be had the edge's events come in order. The event counts as of
 // the time given, which for a table's row is not its own.
 func (d *Decoder) sequence(events []event.Event, e event.Event, time int64) []event.Event {
+	return d.sequenceHashed(events, e, hashEnds(&e), time)
+}
+
+func (d *Decoder) sequenceHashed(events []event.Event, e event.Event, ends [2]uint64, time int64) []event.Event {
 	e.Time = d.stamp.limit(e.Time)
 	if !d.isOrdered() || e.Time == 0 {
 		return append(events, e)
 	}
 	d.observe(e.Time)
 	h, at := d.history, position{time, d.stamp.time}
-	own := entry{ends: hashEnds(&e), at: at, latest: at, changed: d.changed, weight: e.Weight, origin: d.origin(e.Time), op: e.Op, leads: true}
+	own := entry{ends: ends, at: at, latest: at, changed: d.changed, weight: e.Weight, origin: d.origin(e.Time), op: e.Op, leads: true}
 	if e.Op == event.Insert && d.isErased(e.Time, own.ends) {
 		e, own.op = event.Event{Time: e.Time, Kind: e.Kind, Op: event.Void}, event.Void
 	}

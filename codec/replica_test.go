@@ -18,6 +18,7 @@ type replica struct {
 	cfg     *config.Config
 	decoder *Decoder
 	graph   *graph.Graph
+	reads   int
 	now     int64 // the timestamp of the records that try and feed make
 }
 
@@ -35,7 +36,11 @@ func (m *replica) graphOptions() graph.Options {
 }
 
 func (m *replica) read(record Record) error {
-	events, err := m.decoder.Decode(nil, record)
+	parsed := Parsed{Record: record}
+	if m.reads++; m.reads%2 == 0 { // either way must do
+		m.decoder.NewParser().Parse(&parsed)
+	}
+	events, err := m.decoder.DecodeParsed(nil, &parsed)
 	for i := range events {
 		m.graph.Apply(&events[i])
 	}

@@ -18,7 +18,7 @@ var errNoRegistry = errors.New("the record has the framing of a schema registry 
 	config.Prefix + "SCHEMA_REGISTRY_URL is not set")
 
 // hasSchemaID reports whether data starts as a schema registry's serializers write it.
-func hasSchemaID(data []byte) bool { return len(data) >= 5 && data[0] == 0 }
+func hasSchemaID[T string | []byte](data T) bool { return len(data) >= 5 && data[0] == 0 }
 
 // TemporaryError says that nothing is known to be wrong with a record, but that it cannot be decoded now.
 // The decoder is as it was before the call.

@@ -6,7 +6,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
+
+	"example.com/treeline/event"
 )
 
 type pair [2]string
@@ -150,6 +153,43 @@ func TestRandomChangesMatchAModel(t *testing.T) {
 				t.Fatalf("seed %d: %d nodes and %d edges, want %d and %d with the same weights and times", seed, g.Nodes(), g.Edges(), len(present), len(m.edges))
 			}
 		}
+	}
+}
+
+// The graph is large enough for many chunks, and for commits of several tasks.
+func TestAViewStandsWhileOthersAreCommitted(t *testing.T) {
+	var last []Edge
+	for _, workers := range []int{1, 5} {
+		rng, g := rand.New(rand.NewPCG(1, 2)), New(Options{Directed: true, KeepTimes: true, TTL: 30000, Workers: workers})
+		var readers sync.WaitGroup
+		for round := range 6 {
+			for i := range 10000 {
+				g.Apply(&event.Event{
+					Src: fmt.Sprint("a long id ", rng.IntN(1000*(round+1))), Dst: fmt.Sprint(rng.IntN(1 + rng.IntN(900))), Weight: float64(1 + i%700/699),
+					Time: int64(1 + 10000*round + i), Kind: event.NewKind("", []string{"", "like"}[i%50/49]),
+				})
+			}
+			commitAndCheckDelta(t, g)
+			view, edges := g.View, slices.Collect(g.EdgesByKind())
+			readers.Go(func() {
+				_, early := view.Find(fmt.Sprint("a long id ", 1000*(round+1)))
+				for _, e := range edges {
+					if node, found := view.Find(view.Name(e.Src)); early || !found || node != e.Src {
+						t.Errorf("a view does not find its own nodes, or finds a later one")
+						return
+					}
+				}
+				if !slices.Equal(slices.Collect(view.EdgesByKind()), edges) {
+					t.Errorf("a view changed")
+				}
+			})
+		}
+		readers.Wait()
+		edges := slices.Collect(g.EdgesByKind())
+		if last != nil && !slices.Equal(edges, last) {
+			t.Error("the graph depends on the number of workers")
+		}
+		last = edges
 	}
 }
 

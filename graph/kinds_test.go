@@ -17,8 +17,8 @@ func TestOnlyPairsWithAnotherKindHaveParts(t *testing.T) {
 	g := New(Options{Directed: true, KeepTimes: true})
 	stored := func() (count int) {
 		g.Commit()
-		for _, parts := range g.kinds.parts {
-			count += len(parts)
+		for node := range Node(g.Len()) {
+			count += len(g.kinds.of(node))
 		}
 		return count
 	}

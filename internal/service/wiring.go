@@ -8,6 +8,7 @@ import (
 
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/mailbox"
@@ -134,7 +135,7 @@ func (s *Service) intakeOptions(p *parts, noGap chan<- struct{}) intake.Options 
 	closeOnce := sync.OnceFunc(func() { close(noGap) })
 	return intake.Options{
 		Kafka: s.kafka, From: p.position(), ControlTopic: s.cfg.ControlTopic, DeleteRetention: p.deleteRetention,
-		Decoder: p.decoder, Log: s.log,
+		Decoder: p.decoder, Workers: pool.New(s.cfg.Workers).Size(), Log: s.log,
 		Hooks: intake.Hooks{
 			OnBatch: func(batch *intake.Batch) {
 				s.monitor.readBatch(batch)

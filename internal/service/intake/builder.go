@@ -17,7 +17,7 @@ import (
 
 var errOversize = fmt.Errorf("the record is larger than %d MiB", consumer.MaxRecordBytes>>20)
 
-// builder decodes records into the next batch.
+// builder decodes parsed records, one batch after the other.
 type builder struct {
 	decoder      *codec.Decoder
 	controlTopic string
@@ -31,13 +31,37 @@ type builder struct {
 func newBuilder(options Options) *builder {
 	return &builder{
 		decoder: options.Decoder, controlTopic: options.ControlTopic, log: options.Log, onError: options.OnDecodeError,
-		batch: new(Batch),
 	}
 }
 
-func (b *builder) isEmpty() bool { return b.batch.Records == 0 }
+// build returns the poll's batch, whole, and gives the poll's memory back.
+func (b *builder) build(ctx context.Context, p *poll) *Batch {
+	const prefetched = 32
+	batch := p.batch
+	b.batch, batch.Events = batch, make([]event.Event, 0, len(p.records))
+	if p.partitionsKnown {
+		b.setPartitions(batch.Offsets)
+	}
+	for from := 0; from < len(p.records) && ctx.Err() == nil; from += prefetched {
+		inputs := p.inputs[from:min(from+prefetched, len(p.inputs))]
+		for i := range inputs {
+			b.decoder.Prefetch(&inputs[i])
+		}
+		for i := range inputs {
+			b.add(ctx, &p.records[from+i], &inputs[i])
+		}
+	}
+	batch.Decoder = b.decoder.Snapshot()
+	batch.Counts = b.decoder.TakeCounts()
+	batch.MostlyRejected = b.recent.nearlyAll()
+	clear(p.records)
+	clear(p.inputs)
+	*p = poll{records: p.records[:0], inputs: p.inputs[:0]}
+	spentPolls.Put(p)
+	return batch
+}
 
-func (b *builder) add(ctx context.Context, record *consumer.Record) {
+func (b *builder) add(ctx context.Context, record *consumer.Record, input *codec.Parsed) {
 	batch := b.batch
 	batch.Records++
 	if batch.Records == 1 && record.Time > 0 {
@@ -48,11 +72,11 @@ func (b *builder) add(ctx context.Context, record *consumer.Record) {
 	case record.Oversize:
 		err = errOversize
 	case record.Topic == b.controlTopic:
-		batch.Events, err = b.decoder.DecodeCommand(batch.Events, codec.Record{Value: record.Value, Time: record.Time})
+		batch.Events, err = b.decoder.DecodeCommand(batch.Events, input.Record)
 		batch.HasCommands = true
 	default:
 		first := len(batch.Events)
-		err = b.decode(ctx, record)
+		err = b.decode(ctx, input)
 		batch.DeletesNodes = batch.DeletesNodes || slices.ContainsFunc(batch.Events[first:], deletesNode)
 		b.recent.add(err != nil)
 	}
@@ -67,10 +91,9 @@ func (b *builder) add(ctx context.Context, record *consumer.Record) {
 }
 
 // decode waits out a fault that is not the record's. If ctx ends first, the batch is never handed over.
-func (b *builder) decode(ctx context.Context, record *consumer.Record) (err error) {
-	input := codec.Record{Topic: record.Topic, Partition: record.Partition, Key: record.Key, Value: record.Value, Time: record.Time}
+func (b *builder) decode(ctx context.Context, input *codec.Parsed) (err error) {
 	for failures := 0; ; failures++ {
-		b.batch.Events, err = b.decoder.Decode(b.batch.Events, input)
+		b.batch.Events, err = b.decoder.DecodeParsed(b.batch.Events, input)
 		if !codec.IsTemporary(err) {
 			if failures > 0 {
 				b.onError(nil)
@@ -92,16 +115,6 @@ func (b *builder) setPartitions(offsets consumer.Offsets) {
 			b.decoder.SetPartitions(topic, len(partitions))
 		}
 	}
-}
-
-// take returns the batch, which lacks its place in the topics, and starts the next.
-func (b *builder) take() *Batch {
-	batch := b.batch
-	batch.Decoder = b.decoder.Snapshot()
-	batch.Counts = b.decoder.TakeCounts()
-	batch.MostlyRejected = b.recent.nearlyAll()
-	b.batch = &Batch{Events: make([]event.Event, 0, len(batch.Events))}
-	return batch
 }
 
 // rejections remembers, in a ring, which of the recent records were rejected.

@@ -1,10 +1,12 @@
-// Package intake reads the topics and decodes their records into batches, ahead of the engine.
+// Package intake reads the topics and decodes their records into batches, ahead of the engine. One goroutine merges
+// the partitions, several parse, and one puts the events in order.
 package intake
 
 import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	"example.com/treeline/codec"
@@ -40,7 +42,7 @@ type Batch struct {
 	Counts         codec.Counts // of this batch alone
 }
 
-// Hooks are called on the goroutine of [Run].
+// Hooks are called on the goroutines of [Run], each always on the same one.
 type Hooks struct {
 	OnBatch       func(*Batch)      // before the batch is handed over
 	OnUncommitted func(count int64) // how many offsets wait behind open transactions, when that changes
@@ -56,6 +58,7 @@ type Options struct {
 	// DeleteRetention has the delete.retention.ms of each input topic that is compacted.
 	DeleteRetention map[string]time.Duration
 	Decoder         *codec.Decoder
+	Workers         int // how many batches are parsed at a time
 	Log             *slog.Logger
 	Hooks
 }
@@ -64,18 +67,40 @@ type Options struct {
 // empty, comes once every partition has been seen to have no gap.
 func Run(ctx context.Context, options Options, batches chan<- *Batch) error {
 	defer close(batches)
-	r := newReader(options)
-	for {
-		batch, err := r.poll(ctx)
-		if ctx.Err() != nil {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if batch != nil {
+	polls := make(chan *poll, options.Workers)
+	failure := make(chan error, 1)
+	go func() { failure <- newReader(options).run(ctx, polls) }()
+	b := newBuilder(options)
+	for p := range polls {
+		<-p.parsed
+		if batch := b.build(ctx, p); ctx.Err() == nil {
 			options.OnBatch(batch)
 			batches <- batch
+		}
+	}
+	return <-failure
+}
+
+// poll is the records of one batch.
+type poll struct {
+	batch   *Batch // has its place in the topics, and nothing else yet
+	records []consumer.Record
+	inputs  []codec.Parsed
+	parsed  chan struct{}
+	// partitionsKnown says that the batch's offsets name every partition.
+	partitionsKnown bool
+}
+
+// spentPolls lends out the memory of those whose batch is built.
+var spentPolls = sync.Pool{New: func() any { return new(poll) }}
+
+func (p *poll) parse(parser *codec.Parser, controlTopic string) {
+	defer close(p.parsed)
+	for i := range p.records {
+		r := &p.records[i]
+		p.inputs = append(p.inputs, codec.Parsed{Record: codec.Record{Topic: r.Topic, Partition: r.Partition, Key: r.Key, Value: r.Value, Time: r.Time}})
+		if r.Topic != controlTopic {
+			parser.Parse(&p.inputs[i])
 		}
 	}
 }
@@ -83,10 +108,11 @@ func Run(ctx context.Context, options Options, batches chan<- *Batch) error {
 type reader struct {
 	options    Options
 	stream     *consumer.Stream
-	builder    *builder
+	slab       consumer.Slab
 	tombstones *tombstoneWatch
 
-	last        *Batch
+	last        *Position
+	lastLag     int64
 	lastError   error
 	uncommitted int64
 }
@@ -101,16 +127,33 @@ func newReader(options Options) *reader {
 	return &reader{
 		options:    options,
 		stream:     consumer.NewStream(options.Kafka, sources),
-		builder:    newBuilder(options),
 		tombstones: newTombstoneWatch(options.DeleteRetention, options.From),
 	}
 }
 
+// run sends polls, whose parsing it has begun, until ctx ends.
+func (r *reader) run(ctx context.Context, polls chan<- *poll) error {
+	defer close(polls)
+	for {
+		p, err := r.poll(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil:
+			return err
+		case p != nil:
+			go p.parse(r.options.Decoder.NewParser(), r.options.ControlTopic)
+			polls <- p
+		}
+	}
+}
+
 // poll returns nil if there is nothing new to tell.
-func (r *reader) poll(ctx context.Context) (*Batch, error) {
+func (r *reader) poll(ctx context.Context) (*poll, error) {
+	p := spentPolls.Get().(*poll)
 	err := r.stream.Poll(ctx, batchRecords, func(record *consumer.Record) {
 		r.tombstones.count(record)
-		r.builder.add(ctx, record)
+		p.records = append(p.records, r.slab.Clone(record))
 	})
 	if err != nil {
 		return nil, err
@@ -118,27 +161,23 @@ func (r *reader) poll(ctx context.Context) (*Batch, error) {
 	r.reportCondition(ctx)
 	offsets := r.stream.Offsets()
 	lag, lagKnown := r.stream.Lag()
-	if lagKnown {
-		r.builder.setPartitions(offsets)
-	}
 	if err := r.tombstones.check(offsets); err != nil {
 		return nil, err
 	}
 	if lagKnown && r.lastError == nil {
 		r.tombstones.advance(offsets, lag)
 	}
-	if r.builder.isEmpty() && (!lagKnown || !r.hasMoved(offsets, lag)) {
+	if len(p.records) == 0 && (!lagKnown || !r.hasMoved(offsets, lag)) {
+		spentPolls.Put(p)
 		return nil, nil
 	}
-	batch := r.builder.take()
-	batch.Offsets, batch.TopicIDs, batch.Lag = offsets, r.stream.TopicIDs(), lag
-	batch.CurrentAt = r.tombstones.currentAt
-	r.last = batch
-	return batch, nil
+	r.last, r.lastLag = &Position{Offsets: offsets, TopicIDs: r.stream.TopicIDs(), CurrentAt: r.tombstones.currentAt}, lag
+	p.batch, p.parsed, p.partitionsKnown = &Batch{Position: *r.last, Lag: lag}, make(chan struct{}), lagKnown
+	return p, nil
 }
 
 func (r *reader) hasMoved(offsets consumer.Offsets, lag int64) bool {
-	if r.last == nil || r.last.Lag != lag || !r.last.Offsets.Equal(offsets) {
+	if r.last == nil || r.lastLag != lag || !r.last.Offsets.Equal(offsets) {
 		return true
 	}
 	return len(r.options.DeleteRetention) > 0 && !r.last.CurrentAt.Equal(r.tombstones.currentAt)
