@@ -233,7 +233,10 @@ func TestATruncateTakesItsPlaceAmongOtherPartitions(t *testing.T) {
 		before, after := onTopic("edges", 1, 0, keys[0], "c", ab), onTopic("edges", 1, 2, keys[1], "c", ac)
 		for place := range 3 {
 			m := newReplica(t)
-			m.mustRead(slices.Insert([]Record{before, after}, place, onTopic("edges", 0, 1, "", "t", "null"))...)
+			for _, record := range slices.Insert([]Record{before, after}, place, onTopic("edges", 0, 1, "", "t", "null")) {
+				m.mustRead(record)
+				m.graph.Commit()
+			}
 			m.expectPairs("a>c")
 			if m.graph.Nodes() != 2 || m.graph.Edges() != 1 {
 				t.Errorf("%d nodes have %d out-arcs", m.graph.Nodes(), m.graph.Edges())

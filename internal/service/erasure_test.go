@@ -270,16 +270,17 @@ func TestOnlyAnEdgesEventMovesTheClock(t *testing.T) {
 }
 
 func TestAnOldUnkeyedDeleteSparesANewerEdge(t *testing.T) {
-	d, _ := withPath(t, nil)
+	d := newDeployment(t)
+	d.start(nil).await(service.Leader)
 	now := time.Now()
 	d.deliverEdge(0, now.Add(-3*time.Hour), "a", "b")
 	d.deliverEdge(1, now, "c", "d")
 	for range 2 { // a producer may repeat itself
 		d.deliver(1, now, `{"op":"delete","src":"a","dst":"b","ts":%d}`, now.AddDate(0, 0, -30).Unix())
-		d.expectEdges(42)
+		d.expectEdges(2)
 	}
 	d.deliver(1, now, `{"op":"delete","src":"a","dst":"b"}`)
-	d.expectEdges(41)
+	d.expectEdges(1)
 }
 
 // It is not parallel, so that the heap is its own.
