@@ -10,6 +10,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"time"
 
@@ -41,13 +42,31 @@ type Registry struct {
 	client      *client
 	zeroIsUnset []string
 
-	schemas     map[int32]*entry
+	schemas     map[address]*entry
 	cachedBytes int
 	out         writer
 }
 
 // format appends the JSON of a record, given without its five bytes of framing, and returns its schema's name.
 type format func(out *writer, data []byte) (name string, err error)
+
+// address finds a schema. Each context of a registry has ids of its own, so an id means something only with a subject.
+type address struct {
+	topic string
+	isKey bool
+	id    int32
+}
+
+// subject is as the serializers name it by default. Where they name it otherwise, a registry goes by the id alone.
+func (a address) subject() string {
+	switch {
+	case a.topic == "":
+		return ""
+	case a.isKey:
+		return a.topic + "-key"
+	}
+	return a.topic + "-value"
+}
 
 // entry is a schema, or the reason that there is none.
 type entry struct {
@@ -64,46 +83,78 @@ func New(ctx context.Context, options Options) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Registry{client: c, zeroIsUnset: options.ZeroIsUnset, schemas: map[int32]*entry{}}, nil
+	return &Registry{client: c, zeroIsUnset: options.ZeroIsUnset, schemas: map[address]*entry{}}, nil
 }
 
 // Ping reports whether the registry answers, and accepts the credentials.
 func (r *Registry) Ping() error { return r.client.ping() }
 
-// AppendJSON implements [codec.Schemas]. A schema is fetched once, so its records need no registry after that.
+// AppendJSON is AppendValue for a record of no known topic.
 func (r *Registry) AppendJSON(dst, data []byte) (json []byte, name string, err error) {
+	return r.AppendValue(dst, "", data)
+}
+
+// AppendValue appends a record's value as JSON. A schema is fetched once, so its records need no registry after that.
+func (r *Registry) AppendValue(dst []byte, topic string, data []byte) (json []byte, name string, err error) {
+	return r.appendJSON(dst, address{topic: topic}, data)
+}
+
+// AppendKey is AppendValue for a key. An error that is not temporary means that the key is in some other format.
+func (r *Registry) AppendKey(dst []byte, topic string, data []byte) (json []byte, err error) {
+	json, _, err = r.appendJSON(dst, address{topic: topic, isKey: true}, data)
+	return json, err
+}
+
+func (r *Registry) appendJSON(dst []byte, at address, data []byte) (json []byte, name string, err error) {
 	if len(data) < 5 || data[0] != 0 {
 		return dst, "", errNoFraming
 	}
-	id := int32(binary.BigEndian.Uint32(data[1:]))
-	format, err := r.formatOf(id)
+	at.id = int32(binary.BigEndian.Uint32(data[1:]))
+	const longBytes, uuidBytes = 8, 16
+	format, err := r.formatOf(at, at.isKey && (len(data) == longBytes || len(data) == uuidBytes))
 	if err == nil {
 		r.out.reset(dst)
 		name, err = format(&r.out, data[5:])
 	}
 	if err != nil {
-		return dst, "", fmt.Errorf("schema %d: %w", id, err)
+		return dst, "", fmt.Errorf("schema %d: %w", at.id, err)
 	}
 	return r.out.json, name, nil
 }
 
-func (r *Registry) formatOf(id int32) (format, error) {
-	known := r.schemas[id]
-	if known != nil && (known.misses == 0 || time.Now().Before(known.retryAt)) {
+// formatOf takes mayBeNumber for a key that has the size of a number in binary, and so may only seem to have an id.
+func (r *Registry) formatOf(at address, mayBeNumber bool) (format, error) {
+	if at.id <= 0 { // the start of a small number in binary
+		return nil, errNotFound
+	}
+	known := r.schemas[at]
+	if known != nil && known.misses == 0 {
 		return known.format, known.err
 	}
-	schema, err := r.client.fetch(id)
-	if codec.IsTemporary(err) {
-		return nil, err
+	missAt := at
+	if mayBeNumber { // each may seem to have another id, so their misses count together
+		missAt.id = 0
+		known = r.schemas[missAt]
+	}
+	if known != nil && time.Now().Before(known.retryAt) {
+		return nil, known.err
+	}
+	schema, err := r.client.fetch(at.subject(), at.id)
+	if mayBeNumber && errors.Is(err, errForbidden) {
+		err = errNotFound
+	} else if !at.isKey {
+		err = r.client.unknownOrDenied(at.subject(), at.id, err)
 	}
 	e := &entry{err: err}
 	switch {
+	case codec.IsTemporary(err):
+		return nil, err
 	case err == nil:
 		e.format, e.err = compile(schema, r.zeroIsUnset)
 	case isNotFound(err):
 		// The id may be registered later, so ask again; but not for each record of a flood.
 		const eagerMisses = 10
-		e.misses = 1
+		at, e.misses = missAt, 1
 		if known != nil {
 			e.misses += known.misses
 		}
@@ -111,17 +162,17 @@ func (r *Registry) formatOf(id int32) (format, error) {
 			e.retryAt = time.Now().Add(time.Second)
 		}
 	}
-	r.remember(id, e, schema.bytes)
+	r.remember(at, e, schema.bytes)
 	return e.format, e.err
 }
 
-func (r *Registry) remember(id int32, e *entry, size int) {
+func (r *Registry) remember(at address, e *entry, size int) {
 	const maxEntries, maxBytes = 10_000, 64 << 20
 	if len(r.schemas) >= maxEntries || r.cachedBytes > maxBytes {
 		clear(r.schemas)
 		r.cachedBytes = 0
 	}
-	r.schemas[id] = e
+	r.schemas[at] = e
 	r.cachedBytes += size
 }
 

@@ -123,3 +123,9 @@ func TestABucketThatCannotEraseIsNamed(t *testing.T) {
 	server.Answer("GetBucketObjectLockConfiguration", "OK")
 	expect(t, d, own, true, "FAIL  erasure", "Object Lock")
 }
+
+func TestARegistryThatHidesItsSchemasFails(t *testing.T) {
+	t.Parallel()
+	own := settings{"SCHEMA_REGISTRY_URL": testbed.NewRegistry(t).URL, "SCHEMA_REGISTRY_USERNAME": "ann", "SCHEMA_REGISTRY_PASSWORD": "word"}
+	expect(t, deploy(t), own, true, "FAIL  schema registry", "no subject")
+}

@@ -41,6 +41,18 @@ func (r *SchemaRegistry) AppendJSON(dst, data []byte) (json []byte, name string,
 	return json, name, registryError(err)
 }
 
+// AppendValue is [registry.Registry.AppendValue].
+func (r *SchemaRegistry) AppendValue(dst []byte, topic string, data []byte) (json []byte, name string, err error) {
+	json, name, err = r.client.AppendValue(dst, topic, data)
+	return json, name, registryError(err)
+}
+
+// AppendKey is [registry.Registry.AppendKey].
+func (r *SchemaRegistry) AppendKey(dst []byte, topic string, data []byte) (json []byte, err error) {
+	json, err = r.client.AppendKey(dst, topic, data)
+	return json, registryError(err)
+}
+
 // Ping reports whether the registry answers, and accepts the credentials.
 func (r *SchemaRegistry) Ping() error { return registryError(r.client.Ping()) }
 
