@@ -1,15 +1,21 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
 
 	"github.com/aws/aws-msk-iam-sasl-signer-go/signer"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 
 	"example.com/treeline/config"
 )
+
+// roleSession names an assumed role's sessions, unless the user does. The name is part of Kafka's principal, which may not
+// change when a connection signs in again, and the SDK would make up a new one at each renewal.
+const roleSession = "treeline"
 
 // mskHost finds the region in a name such as b-1.orders.abc123.c2.kafka.eu-west-1.amazonaws.com.
 var mskHost = regexp.MustCompile(`\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com`)
@@ -17,7 +23,13 @@ var mskHost = regexp.MustCompile(`\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazona
 // mskTokens signs tokens for Amazon MSK with the credentials that the AWS SDK finds, and renews. A token is for the
 // cluster's region, which may differ from the client's.
 func mskTokens(brokers []string) (tokenFunc, error) {
-	aws, err := awsconfig.LoadDefaultConfig(context.Background())
+	aws, err := awsconfig.LoadDefaultConfig(context.Background(),
+		awsconfig.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) {
+			o.RoleSessionName = cmp.Or(o.RoleSessionName, roleSession)
+		}),
+		awsconfig.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) {
+			o.RoleSessionName = cmp.Or(o.RoleSessionName, roleSession)
+		}))
 	if err != nil {
 		return nil, fmt.Errorf("read the AWS settings: %w", err)
 	}

@@ -113,3 +113,33 @@ func TestMSKTokensAreSignedForTheClustersRegion(t *testing.T) {
 		}
 	}
 }
+
+func TestARenewedRoleKeepsItsSessionName(t *testing.T) {
+	sessions := make(chan string, 8)
+	sts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		sessions <- r.FormValue("RoleSessionName")
+		fmt.Fprint(w, `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
+			<AccessKeyId>id</AccessKeyId><SecretAccessKey>key</SecretAccessKey><SessionToken>token</SessionToken>
+			<Expiration>2020-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`)
+	}))
+	defer sts.Close()
+	testbed.FakeAWSCredentials(t)
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "",
+		"AWS_ENDPOINT_URL_STS": sts.URL, // the SDK makes its client for roles before it reads AWS_ENDPOINT_URL
+		"AWS_ROLE_ARN":         "arn:aws:iam::000000000000:role/test", "AWS_WEB_IDENTITY_TOKEN_FILE": testbed.WriteFile(t, "token"),
+	} {
+		t.Setenv(name, value)
+	}
+	for own, want := range map[string]string{"": "treeline", "mine": "mine"} {
+		t.Setenv("AWS_ROLE_SESSION_NAME", own)
+		start := firstMessages(t, testbed.Settings{"KAFKA_SASL_MECHANISM": "AWS_MSK_IAM"})
+		for range 2 {
+			_, err := start()
+			testbed.Must(t, err)
+			if got := <-sessions; got != want {
+				t.Errorf("the session is named %q, want %q", got, want)
+			}
+		}
+	}
+}
