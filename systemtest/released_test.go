@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	encoding "encoding/binary"
 	"encoding/json"
+	"fmt"
 	"hash/crc32"
 	"maps"
 	"os"
@@ -23,18 +24,22 @@ import (
 	"example.com/treeline/internal/testbed"
 )
 
-// releasedBinary is the path of treeline 0.1.0, for the tests that run it.
+// releasedBinary is the path of the last release, for the tests that run it.
 var releasedBinary = os.Getenv("TREELINE_TEST_RELEASED")
 
-// releasedCases name the files in testdata/0.1.0, and give the settings that each was written under.
+// releasedCases name the files in testdata, and give the settings that each was written under. The files must never be
+// written again: later releases have to open them.
 var releasedCases = map[string]settings{
-	"tree": {"DIRECTED": "false", "DIM": "16", "TRACK_MATCH": "*", "RECOMMEND_K": "5"},
-	"nrp":  {"DIRECTED": "false", "DIM": "16", "METHOD": "nrp", "RECOMMEND_K": "5", "EDGE_TTL": "876000h"},
+	"0.1.0/tree": {"DIRECTED": "false", "DIM": "16", "TRACK_MATCH": "*", "RECOMMEND_K": "5"},
+	"0.1.0/nrp":  {"DIRECTED": "false", "DIM": "16", "METHOD": "nrp", "RECOMMEND_K": "5", "EDGE_TTL": "876000h"},
+	"0.2.0/tree": {"DIRECTED": "false", "DIM": "16", "RECOMMEND_K": "5", "EDGE_TTL": "876000h", "ACTIONS": "view:1,buy:4", "PUBLISH_TARGETS": "true"},
+	"0.2.0/nrp":  {"DIRECTED": "false", "DIM": "16", "METHOD": "nrp", "RECOMMEND_K": "5", "ACTIONS": "view:1,buy:4"},
 }
 
 // stored is everything that a deployment left on its disk and its servers.
 type stored struct {
-	Events     []event.Event
+	Events     []event.Event // where the graph has no kinds
+	Space      []byte        // a space file
 	Checkpoint []byte
 	Export     []byte
 	Hashes     map[string]map[string][]byte
@@ -52,9 +57,10 @@ type storedRecord struct {
 	Partition  int32
 	Time       time.Time
 	Key, Value []byte
+	Headers    []kgo.RecordHeader
 }
 
-func releasedPath(name string) string { return filepath.Join("testdata", "0.1.0", name+".json.gz") }
+func releasedPath(name string) string { return filepath.Join("testdata", name+".json.gz") }
 
 func newReleasedSystem(t *testing.T, name string) *system {
 	kafka := testbed.NewKafka(t, kfake.SeedTopics(2, "edges"))
@@ -72,17 +78,23 @@ func (s *system) topicID(topic string) string {
 }
 
 // The input topic is emptied first, so the graph can only come from the checkpoint or the export.
-func TestWhatTheFirstReleaseStoredOpens(t *testing.T) {
+func TestWhatEachReleaseStoredOpens(t *testing.T) {
 	for _, c := range []struct {
-		name, file           string
-		export, redis, topic bool
+		name, file                  string
+		export, redis, topic, space bool
 	}{
-		{name: "checkpoint, Redis and topic", file: "tree", redis: true, topic: true},
-		{name: "export and Redis", file: "tree", export: true, redis: true},
-		{name: "checkpoint and topic", file: "tree", topic: true},
-		{name: "nrp", file: "nrp", redis: true, topic: true},
+		{name: "checkpoint, Redis and topic", file: "0.1.0/tree", redis: true, topic: true},
+		{name: "export and Redis", file: "0.1.0/tree", export: true, redis: true},
+		{name: "checkpoint and topic", file: "0.1.0/tree", topic: true},
+		{name: "checkpoint, Redis and topic", file: "0.1.0/nrp", redis: true, topic: true},
+		{name: "checkpoint, Redis and topic", file: "0.2.0/tree", redis: true, topic: true},
+		{name: "export and Redis", file: "0.2.0/tree", export: true, redis: true},
+		{name: "export and topic", file: "0.2.0/tree", export: true, topic: true},
+		{name: "checkpoint", file: "0.2.0/tree"},
+		{name: "export and space file", file: "0.2.0/tree", export: true, space: true},
+		{name: "checkpoint, Redis and topic", file: "0.2.0/nrp", redis: true, topic: true},
 	} {
-		t.Run(c.name, func(t *testing.T) {
+		t.Run(c.file+"/"+c.name, func(t *testing.T) {
 			t.Parallel()
 			s := newReleasedSystem(t, c.file)
 			old := readStored(t, c.file)
@@ -94,11 +106,15 @@ func TestWhatTheFirstReleaseStoredOpens(t *testing.T) {
 				old.produce(s, s.Topic("embeddings"))
 			}
 			old.fillRedis(s)
-			before, vectors := s.Meta(), s.Values()
+			before, vectors, targets, listed := s.Meta(), s.Values(), s.IDs("tgt"), s.IDs("rec")
 			if !c.redis {
 				testbed.Must(t, s.Redis.FlushAll(t.Context()).Err())
 			}
 			own := settings{"STATE_DIR": t.TempDir()}
+			if c.space {
+				own["SPACE_FILE"] = filepath.Join(t.TempDir(), "old.space")
+				testbed.Must(t, os.WriteFile(own["SPACE_FILE"], old.Space, 0o600))
+			}
 			if c.export {
 				own["BOOTSTRAP_FILE"] = testbed.WriteFile(t, strings.TrimSpace(string(old.Export)))
 			} else {
@@ -122,19 +138,45 @@ func TestWhatTheFirstReleaseStoredOpens(t *testing.T) {
 			if cosine := testbed.MeanCosine(vectors, s.Values()); cosine < 0.95 {
 				t.Errorf("the mean cosine to the stored vectors is %.3f", cosine)
 			}
+			if got := s.IDs("tgt"); !slices.Equal(got, targets) {
+				t.Errorf("the target vectors are those of %v, want %v", got, targets)
+			}
+			testbed.Eventually(t, func() error { return testbed.Unless(len(s.IDs("rec")) >= len(listed), "lists are missing") })
 			s.AwaitTopicEqualsRedis()
 			m.stop()
-			if got, want := exportedGraph(s, own), testbed.Play(old.Events); !maps.Equal(got, want) {
+			export := output(t, s.command(own, "export"))
+			if old.Events == nil {
+				if got, want := exportedFacts(t, export), exportedFacts(t, old.Export); !slices.Equal(got, want) {
+					t.Errorf("the export has %q, want %q", got, want)
+				}
+			} else if got, want := exportedGraph(export), testbed.Play(old.Events); !maps.Equal(got, want) {
 				t.Errorf("the graph is %v, want %v", got, want)
 			}
 		})
 	}
 }
 
-// exportedGraph reads the edges in a member's newest checkpoint.
-func exportedGraph(s *system, own settings) testbed.Model {
+// exportedFacts has each edge with its weight, time and kind, and each tracked or hidden id, in one spelling and order.
+func exportedFacts(t *testing.T, export []byte) (facts []string) {
+	for line := range bytes.Lines(export) {
+		var f struct {
+			Op, Node, Src, Dst, Input, Action string
+			Weight                            float64
+			TS                                time.Time
+		}
+		testbed.Must(t, json.Unmarshal(line, &f))
+		if f.Src != "" || f.Node != "" {
+			f.Src, f.Dst = min(f.Src, f.Dst), max(f.Src, f.Dst)
+			facts = append(facts, fmt.Sprint(f))
+		}
+	}
+	slices.Sort(facts)
+	return facts
+}
+
+func exportedGraph(export []byte) testbed.Model {
 	var events []event.Event
-	for line := range bytes.Lines(output(s.t, s.command(own, "export"))) {
+	for line := range bytes.Lines(export) {
 		edge := struct {
 			Src, Dst string
 			Weight   float64
@@ -160,13 +202,19 @@ func readStored(t *testing.T, name string) *stored {
 // adoptTopicIDs is the only change that is made to what was stored: a broker chooses its topics' ids itself.
 func (old *stored) adoptTopicIDs(s *system) {
 	body := old.Checkpoint[:len(old.Checkpoint)-crc32.Size]
-	meta := old.Hashes[s.Key("meta")]
 	for name, topic := range old.Topics {
 		from, to := []byte(topic.ID), []byte(s.topicID(name))
 		body = bytes.ReplaceAll(body, from, to)
 		old.Export = bytes.ReplaceAll(old.Export, from, to)
-		for field, value := range meta {
-			meta[field] = bytes.ReplaceAll(value, from, to)
+		for _, hash := range []map[string][]byte{old.Hashes[s.Key("meta")], old.Hashes[s.Key("fence")]} {
+			for field, value := range hash {
+				hash[field] = bytes.ReplaceAll(value, from, to)
+			}
+		}
+		for _, record := range old.Topics[s.Topic("embeddings")].Records {
+			for i, header := range record.Headers {
+				record.Headers[i].Value = bytes.ReplaceAll(header.Value, from, to)
+			}
 		}
 	}
 	old.Checkpoint = encoding.LittleEndian.AppendUint32(body, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
@@ -175,7 +223,7 @@ func (old *stored) adoptTopicIDs(s *system) {
 func (old *stored) produce(s *system, topic string) {
 	var records []*kgo.Record
 	for _, r := range old.Topics[topic].Records {
-		records = append(records, &kgo.Record{Topic: topic, Partition: r.Partition, Timestamp: r.Time, Key: r.Key, Value: r.Value})
+		records = append(records, &kgo.Record{Topic: topic, Partition: r.Partition, Timestamp: r.Time, Key: r.Key, Value: r.Value, Headers: r.Headers})
 	}
 	s.Kafka.Produce(records...)
 }
@@ -195,69 +243,4 @@ func (old *stored) fillRedis(s *system) {
 	}
 	_, err := pipe.Exec(ctx)
 	testbed.Must(s.t, err)
-}
-
-// This is how testdata/0.1.0 was made. It writes only the files that are missing.
-func TestRecordWhatTheFirstReleaseStores(t *testing.T) {
-	for name := range releasedCases {
-		if _, err := os.Stat(releasedPath(name)); err == nil {
-			continue
-		}
-		if releasedBinary == "" {
-			t.Fatalf("%s is missing, and TREELINE_TEST_RELEASED is not set", releasedPath(name))
-		}
-		s := newReleasedSystem(t, name)
-		events := testbed.Churn(7, 100, 800)
-		for i := range events {
-			events[i].Weight *= float64(1 + i%3)
-		}
-		m := s.startBinary(releasedBinary, nil)
-		for events := range slices.Chunk(events, 400) {
-			s.Send(events...)
-			s.Await()
-		}
-		s.Send(event.Event{Src: "ghost", Op: event.Track}, event.Event{Src: "2", Op: event.Untrack})
-		s.Await()
-		testbed.Eventually(t, func() error { return testbed.Unless(len(s.IDs("rec")) > 90, "the lists are missing") })
-		m.stop()
-
-		var packed bytes.Buffer
-		text := gzip.NewWriter(&packed)
-		testbed.Must(t, json.NewEncoder(text).Encode(collectStored(m, events)))
-		testbed.Must(t, text.Close())
-		testbed.Must(t, os.WriteFile(releasedPath(name), packed.Bytes(), 0o600))
-	}
-}
-
-func collectStored(m *member, events []event.Event) *stored {
-	s, ctx := m.system, m.system.t.Context()
-	old := &stored{
-		Events: events, Export: output(s.t, s.commandOf(m.binary, m.settings, "export")), Topics: map[string]storedTopic{},
-		Hashes: map[string]map[string][]byte{}, Sets: map[string][]string{}, SortedSets: map[string][]redis.Z{},
-	}
-	paths, err := filepath.Glob(filepath.Join(m.settings["STATE_DIR"], "*.tlc"))
-	testbed.Must(s.t, err)
-	old.Checkpoint, err = os.ReadFile(slices.Max(paths))
-	testbed.Must(s.t, err)
-	for _, key := range s.Redis.Keys(ctx, "*").Val() {
-		switch s.Redis.Type(ctx, key).Val() {
-		case "hash":
-			old.Hashes[key] = map[string][]byte{}
-			for field, value := range s.Redis.HGetAll(ctx, key).Val() {
-				old.Hashes[key][field] = []byte(value)
-			}
-		case "set":
-			old.Sets[key] = s.Redis.SMembers(ctx, key).Val()
-		default:
-			old.SortedSets[key] = s.Redis.ZRangeWithScores(ctx, key, 0, -1).Val()
-		}
-	}
-	for _, name := range []string{"edges", s.Topic("control"), s.Topic("embeddings")} {
-		topic := storedTopic{ID: s.topicID(name)}
-		s.Kafka.Read(name, func(r *kgo.Record) {
-			topic.Records = append(topic.Records, storedRecord{r.Partition, r.Timestamp, r.Key, r.Value})
-		})
-		old.Topics[name] = topic
-	}
-	return old
 }
