@@ -10,6 +10,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"example.com/treeline/internal/service/blob"
 	"example.com/treeline/internal/service/checkpoint"
@@ -57,6 +63,39 @@ func testS3Objects(t *testing.T) {
 		t.Errorf("it read %d bytes and listed %q, with %v", len(content), names, err)
 	}
 	testbed.Must(t, errors.Join(store.Delete(t.Context(), "large"), store.Delete(t.Context(), "large"), unseen("large")))
+	t.Run("Versions", testPurgeOfVersions)
+}
+
+func testPurgeOfVersions(t *testing.T) {
+	ctx, bucket := t.Context(), aws.String("versioned")
+	cfg, err := awsconfig.LoadDefaultConfig(ctx)
+	testbed.Must(t, err)
+	client := s3.NewFromConfig(cfg, func(o *s3.Options) { o.UsePathStyle = true })
+	_, err = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: bucket})
+	testbed.Must(t, err)
+	_, err = client.PutBucketVersioning(ctx, &s3.PutBucketVersioningInput{
+		Bucket: bucket, VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
+	})
+	testbed.Must(t, err)
+	_, err = client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: bucket, Key: aws.String("path/checkpoint-1.tlc")})
+	testbed.Must(t, err)
+
+	store := checkpoint.Store{Blobs: openS3(t, "s3://versioned/path"), Shared: true}
+	c, err := checkpoint.Decode(readStored(t, "0.2.0/tree").Checkpoint)
+	testbed.Must(t, err)
+	for i := range time.Duration(checkpoint.Keep + 2) {
+		c.WrittenAt = time.Now().Add(i * time.Minute)
+		_, err := store.Save(ctx, c)
+		testbed.Must(t, err)
+	}
+	testbed.Must(t, errors.Join(store.CanPurge(ctx), store.Purge(ctx, c.WrittenAt)))
+	left, err := client.ListObjectVersions(ctx, &s3.ListObjectVersionsInput{Bucket: bucket})
+	testbed.Must(t, err)
+	uploads, err := client.ListMultipartUploads(ctx, &s3.ListMultipartUploadsInput{Bucket: bucket})
+	testbed.Must(t, err)
+	if len(left.Versions) != 1 || len(left.DeleteMarkers)+len(uploads.Uploads) > 0 {
+		t.Errorf("%d versions, %d markers and %d uploads are left", len(left.Versions), len(left.DeleteMarkers), len(uploads.Uploads))
+	}
 }
 
 func testCheckpointsInS3(t *testing.T, server *testbed.SeaweedFS) {

@@ -19,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 )
 
 const (
@@ -26,6 +27,8 @@ const (
 	stallTimeout = 20 * time.Second
 	// partBytes allows objects of 160 GB, since S3 takes 10,000 parts. An upload holds a few in memory.
 	partBytes = 16 << 20
+	// virtualHosts is for stores that take a bucket's name only as part of their host's.
+	virtualHosts = "?use_path_style=false"
 )
 
 // S3 is the objects directly under one path of a bucket, in Amazon S3 or any store with its API.
@@ -36,14 +39,17 @@ type S3 struct {
 }
 
 // OpenS3 takes a URL like s3://bucket/path, and the credentials, region and endpoint that the AWS SDK finds.
-// It reaches no server.
+// It reaches no server. With an endpoint, the bucket's name goes in the path, unless the URL ends in [virtualHosts].
 func OpenS3(ctx context.Context, url string) (*S3, error) {
+	url, inHost := strings.CutSuffix(url, virtualHosts)
 	bucket, path, _ := strings.Cut(strings.TrimPrefix(url, "s3://"), "/")
 	store := &S3{bucket: bucket}
 	if path := strings.Trim(path, "/"); path != "" {
 		store.prefix = path + "/"
 	}
-	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.DialContext = dialWithStallTimeout })
+	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.DialContext, t.DisableCompression = dialWithStallTimeout, true
+	})
 	cfg, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithHTTPClient(transport), awsconfig.WithLogger(logging.Nop{}))
 	if err != nil {
 		return nil, fmt.Errorf("read the AWS settings: %w", err)
@@ -53,9 +59,14 @@ func OpenS3(ctx context.Context, url string) (*S3, error) {
 			return
 		}
 		// Other stores seldom have a host name for each bucket, regions, or Amazon's newer checksums.
-		o.UsePathStyle = true
+		o.UsePathStyle = !inHost
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		// Google Cloud Storage changes Accept-Encoding on the way, so the signature must not cover it.
+		o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
+			_, _ = stack.Finalize.Remove("DisableAcceptEncodingGzip") // an operation may have none
+			return nil
+		})
 		if o.Region == "" {
 			o.Region = "us-east-1"
 		}
