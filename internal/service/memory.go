@@ -42,7 +42,7 @@ func (g *memoryGuard) check(size pipeline.Size) error {
 	}
 	if g.limit.IsNear(estimate) && time.Since(g.warnedAt) > repeatAfter {
 		g.warnedAt = time.Now()
-		g.monitor.log.Warn("the graph may soon not fit in memory. "+memoryRemedy, "estimate_mb", estimate/1e6, "limit_mb", g.limit.Bytes/1e6)
+		g.monitor.log.Warn("the graph may soon not fit in memory. "+memoryRemedy, "estimate_mb", estimate/1e6, "limit_mb", g.limit.Bytes/1e6, "limit", g.limit.String())
 	}
 	return nil
 }

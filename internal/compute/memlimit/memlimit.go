@@ -4,23 +4,34 @@ package memlimit
 import (
 	"fmt"
 	"math"
+	"os"
 	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// Limit is the memory that the kernel allows the process.
+// Limit is the memory that the process may use.
 type Limit struct {
 	Bytes       int64 // 0 if unknown
 	OfContainer bool  // and not of the whole machine
+	OfRuntime   bool  // it follows from GOMEMLIMIT, which is lower than either
 }
 
-// Find returns the limit of the process's cgroup, or else the machine's memory.
+// Find returns the least of the cgroup's limit, the machine's memory, and the limit that GOMEMLIMIT is 90% of.
+// Past GOMEMLIMIT the process lives, but spends half its time collecting garbage.
 func Find() Limit {
+	kernel, heap := ofKernel(), debug.SetMemoryLimit(-1)
+	if os.Getenv("GOMEMLIMIT") == "" || heap == math.MaxInt64 || kernel.Bytes > 0 && heap >= kernel.Bytes/10*9 {
+		return kernel
+	}
+	return Limit{Bytes: heap / 9 * 10, OfRuntime: true}
+}
+
+func ofKernel() Limit {
 	machine, _ := memlimit.FromSystem()
 	container, err := memlimit.FromCgroup()
 	if err == nil && (machine == 0 || container < machine) {
-		return Limit{int64(min(container, math.MaxInt64)), true}
+		return Limit{Bytes: int64(min(container, math.MaxInt64)), OfContainer: true}
 	}
 	return Limit{Bytes: int64(machine)}
 }
@@ -52,6 +63,9 @@ func (l Limit) Check(estimate int64) error {
 }
 
 func (l Limit) String() string {
+	if l.OfRuntime {
+		return fmt.Sprintf("GOMEMLIMIT is %d MB", l.Bytes/10*9/1e6)
+	}
 	if l.OfContainer {
 		return fmt.Sprintf("the container's limit is %d MB", l.Bytes/1e6)
 	}
