@@ -41,8 +41,11 @@ func (e *Engine) Popular() (list []Scored, changed bool) { return e.lists.Popula
 // ListStats says how current and how good the lists are.
 func (e *Engine) ListStats() recommend.Stats { return e.lists.Stats() }
 
-// Relist has Lists return every list again. With inherited, readers have another engine's lists until then.
-func (e *Engine) Relist(inherited bool) { e.lists.ReportAll(inherited) }
+// Readers says what lists the readers of some nodes have.
+type Readers = recommend.Readers
+
+// Relist has Lists go over those nodes' lists again.
+func (e *Engine) Relist(readers Readers) { e.lists.ReportAll(readers) }
 
 // AdoptLists takes note, after a Step, of another engine's lists. It returns those that are wrong by now, corrected.
 func (e *Engine) AdoptLists(lists []List) []List { return e.lists.Adopt(lists) }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"example.com/treeline/event"
+	"example.com/treeline/pipeline"
 )
 
 func TestScoresAreThoseOfTheLists(t *testing.T) {
@@ -34,5 +35,56 @@ func TestScoresAreThoseOfTheLists(t *testing.T) {
 				t.Errorf("%s: an untracked node scores %v", method, got)
 			}
 		}
+	}
+}
+
+func ring(n int) (events []event.Event) {
+	for i := range 2 * n {
+		events = append(events, event.Event{Src: fmt.Sprint(i % n), Dst: fmt.Sprint((i + 1 + i/n) % n), Weight: 1})
+	}
+	return events
+}
+
+func allLists(e *pipeline.Engine) (all []pipeline.List) {
+	for more := true; more; {
+		var lists []pipeline.List
+		lists, more = e.Lists()
+		all = append(all, lists...)
+	}
+	return all
+}
+
+func TestListsFollowACheckpointThatCommittedANodeWithNoEdge(t *testing.T) {
+	e := newEngine(t, nil, "DIM", 8)
+	e.Apply(ring(60))
+	e.Step()
+	e.Apply([]event.Event{{Src: "0", Dst: "new", Weight: 1}, {Src: "0", Dst: "new", Op: event.Delete}})
+	e.Snapshot()
+	if lists := len(allLists(e)) + len(e.ListsOf([]string{"0", "new"})); lists != 61 {
+		t.Errorf("there are %d lists", lists)
+	}
+}
+
+func TestRelistingOneShardLeavesTheOthersLists(t *testing.T) {
+	e := newEngine(t, nil, "DIM", 8)
+	e.Apply(ring(60))
+	e.Step()
+	allLists(e)
+	e.Relist(pipeline.Readers{Of: func(id string) bool { return len(id) == 1 }})
+	if missing, lists := e.ListStats().Missing, allLists(e); missing != 10 || len(lists) != 10 {
+		t.Errorf("%d lists were missing, and %d came again", missing, len(lists))
+	}
+}
+
+func TestAnInheritedListThatIsRightIsNotReportedAgain(t *testing.T) {
+	old, heir := newEngine(t, nil, "DIM", 8), newEngine(t, nil, "DIM", 8)
+	for _, e := range []*pipeline.Engine{old, heir} {
+		e.Apply(ring(60))
+		e.Step()
+	}
+	heir.Relist(pipeline.Readers{Inherited: true, Lacking: 15})
+	heir.AdoptLists(allLists(old)[15:])
+	if missing, lists := heir.ListStats().Missing, allLists(heir); missing != 15 || len(lists) != 15 || heir.ListStats().Missing != 0 {
+		t.Errorf("%d lists were missing, and %d came", missing, len(lists))
 	}
 }

@@ -57,6 +57,8 @@ type Lists struct {
 	owners   []owner // by node
 	held     []bool  // by node: some list may hold it
 	missing  int     // owners with no list
+	unknown  int     // owners in the state unknownList
+	lacking  int     // about how many of those have in fact no list
 	served   int
 	schedule schedule
 	// A scan for lists that hold a node which has left goes on from scanned, for this many more owners.
@@ -77,7 +79,7 @@ const (
 	notServed listState = iota
 	noList
 	unknownList // one that another engine made
-	adoptedList // likewise, but its items are known
+	adoptedList // likewise, and about what this engine last made
 	knownList
 )
 
@@ -182,6 +184,7 @@ func (l *Lists) setState(node graph.Node, state listState) {
 	o := &l.owners[node]
 	l.served += oneIf(state != notServed) - oneIf(o.state != notServed)
 	l.missing += oneIf(state == noList) - oneIf(o.state == noList)
+	l.unknown += oneIf(state == unknownList) - oneIf(o.state == unknownList)
 	o.state = state
 }
 
@@ -272,19 +275,29 @@ func (l *Lists) named(items []item) []Scored {
 	return scored
 }
 
-// ReportAll has Next return every list again. With inherited, readers have lists of another engine's until then,
-// and until Adopt has seen one, an owner whose edges change gets its new one from Update.
-func (l *Lists) ReportAll(inherited bool) {
-	for node := range l.owners {
-		switch o := &l.owners[node]; {
+// Readers says what lists the readers of some owners have.
+type Readers struct {
+	Of func(id string) bool // nil for all owners
+	// Inherited says that they have another engine's, but for about Lacking owners. Until Adopt has seen one, an owner
+	// whose edges change gets its new list from Update.
+	Inherited bool
+	Lacking   int
+}
+
+// ReportAll has Next compute some owners' lists again, and return each unless Adopt has seen it as it is.
+func (l *Lists) ReportAll(readers Readers) {
+	l.lacking = min(l.lacking, l.unknown) + readers.Lacking
+	for i := range l.owners {
+		switch node, o := graph.Node(i), &l.owners[i]; {
 		case o.state == notServed:
-		case !inherited:
-			l.setState(graph.Node(node), noList)
+		case readers.Of != nil && !readers.Of(l.graph.Name(node)):
+		case !readers.Inherited:
+			l.setState(node, noList)
 			o.items = nil
 		case o.state >= adoptedList:
-			l.setState(graph.Node(node), adoptedList)
+			l.setState(node, adoptedList)
 		default:
-			l.setState(graph.Node(node), unknownList)
+			l.setState(node, unknownList)
 		}
 	}
 	l.markAll()
@@ -305,7 +318,7 @@ func (l *Lists) Adopt(lists []List) (corrected []List) {
 				o.items, l.held[target] = append(o.items, item{Key: target, Score: scored.Score}), true
 			}
 		}
-		l.setState(node, adoptedList)
+		l.setState(node, knownList)
 		if len(o.items) < len(list.Items) {
 			corrected = append(corrected, l.listOf(node))
 		}
@@ -372,7 +385,7 @@ type Stats struct {
 // Stats may be called at any time.
 func (l *Lists) Stats() Stats {
 	stats := Stats{
-		Owners: l.served, Missing: l.missing, Backlog: l.schedule.count,
+		Owners: l.served, Missing: l.missing + min(l.lacking, l.unknown), Backlog: l.schedule.count,
 		Tested: l.hits.tested, Hits: l.hits.own, PopularHits: l.hits.popular, Fits: l.surveyor.fits,
 	}
 	if l.surveyor.fitting() {

@@ -67,7 +67,7 @@ func TestAWindowTakesNewNeighboursOutOfTheLists(t *testing.T) {
 	r := unfitted(Options{Length: 5})
 	for _, inherited := range []bool{false, true} {
 		if inherited {
-			r.lists.ReportAll(true)
+			r.lists.ReportAll(Readers{Inherited: true})
 		}
 		taken := map[string]string{}
 		for user := range 300 {
@@ -97,7 +97,7 @@ func TestANewcomerGoesFirstAndASmallChangeRenewsFewLists(t *testing.T) {
 		t.Errorf("these lists were written: %v", r.writes)
 	}
 
-	r.lists.ReportAll(false)
+	r.lists.ReportAll(Readers{})
 	r.step("user1001>item3")
 	r.writes = nil
 	lists, _ := r.lists.Next()
@@ -109,7 +109,7 @@ func TestANewcomerGoesFirstAndASmallChangeRenewsFewLists(t *testing.T) {
 
 func TestBusyOwnersDoNotStarveTheOthers(t *testing.T) {
 	r := unfitted(Options{Length: 5, Workers: 1})
-	r.lists.ReportAll(false)
+	r.lists.ReportAll(Readers{})
 	for window := 0; r.lists.Stats().Missing > 0; window++ {
 		if window == 400 {
 			t.Fatalf("still %+v", r.lists.Stats())
@@ -225,8 +225,8 @@ func TestInheritedListsAreCorrectedBeforeTheyAreRenewed(t *testing.T) {
 		old[i].Items = append(old[i].Items, Scored{ID: "deleted"})
 	}
 	first, second := r.read["user0"][0], r.read["user0"][1]
-	r.lists.ReportAll(false)
-	r.lists.ReportAll(true)
+	r.lists.ReportAll(Readers{})
+	r.lists.ReportAll(Readers{Inherited: true})
 	r.take(old)
 	r.lists.SetHidden(first, true)
 	r.step("")
@@ -240,9 +240,10 @@ func TestInheritedListsAreCorrectedBeforeTheyAreRenewed(t *testing.T) {
 	if r.holders(second) > 0 {
 		t.Errorf("a node that was hidden after the takeover is in %d lists", r.holders(second))
 	}
-	r.writes = nil
 	r.settle()
-	if renewed := len(slices.Compact(slices.Sorted(slices.Values(r.writes)))); renewed != len(owners) {
-		t.Errorf("%d of %d lists are renewed", renewed, len(owners))
+	for _, fresh := range r.lists.Compute(owners) {
+		if !slices.EqualFunc(fresh.Items, r.read[fresh.ID], func(item Scored, id string) bool { return item.ID == id }) {
+			t.Fatalf("the list of %s is not renewed: %v", fresh.ID, r.read[fresh.ID])
+		}
 	}
 }

@@ -49,8 +49,9 @@ func (s *scene) mostPopular(nodes iter.Seq[graph.Node]) []item {
 }
 
 // mayList leaves out nodes that nobody links to: all that could speak for them is their own links.
+// A commit that changed no edge can add nodes that no Update has seen.
 func (s *scene) mayList(node graph.Node) bool {
-	return node >= 0 && !s.barred[node] && len(s.view.Arcs(graph.In, node).Heads) > 0
+	return node >= 0 && int(node) < len(s.barred) && !s.barred[node] && len(s.view.Arcs(graph.In, node).Heads) > 0
 }
 
 // isItem reports whether a node is of the kind that is only linked to.

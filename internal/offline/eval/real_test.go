@@ -11,6 +11,7 @@ import (
 	"example.com/treeline/event"
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/testbed"
+	"example.com/treeline/pipeline"
 )
 
 func TestListsOfAStreamedGraphFindHeldOutEdges(t *testing.T) {
@@ -45,7 +46,7 @@ func TestFollowingUsersBuysNoPlaceInTheirLists(t *testing.T) {
 		for _, window := range [][]event.Event{spam, {link("friend", "spammer")}} {
 			engine.Apply(window)
 			engine.Step()
-			engine.Relist(false)
+			engine.Relist(pipeline.Readers{})
 			lists, entered, full := listsOf(engine), 0, 0
 			for _, e := range spam {
 				if slices.Contains(lists[e.Dst], "spammer") {

@@ -61,7 +61,8 @@ func (l *loop) beginLists(f *feed) (urgent []pipeline.List) {
 	if inherited {
 		urgent = l.engine.ListsOf(l.recent.since(f.published))
 	}
-	l.engine.Relist(inherited)
+	l.engine.Relist(pipeline.Readers{Of: f.Term.Shard().Owns, Inherited: inherited, Lacking: f.unlisted})
+	f.unlisted = 0
 	l.listsDue = true
 	l.options.OnLists(l.engine.ListStats())
 	return urgent

@@ -46,6 +46,7 @@ type feed struct {
 	Claim
 	inheritedSpace string
 	published      consumer.Offsets // what the lists in Redis reflect; empty if there are none
+	unlisted       int              // nodes that earlier terms left with no list
 	reached        bool             // the vectors reflect all that earlier terms can have published
 	current        bool             // the term has had every vector, and every update since
 }
@@ -62,7 +63,7 @@ func (l *loop) assume(role Role) {
 		l.feeds = append(l.feeds, f)
 	}
 	if len(old) > 0 && len(l.feeds) == 0 {
-		l.engine.Relist(false) // a standby keeps no lists
+		l.engine.Relist(pipeline.Readers{}) // a standby keeps no lists
 	}
 	l.assigned = role.Shards
 	if l.spaceRole == leading && !slices.ContainsFunc(role.Shards, shard.Shard.IsFirst) {
@@ -122,7 +123,7 @@ func (l *loop) noteReachedTerms() error {
 			continue
 		}
 		inherited := f.Term.Inherited()
-		f.reached, f.published = true, inherited.Meta.Offsets
+		f.reached, f.published, f.unlisted = true, inherited.Meta.Offsets, inherited.Unlisted
 		if !f.Term.Shard().IsFirst() {
 			continue
 		}

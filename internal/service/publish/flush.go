@@ -201,7 +201,7 @@ func (t *Term) writeWork(ctx context.Context, w *work, done *tally) error {
 	if _, err := t.checkTracked(ctx); err != nil {
 		return err
 	}
-	strays, err := t.removeStrays(ctx, maxStrayCheck)
+	strays, err := t.removeStrays(ctx, minProbes)
 	if err != nil {
 		return err
 	}

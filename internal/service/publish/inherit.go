@@ -17,6 +17,8 @@ const maxSample = 50_000
 // Inherited is what was published when a term started.
 type Inherited struct {
 	Meta Meta
+	// Unlisted is about how many of the shard's nodes have a vector and no list.
+	Unlisted int
 	// The rest is found only for the first shard. SpaceID is the newest space's, or empty if nothing is published.
 	SpaceID string
 	// SavedSpace is what SubmitSpace last stored for that space. If Redis has none, Vectors has a sample of the space's
@@ -68,6 +70,7 @@ func (t *Term) inherit(ctx context.Context) error {
 	h.ids.Vectors = slices.DeleteFunc(all.Vectors, foreign)
 	h.ids.Targets = slices.DeleteFunc(all.Targets, foreign)
 	h.ids.Lists = slices.DeleteFunc(all.Lists, foreign)
+	h.Unlisted = max(len(h.ids.Vectors)-len(h.ids.Lists), 0)
 
 	// A key that Redis has lost may still have a record, which only the whole topic or the last term shows.
 	agreed, found := meta.Progress, keys
@@ -204,7 +207,7 @@ func (t *Term) removeInherited() {
 	ids := t.inherited.ids
 	for _, id := range ids.Vectors {
 		if _, found := t.vectors.find(id); !found {
-			t.vectors.remove(id)
+			t.remove(&t.vectors, id)
 		}
 	}
 	for _, id := range ids.Targets {

@@ -7,9 +7,6 @@ import (
 	"example.com/treeline/internal/service/publish/redisstore"
 )
 
-// maxStrayCheck bounds the ids that a new term fetches from the vector set at once. Heartbeats sample the rest.
-const maxStrayCheck = 1_000_000
-
 // setTable holds the ids of the vector set. Their content is in the table of vectors.
 //
 // Redis takes about a millisecond to add one, and serves nobody meanwhile. So no window waits for that: new and

@@ -149,3 +149,20 @@ func TestAServerWithNoVectorSetsIsRefused(t *testing.T) {
 		t.Errorf("it gives %v", err)
 	}
 }
+
+func TestATakeoverAsksForFewIDsOfTheVectorSetAtATime(t *testing.T) {
+	r := newSetRig(t)
+	r.expectSet(numbered(20, 1), r.lead(numbered(20, 1)))
+	for name, value := range map[string]string{"slowlog-log-slower-than": "0", "slowlog-max-len": "10000"} {
+		testbed.Must(t, r.Redis.ConfigSet(t.Context(), name, value).Err())
+	}
+	r.lead(numbered(10, 1))
+	for _, entry := range r.Redis.SlowLogGet(t.Context(), -1).Val() {
+		if strings.EqualFold(entry.Args[0], "vrandmember") && integer(entry.Args[2]) > 1000 {
+			t.Errorf("it sends %q", entry.Args)
+		}
+	}
+	if left := r.Redis.VCard(t.Context(), r.Key("index")).Val(); left != 10 {
+		t.Errorf("the set has %d ids once meta is written", left)
+	}
+}
