@@ -8,6 +8,7 @@ import (
 	"io"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -247,12 +248,18 @@ func TestARecreatedTopicIsNotReadAtTheOldOffsets(t *testing.T) {
 	r.expectGap(consumer.GapError{Topic: "edges", Recreated: true})
 }
 
-func TestAHugeRecordInASmallBatchIsNotHeld(t *testing.T) {
-	t.Parallel()
+func TestAHugeRecordInASmallBatchIsNotHeld(t *testing.T) { // not parallel, since it counts what the process allocates
+	const size = consumer.MaxRecordBytes + 1
 	kafka := testbed.NewKafka(t, kfake.SeedTopics(1, "edges"))
 	client := kafka.NewClient(kgo.ProducerBatchCompression(kgo.ZstdCompression()))
-	testbed.Must(t, client.ProduceSync(t.Context(), records(0, "a", strings.Repeat("x", consumer.MaxRecordBytes+1), "b")...).FirstErr())
+	testbed.Must(t, client.ProduceSync(t.Context(), records(0, "a", strings.Repeat("x", size), "b")...).FirstErr())
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
 	newReader(t, kafka.Addr, consumer.Source{}).expect(kafka.Ends("edges"), "a", "oversize", "b")
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > size/2 {
+		t.Errorf("reading a record of %d bytes allocated %d", size, allocated)
+	}
 }
 
 // newMockCluster starts librdkafka's mock broker, which lives inside a kcat.
