@@ -35,25 +35,25 @@ integration:
 	CI=true TREELINE_TEST_SERVERS="$(SERVERS)" go test -tags integration -count 1 -v -parallel 4 -timeout 30m -run 'TestApacheKafka/$(RUN)' ./systemtest
 
 lint:
-	go vet ./...
+	go vet -tags record ./...
 	GOARCH=arm64 go vet ./internal/compute/kernel
 	go run $(GOLANGCI_LINT) run
 
 generate:
 	go generate ./...
 
-# Release 0.1.0, for the rolling-upgrade test and the benchmarks' ratios. Needs git, and the project's history.
-bin/treeline-0.1.0:
+# Release 0.2.0, for the rolling-upgrade test and the benchmarks' ratios. Needs git, and the project's history.
+bin/treeline-0.2.0:
 	mkdir -p bin/.released
-	git archive c6c6bc0 | tar -x -C bin/.released
-	go build -C bin/.released -o ../treeline-0.1.0 ./cmd/treeline
+	git archive 25984ba | tar -x -C bin/.released
+	go build -C bin/.released -o ../treeline-0.2.0 ./cmd/treeline
 	rm -rf bin/.released
 
 # Takes hours: see docs/performance.md. The peers run where TREELINE_BENCH_PYTHON is set.
 # Each line is a process of its own, because Linux counts a parent's memory into its child's peak.
 BENCH := go test -run - -benchtime 1x -timeout 0 -bench
-bench: export TREELINE_TEST_RELEASED = $(CURDIR)/bin/treeline-0.1.0
-bench: bin/treeline-0.1.0
+bench: export TREELINE_TEST_RELEASED = $(CURDIR)/bin/treeline-0.2.0
+bench: bin/treeline-0.2.0
 	$(BENCH) 'Embed|Peers' ./systemtest
 	$(BENCH) 'AckToMeta|Backlog|Idle|ListsInRedis|StreamedQuality' ./systemtest
 	$(BENCH) 'LargeGraph|Shards' ./systemtest

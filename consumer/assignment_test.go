@@ -19,11 +19,11 @@ func TestDivideShards(t *testing.T) {
 		"the leader has the fewest":  {warm("a", 0, 1, 2), []candidacy{warm("b")}, map[string][]int{"a": {0}, "b": {1, 2}}},
 		"a newcomer stands by":       {warm("a", 0), []candidacy{warm("b"), warm("c", 2), warm("d", 1)}, map[string][]int{"a": {0}, "c": {2}, "d": {1}}},
 		"a holder becomes leader":    {warm("c", 2), []candidacy{warm("b"), warm("d", 1)}, map[string][]int{"c": {0}, "b": {2}, "d": {1}}},
-		"a leader of 0.1.0":          {candidacy{id: "a", Warm: true}, []candidacy{warm("b")}, map[string][]int{"a": {0}}},
+		"a leader with one shard":    {candidacy{id: "a", Warm: true}, []candidacy{warm("b")}, map[string][]int{"a": {0}}},
 		"the leader's count decides": {candidacy{id: "a", Warm: true, Count: 2}, []candidacy{warm("b", 2)}, map[string][]int{"a": {0}, "b": {1}}},
 		"all are cold":               {candidacy{id: "a", Count: 2}, []candidacy{{id: "b", Count: 2}}, map[string][]int{"a": {0}, "b": {1}}},
 		"none is fit": {warm("a"), []candidacy{
-			{id: "cold", Count: 3}, {id: "0.1.0", Warm: true}, {id: "cut off", CutOff: true, Count: 3, Held: []int{1}},
+			{id: "cold", Count: 3}, {id: "unsharded", Warm: true}, {id: "cut off", CutOff: true, Count: 3, Held: []int{1}},
 			{id: "other settings", Warm: true, Count: 3, Profile: "x"},
 		}, map[string][]int{"a": {0, 1, 2}}},
 	} {

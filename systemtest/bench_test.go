@@ -2,7 +2,6 @@ package systemtest
 
 import (
 	"fmt"
-	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -65,7 +64,6 @@ func ackToMeta(b *testing.B, binary string, subset bool, rest time.Duration) (me
 	s.Settings["WINDOW_EVENTS"] = "1000"
 	if !subset {
 		delete(s.Settings, "SUBSET_FILE")
-		maps.Copy(s.Settings, everyNode)
 	}
 	s.Send(events[:len(events)-streamed]...)
 	m := s.startBinary(binary, nil)
@@ -109,10 +107,6 @@ func (s *system) timeWindows(b *testing.B, events []event.Event, rest time.Durat
 func BenchmarkBacklog(b *testing.B) {
 	for _, format := range testbed.Formats {
 		b.Run(format, func(b *testing.B) {
-			if format != "json" { // release 0.1.0 reads no other
-				benchmarkBacklog(b, binary, format)
-				return
-			}
 			eachRelease(b, func(b *testing.B, binary string) time.Duration { return benchmarkBacklog(b, binary, format) })
 		})
 	}

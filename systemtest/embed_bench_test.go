@@ -41,21 +41,21 @@ func reportSpeedup(b *testing.B, name string, took time.Duration) {
 	b.ReportMetric(rebuilds[name].Seconds()/took.Seconds(), "times-faster")
 }
 
-// eachRelease runs a benchmark on release 0.1.0, if TREELINE_TEST_RELEASED names its binary, and then on this one.
+// eachRelease runs a benchmark on release 0.2.0, if TREELINE_TEST_RELEASED names its binary, and then on this one.
 func eachRelease(b *testing.B, measure func(b *testing.B, binary string) time.Duration) {
 	var before time.Duration
 	if releasedBinary != "" {
-		b.Run("0.1.0", func(b *testing.B) { before = measure(b, releasedBinary) })
+		b.Run("0.2.0", func(b *testing.B) { before = measure(b, releasedBinary) })
 	}
 	b.Run("now", func(b *testing.B) {
 		took := measure(b, binary)
 		if before > 0 {
-			b.ReportMetric(before.Seconds()/took.Seconds(), "times-0.1.0")
+			b.ReportMetric(before.Seconds()/took.Seconds(), "times-0.2.0")
 		}
 	})
 }
 
-// everyNode is the default, spelled out for release 0.1.0.
+// everyNode is the default, spelled out.
 var everyNode = settings{"TRACK_MATCH": "*", "MAX_TRACKED": "100000000"}
 
 // benchGraph is a file of edges. A real one has pairs.txt.gz and subset.txt beside it, and perhaps labels.txt.

@@ -109,7 +109,7 @@ func TestShardsFrozenInTurn(t *testing.T) {
 }
 
 // The members of both releases share one group on the way, and lead in turn.
-func TestARollingUpgradeFromTheFirstRelease(t *testing.T) {
+func TestARollingUpgradeFromTheLastRelease(t *testing.T) {
 	if releasedBinary == "" {
 		t.Skip("TREELINE_TEST_RELEASED is not set")
 	}
@@ -118,13 +118,14 @@ func TestARollingUpgradeFromTheFirstRelease(t *testing.T) {
 			t.Parallel()
 			r := newStream(newSystem(t))
 			r.Watch()
-			members := awaitShared(1, r.startBinary(releasedBinary, nil), r.startBinary(releasedBinary, nil), r.startBinary(releasedBinary, nil))
+			r.Settings["SHARDS"] = strconv.Itoa(shards)
+			members := awaitShared(shards, r.startBinary(releasedBinary, nil), r.startBinary(releasedBinary, nil), r.startBinary(releasedBinary, nil))
 			for i, share := range r.moments(len(members)) {
 				r.advance(share)
 				r.interrupt()
 				m := members[(i+2)%len(members)] // a standby, the leader, and the last
 				m.stop()
-				m.binary, m.settings["SHARDS"] = binary, strconv.Itoa(shards)
+				m.binary = binary
 				m.start()
 				m.awaitPage("/metrics", "treeline_ready 1")
 				r.checkWindow()

@@ -65,7 +65,7 @@ func (a *app) readPublishedSpace(ctx context.Context) (*space.Space, error) {
 	case state.Meta["space"] == "":
 		return nil, fmt.Errorf("nothing is published: is the service running, with this %sNAME?", config.Prefix)
 	case stored.ID != state.Meta["space"]:
-		return nil, fmt.Errorf("the leader has not saved space %s: it is just changing, or the leader is of release 0.1.0", state.Meta["space"])
+		return nil, fmt.Errorf("the leader has not saved space %s: it is just changing, so try again", state.Meta["space"])
 	}
 	saved, err := savedspace.Parse(stored.Data)
 	if err == nil && len(saved.Space.References) == 0 {

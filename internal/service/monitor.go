@@ -219,11 +219,7 @@ func (m *monitor) published(report publish.Report) {
 func (m *monitor) sawMeta(meta publish.Meta) {
 	m.update(func() {
 		m.status.Version, m.status.Space, m.status.Heartbeat = meta.Version, meta.Space, meta.UpdatedAt
-		if len(meta.Shards) > 0 {
-			m.compareSettings(meta.Fields[settingsField])
-		} else {
-			m.compareSettings("") // release 0.1.0 leaves a predecessor's field in place
-		}
+		m.compareSettings(meta.Fields[settingsField])
 	})
 }
 

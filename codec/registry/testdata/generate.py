@@ -18,7 +18,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlparse
 
-from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry import (
+    Schema,
+    SchemaReference,
+    SchemaRegistryClient,
+)
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
@@ -178,7 +182,7 @@ def write_protobuf() -> None:
     ))
     for op_code, number, after in changes():
         if after:
-            after["ts"] = dt.datetime(2026, 3, 27)
+            after["ts"] = dt.datetime(2026, 3, 27)  # noqa: DTZ001
         value = follows.Envelope(after=after, source={"table": "follows"}, op=op_code)
         send("protobuf-debezium", value if op_code else None, follows.Key(id=number))
 

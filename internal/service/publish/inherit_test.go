@@ -109,9 +109,4 @@ func TestATermReadsTheListsThatItInherits(t *testing.T) {
 	if len(lists) != 2500 || !slices.Equal(lists[0].Items, []pipeline.Scored{{ID: "best", Score: 0.75}, {ID: lists[0].ID + "x", Score: 0.25}}) {
 		t.Fatalf("it reads %d lists: %.100v", len(lists), lists)
 	}
-
-	testbed.Must(t, r.Redis.Do(t.Context(), "ACL", "SETUSER", "default", "-zrevrange").Err())
-	if lists := r.lead(numbered(2500, 2)).TakeInheritedLists(); len(lists) > 0 {
-		t.Errorf("under the ACL of release 0.1.0 it reads %d lists", len(lists))
-	}
 }

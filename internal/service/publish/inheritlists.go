@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/redis/go-redis/v9"
-
 	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )
@@ -54,10 +52,7 @@ func (t *Term) readInheritedLists(ctx context.Context) error {
 		}
 		lists = append(lists, list)
 	})
-	if redis.IsPermissionError(err) { // the ACL of release 0.1.0
-		t.publisher.options.Log.Warn("the last leader's lists cannot be corrected until they are renewed: add +zrevrange to the Redis ACL")
-		count = len(old.unread)
-	} else if err != nil {
+	if err != nil {
 		return t.publisher.redisError(err)
 	}
 	t.mu.Lock()

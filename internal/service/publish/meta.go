@@ -43,7 +43,7 @@ type Progress struct {
 type Meta struct {
 	Progress
 	// Shards has an entry for each shard of the newest claim, which is zero until the shard has written. It is empty
-	// under a leader of release 0.1.0.
+	// where release 0.1.0 published last.
 	Shards []Progress
 }
 

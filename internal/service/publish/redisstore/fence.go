@@ -14,7 +14,7 @@ import (
 // A fence is a hash with these fields. All numbers but the count of shards and of writes are epochs.
 //
 //	epoch      the newest claim, of any shard
-//	sharded    the same, unless that claim was by release 0.1.0, which knows only epoch, write and owner
+//	sharded    the same, as release 0.2.0 demands. Without it, release 0.1.0 left the fence, and it has no layout.
 //	owner      the deployment
 //	layout     the claim that set the count of shards. A newer layout starts from an empty hash, which ends all terms.
 //	shards     that count

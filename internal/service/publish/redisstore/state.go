@@ -15,7 +15,7 @@ import (
 // progressScript takes the sequence that its caller saw, the next, the version, the shard's progress, and the fields of
 // the meta hash KEYS[2], if it is to be written. If another shard came between, it returns the fence instead.
 const progressScript = checkFence + `
-if (fence[6] or '0') ~= ARGV[5] then return call('HGETALL', KEYS[1]) end
+if (fence[4] or '0') ~= ARGV[5] then return call('HGETALL', KEYS[1]) end
 call('HSET', KEYS[1], write, ARGV[4], 'sequence', ARGV[6], 'version', ARGV[7], 'progress:' .. ARGV[1], ARGV[8])
 if ARGV[9] then call('HSET', KEYS[2], unpack(ARGV, 9)) end
 return 1`

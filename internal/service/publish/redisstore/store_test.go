@@ -75,46 +75,12 @@ func TestAClaimGetsPastANewerLayoutInOtherSlots(t *testing.T) {
 	}
 }
 
-// The fence of release 0.1.0, which members of that release still use during a rolling upgrade.
-const (
-	releasedClaim = `
-local epoch = redis.call('HGET', KEYS[1], 'epoch') or '0'
-if tonumber(epoch) >= tonumber(ARGV[1]) or ARGV[3] and ARGV[3] ~= epoch then return epoch end
-redis.call('HSET', KEYS[1], 'epoch', ARGV[1], 'write', '0', 'owner', ARGV[2])
-return ARGV[1]`
-	releasedCheck = `if redis.call('HGET', KEYS[1], 'epoch') == ARGV[1] then return 1 else return 0 end`
-)
-
-func TestOldAndNewReleasesFenceEachOtherOut(t *testing.T) {
+func TestTheFenceThatTheFirstReleaseLeftIsClaimed(t *testing.T) {
 	client := testbed.AnyRedis(t).Client
+	testbed.Must(t, client.HSet(t.Context(), "p:fence", "epoch", 10, "write", 3, "owner", "owner").Err())
 	store := New(Options{Client: client, Prefix: "p"})
-	old := func(script string, args ...any) int64 {
-		answer, err := client.Eval(t.Context(), script, []string{"p:fence"}, args...).Int64()
-		testbed.Must(t, err)
-		return answer
-	}
-	old(releasedClaim, 10, "owner", 0)
-	first := claim(t, store, shard.Shard{Index: 1, Count: 2}, 20)
-	if old(releasedCheck, 10) != 0 {
-		t.Error("the old leader may still write")
-	}
-	second := claim(t, store, shard.Shard{Index: 0, Count: 2}, 30)
-	if old(releasedClaim, 40, "owner", 20) == 40 {
-		t.Error("an old member's claim passes, though another came after its confirmation")
-	}
-	seen, err := store.ReadState(t.Context())
-	testbed.Must(t, err)
-	old(releasedClaim, 40, "owner", 30)
-	if _, err := store.Claim(t.Context(), seen, shard.Shard{Index: 0, Count: 2}, 50, "owner"); !errors.As(err, new(*ConflictError)) {
-		t.Errorf("a claim that an old member overtook gives %v", err)
-	}
-	for range 2 {
-		for _, w := range []*Writer{first, second} {
-			if _, err := w.Check(t.Context()); !errors.Is(err, ErrFenced) {
-				t.Errorf("after an old member's claim, shard %v gets %v", w.shard, err)
-			}
-		}
-		claim(t, store, shard.Shard{Index: 0, Count: 2}, 60)
+	for _, w := range []*Writer{claim(t, store, shard.Shard{Index: 1, Count: 2}, 20), claim(t, store, shard.Shard{Index: 0, Count: 2}, 30)} {
+		testbed.Must(t, w.Put(t.Context(), []Command{Delete("p:x")}))
 	}
 }
 

@@ -16,9 +16,9 @@ const (
 	// has gone back in time. A newer one means that this write was given up, and held up on the way.
 	checkFence = `
 local call, write = redis.call, 'write:' .. ARGV[1]
-local fence = call('HMGET', KEYS[1], 'epoch', 'sharded', 'term:' .. ARGV[1], write, 'version', 'sequence')
-if fence[1] ~= fence[2] or fence[3] ~= ARGV[2] then return 0 end
-if tonumber(fence[4]) < tonumber(ARGV[3]) or tonumber(fence[4]) > tonumber(ARGV[4]) then return 0 end`
+local fence = call('HMGET', KEYS[1], 'term:' .. ARGV[1], write, 'version', 'sequence')
+if fence[1] ~= ARGV[2] then return 0 end
+if tonumber(fence[2]) < tonumber(ARGV[3]) or tonumber(fence[2]) > tonumber(ARGV[4]) then return 0 end`
 
 	countWrite = `
 call('HSET', KEYS[1], write, ARGV[4])`
@@ -37,7 +37,7 @@ end`
 	putScript    = checkFence + countWrite + runCommands + "\nreturn 1"
 	removeScript = checkFence + runCommands + countWrite + "\nreturn 1"
 
-	checkScript = checkFence + "\nreturn tonumber(fence[5] or 1)"
+	checkScript = checkFence + "\nreturn tonumber(fence[3] or 1)"
 
 	// fixedArguments is those of a call that has no command: EVAL, the script, the count of keys, the fence, and
 	// the four that checkFence reads.
