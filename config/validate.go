@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-var s3URL = regexp.MustCompile(`^s3://[\w.-]+(/[^?#]*)?$`)
+var s3URL = regexp.MustCompile(`^s3://[\w.-]+(/[^?#]*)?(\?use_path_style=false)?$`)
 
 // problems keeps the first cause for each variable, so that a value that did not parse is not also out of range.
 type problems struct {
