@@ -5,12 +5,13 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"example.com/treeline/event"
 	"example.com/treeline/internal/testbed"
 )
 
@@ -22,59 +23,112 @@ func newLargeSystem(b *testing.B, path string, window int) *system {
 	return s
 }
 
-// BenchmarkLargeGraph serves every node of a generated graph, with lists. After the first build it sends windows of
-// 1,000 events, each as soon as the last is published and the sweep and the lists have done their share for it.
-func BenchmarkLargeGraph(b *testing.B) {
-	const windows, size = 20, 1000
-	// All lists are renewed when a twentieth of the edges have changed, and a node has ten edges.
-	const listsPerEvent = 2
-	stages := []string{"push", "project", "sweep", "lists"}
-	g := testbed.NewPowerLaw(largeNodes(b))
-	path := g.WriteFile(b)
-	for b.Loop() {
-		s := newLargeSystem(b, path, size)
-		start := time.Now()
-		m := s.start(settings{"WINDOW_TIME": "1h"}) // or each wait would count as a quiet stream, and set the whole sweep going
-		for s.Meta().Int("vectors") == 0 {
-			time.Sleep(100 * time.Millisecond)
-			m.signal(0) // it fails if the member has exited
-		}
-		b.ReportMetric(time.Since(start).Seconds(), "first-meta-s")
-		for m.metric("treeline_ranker_fits_total") == 0 {
-			time.Sleep(100 * time.Millisecond)
-		}
+const largeWindow = 10000
 
-		before := map[string]float64{}
-		for _, stage := range stages {
-			before[stage] = m.stageSeconds(stage)
-		}
-		var times []time.Duration
-		start, backlog := time.Now(), m.metric("treeline_lists_backlog")
-		for range windows {
-			s.Send(g.Edges(size)...)
-			times = append(times, s.awaitClosely())
-			// The ends of the new edges get their lists on top of that. Many of them were due anyway.
-			backlog = max(0, backlog-(listsPerEvent+2)*size)
-			for m.metric("treeline_sweep_due_nodes") > 0 || m.metric("treeline_lists_backlog") > backlog {
-				time.Sleep(20 * time.Millisecond)
+// startLarge returns a leader of every node, once its ranker is fitted. Its first pass of lists is then under way.
+func startLarge(b *testing.B, binary, path string) (*system, *member) {
+	s, start := newLargeSystem(b, path, largeWindow), time.Now()
+	m := s.startBinary(binary, nil)
+	for s.Meta().Int("vectors") == 0 {
+		time.Sleep(100 * time.Millisecond)
+		m.signal(0) // it fails if the member has exited
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(time.Since(start).Seconds(), "first-meta-s")
+	for m.metric("treeline_ranker_fits_total") == 0 {
+		time.Sleep(100 * time.Millisecond)
+	}
+	return s, m
+}
+
+// BenchmarkLargeGraph sends a generated graph windows of 10,000 events, each as soon as the last is in the meta hash.
+// Then it restarts the member, and times one more event.
+func BenchmarkLargeGraph(b *testing.B) {
+	const windows = 20
+	path := testbed.NewPowerLaw(largeNodes(b)).WriteFile(b)
+	eachRelease(b, func(b *testing.B, binary string) (took time.Duration) {
+		for b.Loop() {
+			s, m := startLarge(b, binary, path)
+			stream := laterEdges(b)
+			cpu := m.metric("process_cpu_seconds_total")
+			for range windows {
+				events, start := stream.Edges(largeWindow), time.Now()
+				s.Send(events...)
+				s.awaitClosely()
+				took += time.Since(start)
 			}
+			b.ReportMetric(windows*largeWindow/took.Seconds(), "events/s")
+			b.ReportMetric(1000*(m.metric("process_cpu_seconds_total")-cpu)/windows, "window-cpu-ms")
+			b.ReportMetric(m.metric("treeline_memory_estimate_bytes")/1e6, "estimate-MB")
+			b.ReportMetric(m.peakMegabytes(), "peak-MB")
+
+			m.signal(syscall.SIGTERM)
+			<-m.exited
+			start := time.Now()
+			m.start()
+			s.Send(stream.Edges(1)...)
+			s.awaitClosely()
+			b.ReportMetric(time.Since(start).Seconds(), "restart-s")
 		}
-		slices.Sort(times)
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(windows*size/time.Since(start).Seconds(), "events/s")
-		b.ReportMetric(times[windows/2].Seconds()*1000, "median-ms")
-		for _, stage := range stages {
-			b.ReportMetric(1000*(m.stageSeconds(stage)-before[stage])/windows, stage+"-ms")
+		return took
+	})
+}
+
+// laterEdges draws on from where the graph's file ends.
+func laterEdges(b *testing.B) testbed.Generator {
+	g := testbed.NewPowerLaw(largeNodes(b))
+	for range 100 {
+		g.Edges(g.Nodes / 10)
+	}
+	return g
+}
+
+// BenchmarkSteadyRate sends a generated graph events at one rate after another. It gives the time within which 99% of
+// them were in the meta hash, and the share of a sample of new nodes that had a list five seconds after their edge.
+func BenchmarkSteadyRate(b *testing.B) {
+	path := testbed.NewPowerLaw(largeNodes(b)).WriteFile(b)
+	for b.Loop() {
+		s, m := startLarge(b, binary, path)
+		stream := laterEdges(b)
+		for _, rate := range []int{500, 1000, 2000, 5000, 10000, 20000, 30000} {
+			delay, listed := s.sendSteadily(stream, rate, 15*time.Second)
+			b.Logf("%d events/s: 99%% within %.2f s, %.0f%% of active nodes listed, %.0f MB", rate, delay.Seconds(), 100*listed, m.peakMegabytes())
 		}
-		b.ReportMetric(awaitIdle([]*member{m}, "treeline_memory_estimate_bytes")[0]/1e6, "estimate-MB")
-		b.ReportMetric(m.peakMegabytes(), "peak-MB")
 	}
 }
 
-// stageSeconds is 0 for a stage that has not run.
-func (m *member) stageSeconds(stage string) (seconds float64) {
-	page, _ := m.get("/metrics")
-	_, rest, _ := strings.Cut(page, `treeline_stage_seconds_sum{stage="`+stage+`"} `)
-	_, _ = fmt.Sscan(rest, &seconds)
-	return seconds
+func (s *system) sendSteadily(stream testbed.Generator, rate int, duration time.Duration) (delay time.Duration, listed float64) {
+	const tick, inTime = 100 * time.Millisecond, 5 * time.Second
+	type batch struct {
+		sent     time.Time
+		end      int64 // the sum of the topic's offsets after it
+		newcomer string
+	}
+	total := func(offsets map[int]int64) (sum int64) {
+		for _, offset := range offsets {
+			sum += offset
+		}
+		return sum
+	}
+	var batches []batch
+	var delays []time.Duration
+	end, count, checked := total(s.Kafka.Ends("edges")), int(duration/tick), 0
+	for start := time.Now(); len(delays) < count || checked < count; time.Sleep(5 * time.Millisecond) {
+		if due := start.Add(time.Duration(len(batches)) * tick); len(batches) < count && time.Now().After(due) {
+			events := stream.Edges(rate * int(tick) / int(time.Second))
+			newcomer := fmt.Sprint("new-", rate, "-", len(batches))
+			events[0] = event.Event{Src: newcomer, Dst: events[0].Dst, Weight: 1}
+			s.Send(events...)
+			end += int64(len(events))
+			batches = append(batches, batch{due, end, newcomer})
+		}
+		for reached := total(s.Meta().Offsets()["edges"]); len(delays) < len(batches) && batches[len(delays)].end <= reached; {
+			delays = append(delays, time.Since(batches[len(delays)].sent))
+		}
+		for ; checked < len(batches) && time.Since(batches[checked].sent) > inTime; checked++ {
+			listed += float64(s.Redis.Exists(s.t.Context(), s.Key("rec:"+batches[checked].newcomer)).Val()) / float64(count)
+		}
+	}
+	slices.Sort(delays)
+	return delays[len(delays)*99/100], listed
 }
