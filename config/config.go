@@ -71,8 +71,9 @@ type Config struct {
 
 	Method         Method  `env:"METHOD" envDefault:"tree"`
 	Dim            int     `env:"DIM" envDefault:"128"`
+	LocalDim       int     `env:"LOCAL_DIM"`              // 5/16 of Dim by default; 0 for a short vector, and under MethodNRP
 	Alpha          float64 `env:"ALPHA" envDefault:"0.5"` // NRPAlpha by default under MethodNRP
-	RMax           float64 `env:"RMAX" envDefault:"1e-5"`
+	RMax           float64 `env:"RMAX" envDefault:"1e-4"`
 	Leaves         int     `env:"LEAVES" envDefault:"64"`
 	Fanout         int     `env:"FANOUT" envDefault:"8"`
 	Drift          float64 `env:"DRIFT" envDefault:"0.4"`

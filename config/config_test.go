@@ -77,7 +77,7 @@ func TestAllWrongValuesAreReportedOnceByName(t *testing.T) {
 
 func TestAPushThatCouldNotEndIsRefused(t *testing.T) {
 	load(t, "ALPHA=0.001", "RMAX=1e-12")
-	for _, pair := range []string{"ALPHA=1e-9", "RMAX=1e-300"} {
+	for _, pair := range []string{"ALPHA=1e-9", "RMAX=1e-300", "LOCAL_DIM=128", "LOCAL_DIM=-1"} {
 		if _, err := Load(environ(pair)); err == nil || !strings.Contains(err.Error(), "must be at least") {
 			t.Errorf("%s gave %v", pair, err)
 		}

@@ -143,6 +143,12 @@ func (c *Config) derive() {
 	if c.Method == MethodNRP && !c.IsSet("ALPHA") {
 		c.Alpha = NRPAlpha
 	}
+	switch {
+	case c.Method == MethodNRP:
+		c.LocalDim = 0
+	case !c.IsSet("LOCAL_DIM") && c.Dim >= 32: // a block of a few values is mostly noise
+		c.LocalDim = c.Dim * 5 / 16
+	}
 	if !c.IsSet("MAX_TRACKED") {
 		c.MaxTracked = math.MaxInt32
 	}

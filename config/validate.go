@@ -60,6 +60,9 @@ func (c *Config) validate(p *problems) {
 	const positive = "must be at least 1"
 	p.need(c.MaxTracked >= 1, "MAX_TRACKED", positive)
 	p.need(c.Dim >= 1 && c.Dim <= 1024, "DIM", "must be from 1 to 1024")
+	if p.causes["DIM"] == "" {
+		p.need(c.LocalDim >= 0 && c.LocalDim < c.Dim, "LOCAL_DIM", "must be at least 0 and below "+Prefix+"DIM")
+	}
 	// A push takes about log(RMax)/log(1-Alpha) rounds, and its float32 residues must be able to hold RMax.
 	p.need(c.Alpha >= 0.001 && c.Alpha < 1, "ALPHA", "must be at least 0.001 and below 1")
 	p.need(c.RMax >= 1e-12 && c.RMax < 1, "RMAX", "must be at least 1e-12 and below 1")

@@ -37,12 +37,12 @@ func replay(b *testing.B, events []event.Event, subset []string, size, limit int
 func BenchmarkFactorings(b *testing.B) {
 	events, subset := readCase(b, "mathoverflow")
 	edges, _ := surviving(events, false)
-	matrix := oracle.Proximity(edges, subset, oracle.Defaults(false))
+	matrix := oracle.Proximity(edges, subset, oracle.Options{Alpha: 0.5, RMax: 1e-5})
 	exact, _ := matrix.Factor(128, oracle.NearExact)
 	for _, c := range [][]any{{"lazy"}, {"equation-2", "DELTA", 0.65}, {"whole-tree", "DRIFT", 1e-9}} {
 		b.Run(c[0].(string), func(b *testing.B) {
 			for b.Loop() {
-				e, _ := replay(b, events, subset, 1000, 40, c[1:]...)
+				e, _ := replay(b, events, subset, 1000, 40, append(c[1:], "LOCAL_DIM", 0, "RMAX", 1e-5)...)
 				b.ReportMetric(oracle.Agreement(vectorsOf(e), exact), "agreement")
 			}
 		})

@@ -46,18 +46,32 @@ func newEngine(options Options, g *graph.Graph) *Engine {
 		options:  options,
 		graph:    g,
 		subset:   newSubset(g, options.Subset, options.Match, options.MaxTracked),
-		space:    &spaceKeeper{current: space.New(options.SpaceSettings()), fit: 1},
+		space:    &spaceKeeper{fit: 1},
 		lists:    recommend.New(g, options.Lists),
 		ready:    make(chan struct{}, 1),
 		trackUse: newPatternUse(options.Match),
 		listUse:  newPatternUse(options.Lists.Match),
 	}
-	if options.Method == config.MethodNRP {
-		e.method = newNRPMethod(g, e.subset, e.space, &options, e.wake)
-	} else {
-		e.method = newTreeMethod(g, e.subset, e.space, &options, e.wake)
-	}
+	e.startMethod()
 	return e
+}
+
+func (e *Engine) startMethod() {
+	options := e.options
+	e.space.current = space.New(options.SpaceSettings())
+	if options.Method == config.MethodNRP {
+		e.method = newNRPMethod(e.graph, e.subset, e.space, &options, e.wake)
+	} else {
+		e.method = newTreeMethod(e.graph, e.subset, e.space, &options, e.wake)
+	}
+}
+
+// Reshape sets LOCAL_DIM and RMAX before the first Step, for a member that has loaded its graph before it could ask
+// which space is published.
+func (e *Engine) Reshape(localDim int, rmax float64) {
+	e.options.LocalDim, e.options.Push.RMax = localDim, rmax
+	e.options = e.options.spread()
+	e.startMethod()
 }
 
 // Step closes a window. It brings up to date the vectors of the landmarks, and of the nodes whose own edges changed

@@ -118,6 +118,19 @@ func TestUpdatesAddUpToTheEnginesState(t *testing.T) {
 			}
 			u := e.Step()
 			r.follow(e, u)
+			// A target's local block is made when it is asked for, so only a finished sweep has reported the present one.
+			settled := method == "nrp" || window%3 == 0
+			for settled {
+				swept := e.Sweep(pipeline.Exact)
+				if swept == nil {
+					break
+				}
+				r.follow(e, swept)
+			}
+			global := options.Dim - options.LocalDim
+			sameTarget := func(a, b []float32) bool {
+				return slices.Equal(a[:global], b[:global]) && (!settled || slices.Equal(a, b))
+			}
 
 			present, linked, tracked := map[string]bool{}, map[[2]string]bool{}, 0
 			for _, edge := range c.edges {
@@ -131,7 +144,7 @@ func TestUpdatesAddUpToTheEnginesState(t *testing.T) {
 			if u.Stats.Nodes != len(present) || u.Stats.Edges != len(c.edges) || len(r.vectors) != tracked || len(r.lists) != tracked {
 				t.Fatalf("%s, window %d: %+v with %d vectors and %d lists, want %d nodes, %d tracked", method, window, u.Stats, len(r.vectors), len(r.lists), len(present), tracked)
 			}
-			if !reflect.DeepEqual(r.vectors, vectorsOf(e)) || !reflect.DeepEqual(r.targets, maps.Collect(e.Targets())) {
+			if !reflect.DeepEqual(r.vectors, vectorsOf(e)) || !maps.EqualFunc(r.targets, maps.Collect(e.Targets()), sameTarget) {
 				t.Fatalf("%s, window %d: the updates do not add up to the vectors", method, window)
 			}
 			for _, vectors := range []map[string][]float32{r.vectors, r.targets} {
@@ -175,8 +188,8 @@ func TestAnyNumberOfWorkersGivesTheSameBits(t *testing.T) {
 	}
 }
 
-// Nodes of small dense groups reach the same nodes, so a bulk job pushes them 16 at a time.
-func TestPushingInGroupsGivesOneResultWithAnyWorkers(t *testing.T) {
+// A job of this size is sorted by locality first.
+func TestABulkJobGivesOneResultWithAnyWorkers(t *testing.T) {
 	var events []event.Event
 	for node := range 4000 {
 		for _, step := range []int{1, 3, 7, 12} {

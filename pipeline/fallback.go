@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -23,16 +24,18 @@ type hashFallback struct {
 
 // newHashFallback takes its least length from a sample of a factorization's vectors.
 func newHashFallback(g *graph.Graph, sample [][]float32) hashFallback {
+	return hashFallback{g, minNormShare * max(1e-9, cmp.Or(meanLength(sample), 1))}
+}
+
+// meanLength leaves out vectors of zeros, and is 0 if all are.
+func meanLength(vectors [][]float32) float64 {
 	var lengths, count float64
-	for _, vector := range sample {
+	for _, vector := range vectors {
 		if length := dense.Norm(vector); length > 0 {
 			lengths, count = lengths+length, count+1
 		}
 	}
-	if count == 0 {
-		return hashFallback{g, minNormShare}
-	}
-	return hashFallback{g, minNormShare * max(1e-9, lengths/count)}
+	return lengths / max(1, count)
 }
 
 func (f hashFallback) neededBy(vector []float32) bool {

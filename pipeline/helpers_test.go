@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -22,6 +23,9 @@ func settings(t testing.TB, pairs ...any) *config.Config {
 	variables := map[string]string{}
 	for pair := range slices.Chunk(pairs, 2) {
 		variables[fmt.Sprint(config.Prefix, pair[0])] = fmt.Sprint(pair[1])
+	}
+	if dim, err := strconv.Atoi(variables[config.Prefix+"DIM"]); err == nil && variables[config.Prefix+"LOCAL_DIM"] == "" {
+		variables[config.Prefix+"LOCAL_DIM"] = strconv.Itoa(dim * 5 / 16) // so that short vectors have both blocks too
 	}
 	cfg, err := config.Load(variables)
 	if err != nil {

@@ -16,9 +16,9 @@ import (
 	"example.com/treeline/vectors"
 )
 
-// sampled is the settings under which 1,024 landmarks serve a small graph quickly.
+// sampled is the settings under which 1,024 landmarks serve a small graph quickly. The global block has 16 values.
 func sampled(more ...any) []any {
-	return append([]any{"DIM", 16, "RMAX", 3e-4, "DIRECTED", false, "RECOMMEND_K", 0}, more...)
+	return append([]any{"DIM", 23, "RMAX", 3e-4, "DIRECTED", false, "RECOMMEND_K", 0}, more...)
 }
 
 // town is a graph of 12 communities and 3,000 nodes.
@@ -33,14 +33,14 @@ func numbers(count int) (ids []string) {
 
 func TestProjectedVectorsScoreAsAnExactSVDOfAllNodesDoes(t *testing.T) {
 	for _, directed := range []bool{false, true} {
-		e := newEngine(t, nil, sampled("DIM", 12, "DIRECTED", directed)...)
+		e := newEngine(t, nil, sampled("DIM", 17, "DIRECTED", directed)...)
 		stats := settle(e, town()).Stats
 		got := vectorsOf(e)
 		if len(got) != 3000 || stats.Landmarks > 1600 || stats.SweepBacklog != 0 {
 			t.Fatalf("%d vectors: %+v", len(got), stats)
 		}
 		edges, _ := surviving(town(), directed)
-		want := oracle.Rebuild(edges, numbers(3000), oracle.Options{Directed: directed, Alpha: 0.5, RMax: 3e-4, Dim: 12})
+		want := oracle.Rebuild(edges, numbers(3000), oracle.Options{Directed: directed, Alpha: 0.5, RMax: 3e-4, Dim: 17, LocalDim: 5})
 		var off, length float64
 		for i := range 2900 {
 			a, b := strconv.Itoa(i), strconv.Itoa(i+1+i%24)

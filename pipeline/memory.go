@@ -3,6 +3,7 @@ package pipeline
 import (
 	"example.com/treeline/config"
 	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/local"
 )
 
 // An entry of the push state costs pushBytes. While a basis is fitted, an entry of the matrix costs matrixBytes more,
@@ -68,21 +69,21 @@ func EstimateMemory(o Options, size Size) int64 {
 	if o.Method == config.MethodNRP {
 		return bytes + 8*vector*nodes
 	}
-	// A landmark's row has at most about 10,000 entries, or twice as many as there are nodes.
-	rows := max(size.Tracked, size.Served)
-	landmarks := min(o.LandmarkMemory, budget{dim: o.Dim, nodes: func() int { return size.Nodes }}.cost(rows, rows*min(2*size.Nodes, 10000)))
+	// A landmark's row has at most about 0.1/RMAX entries, or twice as many as there are nodes.
+	rows, entries := max(size.Tracked, size.Served), int(min(2*float64(size.Nodes), 0.1/o.Push.RMax))
+	landmarks := min(o.LandmarkMemory, budget{dim: o.Dim - o.LocalDim, nodes: func() int { return size.Nodes }}.cost(rows, rows*entries))
 	reached := min(nodes, landmarks/entryBytes)
-	bytes += landmarks + 7*vector/4*reached + vector*int64(size.Served)
+	global := 4 * int64(kernel.Pad(o.Dim-o.LocalDim))
+	bytes += landmarks + 7*global/4*reached + vector*int64(size.Served)
+	if o.LocalDim > 0 {
+		bytes += nodes * int64(local.Bytes(o.LocalDim))
+	}
 	if float64(size.Served) >= leastProjected*float64(size.Nodes) {
 		ways := int64(1)
 		if o.Graph.Directed {
 			ways = 2
 		}
-		bytes += ways * vector / 2 * nodes // the sums of fans
-		// A build's layout is gone before the ranker copies the graph, which takes more.
-		if size.Served >= longJob && !hasLists {
-			bytes += (20+60*ways)*nodes + 8*edges
-		}
+		bytes += ways * global / 2 * nodes // the sums of fans
 	}
 	if o.Targets {
 		bytes += vector * reached

@@ -11,8 +11,8 @@ type method interface {
 	follow(w *window, delta *graph.Delta, change subsetChange)
 	// refresh finishes a window.
 	refresh(w *window) movement
-	// sweep renews a few vectors that are only old, and returns their nodes.
-	sweep(pace Pace) []graph.Node
+	// sweep renews a few vectors that are only old, and reports false if it had nothing to do.
+	sweep(pace Pace) (movement, bool)
 	// describe fills in the method's part of the stats.
 	describe(stats *Stats)
 

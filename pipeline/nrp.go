@@ -194,7 +194,7 @@ func (m *nrpMethod) targets() func(graph.Node) []float32 {
 }
 
 // sweep has nothing to do: each run renews every vector.
-func (m *nrpMethod) sweep(Pace) []graph.Node { return nil }
+func (m *nrpMethod) sweep(Pace) (movement, bool) { return movement{}, false }
 
 func (m *nrpMethod) describe(*Stats) {}
 

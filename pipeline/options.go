@@ -26,10 +26,11 @@ type Options struct {
 
 	// Method chooses between Push with Tree, and NRP.
 	Method config.Method
-	Dim    int
-	Push   ppr.Options
-	Tree   factor.Options
-	NRP    nrp.Options
+	// Dim is the length of a vector, and LocalDim of those values are its local block.
+	Dim, LocalDim int
+	Push          ppr.Options
+	Tree          factor.Options
+	NRP           nrp.Options
 	// LandmarkMemory is the most bytes that push state and its factoring may take.
 	LandmarkMemory int64
 	// The prefixes are already in the ids. They are given only because a space depends on them.
@@ -38,7 +39,7 @@ type Options struct {
 	Targets bool // an Update reports target vectors too
 	Lists   recommend.Options
 
-	// Workers is the number of goroutines that compute. It and Dim take the place of those in the options above.
+	// Workers is the number of goroutines that compute. It and the two lengths take the place of those in the options above.
 	Workers int
 	// Live is for a service: edges keep their times for checkpoints, and NRP and the ranker's fit run in the background.
 	Live bool
@@ -60,6 +61,7 @@ func OptionsOf(cfg *config.Config, subset []string) Options {
 		MaxTracked:     cfg.MaxTracked,
 		Method:         cfg.Method,
 		Dim:            cfg.Dim,
+		LocalDim:       cfg.LocalDim,
 		Push:           ppr.Options{Alpha: cfg.Alpha, RMax: cfg.RMax},
 		Tree:           factor.Options{Leaves: cfg.Leaves, Fanout: cfg.Fanout, Drift: cfg.Drift, Delta: cfg.Delta},
 		NRP:            nrp.Options{Alpha: cfg.Alpha, Epochs: cfg.NRPEpochs},
@@ -79,7 +81,7 @@ func OptionsOf(cfg *config.Config, subset []string) Options {
 // SpaceSettings returns the options that shape the space.
 func (o Options) SpaceSettings() space.Settings {
 	settings := space.Settings{
-		Method: string(o.Method), Dim: o.Dim, Alpha: o.Push.Alpha, RMax: o.Push.RMax,
+		Method: string(o.Method), Dim: o.Dim, LocalDim: o.LocalDim, Alpha: o.Push.Alpha, RMax: o.Push.RMax,
 		Directed: o.Graph.Directed, Repeats: string(config.RepeatsLast), SrcPrefix: o.SrcPrefix, DstPrefix: o.DstPrefix,
 	}
 	if o.Graph.Sum {
@@ -88,10 +90,15 @@ func (o Options) SpaceSettings() space.Settings {
 	return settings
 }
 
+// Keeping returns the settings under which a space goes on: see [config.Config.Keeping].
+func Keeping(cfg *config.Config, made space.Settings) *config.Config {
+	return cfg.Keeping(config.Method(made.Method), made.Dim, made.LocalDim, made.RMax)
+}
+
 // spread gives the parts what they share.
 func (o Options) spread() Options {
 	o.Graph.Workers = o.Workers
-	o.Tree.Dim, o.NRP.Dim = o.Dim, o.Dim
+	o.Tree.Dim, o.NRP.Dim = o.Dim-o.LocalDim, o.Dim
 	o.Tree.Workers, o.NRP.Workers, o.Lists.Workers = o.Workers, o.Workers, o.Workers
 	o.MaxTracked = cmp.Or(o.MaxTracked, math.MaxInt)
 	o.Graph.KeepTimes = o.Graph.KeepTimes || o.Live

@@ -13,7 +13,7 @@ const (
 	// Fans pay if they make a row this many times shorter, and this share of the nodes is projected, so that
 	// a fan's sum serves many rows.
 	leastShortening, leastProjected = 3, 1.0 / 32
-	// So many trials tell whether groups or fans pay. They count and take no times, so that every machine decides alike.
+	// So many trials tell whether fans pay. They count and take no times, so that every machine decides alike.
 	trials = 48
 )
 
@@ -36,7 +36,6 @@ type projector struct {
 
 type projectorWorker struct {
 	pusher *ppr.Pusher
-	group  *ppr.GroupPusher // only during a bulk job
 	fan    *ppr.FanPusher
 	cols   []int32
 	values []float32
@@ -139,23 +138,18 @@ func (p *projector) fill(store *vectorStore, nodes []graph.Node) {
 	if len(nodes) == 0 {
 		return
 	}
-	p.reviewFans(store.count()-len(p.landmarks), store.dim)
+	p.reviewFans(store.count()-len(p.landmarks), store.global)
 	if len(nodes) >= max(bulkNodes, int(bulkShare*float64(p.graph.Len()))) {
-		nodes = p.fillInBulk(store, nodes)
+		nodes = p.transitions.ByLocality(nodes, int(p.pool))
 	}
-	p.fillEach(store, nodes)
-}
-
-// fillEach pushes for one node at a time.
-func (p *projector) fillEach(store *vectorStore, nodes []graph.Node) {
 	if p.fans != nil {
 		p.fans.resize()
 	}
 	p.pool.Ranges(len(nodes), max(4, len(nodes)/1024), func(worker, from, to int) {
 		w := &p.workers[worker]
 		for _, node := range nodes[from:to] {
-			if p.fans == nil || !p.projectByFans(w, node, store.get(node)) {
-				w.projectAlone(node, store.get(node), p.projectRow)
+			if p.fans == nil || !p.projectByFans(w, node, store.globalBlock(node)) {
+				w.projectAlone(node, store.globalBlock(node), p.projectRow)
 			}
 		}
 	})

@@ -15,7 +15,7 @@ import (
 // sparseEngine has built a graph on which fans pay, and followed it through windows that add nodes and remove edges.
 func sparseEngine(t *testing.T, directed bool, workers int) (*treeMethod, []graph.Node) {
 	cfg := config.Default()
-	cfg.Dim, cfg.RMax, cfg.Directed, cfg.Workers, cfg.RecommendK = 24, 2e-4, directed, workers, 0
+	cfg.Dim, cfg.LocalDim, cfg.RMax, cfg.Directed, cfg.Workers, cfg.RecommendK = 24, 0, 2e-4, directed, workers, 0
 	e, edges := New(OptionsOf(cfg, nil)), testbed.NewPowerLaw(8000).Edges(80000)
 	e.Apply(edges)
 	e.SetShare(func(string) bool { return false }) // as a shard's member starts
@@ -64,58 +64,9 @@ func TestFansGiveTheVectorsOfWholeRowsAsTheGraphChanges(t *testing.T) {
 	}
 }
 
-func TestALayoutChangesNoVector(t *testing.T) {
-	for _, directed := range []bool{false, true} {
-		m, nodes := sparseEngine(t, directed, 2)
-		var want [][]float32
-		for _, node := range nodes {
-			want = append(want, slices.Clone(m.vector(node)))
-		}
-		for _, fill := range []func(*vectorStore, []graph.Node){m.projector.fillByLayout, m.projector.fill} {
-			for _, node := range nodes {
-				clear(m.vector(node))
-			}
-			fill(&m.vectors, nodes)
-			for i, node := range nodes {
-				if !slices.Equal(m.vector(node), want[i]) {
-					t.Fatalf("directed %t: the vector of node %d changed", directed, node)
-				}
-			}
-		}
-	}
-}
-
 func shareOff(got, want []float32) (distance float64) {
 	for j := range want {
 		distance = math.Hypot(distance, float64(got[j]-want[j]))
 	}
 	return distance / dense.Norm(want)
-}
-
-func TestTwinsGetTheVectorsOfTheirOwnRows(t *testing.T) {
-	for _, directed := range []bool{false, true} {
-		cfg := config.Default()
-		cfg.Dim, cfg.RMax, cfg.Directed, cfg.RecommendK = 24, 2e-4, directed, 0
-		e, edges := New(OptionsOf(cfg, nil)), testbed.NewPowerLaw(3000).Edges(4000)
-		for i := range edges[:400] {
-			edges[i].Weight = 2
-		}
-		e.Apply(edges)
-		e.Step()
-		m := e.method.(*treeMethod)
-		nodes := slices.Collect(e.subset.servedNodes())
-		groups, _ := m.transitions.Twins(nodes)
-		twins := slices.Concat(groups...)
-		for _, twin := range twins {
-			clear(m.vector(twin))
-		}
-		if left := m.projector.fillTwins(&m.vectors, nodes); len(twins) < 50 || len(left)+len(twins) != len(nodes) {
-			t.Fatalf("of %d nodes, %d are twins and %d are left", len(nodes), len(twins), len(left))
-		}
-		for i, whole := range m.project(twins) {
-			if off := shareOff(m.vector(twins[i]), whole); !(off < 0.01) {
-				t.Errorf("the vector of node %d is %.4f off", twins[i], off)
-			}
-		}
-	}
 }

@@ -61,6 +61,7 @@ func stream(t *testing.T, e *pipeline.Engine, events []event.Event, size int) (s
 		if stats := e.Step().Stats; stats.Drift == 0 {
 			refreshes, leaves = refreshes+1, leaves+stats.LeavesRefactored
 		}
+		sweep(e, pipeline.Quiet)
 		after := vectorsOf(e)
 		var sum, count float64
 		for id, vector := range before {

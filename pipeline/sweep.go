@@ -34,7 +34,7 @@ const (
 // sweeper knows which of the nodes in its care have a stale vector, and hands them out in turn.
 type sweeper struct {
 	swept, stale nodeSet
-	cursor       int     // a word of stale
+	cursor       int     // the node to go on from
 	due          float64 // vectors that the pace asks for
 	changed      float64 // the share of the edges that changed since all vectors were last marked stale
 }
@@ -92,6 +92,12 @@ func (s *sweeper) renewed(node graph.Node) {
 	s.stale.remove(node)
 }
 
+// postpone leaves a node stale, although it has just got a vector.
+func (s *sweeper) postpone(node graph.Node) {
+	s.swept.add(node)
+	s.stale.add(node)
+}
+
 func (s *sweeper) drop(node graph.Node) {
 	s.swept.remove(node)
 	s.stale.remove(node)
@@ -104,24 +110,21 @@ func (s *sweeper) backlog() (stale, due int) {
 	return stale, int(s.due)
 }
 
-// next returns the nodes to renew now.
-func (s *sweeper) next(pace Pace) (nodes []graph.Node) {
-	limit := sweepBatch
+// next returns up to limit nodes to renew now.
+func (s *sweeper) next(pace Pace, limit int) (nodes []graph.Node) {
 	switch {
 	case pace == Paced:
 		limit = min(limit, int(s.due))
 	case pace == Exact && s.changed > 0:
 		s.markAll()
 	}
-	for seen := 0; seen < len(s.stale) && len(nodes) < limit; seen++ {
-		s.cursor %= len(s.stale)
-		word := s.stale[s.cursor]
-		for ; word != 0 && len(nodes) < limit; word &= word - 1 {
-			nodes = append(nodes, graph.Node(64*s.cursor+bits.TrailingZeros64(word)))
+	for left := 64 * len(s.stale); left > 0 && len(nodes) < limit; {
+		s.cursor %= 64 * len(s.stale)
+		step := min(64-s.cursor%64, bits.TrailingZeros64(s.stale[s.cursor/64]>>(s.cursor%64)))
+		if step == 0 {
+			nodes, step = append(nodes, graph.Node(s.cursor)), 1
 		}
-		if word == 0 {
-			s.cursor++
-		}
+		s.cursor, left = s.cursor+step, left-step
 	}
 	s.due = max(0, s.due-float64(len(nodes)))
 	return nodes
@@ -155,16 +158,18 @@ func (s nodeSet) count() (n int) {
 }
 
 // Sweep spends a few milliseconds on renewing vectors that changes elsewhere in the graph, or a new basis, have left
-// stale. It returns nil if it has nothing to do at this pace, or while a window is half applied.
+// stale. It returns nil if it has nothing to do at this pace, or while a window is half applied. An update
+// has no vectors if the time went into the sums that local blocks are made of.
 func (e *Engine) Sweep(pace Pace) *Update {
 	if e.window.open {
 		return nil
 	}
 	start := time.Now()
-	nodes := e.method.sweep(pace)
-	if len(nodes) == 0 {
+	moved, worked := e.method.sweep(pace)
+	if !worked {
 		return nil
 	}
 	e.window.addTime("sweep", time.Since(start))
-	return e.report(movement{nodes: nodes, covers: e.covers})
+	moved.covers = e.covers
+	return e.report(moved)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/compute/hugepage"
 	"example.com/treeline/internal/compute/kernel"
 )
 
@@ -25,7 +24,6 @@ const (
 // Each goroutine needs its own, at 2 bytes for each node.
 type FanPusher struct {
 	transitions *Transitions
-	layout      *Layout // with one, nodes go by their places, except in their traits
 	scale       float32 // an entry is log(1 + scale·mass)
 
 	// markOf has, by node, base plus its slot. A mark below base is an earlier row's, which spares clearing them.
@@ -34,8 +32,8 @@ type FanPusher struct {
 	slots             [mostSlots]slot
 	nextNode, nextFan int
 	// These two are by half of a node's slot, and hold for the present walk.
-	traitsOf [mostSlots / 2]traits
-	fanOf    [mostSlots / 2]uint16 // its fan's slot, or 0
+	limitOf [mostSlots / 2]float32
+	fanOf   [mostSlots / 2]uint16 // its fan's slot, or 0
 
 	given float32 // the sum of what fans give their heads
 
@@ -62,16 +60,13 @@ func (t *Transitions) NewFanPusher() *FanPusher { return &FanPusher{transitions:
 // meets weights, or its arcs meet each other too often.
 func (s *FanPusher) Push(source graph.Node) *FanRow {
 	directions := s.transitions.directions
-	if s.layout != nil {
-		directions, source = s.layout.directions, s.layout.placeOf[source]
-	}
 	s.reset(source)
 	for way, d := range directions {
 		for i := range s.usedSlots() {
 			s.slots[i].take()
 		}
 		for i := range s.nextNode / 2 {
-			s.traitsOf[i] = d.traitsOf(s.slots[2*i].id)
+			s.limitOf[i] = d.limit[s.slots[2*i].id]
 		}
 		s.slots[0].residue = 1
 		done := s.push(d, way)
@@ -81,11 +76,6 @@ func (s *FanPusher) Push(source graph.Node) *FanRow {
 		}
 	}
 	return s.collect()
-}
-
-// UseLayout has the pusher read a layout of its transitions, or with nil the transitions themselves again.
-func (s *FanPusher) UseLayout(l *Layout) {
-	s.layout, s.markOf = l, hugepage.Make[uint16](s.transitions.graph.Len())
 }
 
 func (s *FanPusher) usedSlots() int { return max(s.nextNode, s.nextFan-1) }
@@ -144,7 +134,7 @@ func (s *FanPusher) push(d *direction, way int) bool {
 // fanSlot returns the slot of the fan of the node in a slot.
 func (s *FanPusher) fanSlot(at uint16, way int) uint16 {
 	if s.fanOf[at/2] == 0 {
-		first, _ := s.transitions.FansOf(s.traitsOf[at/2].node)
+		first, _ := s.transitions.FansOf(s.slots[at].id)
 		s.fanOf[at/2], s.slots[s.nextFan] = uint16(s.nextFan), slot{id: first + Fan(way)}
 		s.nextFan += 2
 	}
@@ -182,7 +172,7 @@ func (s *FanPusher) spread(d *direction, way int, from uint16, heads []graph.Nod
 		c := &s.chunks[len(s.chunks)-1]
 		c.heads, c.gifts[0].residue, c.gifts[0].value = heads[:min(chunkHeads, len(heads))], amount, value
 		heads = heads[len(c.heads):]
-		if dueDegree < s.traitsOf[from/2].leastDegree {
+		if dueDegree == 0 {
 			c.flags = claim(s.markOf, c.heads, base, mark)
 		} else {
 			c.flags = claimAndCompare(s.markOf, c.heads, base, mark, d.smallDegree, dueDegree)
@@ -264,20 +254,20 @@ func (s *FanPusher) listMeetings(count int) {
 // settleMeetings fills the new slots, adds the gifts, and queues the nodes that go over their limits.
 func (s *FanPusher) settleMeetings(d *direction) {
 	queued, more := len(s.queue), len(s.partings)+len(s.meetings)
-	queue, parted := slices.Grow(s.queue, more)[:queued+more], s.traitsOf[s.nextNode/2:]
+	queue, limits := slices.Grow(s.queue, more)[:queued+more], s.limitOf[s.nextNode/2:]
 	for i, p := range s.partings {
-		parted[i] = d.traitsOf(p.node)
+		limits[i] = d.limit[p.node]
 	}
 	for i, p := range s.partings {
 		to := &s.slots[s.nextNode]
 		*to = s.slots[p.from]
 		to.id, queue[queued] = p.node, uint16(s.nextNode)
-		queued += oneIf(to.residue > parted[i].limit)
+		queued += oneIf(to.residue > limits[i])
 		s.nextNode += 2
 	}
 	for _, m := range s.meetings {
 		at := m.at % mostSlots
-		to, limit := &s.slots[at], s.traitsOf[at/2].limit
+		to, limit := &s.slots[at], s.limitOf[at/2]
 		before := to.residue
 		to.residue, to.fromFans = before+m.gift.residue, to.fromFans+m.gift.value
 		queue[queued] = uint16(at)
@@ -290,7 +280,7 @@ func (s *FanPusher) collect() *FanRow {
 	r := &s.row
 	r.Cols, r.Values, r.Fans, r.FanValues = r.Cols[:0], r.Values[:0], r.Fans[:0], r.FanValues[:0]
 	for i := 0; i < s.nextNode; i += 2 {
-		r.Cols, r.Values = append(r.Cols, s.traitsOf[i/2].node), append(r.Values, s.slots[i].past+s.slots[i].residue)
+		r.Cols, r.Values = append(r.Cols, s.slots[i].id), append(r.Values, s.slots[i].past+s.slots[i].residue)
 	}
 	kernel.Log1p(r.Values, s.scale)
 	total := s.given

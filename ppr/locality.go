@@ -9,7 +9,7 @@ import (
 )
 
 // ByLocality returns some sources in an order that puts together those which reach the same nodes.
-// Pushing them in that order helps the cache, and a [GroupPusher]. It reads every edge once.
+// Pushing them in that order helps the cache. It reads every edge once.
 //
 // Sources are sorted by the hubs that they hang on: the largest neighbour, its largest neighbour, and that one's.
 // Ties go by a min-hash, which is more likely to be the same the more neighbours two nodes share.

@@ -1,5 +1,5 @@
 // Package ppr computes personalized PageRank by forward push, and presents it as the rows of a sparse proximity
-// matrix with a column for each node. A [Pusher] computes one row from nothing, and a [GroupPusher] or a [FanPusher] does so
+// matrix with a column for each node. A [Pusher] computes one row from nothing, and a [FanPusher] does so
 // faster on some graphs. A [Matrix] keeps many rows current as the graph changes.
 //
 // With W(x) the total out-weight of x, the estimate p and residue r of a source s keep, at every node u,
@@ -45,10 +45,6 @@ type direction struct {
 	limit       []float32    // by node: the residue above which it is pushed
 	smallDegree []uint8      // by node, up to mostSmallDegree: a quarter the size of limit, for the cache's sake
 	changed     []graph.Tail // by the last Update
-
-	// A Layout's directions have these in place of graph and limit.
-	copied []graph.Arcs
-	traits []traits
 }
 
 const mostSmallDegree = math.MaxUint8

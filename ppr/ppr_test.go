@@ -213,10 +213,6 @@ func TestProximityMatchesADenseSolve(t *testing.T) {
 					check(row.source, func(v int) float32 { return got[[2]int{i, v}] })
 				}
 			}
-			sources := []graph.Node{0, 5, 2, graph.Node(n - 1)}
-			for lane, row := range groupRows(t, m.transitions.NewGroupPusher(), sources) {
-				check(sources[lane], func(v int) float32 { return row[int32(v)] })
-			}
 		})
 	}
 }

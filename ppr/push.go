@@ -107,14 +107,8 @@ type lookahead struct {
 
 func (l *lookahead) read(d *direction, run []graph.Node) []graph.Arcs {
 	arcs := l.arcs[:len(run)]
-	if d.copied != nil {
-		for i, u := range run {
-			arcs[i] = d.copied[u]
-		}
-	} else {
-		for i, u := range run {
-			arcs[i] = d.arcs(u)
-		}
+	for i, u := range run {
+		arcs[i] = d.arcs(u)
 	}
 	var fetched graph.Node
 	for i := range arcs {

@@ -78,7 +78,12 @@ func (a *app) openInput(ctx context.Context, path string, opts edgefile.Options)
 	if export := file.Export(); subset == nil && export != nil && gjson.GetBytes(export.Service, "listed").IsArray() {
 		subset = []string{} // the export's track records name it
 	}
-	in := &input{file, pipeline.OptionsOf(file.cfg, subset), saved, memlimit.Find()}
+	cfg := file.cfg
+	if saved != nil {
+		cfg = pipeline.Keeping(cfg, saved.Settings)
+		file.cfg.LogGain(a.log, cfg)
+	}
+	in := &input{file, pipeline.OptionsOf(cfg, subset), saved, memlimit.Find()}
 	in.memory.Enforce()
 	if !a.cfg.IsSet("LANDMARK_MEMORY") {
 		in.options.LandmarkMemory = in.memory.LandmarkShare(in.options.LandmarkMemory)

@@ -32,7 +32,8 @@ func (a *app) evalCommand() *cobra.Command {
 		GroupID: groupFiles,
 		Short:   "Measure the quality of the vectors on your own graph",
 		Long: `Eval holds some edges out of a file, runs both methods and some baselines on the rest,
-and scores them on the same pairs: link precision, AUC, recall@k and, with labels, micro-F1.
+and scores them on the same pairs: link precision, AUC, recall@k, the recall of similar
+nodes and, with labels, micro-F1.
 With --window or --plot it also replays the file, and holds the vectors against a rebuild.
 
 The settings are those of embed. With no subset, it tracks the 3,000 nodes of highest
@@ -98,8 +99,8 @@ func (f *evalFlags) check(inputs ...string) error {
 		return usagef("--targets needs --vectors")
 	case f.vectors != "" && !f.given() && !holdsNone:
 		return usagef("your vectors may have seen the edges that eval would hold out: pass those that they have not with --held-out or --pairs, or --hold none")
-	case f.vectors != "" && f.labels == "" && (f.targets == "" || holdsNone):
-		return usagef("--vectors needs --labels, or held-out edges and --targets, which may name the same file")
+	case f.vectors != "" && f.labels == "" && holdsNone:
+		return usagef("--vectors needs --labels or held-out edges")
 	case f.plot != "" && !strings.EqualFold(filepath.Ext(f.plot), ".svg"):
 		return usagef("--plot must name an .svg file")
 	case f.plot != "" && slices.ContainsFunc(inputs, func(path string) bool { return sameFile(path, f.plot) }):

@@ -76,7 +76,7 @@ func TestEvalNamesWhatIsWrong(t *testing.T) {
 		"nothing to measure":     {"--hold", "none"},
 		"may have seen":          {"--vectors", vectors, "--targets", vectors},
 		"--targets needs":        {"--targets", vectors},
-		"--vectors needs":        {"--vectors", vectors, "--pairs", vectors},
+		"--vectors needs":        {"--vectors", vectors, "--hold", "none", "--window", "1"},
 		"must name an .svg":      {"--plot", "replay.png"},
 		"must not be negative":   {"--window", "-1"},
 		"none of the others can": {"--hold", "random", "--pairs", vectors},

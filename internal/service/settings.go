@@ -27,6 +27,9 @@ func sharedSettingsOf(cfg *config.Config) sharedSettings {
 	} {
 		s[name] = fmt.Sprint(value)
 	}
+	if cfg.LocalDim > 0 { // or a member would differ from those of release 0.2.0, which it publishes alike
+		s["LOCAL_DIM"] = fmt.Sprint(cfg.LocalDim)
+	}
 	s.addRecords("", cfg.Records)
 	for _, in := range cfg.Inputs {
 		s[in.Prefix()+"TOPIC"] = in.Topic
@@ -56,6 +59,12 @@ func (s sharedSettings) diff(encoded string) (diffs []settingDiff) {
 	var leader sharedSettings
 	if json.Unmarshal([]byte(encoded), &leader) != nil {
 		return nil
+	}
+	s = maps.Clone(s)
+	for _, settings := range []sharedSettings{s, leader} {
+		if settings != nil && settings["LOCAL_DIM"] == "" {
+			settings["LOCAL_DIM"] = "0"
+		}
 	}
 	either := maps.Clone(s)
 	maps.Copy(either, leader)

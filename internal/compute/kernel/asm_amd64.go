@@ -75,9 +75,6 @@ func gather144AVX512(x *float32, table *float32, index *int32, values *float32, 
 func scatter144AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func drainAVX512(table *float32, total *float32, taken *float32, limits *float32, index *int32, rows int) int
-
-//go:noescape
 func gatherBFloat32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
@@ -88,6 +85,18 @@ func gatherBFloat96AVX512(x *float32, table *float32, index *int32, values *floa
 
 //go:noescape
 func gatherBFloat128AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherInt8x16AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherInt8x32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherInt8x48AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherInt8x64AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
 func log1pAVX512(x *float32, blocks int, scale float32, constants *[9]float32)
@@ -135,9 +144,6 @@ func gather96AVX2(x *float32, table *float32, index *int32, values *float32, cou
 func scatter96AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
-func drainAVX2(table *float32, total *float32, taken *float32, limits *float32, index *int32, rows int) int
-
-//go:noescape
 func gatherBFloat32AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
@@ -145,6 +151,18 @@ func gatherBFloat64AVX2(x *float32, table *float32, index *int32, values *float3
 
 //go:noescape
 func gatherBFloat96AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherInt8x16AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherInt8x32AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherInt8x48AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+
+//go:noescape
+func gatherInt8x64AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 
 //go:noescape
 func log1pAVX2(x *float32, blocks int, scale float32, constants *[9]float32)

@@ -1187,44 +1187,6 @@ entry:
 	VZEROUPPER
 	RET
 
-// func drainAVX512(table *float32, total *float32, taken *float32, limits *float32, index *int32, rows int) int
-// Requires: AVX, AVX512F
-TEXT ·drainAVX512(SB), NOSPLIT, $0-56
-	MOVQ table+0(FP), AX
-	MOVQ total+8(FP), CX
-	MOVQ taken+16(FP), DX
-	MOVQ limits+24(FP), BX
-	MOVQ index+32(FP), SI
-	MOVQ rows+40(FP), DI
-	XORQ R8, R8
-	XORQ R9, R9
-
-row:
-	VMOVUPS      (AX), Z0
-	VBROADCASTSS (BX)(R8*4), Z1
-	VCMPPS       $0x01, Z0, Z1, K1
-	KORTESTW     K1, K1
-	JZ           next
-	VMOVAPS.Z    Z0, K1, Z1
-	VMOVUPS      Z1, (DX)
-	VSUBPS       Z1, Z0, Z0
-	VADDPS       (CX), Z1, Z1
-	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z1, (CX)
-	MOVL         R8, (SI)(R9*4)
-	INCQ         R9
-	ADDQ         $0x40, DX
-
-next:
-	INCQ R8
-	ADDQ $0x40, AX
-	ADDQ $0x40, CX
-	DECQ DI
-	JNZ  row
-	MOVQ R9, ret+48(FP)
-	VZEROUPPER
-	RET
-
 // func gatherBFloat32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·gatherBFloat32AVX512(SB), NOSPLIT, $0-56
@@ -1454,6 +1416,148 @@ last:
 	VMOVUPS      Z5, 320(AX)
 	VMOVUPS      Z6, 384(AX)
 	VMOVUPS      Z7, 448(AX)
+	VZEROUPPER
+	RET
+
+// func gatherInt8x16AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX512F
+TEXT ·gatherInt8x16AVX512(SB), NOSPLIT, $0-56
+	MOVQ    x+0(FP), AX
+	VMOVUPS (AX), Z0
+	MOVQ    table+8(FP), CX
+	MOVQ    index+16(FP), DX
+	MOVQ    values+24(FP), BX
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
+
+entry:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Z1
+	VPMOVSXBD    (R8), Z2
+	VCVTDQ2PS    Z2, Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Z0, (AX)
+	VZEROUPPER
+	RET
+
+// func gatherInt8x32AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX512F
+TEXT ·gatherInt8x32AVX512(SB), NOSPLIT, $0-56
+	MOVQ    x+0(FP), AX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	MOVQ    table+8(FP), CX
+	MOVQ    index+16(FP), DX
+	MOVQ    values+24(FP), BX
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
+
+entry:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Z2
+	VPMOVSXBD    (R8), Z3
+	VCVTDQ2PS    Z3, Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VPMOVSXBD    16(R8), Z3
+	VCVTDQ2PS    Z3, Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func gatherInt8x48AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX512F
+TEXT ·gatherInt8x48AVX512(SB), NOSPLIT, $0-56
+	MOVQ    x+0(FP), AX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	MOVQ    table+8(FP), CX
+	MOVQ    index+16(FP), DX
+	MOVQ    values+24(FP), BX
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
+
+entry:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Z3
+	VPMOVSXBD    (R8), Z4
+	VCVTDQ2PS    Z4, Z4
+	VFMADD231PS  Z4, Z3, Z0
+	VPMOVSXBD    16(R8), Z4
+	VCVTDQ2PS    Z4, Z4
+	VFMADD231PS  Z4, Z3, Z1
+	VPMOVSXBD    32(R8), Z4
+	VCVTDQ2PS    Z4, Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VZEROUPPER
+	RET
+
+// func gatherInt8x64AVX512(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX512F
+TEXT ·gatherInt8x64AVX512(SB), NOSPLIT, $0-56
+	MOVQ    x+0(FP), AX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	MOVQ    table+8(FP), CX
+	MOVQ    index+16(FP), DX
+	MOVQ    values+24(FP), BX
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
+
+entry:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Z4
+	VPMOVSXBD    (R8), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VPMOVSXBD    16(R8), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VPMOVSXBD    32(R8), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VPMOVSXBD    48(R8), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
 	VZEROUPPER
 	RET
 
@@ -2201,53 +2305,6 @@ entry:
 	VZEROUPPER
 	RET
 
-// func drainAVX2(table *float32, total *float32, taken *float32, limits *float32, index *int32, rows int) int
-// Requires: AVX
-TEXT ·drainAVX2(SB), NOSPLIT, $0-56
-	MOVQ table+0(FP), AX
-	MOVQ total+8(FP), CX
-	MOVQ taken+16(FP), DX
-	MOVQ limits+24(FP), BX
-	MOVQ index+32(FP), SI
-	MOVQ rows+40(FP), DI
-	XORQ R8, R8
-	XORQ R9, R9
-
-row:
-	VMOVUPS      (AX), Y0
-	VMOVUPS      32(AX), Y1
-	VBROADCASTSS (BX)(R8*4), Y2
-	VCMPPS       $0x01, Y0, Y2, Y3
-	VCMPPS       $0x01, Y1, Y2, Y2
-	VORPS        Y3, Y2, Y4
-	VTESTPS      Y4, Y4
-	JZ           next
-	VANDPS       Y0, Y3, Y3
-	VANDPS       Y1, Y2, Y2
-	VMOVUPS      Y3, (DX)
-	VMOVUPS      Y2, 32(DX)
-	VSUBPS       Y3, Y0, Y0
-	VADDPS       (CX), Y3, Y3
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       32(CX), Y2, Y2
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	VMOVUPS      Y3, (CX)
-	VMOVUPS      Y2, 32(CX)
-	MOVL         R8, (SI)(R9*4)
-	INCQ         R9
-	ADDQ         $0x40, DX
-
-next:
-	INCQ R8
-	ADDQ $0x40, AX
-	ADDQ $0x40, CX
-	DECQ DI
-	JNZ  row
-	MOVQ R9, ret+48(FP)
-	VZEROUPPER
-	RET
-
 // func gatherBFloat32AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·gatherBFloat32AVX2(SB), NOSPLIT, $0-56
@@ -2459,6 +2516,198 @@ last:
 	VMOVUPS      Y9, 288(AX)
 	VMOVUPS      Y10, 320(AX)
 	VMOVUPS      Y11, 352(AX)
+	VZEROUPPER
+	RET
+
+// func gatherInt8x16AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·gatherInt8x16AVX2(SB), NOSPLIT, $0-56
+	MOVQ    x+0(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	MOVQ    table+8(FP), CX
+	MOVQ    index+16(FP), DX
+	MOVQ    values+24(FP), BX
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
+
+entry:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Y2
+	VPMOVSXBD    (R8), Y3
+	VCVTDQ2PS    Y3, Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VPMOVSXBD    8(R8), Y3
+	VCVTDQ2PS    Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+// func gatherInt8x32AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·gatherInt8x32AVX2(SB), NOSPLIT, $0-56
+	MOVQ    x+0(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	MOVQ    table+8(FP), CX
+	MOVQ    index+16(FP), DX
+	MOVQ    values+24(FP), BX
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
+
+entry:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Y4
+	VPMOVSXBD    (R8), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VPMOVSXBD    8(R8), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VPMOVSXBD    16(R8), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VPMOVSXBD    24(R8), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VZEROUPPER
+	RET
+
+// func gatherInt8x48AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·gatherInt8x48AVX2(SB), NOSPLIT, $0-56
+	MOVQ    x+0(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	MOVQ    table+8(FP), CX
+	MOVQ    index+16(FP), DX
+	MOVQ    values+24(FP), BX
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
+
+entry:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Y6
+	VPMOVSXBD    (R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VPMOVSXBD    8(R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VPMOVSXBD    16(R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VPMOVSXBD    24(R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VPMOVSXBD    32(R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VPMOVSXBD    40(R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VZEROUPPER
+	RET
+
+// func gatherInt8x64AVX2(x *float32, table *float32, index *int32, values *float32, count int, width int, tableStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·gatherInt8x64AVX2(SB), NOSPLIT, $0-56
+	MOVQ    x+0(FP), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	MOVQ    table+8(FP), CX
+	MOVQ    index+16(FP), DX
+	MOVQ    values+24(FP), BX
+	MOVQ    count+32(FP), SI
+	MOVQ    tableStride+48(FP), DI
+	SHLQ    $0x02, DI
+
+entry:
+	MOVLQSX      (DX), R8
+	IMULQ        DI, R8
+	ADDQ         CX, R8
+	VBROADCASTSS (BX), Y8
+	VPMOVSXBD    (R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VPMOVSXBD    8(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VPMOVSXBD    16(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VPMOVSXBD    24(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VPMOVSXBD    32(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VPMOVSXBD    40(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VPMOVSXBD    48(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VPMOVSXBD    56(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          entry
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
 	VZEROUPPER
 	RET
 

@@ -54,7 +54,16 @@ func gatherBFloat64NEON(x, table *float32, index *int32, values *float32, count,
 func gatherBFloat96NEON(x, table *float32, index *int32, values *float32, count, width, tableStride int)
 
 //go:noescape
-func drainNEON(table, total, taken, limits *float32, index *int32, rows int) int
+func gatherInt8x16NEON(x, table *float32, index *int32, values *float32, count, width, tableStride int)
+
+//go:noescape
+func gatherInt8x32NEON(x, table *float32, index *int32, values *float32, count, width, tableStride int)
+
+//go:noescape
+func gatherInt8x48NEON(x, table *float32, index *int32, values *float32, count, width, tableStride int)
+
+//go:noescape
+func gatherInt8x64NEON(x, table *float32, index *int32, values *float32, count, width, tableStride int)
 
 //go:noescape
 func log1pNEON(x *float32, blocks int, scale float32, constants *[9]float32)

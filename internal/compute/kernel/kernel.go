@@ -19,8 +19,8 @@ type set struct {
 	tileRows          int
 	tiles, rowTiles   []tileFunc
 	gathers, scatters []sparseFunc
-	drain             func(table, total, taken, limits *float32, index *int32, rows int) int
 	bfloatGathers     []sparseFunc // by width in pairs of blocks
+	int8Gathers       []sparseFunc
 	log1p             func(x *float32, blocks int, scale float32, constants *[9]float32)
 	prefetch          func(table *uint16, index *int32, count int)
 }
@@ -50,16 +50,6 @@ func Gather(x []float32, table Matrix, index []int32, values []float32) {
 // Scatter computes table[index[i]] += values[i]·x: a sparse column times a dense row.
 func Scatter(table Matrix, x []float32, index []int32, values []float32) {
 	strips(active.scatters, x, table, index, values)
-}
-
-// Drain moves each value of a table that is above its row's limit into total. It returns the rows that had any, in
-// the memory of index, and leaves what it moved in the first rows of taken. The matrices are one block wide, and
-// they and index have room for a row for each limit.
-func Drain(table, total, taken Matrix, limits []float32, index []int32) []int32 {
-	rows := len(limits)
-	mustFit(table.Stride == Block && total.Stride == Block && taken.Stride == Block)
-	mustFit(rows > 0 && rows <= min(table.Rows, total.Rows, taken.Rows, cap(index)))
-	return index[:active.drain(&table.Data[0], &total.Data[0], &taken.Data[0], &limits[0], &index[:1][0], rows)]
 }
 
 // Prefetch asks for table[index[i]] to be brought into the cache. Unlike a load, it does not wait.

@@ -42,35 +42,19 @@ func exercise(seed uint64) map[string][]float32 {
 	Gather(x.Row(0), table, index, values)
 	short, sum, logs := rounded(table), make([]float32, BFloat16Width(cols)), random(rng, 1, cols).Row(0)
 	short.Gather(sum, index, values)
+	bytes, byteSum := NewInt8Matrix(depth, cols), make([]float32, Pad(cols))
+	for i := range bytes.data {
+		bytes.data[i] = int8(rng.Uint32())
+	}
+	bytes.Gather(byteSum, index, values)
+	for j := range byteSum {
+		byteSum[j] /= 128
+	}
 	Log1p(logs, 1e5)
 	Scatter(table, x.Row(0), index, values)
 	return map[string][]float32{
-		"MulAdd": c.Data, "MulAddT": ct.Data, "Gather": x.Data, "Scatter": table.Data, "BFloat16 Gather": sum, "Log1p": logs, "Drain": drained(rng, rows),
-	}
-}
-
-// drained returns all that a call of Drain leaves. About half of the rows have a value above their limit.
-func drained(rng *rand.Rand, rows int) []float32 {
-	table, total, taken, limits := random(rng, rows, Block), random(rng, rows, Block), random(rng, rows, Block), random(rng, 1, rows).Row(0)
-	for i := range limits {
-		limits[i]++
-	}
-	result := []float32{}
-	for i, row := range Drain(table, total, taken, limits, make([]int32, rows)) {
-		result = append(append(result, float32(row)), taken.Row(i)...)
-	}
-	return slices.Concat(result, table.Data, total.Data)
-}
-
-func TestDrainMovesWhatIsAboveTheLimit(t *testing.T) {
-	table, total, taken := NewMatrix(2, Block), NewMatrix(2, Block), NewMatrix(2, Block)
-	copy(table.Row(0), []float32{1, 2})
-	copy(table.Row(1), []float32{3, 4})
-	total.Row(1)[1] = 10
-	rows := Drain(table, total, taken, []float32{2, 3}, make([]int32, 2))
-	got := slices.Concat(table.Row(0)[:2], table.Row(1)[:2], total.Row(1)[:2], taken.Row(0)[:2])
-	if !slices.Equal(rows, []int32{1}) || !slices.Equal(got, []float32{1, 2, 3, 0, 0, 14, 0, 4}) {
-		t.Errorf("rows %v, values %v", rows, got)
+		"MulAdd": c.Data, "MulAddT": ct.Data, "Gather": x.Data, "Scatter": table.Data, "BFloat16 Gather": sum, "Log1p": logs,
+		"Int8 Gather": byteSum,
 	}
 }
 

@@ -14,8 +14,8 @@ func portable() *set {
 		tiles:         []tileFunc{portableTile},
 		gathers:       slices.Repeat([]sparseFunc{portableGather}, widest),
 		scatters:      slices.Repeat([]sparseFunc{portableScatter}, widest),
-		drain:         portableDrain,
 		bfloatGathers: slices.Repeat([]sparseFunc{portableGatherBFloat}, widest),
+		int8Gathers:   slices.Repeat([]sparseFunc{portableGatherInt8}, widest),
 		log1p:         portableLog1p,
 		prefetch:      func(*uint16, *int32, int) {}, // Go has no way to ask
 	}
@@ -65,24 +65,6 @@ func portableScatter(x, table *float32, index *int32, values *float32, count, wi
 	}
 }
 
-func portableDrain(table, total, taken, limits *float32, index *int32, rows int) (count int) {
-	for row, limit := range span(limits, 0, rows) {
-		values, sums, out := span(table, row*Block, Block), span(total, row*Block, Block), span(taken, count*Block, Block)
-		if slices.Max(values) <= limit {
-			continue
-		}
-		clear(out)
-		for j, value := range values {
-			if value > limit {
-				values[j], sums[j], out[j] = 0, sums[j]+value, value
-			}
-		}
-		unsafe.Slice(index, rows)[count] = int32(row)
-		count++
-	}
-	return count
-}
-
 func portableGatherBFloat(x, table *float32, index *int32, values *float32, count, width, stride int) {
 	sums, scales := span(x, 0, width), span(values, 0, count)
 	for i, row := range unsafe.Slice(index, count) {
@@ -93,6 +75,15 @@ func portableGatherBFloat(x, table *float32, index *int32, values *float32, coun
 				pair[j] += scales[i] * math.Float32frombits(math.Float32bits(word)&^0xFFFF)
 				pair[Block+j] += scales[i] * math.Float32frombits(math.Float32bits(word)<<16)
 			}
+		}
+	}
+}
+
+func portableGatherInt8(x, table *float32, index *int32, values *float32, count, width, stride int) {
+	sums, scales := span(x, 0, width), span(values, 0, count)
+	for i, row := range unsafe.Slice(index, count) {
+		for j, value := range unsafe.Slice((*int8)(unsafe.Add(unsafe.Pointer(table), 4*int(row)*stride)), width) {
+			sums[j] += scales[i] * float32(value)
 		}
 	}
 }

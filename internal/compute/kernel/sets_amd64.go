@@ -19,8 +19,8 @@ func available() []*set {
 				scatter16AVX512, scatter32AVX512, scatter48AVX512, scatter64AVX512, scatter80AVX512,
 				scatter96AVX512, scatter112AVX512, scatter128AVX512, scatter144AVX512,
 			},
-			drain:         drainAVX512,
 			bfloatGathers: []sparseFunc{gatherBFloat32AVX512, gatherBFloat64AVX512, gatherBFloat96AVX512, gatherBFloat128AVX512},
+			int8Gathers:   []sparseFunc{gatherInt8x16AVX512, gatherInt8x32AVX512, gatherInt8x48AVX512, gatherInt8x64AVX512},
 			log1p:         log1pAVX512,
 			prefetch:      prefetchSSE,
 		})
@@ -33,8 +33,8 @@ func available() []*set {
 			rowTiles:      []tileFunc{tile1x16AVX2},
 			gathers:       []sparseFunc{gather16AVX2, gather32AVX2, gather48AVX2, gather64AVX2, gather80AVX2, gather96AVX2},
 			scatters:      []sparseFunc{scatter16AVX2, scatter32AVX2, scatter48AVX2, scatter64AVX2, scatter80AVX2, scatter96AVX2},
-			drain:         drainAVX2,
 			bfloatGathers: []sparseFunc{gatherBFloat32AVX2, gatherBFloat64AVX2, gatherBFloat96AVX2},
+			int8Gathers:   []sparseFunc{gatherInt8x16AVX2, gatherInt8x32AVX2, gatherInt8x48AVX2, gatherInt8x64AVX2},
 			log1p:         log1pAVX2,
 			prefetch:      prefetchSSE,
 		})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/treeline/config"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/offline/oracle"
 )
@@ -58,14 +59,22 @@ func (ev *evaluation) byDegrees(ofSource func(string) int) model {
 	return ev.dotProductModel(sources, targets).withoutFeatures()
 }
 
-// proximity pushes from the tracked nodes anew, with none of the engine's code.
-func (ev *evaluation) proximity(names []string, edges iter.Seq[graph.Edge]) *oracle.Matrix {
-	var named []oracle.Edge
+// oracleInput describes a graph and the settings to package oracle, which has none of the engine's code.
+func (ev *evaluation) oracleInput(names []string, edges iter.Seq[graph.Edge]) (named []oracle.Edge, options oracle.Options) {
 	for e := range edges {
 		named = append(named, oracle.Edge{Src: names[e.Src], Dst: names[e.Dst], Weight: e.Weight})
 	}
 	cfg := ev.options.Tree
-	return oracle.Proximity(named, ev.tracked, oracle.Options{Directed: cfg.Directed, Alpha: cfg.Alpha, RMax: cfg.RMax, Dim: cfg.Dim})
+	return named, oracle.Options{Directed: cfg.Directed, Alpha: cfg.Alpha, RMax: cfg.RMax, Dim: cfg.Dim, LocalDim: cfg.LocalDim}
+}
+
+// proximity is the baselines' matrix. They have no local block, so unless RMAX is set they get the longer push that suits that.
+func (ev *evaluation) proximity() *oracle.Matrix {
+	edges, options := ev.oracleInput(ev.graph.Names(), ev.graph.Pairs())
+	if !ev.options.Tree.IsSet("RMAX") {
+		options.RMax = config.FormerRMax
+	}
+	return oracle.Proximity(edges, ev.tracked, options)
 }
 
 // flatSVD is Subset-STRAP: one randomized SVD of the whole matrix.

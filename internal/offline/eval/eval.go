@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"example.com/treeline/config"
-	"example.com/treeline/internal/compute/pool"
 )
 
 // Hold is a way of choosing the edges to hold out.
@@ -80,6 +79,7 @@ type Row struct {
 	LinkPrecision *float64 `json:"link_precision"`
 	LinkAUC       *float64 `json:"link_auc"`
 	Recall        *float64 `json:"recall"`
+	SimilarRecall *float64 `json:"similar_recall"`
 	MicroF1       *float64 `json:"micro_f1"`
 }
 
@@ -111,7 +111,7 @@ func Run(stream *Stream, options Options) (*Report, error) {
 	}
 	for i, c := range chosen {
 		options.Progress(int64(i), int64(len(chosen)))
-		row := s.scoreRow(c.name, c.build(ev), classes, ev.pool)
+		row := ev.scoreRow(c.name, c.build(ev), classes)
 		if row != (Row{Name: c.name}) {
 			report.Rows = append(report.Rows, row)
 		}
@@ -122,8 +122,8 @@ func Run(stream *Stream, options Options) (*Report, error) {
 	return report, stream.Err()
 }
 
-func (s *split) scoreRow(name string, m model, classes classification, workers pool.Pool) Row {
-	row := Row{Name: name}
+func (ev *evaluation) scoreRow(name string, m model, classes classification) Row {
+	row, s := Row{Name: name}, ev.split
 	if m.scores != nil && s.Positives > 0 {
 		if s.Negatives > 0 {
 			precision, auc := linkScores(s.pairs, m.scores(s.pairs))
@@ -131,8 +131,11 @@ func (s *split) scoreRow(name string, m model, classes classification, workers p
 		}
 		row.Recall = percent(recall(s.relevant, m.lists()))
 	}
+	if m.all != nil && s.Positives > 0 {
+		row.SimilarRecall = percent(recall(s.relevant, ev.nearest(m.all())))
+	}
 	if m.vectors != nil && len(classes.ids) > 0 {
-		row.MicroF1 = percent(classes.microF1(m.vectors, s.Seed, workers))
+		row.MicroF1 = percent(classes.microF1(m.vectors, s.Seed, ev.pool))
 	}
 	return row
 }

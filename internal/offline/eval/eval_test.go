@@ -26,7 +26,7 @@ func communities() ([]event.Event, map[string][]string) {
 }
 
 func smallOptions(t *testing.T, hold Hold, settings ...any) Options {
-	return optionsOf(t, hold, append(settings, "DIRECTED", false, "DIM", 16, "RMAX", 1e-4)...)
+	return optionsOf(t, hold, append(settings, "DIRECTED", false, "DIM", 16, "LOCAL_DIM", 5, "RMAX", 1e-4)...)
 }
 
 func TestMethodsFindCommunitiesAndPopularityDoesNot(t *testing.T) {
@@ -123,7 +123,7 @@ func TestAReplayMatchesOneDoneByHand(t *testing.T) {
 			for _, edge := range slices.SortedFunc(maps.Keys(model), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
 				edges = append(edges, oracle.Edge{Src: edge[0], Dst: edge[1], Weight: 1})
 			}
-			rebuilt := oracle.Rebuild(edges, subset, oracle.Options{Alpha: 0.5, RMax: 1e-4, Dim: 16})
+			rebuilt := oracle.Rebuild(edges, subset, oracle.Options{Alpha: 0.5, RMax: 1e-4, Dim: 16, LocalDim: 5})
 			near(t, "agreement", *window.Agreement, oracle.Agreement(now, rebuilt), 0.03)
 			near(t, "agreement without updates", *window.Frozen, oracle.Agreement(first, rebuilt), 0.03)
 			atLeast(t, "the gain of updates", *window.Agreement-*window.Frozen, 0.2)

@@ -16,6 +16,7 @@ type model struct {
 	scores  func([]Pair) []float64
 	lists   func() map[string][]string // the best new links of the sources that have held-out ones
 	vectors Vectors                    // features for classification
+	all     func() Vectors             // those of every node, for similar nodes
 }
 
 type candidate struct {
@@ -59,10 +60,7 @@ type evaluation struct {
 
 func newEvaluation(s *split, options *Options) *evaluation {
 	ev := &evaluation{split: s, options: options, pool: pool.New(options.Tree.Workers), engines: map[config.Method]*pipeline.Engine{}}
-	ev.matrix = sync.OnceValue(func() *oracle.Matrix {
-		snapshot := s.graph.View
-		return ev.proximity(snapshot.Names(), snapshot.Pairs())
-	})
+	ev.matrix = sync.OnceValue(ev.proximity)
 	return ev
 }
 
@@ -94,7 +92,13 @@ func (ev *evaluation) embedding(method config.Method) (sources, targets Vectors)
 	return maps.Collect(engine.Vectors()), maps.Collect(engine.Targets())
 }
 
-func (ev *evaluation) tree() model { return ev.dotProductModel(ev.embedding(config.MethodTree)) }
+func (ev *evaluation) tree() model { return ev.methodModel(config.MethodTree) }
+
+func (ev *evaluation) methodModel(method config.Method) model {
+	m := ev.dotProductModel(ev.embedding(method))
+	m.all = func() Vectors { return ev.everyNode(method) }
+	return m
+}
 
 // treeScaled scales each source's vector so that its scores add up to its out-degree.
 func (ev *evaluation) treeScaled() model {
@@ -126,7 +130,7 @@ func (ev *evaluation) treeLists() model {
 }
 
 func (ev *evaluation) nrp() model {
-	m := ev.dotProductModel(ev.embedding(config.MethodNRP))
+	m := ev.methodModel(config.MethodNRP)
 	m.lists = ev.serviceLists(ev.releaseEngine(config.MethodNRP))
 	return m
 }
@@ -142,10 +146,12 @@ func (ev *evaluation) serviceLists(engine *pipeline.Engine) func() map[string][]
 }
 
 func (ev *evaluation) userVectors() model {
-	if ev.options.Targets == nil {
-		return model{vectors: ev.options.Vectors}
+	m := model{vectors: ev.options.Vectors}
+	if ev.options.Targets != nil {
+		m = ev.dotProductModel(ev.options.Vectors, ev.options.Targets)
 	}
-	return ev.dotProductModel(ev.options.Vectors, ev.options.Targets)
+	m.all = func() Vectors { return ev.options.Vectors }
+	return m
 }
 
 func (m model) withoutFeatures() model {

@@ -2,7 +2,9 @@ package eval
 
 import (
 	"cmp"
+	"iter"
 	"maps"
+	"slices"
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
@@ -34,32 +36,65 @@ type Window struct {
 	Frozen    *float64 `json:"agreement_without_updates"`
 }
 
+// sizes returns the number of events in the first window, and in each later one.
+func (s *Schedule) sizes(events int) (initial, size int) {
+	initial = min(events, cmp.Or(s.Initial, s.Window, (events+1)/2))
+	return initial, min(events, cmp.Or(s.Window, (events-initial)/40+1))
+}
+
+// windows applies the training events to a method's engine, and yields their number so far at the end of each window.
+// There is only one, unless that method is replayed.
+func (ev *evaluation) windows(engine *pipeline.Engine, method config.Method) iter.Seq[int] {
+	initial, size := ev.Events, 1
+	if schedule := ev.options.Replay; schedule != nil && schedule.Method == method {
+		initial, size = schedule.sizes(ev.Events)
+	}
+	return func(yield func(int) bool) {
+		events := 0
+		for e := range ev.training {
+			engine.Apply([]event.Event{e})
+			events++
+			closes := events == ev.Events || events >= initial && (events-initial)%size == 0
+			if closes && !yield(events) {
+				return
+			}
+		}
+	}
+}
+
+// sweep goes on until the pace asks for no more.
+func sweep(engine *pipeline.Engine, pace pipeline.Pace) {
+	for engine.Sweep(pace) != nil {
+		continue
+	}
+}
+
 // replay streams the training events through an engine, which the method's rows then use.
 func (ev *evaluation) replay(schedule Schedule) (history History) {
-	initial := min(ev.Events, cmp.Or(schedule.Initial, schedule.Window, (ev.Events+1)/2))
-	size := min(ev.Events, cmp.Or(schedule.Window, (ev.Events-initial)/40+1))
+	initial, size := schedule.sizes(ev.Events)
 	later := (ev.Events - initial + size - 1) / size
 	checks := min(later, schedule.Checks)
 
 	engine := newEngine(ev.settings(schedule.Method), ev.tracked, ev.options.K)
 	ev.engines[schedule.Method] = engine
-	current, frozen, events := Vectors{}, Vectors(nil), 0
-	for e := range ev.training {
-		engine.Apply([]event.Event{e})
-		events++
-		if events < ev.Events && (events < initial || (events-initial)%size != 0) {
-			continue
+	var current, frozen Vectors
+	for events := range ev.windows(engine, schedule.Method) {
+		w, before := Window{Events: events, Edges: engine.Step().Stats.Edges}, current
+		sweep(engine, pipeline.Quiet)
+		current = Vectors{}
+		for id, vector := range engine.Vectors() {
+			current[id] = slices.Clone(vector)
 		}
-		update := engine.Step()
-		w := Window{Events: events, Edges: update.Stats.Edges, Steadiness: applyUpdate(current, update)}
+		w.Steadiness = meanCosine(before, current)
 		if frozen == nil {
-			frozen = maps.Clone(current)
+			frozen = current
 		}
 		if i := len(history); schedule.Checks > 0 && len(current) > 1 && (i == 0 || i*checks/later > (i-1)*checks/later) {
 			rebuilt := current // away from a service, each window of NRP is a rebuild
 			if schedule.Method == config.MethodTree {
 				state := engine.Snapshot()
-				rebuilt, _ = ev.proximity(state.Names, state.Edges).Factor(ev.options.Tree.Dim, oracle.NearExact)
+				edges, options := ev.oracleInput(state.Names, state.Edges)
+				rebuilt = oracle.Rebuild(edges, ev.tracked, options)
 				w.Agreement = new(oracle.Agreement(current, rebuilt))
 			}
 			w.Frozen = new(oracle.Agreement(frozen, rebuilt))
@@ -70,20 +105,16 @@ func (ev *evaluation) replay(schedule Schedule) (history History) {
 	return history
 }
 
-// applyUpdate brings vectors up to date, and returns the mean cosine between the old and the new, if any node has both.
-func applyUpdate(current Vectors, update *pipeline.Update) *float64 {
-	for _, id := range update.Removed {
-		delete(current, id)
-	}
-	kept, distance := len(current), 0.0
-	for _, v := range update.Vectors {
-		if old := current[v.ID]; old != nil {
-			distance += 1 - vectors.Cosine(old, v.Values)
+// meanCosine is over the nodes that have both vectors, and nil if there are none.
+func meanCosine(before, after Vectors) *float64 {
+	var sum, count float64
+	for _, id := range slices.Sorted(maps.Keys(before)) {
+		if after[id] != nil {
+			sum, count = sum+vectors.Cosine(before[id], after[id]), count+1
 		}
-		current[v.ID] = append([]float32(nil), v.Values...)
 	}
-	if kept == 0 {
+	if count == 0 {
 		return nil
 	}
-	return new(1 - distance/float64(kept))
+	return new(sum / count)
 }

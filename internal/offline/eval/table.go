@@ -12,9 +12,9 @@ import (
 func (r *Report) Print(w io.Writer) error {
 	var text strings.Builder
 	r.Split.print(&text)
-	scores := [][]string{{"", "link precision", "AUC", fmt.Sprintf("recall@%d", r.K), "micro-F1"}}
+	scores := [][]string{{"", "link precision", "AUC", fmt.Sprintf("recall@%d", r.K), fmt.Sprintf("similar@%d", r.K), "micro-F1"}}
 	for _, row := range r.Rows {
-		scores = append(scores, append([]string{row.Name}, cells("%.1f", row.LinkPrecision, row.LinkAUC, row.Recall, row.MicroF1)...))
+		scores = append(scores, append([]string{row.Name}, cells("%.1f", row.LinkPrecision, row.LinkAUC, row.Recall, row.SimilarRecall, row.MicroF1)...))
 	}
 	printTable(&text, scores)
 

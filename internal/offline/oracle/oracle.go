@@ -18,18 +18,22 @@ type Edge struct {
 type Options struct {
 	Directed    bool
 	Alpha, RMax float64
-	Dim         int
+	// LocalDim of the Dim values are the local block.
+	Dim, LocalDim int
 }
 
 // Defaults are the service's defaults.
-func Defaults(directed bool) Options { return Options{directed, 0.5, 1e-5, 128} }
+func Defaults(directed bool) Options { return Options{directed, 0.5, 1e-4, 128, 40} }
 
 // NearExact is a number of power steps after which the SVD has all but converged.
 const NearExact = 10
 
 // Rebuild returns near-exact vectors for the ids of the subset that have an edge. Edges must be distinct.
 func Rebuild(edges []Edge, subset []string, options Options) map[string][]float32 {
-	vectors, _ := Proximity(edges, subset, options).Factor(options.Dim, NearExact)
+	vectors, _ := Proximity(edges, subset, options).Factor(options.Dim-options.LocalDim, NearExact)
+	if options.LocalDim > 0 {
+		appendLocalBlocks(vectors, edges, options.LocalDim)
+	}
 	return vectors
 }
 

@@ -103,6 +103,9 @@ func New(options Options) *Publisher {
 	}
 }
 
+// SetMetaField changes one of [Options.MetaFields], before the first term.
+func (p *Publisher) SetMetaField(name, value string) { p.options.MetaFields[name] = value }
+
 // Observe makes every later term publish versions above this one.
 func (p *Publisher) Observe(version int64) {
 	old := p.newest.Load()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"example.com/treeline/config"
+	"example.com/treeline/pipeline"
 	"example.com/treeline/space"
 )
 
@@ -19,6 +20,33 @@ type Spaces struct {
 	// Saved is the space that Redis holds under that id. Without one, Sample may have some of the published vectors.
 	Saved  *space.Space
 	Sample map[string][]float32
+}
+
+// SpaceSettings returns those of the settings that shape a space.
+func SpaceSettings(cfg *config.Config) space.Settings {
+	return pipeline.OptionsOf(cfg, nil).SpaceSettings()
+}
+
+// KeepValues returns the settings with the LOCAL_DIM and RMAX of the space that exists, where those are unset.
+// It does not read s.Settings.
+func KeepValues(cfg *config.Config, s Spaces) *config.Config {
+	if s.Pinned != nil {
+		return pipeline.Keeping(cfg, s.Pinned.Settings)
+	}
+	if s.Saved != nil && s.Saved.ID == s.PublishedID {
+		return pipeline.Keeping(cfg, s.Saved.Settings)
+	}
+	own := cfg
+	if s.Own != nil {
+		own = pipeline.Keeping(cfg, s.Own.Settings)
+	}
+	// An id does not tell the values that made it, but it does tell whether a guess is right.
+	for _, guess := range []*config.Config{own, cfg, cfg.Keeping(cfg.Method, cfg.Dim, 0, config.FormerRMax)} {
+		if SpaceSettings(guess).Made(s.PublishedID) {
+			return guess
+		}
+	}
+	return own
 }
 
 // ChooseSpace returns the space to go on in: the published one wherever the settings and what is left of it allow.

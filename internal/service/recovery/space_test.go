@@ -2,8 +2,10 @@ package recovery
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
+	"example.com/treeline/config"
 	"example.com/treeline/space"
 )
 
@@ -49,6 +51,44 @@ func TestChooseSpace(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestUnsetValuesAreThoseOfTheSpaceThatExists(t *testing.T) {
+	load := func(variables ...string) *config.Config {
+		environ := map[string]string{}
+		for _, variable := range variables {
+			name, value, _ := strings.Cut(variable, "=")
+			environ[config.Prefix+name] = value
+		}
+		cfg, err := config.Load(environ)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return cfg
+	}
+	made := func(variables ...string) *space.Space { return space.New(SpaceSettings(load(variables...))) }
+	released, tuned, fresh := made("LOCAL_DIM=0", "RMAX=1e-5"), made("LOCAL_DIM=8", "RMAX=0.003"), made()
+	for name, c := range map[string]struct {
+		cfg      *config.Config
+		known    Spaces
+		localDim int
+		rmax     float64
+	}{
+		"a new deployment":           {load(), Spaces{}, 40, 1e-4},
+		"a space file":               {load(), Spaces{Pinned: tuned, Own: released}, 8, 0.003},
+		"a checkpoint":               {load(), Spaces{Own: released}, 0, 1e-5},
+		"Redis before a checkpoint":  {load(), Spaces{PublishedID: tuned.ID, Saved: tuned, Own: released}, 8, 0.003},
+		"only an id of a release":    {load(), Spaces{PublishedID: released.ID}, 0, 1e-5},
+		"an id of the new defaults":  {load(), Spaces{PublishedID: fresh.ID, Own: released}, 40, 1e-4},
+		"an id that RMAX was set in": {load("RMAX=0.01"), Spaces{PublishedID: made("LOCAL_DIM=0", "RMAX=0.01").ID}, 0, 0.01},
+		"one of the two is set":      {load("LOCAL_DIM=32"), Spaces{Own: released}, 32, 1e-5},
+		"another DIM":                {load("DIM=64"), Spaces{Own: released}, 20, 1e-4},
+		"nrp":                        {load("METHOD=nrp"), Spaces{Own: made("METHOD=nrp", "RMAX=1e-5")}, 0, 1e-5},
+	} {
+		if kept := KeepValues(c.cfg, c.known); kept.LocalDim != c.localDim || kept.RMax != c.rmax {
+			t.Errorf("%s: LOCAL_DIM=%d and RMAX=%g, want %d and %g", name, kept.LocalDim, kept.RMax, c.localDim, c.rmax)
 		}
 	}
 }

@@ -36,9 +36,11 @@ func main() {
 			t.gather(blocks)
 			t.scatter(blocks)
 		}
-		t.drain()
 		for pairs := 1; pairs <= t.rowBlocks/2; pairs++ {
 			t.gatherBFloat(pairs)
+		}
+		for blocks := 1; blocks <= 4; blocks++ {
+			t.gatherInt8(blocks)
 		}
 		t.log1p()
 	}
@@ -219,59 +221,6 @@ func (t target) scatter(blocks int) {
 	end()
 }
 
-// drain emits the routine of Drain. Most rows have nothing over their limit, and cost one comparison.
-func (t target) drain() {
-	t.begin("drain", "func(table, total, taken, limits floats, index *int32, rows int) int")
-	table, total, taken, limits, index, rows := param("table"), param("total"), param("taken"), param("limits"), param("index"), param("rows")
-	row, count := build.GP64(), build.GP64()
-	build.XORQ(row, row)
-	build.XORQ(count, count)
-	repeat("row", rows, func() {
-		values := t.load(table, 1)
-		over := t.over(values, t.broadcast(operand.Mem{Base: limits, Index: row, Scale: 4}), "next")
-		t.store(taken, over)
-		for i := range values {
-			build.VSUBPS(over[i], values[i], values[i])
-			build.VADDPS(t.vector(total, i), over[i], over[i])
-		}
-		t.store(table, values)
-		t.store(total, over)
-		build.MOVL(row.As32(), operand.Mem{Base: index, Index: count, Scale: 4})
-		build.INCQ(count)
-		build.ADDQ(operand.U8(4*block), taken)
-		build.Label("next")
-		build.INCQ(row)
-		build.ADDQ(operand.U8(4*block), table)
-		build.ADDQ(operand.U8(4*block), total)
-	})
-	build.Store(count, build.ReturnIndex(0))
-	end()
-}
-
-// over emits the values of a block that are above a limit, with zeros for the others. If none is, it jumps to a label.
-func (t target) over(values []reg.VecVirtual, limit reg.VecVirtual, none string) []reg.VecVirtual {
-	const lessThan = 1
-	if t.lanes == block {
-		mask, over := build.K(), t.register()
-		build.VCMPPS(operand.U8(lessThan), values[0], limit, mask)
-		build.KORTESTW(mask, mask)
-		build.JZ(operand.LabelRef(none))
-		build.VMOVAPS_Z(values[0], mask, over)
-		return []reg.VecVirtual{over}
-	}
-	over, either := []reg.VecVirtual{t.register(), t.register()}, t.register()
-	for i := range over {
-		build.VCMPPS(operand.U8(lessThan), values[i], limit, over[i])
-	}
-	build.VORPS(over[0], over[1], either)
-	build.VTESTPS(either, either)
-	build.JZ(operand.LabelRef(none))
-	for i := range over {
-		build.VANDPS(values[i], over[i], over[i])
-	}
-	return over
-}
-
 // upperHalves emits a mask of the upper 16 bits of each lane.
 func (t target) upperHalves() reg.VecVirtual {
 	upper, bits := t.register(), build.GP32()
@@ -316,6 +265,25 @@ func (t target) gatherBFloat(pairs int) {
 			at := i + i/perBlock*perBlock
 			build.VFMADD231PS(high, scale, sums[at])
 			build.VFMADD231PS(low, scale, sums[at+perBlock])
+		}
+	})
+	t.store(x, sums)
+	end()
+}
+
+// gatherInt8 is gather on a table of bytes, for up to a line of the cache. Its sums are too short to fetch rows ahead,
+// and its loop so short that the processor runs ahead by itself.
+func (t target) gatherInt8(blocks int) {
+	t.begin(fmt.Sprintf("gatherInt8x%d", blocks*block), sparseSignature)
+	x := param("x")
+	sums := t.load(x, blocks)
+	entries(func(l loop) {
+		row, scale := l.row(0), t.broadcast(l.value)
+		for i, sum := range sums {
+			values := t.register()
+			build.VPMOVSXBD(operand.Mem{Base: row, Disp: t.lanes * i}, values)
+			build.VCVTDQ2PS(values, values)
+			build.VFMADD231PS(values, scale, sum)
 		}
 	})
 	t.store(x, sums)

@@ -32,7 +32,9 @@ func main() {
 	for pairs := 1; pairs <= mostBlocks/2; pairs++ {
 		gatherBFloat(pairs)
 	}
-	drain()
+	for blocks := 1; blocks <= 4; blocks++ {
+		gatherInt8(blocks)
+	}
 	log1p()
 	prefetch()
 	for name, text := range map[string]string{"asm_arm64.s": assembly.String(), "asm_arm64.go": declarations.String()} {
@@ -71,7 +73,7 @@ func zero(v int)                { emit("VEOR V%[1]d.B16, V%[1]d.B16, V%[1]d.B16"
 
 // Go's assembler lacks these instructions on four floats, so they go by their encodings.
 var encodings = map[string]uint32{
-	"FADD": 0x4E20D400, "FSUB": 0x4EA0D400, "FMUL": 0x6E20DC00, "FMAX": 0x4E20F400, "FCMGT": 0x6EA0E400, "SCVTF": 0x4E21D800,
+	"FADD": 0x4E20D400, "FSUB": 0x4EA0D400, "FMUL": 0x6E20DC00, "FMAX": 0x4E20F400, "SCVTF": 0x4E21D800,
 }
 
 // float emits result = a op b. An instruction with one operand has 0 for b.
@@ -212,6 +214,32 @@ func gatherBFloat(pairs int) {
 	emit("RET")
 }
 
+// gatherInt8 is gather on a table of bytes.
+func gatherInt8(blocks int) {
+	const bytes, halves = 28, 29
+	// SXTL widens the lower half of a register with its signs, and SXTL2 the upper. Go's assembler lacks them too.
+	widen := func(bits, upper, result, a int) {
+		emit("WORD $%#x // SXTL V%d, V%d, half %d", 0x0F00A400|upper<<30|bits<<16|a<<5|result, result, a, upper)
+	}
+	beginSparse(fmt.Sprintf("gatherInt8x%d", 16*blocks))
+	loadX(blocks)
+	entries(func() {
+		loadScale()
+		for block := range blocks {
+			emit("VLD1.P 16(R7), [V%d.B16]", bytes)
+			widen(8, 0, halves, bytes)
+			widen(8, 1, halves+1, bytes)
+			for i := range perBlock {
+				widen(16, i%2, scratch+i, halves+i/2)
+				float("SCVTF", scratch+i, scratch+i, 0)
+				multiplyAdd(block*perBlock+i, scratch+i, scale)
+			}
+		}
+	})
+	storeX(blocks)
+	emit("RET")
+}
+
 // prefetch emits the routine of Prefetch.
 func prefetch() {
 	begin("prefetch", "(table *uint16, index *int32, count int)", 24, "table", "index", "count")
@@ -220,45 +248,6 @@ func prefetch() {
 		emit("ADD R3<<1, R0, R3")
 		emit("PRFM (R3), PLDL1KEEP")
 	})
-	emit("RET")
-}
-
-// drain emits the routine of Drain.
-func drain() {
-	const values, over, sums, limit, either = 0, 4, 8, 12, 13
-	begin("drain", "(table, total, taken, limits *float32, index *int32, rows int) int", 56, "table", "total", "taken", "limits", "index", "rows")
-	emit("MOVD $0, R6") // the row
-	emit("MOVD $0, R7") // the count
-	repeat("row", "R5", func() {
-		emit("VLD1 (R0), %s", quad(values))
-		emit("VLD1R.P 4(R3), [V%d.S4]", limit)
-		for i := range perBlock {
-			float("FCMGT", over+i, values+i, limit)
-		}
-		for i, last := range []int{over, either, either} {
-			emit("VORR V%d.B16, V%d.B16, V%d.B16", over+1+i, last, either)
-		}
-		emit("VMOV V%d.D[0], R8", either)
-		emit("VMOV V%d.D[1], R9", either)
-		emit("ORR R9, R8")
-		emit("CBZ R8, next")
-		emit("VLD1 (R1), %s", quad(sums))
-		for i := range perBlock {
-			emit("VAND V%d.B16, V%[2]d.B16, V%[2]d.B16", values+i, over+i)
-			float("FSUB", values+i, values+i, over+i)
-			float("FADD", sums+i, sums+i, over+i)
-		}
-		emit("VST1 %s, (R0)", quad(values))
-		emit("VST1 %s, (R1)", quad(sums))
-		emit("VST1.P %s, 64(R2)", quad(over))
-		emit("MOVW.P R6, 4(R4)")
-		emit("ADD $1, R7")
-		assembly.WriteString("next:\n")
-		emit("ADD $1, R6")
-		emit("ADD $64, R0")
-		emit("ADD $64, R1")
-	})
-	emit("MOVD R7, ret+48(FP)")
 	emit("RET")
 }
 

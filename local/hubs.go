@@ -1,0 +1,56 @@
+package local
+
+import (
+	"math"
+
+	"example.com/treeline/graph"
+)
+
+// A hub's sums are taken anew once this share of its weight has changed, which costs each change 32 edges' work.
+const hubChange = 1.0 / 32
+
+// hub has what spares a window the sums over a hub's edges. A follows each change, since a sum of random signs
+// moves with the root of the share that changed. B and C move only with that share, and so can wait.
+type hub struct {
+	sumR           []float32
+	largest        float64 // the unit of the weights in sumR, total and changed
+	total, changed float64
+	c              []float32
+}
+
+func (t *Table) noteHub(node graph.Node) {
+	if t.graph.Degree(node) > t.hubDegree {
+		t.hubs[node] = new(hub)
+	} else {
+		delete(t.hubs, node)
+	}
+}
+
+// keepsSums reports whether a node is a hub that has changed too little to be summed anew.
+func (t *Table) keepsSums(node graph.Node) bool {
+	h := t.hubs[node]
+	return h != nil && h.changed < hubChange*h.total
+}
+
+// followHubs adds the changed edges of hubs to their running sums.
+func (t *Table) followHubs(delta *graph.Delta) {
+	s := t.scratch[0]
+	for _, tails := range delta.Tails {
+		for _, tail := range tails {
+			h := t.hubs[tail.Node]
+			if h == nil {
+				continue
+			}
+			for _, arc := range tail.Arcs {
+				change := (arc.After - arc.Before) / h.largest
+				h.changed += math.Abs(change)
+				for j, sign := range s.hash(arc.Head) {
+					h.sumR[j] += float32(change) * sign
+				}
+			}
+			if t.keepsSums(tail.Node) {
+				t.store(t.a, tail.Node, append(s.sum[:0], h.sumR...))
+			}
+		}
+	}
+}
