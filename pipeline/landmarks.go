@@ -37,7 +37,7 @@ type landmarks struct {
 func newLandmarks(transitions *ppr.Transitions, g *graph.Graph, tracked *subset, o *Options) *landmarks {
 	matrix := ppr.NewMatrix(transitions, o.Workers)
 	return &landmarks{
-		graph: g, subset: tracked, budget: budget{o.LandmarkMemory, o.Tree.Dim, g.Nodes},
+		graph: g, subset: tracked, budget: budget{o.LandmarkMemory, o.Tree.Dim, func() int { return g.Nodes() }},
 		matrix: matrix, tree: factor.New(matrix, o.Tree), outdated: true,
 	}
 }
