@@ -99,7 +99,7 @@ func (d *Decoder) DecodeParsed(events []event.Event, p *Parsed) ([]event.Event, 
 func (d *Decoder) valueFromRegistry(record *Record) (err error) {
 	d.schemaName = ""
 	if d.options.Schemas != nil && hasSchemaID(record.Value) && len(record.Value) <= MaxRecordBytes {
-		d.valueJSON, d.schemaName, err = d.options.Schemas.AppendJSON(d.valueJSON[:0], record.Value)
+		d.valueJSON, d.schemaName, err = d.options.Schemas.AppendValue(d.valueJSON[:0], record.Topic, record.Value)
 		record.Value = d.valueJSON
 	}
 	return err
@@ -112,7 +112,7 @@ func (d *Decoder) keyFromRegistry() (err error) {
 	if d.options.Schemas == nil || !hasSchemaID(key) || len(key) > MaxRecordBytes {
 		return nil
 	}
-	d.keyJSON, _, err = d.options.Schemas.AppendJSON(d.keyJSON[:0], key)
+	d.keyJSON, err = d.options.Schemas.AppendKey(d.keyJSON[:0], d.record.Topic, key)
 	if IsTemporary(err) {
 		return err
 	}

@@ -8,10 +8,12 @@ import (
 
 // Schemas turns a key or a value in a schema registry's wire format into JSON.
 type Schemas interface {
-	// AppendJSON appends data, which starts with the magic byte and the schema's id, as plain JSON: unions
+	// AppendValue appends data, which starts with the magic byte and the schema's id, as plain JSON: unions
 	// unwrapped, enums by name, decimals as numbers, and dates and timestamps in ISO 8601. It also returns the
 	// schema's full name. An error that may pass, such as an outage of the registry, comes from [Temporary].
-	AppendJSON(dst, data []byte) (json []byte, name string, err error)
+	AppendValue(dst []byte, topic string, data []byte) (json []byte, name string, err error)
+	// AppendKey does the same for a key. After an error that is not temporary, the key is taken as it is.
+	AppendKey(dst []byte, topic string, data []byte) (json []byte, err error)
 }
 
 var errNoRegistry = errors.New("the record has the framing of a schema registry (Avro, Protobuf or JSON Schema), and " +

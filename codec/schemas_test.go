@@ -15,7 +15,12 @@ type registry struct {
 	calls int
 }
 
-func (r *registry) AppendJSON(dst, data []byte) ([]byte, string, error) {
+func (r *registry) AppendKey(dst []byte, topic string, data []byte) ([]byte, error) {
+	json, _, err := r.AppendValue(dst, topic, data)
+	return json, err
+}
+
+func (r *registry) AppendValue(dst []byte, _ string, data []byte) ([]byte, string, error) {
 	r.calls++
 	switch {
 	case data[4] != 1:

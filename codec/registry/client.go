@@ -108,10 +108,7 @@ func (c *client) unknownOrDenied(subject string, id int32, err error) error {
 	if !mayHide && !errors.Is(err, errForbidden) {
 		return err
 	}
-	probe := errNotFound
-	if subject != "" {
-		_, probe = c.version(subject, -1)
-	}
+	_, probe := c.version(subject, -1)
 	switch {
 	case probe == nil:
 		return errNotFound

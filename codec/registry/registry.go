@@ -59,10 +59,7 @@ type address struct {
 
 // subject is as the serializers name it by default. Where they name it otherwise, a registry goes by the id alone.
 func (a address) subject() string {
-	switch {
-	case a.topic == "":
-		return ""
-	case a.isKey:
+	if a.isKey {
 		return a.topic + "-key"
 	}
 	return a.topic + "-value"
@@ -89,17 +86,12 @@ func New(ctx context.Context, options Options) (*Registry, error) {
 // Ping reports whether the registry answers, and accepts the credentials.
 func (r *Registry) Ping() error { return r.client.ping() }
 
-// AppendJSON is AppendValue for a record of no known topic.
-func (r *Registry) AppendJSON(dst, data []byte) (json []byte, name string, err error) {
-	return r.AppendValue(dst, "", data)
-}
-
-// AppendValue appends a record's value as JSON. A schema is fetched once, so its records need no registry after that.
+// AppendValue implements [codec.Schemas]. A schema is fetched once, so its records need no registry after that.
 func (r *Registry) AppendValue(dst []byte, topic string, data []byte) (json []byte, name string, err error) {
 	return r.appendJSON(dst, address{topic: topic}, data)
 }
 
-// AppendKey is AppendValue for a key. An error that is not temporary means that the key is in some other format.
+// AppendKey implements [codec.Schemas].
 func (r *Registry) AppendKey(dst []byte, topic string, data []byte) (json []byte, err error) {
 	json, _, err = r.appendJSON(dst, address{topic: topic, isKey: true}, data)
 	return json, err

@@ -103,7 +103,7 @@ func TestEveryTypeAsJSON(t *testing.T) {
 				`"raw":"AP8=","numbers":[1,-2],"counts":{"5":"x"},"id":null,"name":"n","score":0,"extra":{"k":[1,"v"]},` +
 				`"chain":{"chain":{"chain":null}},"flag":null}`,
 		} {
-			got, name, err := open(t, server.URL).AppendJSON(nil, topics[topic][0].Value)
+			got, name, err := open(t, server.URL).AppendValue(nil, "edges", topics[topic][0].Value)
 			if err != nil || name+" "+string(got) != want {
 				t.Errorf("%s gave %s %s, %v", topic, name, got, err)
 			}
@@ -140,7 +140,7 @@ func TestRecordsWrittenByHand(t *testing.T) {
 		{schema{Text: `"bytes"`}, "\x00\xff", `"AP8="`},
 		{schema{Text: `"double"`}, "\x00\x00\x00\x00\x00\x00\xb0\x43", "1.152921504606847e+18"},
 	} {
-		got, _, err := r.AppendJSON([]byte("x"), append(server.Add(c.schema), c.data...))
+		got, _, err := r.AppendValue([]byte("x"), "edges", append(server.Add(c.schema), c.data...))
 		if err != nil || string(got) != "x"+c.want {
 			t.Errorf("%.80s gave %s, %v", c.schema.Text, got, err)
 		}
@@ -202,7 +202,7 @@ func TestOnlyTheRegistrysOwnWordCondemnsARecord(t *testing.T) {
 	known, fresh := append(server.Add(schema{Text: `"int"`}), 2), append(server.Add(schema{Text: `"long"`}), 4)
 	r := open(t, server.URL)
 	read := func(data []byte) error {
-		_, _, err := r.AppendJSON(nil, data)
+		_, _, err := r.AppendValue(nil, "edges", data)
 		return err
 	}
 	testbed.Must(t, read(known))
@@ -248,11 +248,11 @@ func TestAnotherServerTakesOver(t *testing.T) {
 	record := append(second.Add(schema{Text: `"int"`}), 2)
 	for _, status := range []int{0, 503} { // the first lags behind, and then is away
 		first.FailWith(status, "")
-		if got, _, err := open(t, first.URL, second.URL).AppendJSON(nil, record); err != nil || string(got) != "1" {
+		if got, _, err := open(t, first.URL, second.URL).AppendValue(nil, "edges", record); err != nil || string(got) != "1" {
 			t.Errorf("got %s, %v", got, err)
 		}
 	}
-	if _, _, err := open(t, first.URL, second.URL).AppendJSON(nil, []byte{0, 0, 0, 0, 9}); !codec.IsTemporary(err) {
+	if _, _, err := open(t, first.URL, second.URL).AppendValue(nil, "edges", []byte{0, 0, 0, 0, 9}); !codec.IsTemporary(err) {
 		t.Errorf("with the server that may know the schema away: %v", err)
 	}
 }

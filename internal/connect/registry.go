@@ -35,19 +35,13 @@ func NewSchemaRegistry(ctx context.Context, cfg *config.Config) (*SchemaRegistry
 	return &SchemaRegistry{client}, err
 }
 
-// AppendJSON implements [codec.Schemas].
-func (r *SchemaRegistry) AppendJSON(dst, data []byte) (json []byte, name string, err error) {
-	json, name, err = r.client.AppendJSON(dst, data)
-	return json, name, registryError(err)
-}
-
-// AppendValue is [registry.Registry.AppendValue].
+// AppendValue implements [codec.Schemas].
 func (r *SchemaRegistry) AppendValue(dst []byte, topic string, data []byte) (json []byte, name string, err error) {
 	json, name, err = r.client.AppendValue(dst, topic, data)
 	return json, name, registryError(err)
 }
 
-// AppendKey is [registry.Registry.AppendKey].
+// AppendKey implements [codec.Schemas].
 func (r *SchemaRegistry) AppendKey(dst []byte, topic string, data []byte) (json []byte, err error) {
 	json, err = r.client.AppendKey(dst, topic, data)
 	return json, registryError(err)

@@ -47,7 +47,7 @@ func TestARegistryBehindTLSAndAPassword(t *testing.T) {
 	}
 	expect := func(r *connect.SchemaRegistry, cause string) {
 		t.Helper()
-		got, _, err := r.AppendJSON(nil, record)
+		got, _, err := r.AppendValue(nil, "edges", record)
 		ok := err == nil && string(got) == "1"
 		if cause != "" {
 			ok = codec.IsTemporary(err) && strings.Contains(err.Error(), cause) && !strings.Contains(err.Error(), "s3cret")
