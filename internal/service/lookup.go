@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"maps"
-	"slices"
 	"time"
 
 	"example.com/treeline/internal/connect"
@@ -20,7 +18,7 @@ const lookUpWithin = 2 * time.Second
 // ErrBusy means that the engine has not paused between two pieces of its work for a while, or has not started.
 var ErrBusy = errors.New("this member is busy with its graph")
 
-// Published returns the vectors and lists that the member publishes. A standby has none.
+// Published returns the vectors that the member publishes. A standby has none.
 func (s *Service) Published() publish.Terms { return *s.terms.Load() }
 
 // Inspect describes any node of the graph, with up to limit edges each way.
@@ -46,36 +44,18 @@ func askEngine[T any](ctx context.Context, s *Service, query func(*pipeline.Engi
 	}
 }
 
-// Vectors returns the vectors that the ids have: from memory, or from Redis for the shards that the member does not
-// publish. With an error it still returns the former.
+// Vectors returns the vectors that the ids have in Redis.
 func (s *Service) Vectors(ctx context.Context, ids ...string) (map[string]vectors.Vector, error) {
-	own, found := s.Published(), make(map[string]vectors.Vector, len(ids))
-	var elsewhere []string
-	for _, id := range ids {
-		if vector, ok := own.Vector(id); ok {
-			found[id] = vector
-		} else if !publishes(own, id) {
-			elsewhere = append(elsewhere, id)
-		}
-	}
 	ctx, cancel := context.WithTimeout(ctx, lookUpWithin)
 	defer cancel()
-	stored, err := vectors.NewReader(s.redis, s.cfg.RedisPrefix).Get(ctx, elsewhere...)
-	maps.Copy(found, stored)
-	return found, connect.RedisError(s.cfg, err)
+	stored, err := vectors.NewReader(s.redis, s.cfg.RedisPrefix).Get(ctx, ids...)
+	return stored, connect.RedisError(s.cfg, err)
 }
 
-// List returns a node's recommendations, from where Vectors would take its vector.
+// List returns a node's recommendations, as Redis has them.
 func (s *Service) List(ctx context.Context, id string) ([]vectors.Scored, error) {
-	if own := s.Published(); publishes(own, id) {
-		return own.List(id), nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, lookUpWithin)
 	defer cancel()
 	list, err := vectors.NewReader(s.redis, s.cfg.RedisPrefix).Recommendations(ctx, id, s.cfg.RecommendK)
 	return list, connect.RedisError(s.cfg, err)
-}
-
-func publishes(own publish.Terms, id string) bool {
-	return slices.ContainsFunc(own, func(term *publish.Term) bool { return term.Shard().Owns(id) && term.Begun() })
 }

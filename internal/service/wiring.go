@@ -87,7 +87,8 @@ func (s *Service) publishOptions(p *parts) publish.Options {
 			"track_match": match,
 			settingsField: s.monitor.settings.encode(),
 		},
-		Holder: s.monitor.holder,
+		Profile: s.monitor.settings.profile(cfg.KafkaTopics, p.state.Subset),
+		Holder:  s.monitor.holder,
 		DeadLetters: &deadletter.Writer{
 			Queue: p.deadLetters, Kafka: s.kafka, Topic: cfg.DeadLetterTopic, Log: s.log,
 			OnWritten: func(count int) { metrics.DeadLetters.Add(float64(count)) },
@@ -104,6 +105,7 @@ func (s *Service) publishOptions(p *parts) publish.Options {
 			OnWritten:  func(count int) { metrics.VectorsWritten.Add(float64(count)) },
 			OnRepaired: func(count int) { metrics.Repairs.Add(float64(count)) },
 			OnError:    s.monitor.reportShard,
+			OnWriting:  func() func() { return func() {} },
 		},
 	}
 }

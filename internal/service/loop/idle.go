@@ -71,8 +71,11 @@ func (l *loop) sweep() {
 		return
 	}
 	l.noteSpace(update)
-	for term := range l.currentTerms {
-		term.SubmitSweep(update)
+	if l.isPublishing() {
+		touched, moved, targets := l.source.follow(update)
+		for term := range l.currentTerms {
+			term.SubmitSweep(append(touched, moved...), targets)
+		}
 	}
 	l.listsDue = l.options.Lists
 	l.options.OnSweep(update.Stats)

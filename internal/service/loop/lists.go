@@ -20,6 +20,7 @@ func (l *loop) list() {
 	lists, more := l.engine.Lists()
 	lists, l.listsDue = append(adopted, lists...), more
 	if len(lists) > 0 {
+		l.source.followLists(lists)
 		for term := range l.currentTerms {
 			term.SubmitLists(lists)
 		}

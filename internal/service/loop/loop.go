@@ -83,6 +83,7 @@ type loop struct {
 	assigned     []shard.Shard
 	share        []shard.Shard // that the engine serves, if there are several
 	feeds        []*feed
+	source       copiedSource
 	spaceRole    spaceRole
 	leaderSpaces []savedspace.Saved // not yet adopted, the oldest first
 

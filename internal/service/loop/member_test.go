@@ -156,17 +156,17 @@ func (t *term) TakeInheritedLists() []pipeline.List { return nil }
 func (t *term) Behind() bool                        { return t.behind.Load() }
 func (t *term) Busy() bool                          { return false }
 
-func (t *term) Begin(_ publish.Source, space, _ string, window publish.Window) {
+func (t *term) Begin(space, _ string, window publish.Window) {
 	t.Submit(window)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.begunIn = append(t.begunIn, space)
 }
 
-func (t *term) SubmitSweep(update *pipeline.Update) {
+func (t *term) SubmitSweep(ids, _ []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.swept += len(update.Vectors)
+	t.swept += len(ids)
 }
 
 func (t *term) SubmitSpace(_ string, content encoding.BinaryMarshaler) {

@@ -31,9 +31,9 @@ type Term interface {
 	Shard() shard.Shard
 	Inherited() publish.Inherited
 	TakeInheritedLists() []pipeline.List
-	Begin(source publish.Source, space, origin string, window publish.Window)
+	Begin(space, origin string, window publish.Window)
 	Submit(publish.Window)
-	SubmitSweep(*pipeline.Update)
+	SubmitSweep(ids, targetIDs []string)
 	SubmitLists([]pipeline.List)
 	SubmitPopular([]pipeline.Scored)
 	SubmitSpace(id string, content encoding.BinaryMarshaler)
@@ -147,7 +147,8 @@ func (l *loop) beginTerms() {
 		id := l.engine.Space().ID
 		l.submitSpace(f.Term)
 		first := &pipeline.Update{Stats: l.stats, Lists: l.beginLists(f)}
-		f.Term.Begin(l.engine, id, l.options.Origin, l.publication(first, l.options.Named, time.Time{}))
+		l.source.copyEngine(l.engine)
+		f.Term.Begin(id, l.options.Origin, l.publication(first, l.options.Named, time.Time{}))
 		f.current, f.published = true, l.staged.Offsets
 		l.beginPopular(f.Term)
 		log := l.options.Log.With("shard", f.Term.Shard(), "space", id)
@@ -190,7 +191,12 @@ func (l *loop) publication(update *pipeline.Update, tracked map[string]bool, old
 	if (consumer.Offsets{}).Reaches(consumer.Offsets{control: offsets[control]}) {
 		delete(offsets, control) // a deployment that uses no commands shows only its input topics
 	}
-	return publish.Window{Update: &reflected, Offsets: offsets, Tracked: tracked, Lists: update.Lists, Oldest: oldest}
+	due, moved, targets := l.source.follow(update)
+	l.source.followLists(update.Lists)
+	return publish.Window{
+		Source: &l.source, Stats: reflected.Stats, Offsets: offsets, Tracked: tracked, Lists: update.Lists, Oldest: oldest,
+		Due: due, Moved: moved, MovedTargets: targets, Removed: update.Removed, RemovedTargets: update.RemovedTargets,
+	}
 }
 
 func (l *loop) awaitPublication() {

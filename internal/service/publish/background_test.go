@@ -34,30 +34,34 @@ func (r *rig) list(key string) []string {
 }
 
 func TestTheSweepNeitherDelaysWindowsNorStarves(t *testing.T) {
-	const nodes = 5 * backgroundBatch
+	const nodes = 5 * batchSize
 	r := newRig(t)
 	term := r.lead(numbered(nodes, 0))
-	sweep := numbered(nodes, 1).update()
-	term.SubmitSweep(sweep)
+	moved := numbered(nodes, 1)
+	term.Submit(moved.at(0))
+	r.turn(term)
+	term.SubmitSweep(moved.all(), nil)
 	if !term.Busy() || term.Behind() {
 		t.Error("the term is not busy, or the sweep counts as a window")
 	}
 
-	// The window finds one vector as the sweep left it, last in the queue.
-	last := sweep.Vectors[nodes-1]
-	term.Submit(at(1, &pipeline.Update{Vectors: []pipeline.Vector{last}}))
+	// The window finds one vector last in the sweep's queue.
+	last := moved.all()[nodes-1]
+	term.Submit(moved.at(1, last))
 	_, err := term.flush(t.Context(), false)
 	testbed.Must(t, err)
-	if r.Meta().Offsets()["edges"][0] != 1 || r.Values()[last.ID][1] != 1 || r.count(1) != 1 {
+	if r.Meta().Offsets()["edges"][0] != 1 || r.Values()[last][1] != 1 || r.count(1) != 1 {
 		t.Fatalf("with the window, %d of the sweep's vectors are written, and meta is %v", r.count(1), r.Meta())
 	}
 	for offset := range int64(5) {
-		term.Submit(at(2+offset, new(pipeline.Update)))
+		term.Submit(moved.at(2 + offset))
 		testbed.Must(t, term.turn(t.Context(), false))
 	}
 	r.expect(numbered(nodes, 1))
 
-	term.SubmitSweep(numbered(1, 2).update())
+	term.Submit(numbered(nodes, 2).at(7))
+	r.turn(term)
+	term.SubmitSweep([]string{"0"}, nil)
 	r.turn(term, term)
 	if v := r.Vectors("vec")["0"]; int(v.Version) != r.Meta().Int("version") || term.Busy() {
 		t.Errorf("a swept vector has version %d, and meta is %v", v.Version, r.Meta())
@@ -68,7 +72,7 @@ func TestUrgentListsComeBeforeMetaAndTheRestAfter(t *testing.T) {
 	r := newRig(t)
 	term := r.lead(fixed{"a": {1, 0}, "b": {1, 0}, "c": {1, 0}})
 	term.SubmitLists([]pipeline.List{list("a", "x", "y"), list("b", "x"), list("c", "z")})
-	next := window()
+	next := fixed{}.at(1)
 	next.Lists = []pipeline.List{list("a", "y"), list("c", "z")}
 	term.Submit(next)
 	_, err := term.flush(t.Context(), false)
@@ -76,38 +80,36 @@ func TestUrgentListsComeBeforeMetaAndTheRestAfter(t *testing.T) {
 	if !slices.Equal(r.IDs("rec"), []string{"a", "c"}) || !slices.Equal(r.list("rec:a"), []string{"y"}) {
 		t.Errorf("with meta, %q have lists, and a's is %q", r.IDs("rec"), r.list("rec:a"))
 	}
-	next = window()
+	next = fixed{}.at(2)
 	next.Removed = []string{"a", "c"}
 	term.Submit(next)
 	r.turn(term)
-	if !slices.Equal(r.IDs("rec"), []string{"b"}) || len(term.lists.slots) != 1 || len(term.lists.names.slots) != 1 {
-		t.Errorf("%q have lists, and the table holds %v and %v", r.IDs("rec"), term.lists.slots, term.lists.names.slots)
+	if !slices.Equal(r.IDs("rec"), []string{"b"}) || len(term.ids.ids)-len(term.ids.free) != 1 || len(term.lists.content) > 0 {
+		t.Errorf("%q have lists, and the term holds %q and %v", r.IDs("rec"), term.ids.ids, term.lists.content)
 	}
 }
 
-func TestANodeTakesLittleMoreThanItsNumbers(t *testing.T) {
-	const nodes, dim, k = 50_000, 128, 20
+func TestANodeTakesAFewBytesAlsoWhileRedisIsAway(t *testing.T) {
+	const nodes = 500_000
 	heap := func() int {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
 		return int(stats.HeapAlloc)
 	}
-	term := newTerm(New(Options{Dim: dim, Lists: true}), shard.Only, nil, 1)
-	values, items := make([]float32, dim), make([]string, k)
+	term := newTerm(New(Options{Dim: 128, Lists: true}), shard.Only, nil, 1)
 	before := heap()
-	for i := range nodes {
-		for j := range items {
-			items[j] = "node:" + strconv.Itoa((i*k+j*7)%nodes)
-		}
-		id := "node:" + strconv.Itoa(i)
-		term.SubmitSweep(&pipeline.Update{Vectors: []pipeline.Vector{{ID: id, Values: values}}})
-		term.SubmitLists([]pipeline.List{list(id, items...)})
+	for i := range 2 * nodes {
+		id := "node:" + strconv.Itoa(i%nodes)
+		next := fixed{}.at(int64(i), id)
+		next.Lists, next.Linked = []pipeline.List{list(id, "a")}, [][2]string{{id, "b"}}
+		term.Submit(next)
 	}
+	at(&term.records, nodes)
 	each := (heap() - before) / nodes
 	runtime.KeepAlive(term)
 	t.Logf("%d bytes a node", each)
-	if each > 4*dim+8*k+350 {
+	if each > 128 {
 		t.Errorf("a node with its list takes %d bytes", each)
 	}
 }

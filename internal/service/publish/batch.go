@@ -3,136 +3,281 @@ package publish
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/treeline/internal/service/publish/outputtopic"
 	"example.com/treeline/internal/service/publish/redisstore"
 )
 
-// kind is a table, and the way that its entries are written.
-type kind interface {
-	entries() *table
-	batchSize() int
-	// load copies their content into changes. It and probe run under the term's lock.
-	load(changes []change)
-	appendCommands(commands []redisstore.Command, c *change) []redisstore.Command
-	// probe returns the question that shows whether an entry is in Redis, if there is one.
-	probe(slot int32) (redisstore.Probe, bool)
+// batchSize entries pass through the stages together. It is about what can be written in the time of one round trip
+// to Kafka.
+const batchSize = 512
+
+// batch is some changes of one table on their way.
+type batch struct {
+	taken   []*change
+	changes []*change // those of them that have yet to arrive
+	label   outputtopic.Label
+	err     error
 }
 
-const kinds = 6
-
-func (t *Term) kinds() [kinds]kind {
-	return [...]kind{&t.vectors, &t.targets, &t.lists, &t.popular, &t.tracked, &t.set}
-}
-
-// tally adds up the batches of one flush.
+// tally adds up the batches of one round.
 type tally struct {
-	checked      bool // the fence was checked just now
-	written      int  // vectors and target vectors, and their removals
-	redis, topic time.Duration
+	written      atomic.Int64 // vectors and target vectors, and their removals
+	redis, topic atomic.Int64 // nanoseconds
 }
 
-// drain writes the first n places of a queue, a batch at a time, so that a million entries take no more memory
-// than a window's.
-func (t *Term) drain(ctx context.Context, k kind, p priority, n int, done *tally) error {
-	for n > 0 {
-		if !done.checked && k.entries().targets&toTopic != 0 {
-			if err := t.checkFence(ctx); err != nil {
-				return err
+func since(start time.Time, total *atomic.Int64) { total.Add(int64(time.Since(start))) }
+
+// drain writes the first n places of a queue, or fewer if enough says so. Three stages overlap: one batch is computed
+// while the one before it goes to the topic, and the one before that to Redis. A key changes only after its record is
+// in the topic, so whatever a crash leaves half done lies at the topic's end, where a successor looks for it.
+func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(taken int) bool) error {
+	t.mu.Lock()
+	n = min(n, len(k.queues[q])) // a later place could hold an id that is still on its way
+	t.mu.Unlock()
+	if n == 0 {
+		return nil
+	}
+	if err := t.beforeWriting(ctx, k, q); err != nil {
+		return err
+	}
+	computed, inTopic := make(chan *batch), make(chan *batch)
+	var failed atomic.Bool
+	var stages sync.WaitGroup
+	stages.Go(func() {
+		defer close(computed)
+		for taken := 0; taken < n && !failed.Load() && (enough == nil || !enough(taken)); taken += batchSize {
+			b := t.compute(k, q, min(n-taken, batchSize))
+			if b == nil {
+				return
 			}
+			computed <- b
 		}
-		done.checked = false
-		size := min(n, k.batchSize())
-		n -= size
-
-		t.mu.Lock()
-		t.assignVersion()
-		changes := k.entries().take(p, size)
-		k.load(changes)
-		t.mu.Unlock()
-
-		err := t.writeBatch(ctx, k, changes, done)
-
-		t.mu.Lock()
-		k.entries().finish(changes)
-		t.mu.Unlock()
+	})
+	run := func(b *batch, stage func(context.Context, *table, *batch) error) {
+		if q == urgent {
+			defer t.publisher.options.OnWriting()()
+		}
+		if b.err == nil && len(b.changes) > 0 {
+			b.err = stage(ctx, k, b)
+		}
+		if b.err != nil {
+			failed.Store(true)
+		}
+	}
+	stages.Go(func() {
+		defer close(inTopic)
+		var err error
+		for b := range computed {
+			b.err = err
+			run(b, t.prepare)
+			err = b.err
+			inTopic <- b
+		}
+	})
+	var err error
+	for b := range inTopic {
 		if err != nil {
+			b.err = err
+		}
+		run(b, t.writeRedis)
+		t.finish(k, b)
+		err = b.err
+	}
+	stages.Wait()
+	return err
+}
+
+func (t *Term) beforeWriting(ctx context.Context, k *table, q queue) error {
+	if k == &t.vectors {
+		if err := t.checkFence(ctx); err != nil {
 			return err
 		}
-		if _, isVectors := k.(*vectorTable); isVectors {
-			done.written += len(changes)
-			t.publisher.options.OnWritten(len(changes))
-		}
 	}
-	return nil
+	if q == removals { // they go through when Redis is full
+		return nil
+	}
+	return t.writeSingles(ctx)
 }
 
-// writeBatch notes in each change where it has arrived, so that a retry repeats only the rest. A key leaves Redis only
-// after its tombstone is in the topic, so that a successor finds every key that needs one.
-func (t *Term) writeBatch(ctx context.Context, k kind, changes []change, done *tally) error {
-	var records []outputtopic.Record
-	for i := range changes {
-		if changes[i].due&toTopic != 0 {
-			records = append(records, outputtopic.Record{Vector: &changes[i].Vector})
+// compute takes a batch, and has the newest source give it its content. It returns nil if a space must be saved first.
+func (t *Term) compute(k *table, q queue, n int) *batch {
+	t.mu.Lock()
+	if t.space.due && q != removals {
+		t.mu.Unlock()
+		return nil
+	}
+	source, now := t.source, t.open.Progress
+	b := &batch{taken: k.take(q, n, &t.ids), label: outputtopic.Label{Space: now.Space, Origin: now.Origin}}
+	t.mu.Unlock()
+
+	b.changes = slices.Clone(b.taken)
+	var bare []*change
+	var ids []string
+	for _, c := range b.taken {
+		if c.isPresent() && !c.loaded {
+			bare, ids = append(bare, c), append(ids, c.ID)
 		}
 	}
-	var topicErr error
-	var writing sync.WaitGroup
-	if len(records) > 0 {
-		writing.Go(func() {
-			started := time.Now()
-			topicErr = t.publisher.kafkaError(t.topic.Write(ctx, records, t.label()))
-			done.topic += time.Since(started)
-		})
-	}
-	putErr := t.writeRedis(ctx, k, changes, true, done)
-	writing.Wait()
-	for i := range changes {
-		if changes[i].due&toTopic == 0 {
-			continue
+	switch {
+	case len(ids) == 0:
+	case k == &t.lists:
+		lists := map[string]*change{}
+		for _, c := range bare {
+			lists[c.ID], c.loaded = c, true
 		}
-		if records[0].Written {
-			changes[i].due &^= toTopic
+		for _, list := range source.Lists(ids) {
+			lists[list.ID].list = list.Items
 		}
-		records = records[1:]
+	case k == &t.vectors || k == &t.targets:
+		of := source.Vectors
+		if k == &t.targets {
+			of = source.Targets
+		}
+		for i, values := range of(ids, q == urgent) {
+			bare[i].Values, bare[i].Space, bare[i].EventTime, bare[i].loaded = values, now.Space, now.EventTime, true
+		}
+		b.changes = slices.DeleteFunc(b.changes, func(c *change) bool { return c.isPresent() && t.withholds(k, c) })
 	}
-	return errors.Join(putErr, topicErr, t.writeRedis(ctx, k, changes, false, done))
+	return b
 }
 
-func (t *Term) label() outputtopic.Label {
+// withholds reports a vector that is missing or not finite. Its node keeps what this term last gave it, if anything.
+func (t *Term) withholds(k *table, c *change) bool {
+	if c.Values != nil && finite(c.Values) {
+		return false
+	}
+	if c.Values != nil {
+		t.publisher.options.Log.Error("withholding a vector that is not finite; please report this", "id", c.ID)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return outputtopic.Label{Version: t.version, Space: t.latest.Space, Origin: t.latest.Origin}
+	hasOne := c.Values != nil && k == &t.vectors && at(&t.records, c.slot).version != 0
+	if !hasOne && !k.has(c.slot, dirty) {
+		t.remove(k, c.ID, t.nextRound())
+	}
+	return true
 }
 
-// writeRedis writes the changes that are present, or else the removals that have no tombstone to wait for.
-func (t *Term) writeRedis(ctx context.Context, k kind, changes []change, present bool, done *tally) error {
-	started := time.Now()
-	defer func() { done.redis += time.Since(started) }()
-	var commands []redisstore.Command
-	var sent []*change
-	for i := range changes {
-		c := &changes[i]
-		if c.present == present && c.due&toRedis != 0 && (present || c.due&toTopic == 0) {
-			commands = k.appendCommands(commands, c)
-			sent = append(sent, c)
+// prepare does all that comes before a batch may go to Redis.
+func (t *Term) prepare(ctx context.Context, k *table, b *batch) error {
+	if k == &t.set {
+		return t.loadVectors(ctx, b)
+	}
+	if k != &t.vectors && k != &t.targets {
+		return nil
+	}
+	if err := t.dropUnchanged(ctx, k, b); err != nil {
+		return err
+	}
+	var records []outputtopic.Record
+	for _, c := range b.changes {
+		if c.Version == 0 { // otherwise an earlier try has put it in the topic
+			records = append(records, outputtopic.Record{Vector: &c.Vector})
 		}
 	}
-	write := t.writer.Remove
-	if present {
-		write = t.writer.Put
+	b.label.Version = t.nextVersion(slices.ContainsFunc(b.changes, func(c *change) bool { return c.row.has(news) && c.Version == 0 }))
+	for _, record := range records {
+		record.Version = b.label.Version
 	}
-	err := write(ctx, commands)
+	if k != &t.vectors || t.topic == nil {
+		return nil
+	}
+	defer since(time.Now(), &t.tally.topic)
+	err := t.topic.Write(ctx, records, b.label)
+	for _, record := range records {
+		if !record.Written {
+			record.Version = 0
+		}
+	}
+	return t.publisher.kafkaError(err)
+}
+
+// nextVersion is chosen only as a write begins, so that it lies above what other shards have published by then.
+// A repair takes no new one.
+func (t *Term) nextVersion(isNews bool) int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if isNews {
+		t.newVersion()
+	}
+	return t.version
+}
+
+func (t *Term) newVersion() {
+	t.version++
+	t.ownVersion = t.version
+}
+
+// writeRedis makes the removals first, which go through when Redis is full.
+func (t *Term) writeRedis(ctx context.Context, k *table, b *batch) error {
+	defer since(time.Now(), &t.tally.redis)
+	store := t.publisher.store
+	var puts, removes []redisstore.Command
+	for _, c := range b.changes {
+		switch keep := c.isPresent(); {
+		case k == &t.tracked && keep:
+			puts = append(puts, redisstore.AddMember(store.Keys.Tracked(), c.ID))
+		case k == &t.tracked:
+			removes = append(removes, redisstore.RemoveMember(store.Keys.Tracked(), c.ID))
+		case k == &t.set && keep:
+			puts = append(puts, store.AddToSet(c.ID, c.Values))
+		case k == &t.set:
+			removes = append(removes, store.RemoveFromSet(c.ID))
+		case !keep:
+			removes = append(removes, redisstore.Delete(k.key(c.ID)))
+		case k == &t.lists:
+			puts = redisstore.AppendSetList(puts, k.key(c.ID), c.list)
+		default:
+			puts = append(puts, redisstore.SetVector(k.key(c.ID), &c.Vector))
+		}
+	}
+	err := t.writer.Remove(ctx, removes)
+	if err == nil {
+		err = t.writer.Put(ctx, puts)
+	}
 	if redisstore.IsSetMismatch(err) {
 		err = errors.Join(err, t.dropSet(ctx))
 	}
-	if err != nil {
-		return t.publisher.redisError(err)
+	if err == nil && (k == &t.vectors || k == &t.targets) {
+		t.tally.written.Add(int64(len(b.changes)))
+		t.publisher.options.OnWritten(len(b.changes))
 	}
-	for _, c := range sent {
-		c.due &^= toRedis
+	return t.publisher.redisError(err)
+}
+
+// finish notes what has arrived or queues it again, and forgets the ids that no table has a use for.
+func (t *Term) finish(k *table, b *batch) {
+	defer signal(t.written)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, c := range b.changes {
+		if k == &t.vectors && c.Version != 0 {
+			*at(&t.records, c.slot) = record{c.Version, checksum(&c.Vector)}
+		}
+		switch {
+		case b.err != nil:
+			k.putBack(c, t.nextRound())
+		case k == &t.lists && len(c.list) == 0 && !k.has(c.slot, dirty):
+			*k.row(c.slot) |= empty
+		case k == &t.vectors && (c.row.has(touched) || !t.set.has(c.slot, present)):
+			t.addToSet(c.slot, background)
+		case k == &t.vectors:
+			t.addToSet(c.slot, idle)
+		}
 	}
-	return nil
+	tables := t.tables()
+	for _, c := range b.taken {
+		if !slices.ContainsFunc(tables[:], func(k *table) bool { return k.has(c.slot, inUse) }) {
+			for _, k := range tables {
+				k.clear(c.slot)
+			}
+			t.ids.release(c.slot)
+			*at(&t.records, c.slot) = record{}
+		}
+	}
 }

@@ -4,14 +4,15 @@ import (
 	"iter"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
-	"example.com/treeline/pipeline"
 )
 
 // newBenchRig has a broker that keeps nothing.
@@ -21,65 +22,68 @@ func newBenchRig(b *testing.B) *rig {
 	return r
 }
 
-// generated is an engine with so many random vectors, which it does not store.
-type generated int
+// generated is an engine with so many random vectors, which it does not store. They differ with the shift.
+type generated struct {
+	fixed
+	nodes, shift int
+}
 
-func (g generated) Targets() iter.Seq2[string, []float32] { return g.Vectors() }
+var numbers = func() []float32 {
+	all := make([]float32, 1<<16)
+	for i := range all {
+		all[i] = float32(rand.NormFloat64())
+	}
+	return all
+}()
 
-func (g generated) Vectors() iter.Seq2[string, []float32] {
-	return func(yield func(string, []float32) bool) {
-		pool := make([]float32, 1<<16)
-		for i := range pool {
-			pool[i] = float32(rand.NormFloat64())
-		}
-		for id := range int(g) {
-			if !yield(strconv.Itoa(id), pool[rand.N(len(pool)-128):][:128]) {
-				return
-			}
+func (g generated) IDs() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for id := 0; id < g.nodes && yield(strconv.Itoa(id)); id++ {
 		}
 	}
 }
 
-// BenchmarkWindow publishes a window that moved 3,000 vectors of 128 numbers.
-func BenchmarkWindow(b *testing.B) {
-	term := newBenchRig(b).claim(shard.Only)
-	term.Begin(fixed{}, "space", "", window())
-	windows := [2]Window{window(), window()}
-	for _, w := range windows {
-		for id, values := range generated(3000).Vectors() {
-			w.Vectors = append(w.Vectors, vector(id, values...))
-		}
+func (g generated) Vectors(ids []string, _ bool) (all [][]float32) {
+	for _, id := range ids {
+		all = append(all, numbers[(int(integer(id))+g.shift)%(len(numbers)-128):][:128])
 	}
-	for i := 0; b.Loop(); i++ {
-		term.Submit(windows[i%2])
+	return all
+}
+
+// BenchmarkWindow publishes a window that changed the edges of 3,000 nodes, whose vectors have 128 numbers.
+func BenchmarkWindow(b *testing.B) {
+	r := newBenchRig(b)
+	term, source := r.claim(shard.Only), generated{nodes: 3000}
+	term.Begin("space", "", Window{Source: source})
+	r.turn(term)
+	for ids := slices.Collect(source.IDs()); b.Loop(); {
+		source.shift++
+		term.Submit(Window{Source: source, Due: ids})
 		testbed.Must(b, term.turn(b.Context(), false))
 	}
 }
 
-// BenchmarkMillion takes over a million nodes, and writes their vectors and lists of 20. The first time, Redis is empty.
-func BenchmarkMillion(b *testing.B) {
-	const nodes = 1_000_000
-	r := newBenchRig(b)
-	var term *Term
-	for b.Loop() {
-		term = r.claim(shard.Only)
-		term.Begin(generated(nodes), "space", "", window())
-		items := make([]pipeline.Scored, 20)
-		for id := range nodes {
-			for term.Behind() || term.Busy() {
-				testbed.Must(b, term.turn(b.Context(), false))
-			}
-			for i := range items {
-				items[i] = pipeline.Scored{ID: strconv.Itoa(rand.N(nodes)), Score: rand.Float32()}
-			}
-			term.SubmitLists([]pipeline.List{{ID: strconv.Itoa(id), Items: items}})
-		}
+// BenchmarkTakeover times a claim of a million nodes until meta covers a new event, and until all of them are checked.
+func BenchmarkTakeover(b *testing.B) {
+	r, source := newBenchRig(b), generated{nodes: 1_000_000}
+	take := func() *Term {
+		term := r.claim(shard.Only)
+		term.SubmitSpace("space", savedText("saved"))
+		term.Begin("space", "", Window{Source: source, Resumes: true, Due: []string{"1"}})
+		r.turn(term)
+		return term
 	}
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	runtime.KeepAlive(term)
-	b.ReportMetric(float64(stats.HeapAlloc)/1e6, "heap-MB")
-	used, _ := strconv.ParseFloat(r.Redis.InfoMap(b.Context(), "memory").Item("Memory", "used_memory"), 64)
-	b.ReportMetric(used/1e6, "redis-MB")
+	take()
+	for b.Loop() {
+		started := time.Now()
+		term := take()
+		b.ReportMetric(time.Since(started).Seconds(), "s-to-meta")
+		r.settle(term)
+		b.ReportMetric(time.Since(started).Seconds(), "s-to-checked")
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		runtime.KeepAlive(term)
+		b.ReportMetric(float64(stats.HeapAlloc)/1e6, "heap-MB")
+	}
 }

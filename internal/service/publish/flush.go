@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"example.com/treeline/internal/connect"
@@ -16,14 +17,15 @@ const (
 	// Heartbeat is how often a term rewrites its progress and looks for damage.
 	Heartbeat = time.Second
 
-	// backgroundBatch is about what can be written in the time of one round trip to Kafka, and so all that a window
-	// may have to wait for.
-	backgroundBatch = 512
-	maxRemovals     = 100_000
+	// longestTurn is how long one queue is written between windows before the next gets its turn.
+	longestTurn = 100 * time.Millisecond
+	maxRemovals = 100_000
 )
 
 // Run writes until ctx ends or the term does: with [ErrLost], or because an ACL is missing.
 func (t *Term) Run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx) // ends the scan
+	defer cancel()
 	options := &t.publisher.options
 	var letters <-chan struct{}
 	if t.shard.IsFirst() {
@@ -66,79 +68,97 @@ func (t *Term) Run(ctx context.Context) error {
 func (t *Term) tooManyRemovals() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.vectors.absent()+t.targets.absent() > t.vectors.count+t.targets.count+maxRemovals
+	return len(t.vectors.queues[removals])+len(t.targets.queues[removals]) > t.vectors.count+t.targets.count+maxRemovals
 }
 
 // turn writes the pending windows, and then a little of what can wait.
 func (t *Term) turn(ctx context.Context, heartbeat bool) error {
+	defer signal(t.written)
 	started := time.Now()
+	if err := t.followScan(ctx); err != nil {
+		return err
+	}
 	written, err := t.flush(ctx, heartbeat)
 	if err != nil {
 		return err
 	}
 	// Under a stream that never pauses, the sweep, the lists and the vector set still get their share.
-	if err := t.flushBackground(ctx, max(backgroundBatch, written/4)); err != nil {
-		return err
+	for _, k := range []*table{&t.vectors, &t.targets, &t.lists} {
+		for _, q := range []queue{background, idle} {
+			if err := t.drain(ctx, k, q, math.MaxInt, t.share(q, written)); err != nil {
+				return err
+			}
+		}
 	}
-	if err := t.readInheritedLists(ctx); err != nil {
-		return err
+	err = errors.Join(t.readInheritedLists(ctx), t.flushSet(ctx, time.Since(started)/4))
+	if err == nil && heartbeat {
+		err = t.inspect(ctx)
 	}
-	if err := t.flushSet(ctx, time.Since(started)/4); err != nil || !heartbeat {
-		return err
+	if vectors, lists := t.Backlog(); vectors+lists > 0 || t.hasUrgentWork() {
+		signal(t.wake)
 	}
-	return t.inspect(ctx)
+	return err
 }
 
-// work is what one flush writes: the windows so far, and the places in the queues that they reach to.
-type work struct {
-	progress Progress
-	windows  uint64
-	news     bool // some of the windows are not yet published
-	first    bool // none is
-	queued   [kinds][background]int
+// share says when a queue has had enough between windows: a quarter of what the last ones took, or a batch, and more
+// for a while if no window waits.
+func (t *Term) share(q queue, written int) func(taken int) bool {
+	started, least := time.Now(), 1
+	if q == background {
+		least = max(written/4, 1)
+	}
+	return func(taken int) bool {
+		return taken >= least && (time.Since(started) > longestTurn || t.hasUrgentWork())
+	}
+}
+
+// hasUrgentWork reports whether flush has anything to do.
+func (t *Term) hasUrgentWork() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, k := range t.tables() {
+		if len(k.queues[removals])+len(k.queues[urgent]) > 0 {
+			return true
+		}
+	}
+	canSeal := t.sealed == nil && t.published.windows != t.open.windows
+	letters := t.shard.IsFirst() && t.publisher.options.DeadLetters.Len() > 0
+	return canSeal || t.isPaid() || letters || t.space.due || t.popular.due || t.links > 0
 }
 
 // flush writes the pending windows as one, in an order that a crash can interrupt anywhere: the shard's progress comes
-// after all that it covers. It returns how many vectors that took.
-func (t *Term) flush(ctx context.Context, heartbeat bool) (int, error) {
+// after all that it covers. It returns how many entries were waiting.
+func (t *Term) flush(ctx context.Context, heartbeat bool) (count int, err error) {
 	if !heartbeat && !t.hasUrgentWork() {
 		return 0, nil
 	}
 	if err := t.checkFence(ctx); err != nil {
 		return 0, err
 	}
-	w := t.takeWork()
-	if err := t.flushDeadLetters(ctx); err != nil || w.windows == 0 {
-		return 0, err
-	}
-	done := tally{checked: true}
-	if err := t.writeWork(ctx, &w, &done); err != nil {
-		return 0, err
-	}
-	if t.topic != nil {
-		w.progress.Output = t.topic.Cursor()
-	}
-	w.progress.UpdatedAt = time.UnixMilli(time.Now().UnixMilli()).UTC()
-	w.progress.Holder = t.publisher.options.Holder(t.shard)
-	meta, err := t.writeProgress(ctx, w.progress, w.progress.Version != t.reported)
-	if err != nil {
-		return 0, err
-	}
-	t.reported = w.progress.Version
-	t.announce(&w, meta, &done)
-	return done.written, nil
-}
-
-func (t *Term) hasUrgentWork() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, k := range t.kinds() {
-		if queues := &k.entries().queues; len(queues[removals])+len(queues[urgent]) > 0 {
-			return true
+	t.seal()
+	if t.shard.IsFirst() {
+		if err := t.publisher.options.DeadLetters.Flush(ctx); err != nil {
+			return 0, t.publisher.kafkaError(err)
 		}
 	}
-	letters := t.shard.IsFirst() && t.publisher.options.DeadLetters.Len() > 0
-	return letters || t.published != t.submitted || t.space.due
+	if err := errors.Join(t.dropStaleSet(ctx), t.unlink(ctx)); err != nil {
+		return 0, err
+	}
+	for q := range background {
+		for _, k := range t.tables() {
+			t.mu.Lock()
+			places := len(k.queues[q])
+			t.mu.Unlock()
+			count += places
+			if err := t.drain(ctx, k, q, places, nil); err != nil {
+				return 0, err
+			}
+		}
+	}
+	if err := t.writeSingles(ctx); err != nil {
+		return 0, err
+	}
+	return count, t.commit(ctx, heartbeat)
 }
 
 // checkFence stops a member that wakes from a pause before it reaches the topics, which have no fence.
@@ -153,121 +173,110 @@ func (t *Term) checkFence(ctx context.Context) error {
 	return nil
 }
 
-func (t *Term) takeWork() work {
+// seal closes the open round, unless the last is still being written.
+func (t *Term) seal() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.assignVersion()
-	w := work{progress: t.latest, windows: t.submitted, news: t.published != t.submitted, first: t.published == 0}
-	w.progress.Vectors = t.vectors.count
-	w.progress.Fields = t.publisher.options.MetaFields
-	for i, k := range t.kinds() {
-		for p := range background {
-			w.queued[i][p] = len(k.entries().queues[p])
-		}
+	if t.sealed != nil || t.open.windows == 0 {
+		return
 	}
-	if t.oldestTaken.IsZero() {
-		t.oldestTaken = t.oldest
+	t.sealed = new(t.open)
+	t.sealed.Vectors = t.vectors.count
+	t.open.number, t.open.oldest = t.open.number+1, time.Time{}
+	if t.sealed.windows != t.published.windows {
+		t.newVersion()
 	}
-	t.oldest = time.Time{}
-	return w
 }
 
-func (t *Term) flushDeadLetters(ctx context.Context) error {
-	if !t.shard.IsFirst() {
-		return nil
+// nextRound is the one whose progress is written next.
+func (t *Term) nextRound() int {
+	if t.sealed != nil {
+		return t.sealed.number
 	}
-	return t.publisher.kafkaError(t.publisher.options.DeadLetters.Flush(ctx))
+	return t.open.number
 }
 
-func (t *Term) writeWork(ctx context.Context, w *work, done *tally) error {
-	if err := t.dropStaleSet(ctx); err != nil {
-		return err
+// isPaid reports that the sealed round waits for nothing more.
+func (t *Term) isPaid() bool {
+	paid := t.sealed != nil && !t.scan.awaited
+	for _, k := range t.tables() {
+		paid = paid && k.owed[t.sealed.number%2] == 0
 	}
-	for p := range background {
-		for i, k := range t.kinds() {
-			if err := t.drain(ctx, k, p, w.queued[i][p], done); err != nil {
-				return err
-			}
-		}
-		if p == removals {
-			if err := t.saveSpace(ctx); err != nil {
-				return err
-			}
+	return paid
+}
+
+// commit writes the sealed round's progress if it can. If not, a heartbeat writes the last one again.
+func (t *Term) commit(ctx context.Context, heartbeat bool) error {
+	options := &t.publisher.options
+	t.mu.Lock()
+	last, r, paid := t.published, t.published, t.isPaid()
+	if paid {
+		r = *t.sealed
+		if t.topic != nil {
+			r.Output = t.topic.Cursor()
 		}
 	}
-	if !w.first {
+	r.Version, r.Lists = t.ownVersion, max(t.lists.count, t.scan.lists)
+	t.mu.Unlock()
+	if !paid && (!heartbeat || last.windows == 0) {
 		return nil
 	}
-	if _, err := t.checkTracked(ctx); err != nil {
-		return err
+	if last.windows == 0 {
+		if _, err := t.checkTracked(ctx); err != nil {
+			return err
+		}
 	}
-	strays, err := t.removeStrays(ctx, minProbes)
+	r.Fields, r.Profile, r.Holder = options.MetaFields, options.Profile, options.Holder(t.shard)
+	r.UpdatedAt = time.UnixMilli(time.Now().UnixMilli()).UTC()
+	meta, err := t.writeProgress(ctx, r.Progress, r.Version != last.Version)
 	if err != nil {
 		return err
 	}
-	return t.drain(ctx, &t.set, removals, strays, done)
+
+	// The hooks come before those who wait for the windows go on.
+	t.publisher.Observe(meta.Version)
+	if meta.Version != 0 {
+		options.OnMeta(meta)
+	}
+	if r.windows != last.windows {
+		stages := []pipeline.StageTime{
+			{Name: "redis", Took: time.Duration(t.tally.redis.Load())}, {Name: "topic", Took: time.Duration(t.tally.topic.Load())},
+		}
+		options.OnWindow(Report{Meta: meta, Shard: t.shard, Own: r.Progress, Written: int(t.tally.written.Load()), Oldest: r.oldest, Stages: stages})
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.published, t.metaSpace = r, meta.Space
+	if paid {
+		t.sealed, t.tally = nil, tally{}
+	}
+	return nil
 }
 
-func (t *Term) saveSpace(ctx context.Context) error {
+// writeSingles writes the saved space and the popular list, if they are due.
+func (t *Term) writeSingles(ctx context.Context) error {
 	t.mu.Lock()
-	space := t.space
-	if !space.due {
-		t.mu.Unlock()
-		return nil
-	}
-	t.space.due = false
-	version := max(t.version, t.savedSpace+1)
+	space, popular, version := t.space, t.popular, max(t.version, t.savedSpace+1)
+	t.space.due, t.popular.due = false, false
 	t.mu.Unlock()
-	data, err := space.content.MarshalBinary()
-	if err == nil {
-		saved := t.publisher.store.SetSpace(SavedSpace{ID: space.id, Version: version, Data: data})
-		err = t.publisher.redisError(t.writer.Put(ctx, []redisstore.Command{saved}))
+	store := t.publisher.store
+	var commands []redisstore.Command
+	var err error
+	if space.due {
+		saved := SavedSpace{ID: space.content.id, Version: version}
+		saved.Data, err = space.content.MarshalBinary()
+		commands, t.savedSpace = append(commands, store.SetSpace(saved)), version
 	}
-	t.savedSpace = version
+	if popular.due {
+		commands = redisstore.AppendSetList(commands, store.Keys.Popular(), popular.content)
+	}
+	if err == nil {
+		err = t.publisher.redisError(t.writer.Put(ctx, commands))
+	}
 	if err != nil {
 		t.mu.Lock()
-		t.space.due = true
+		t.space.due, t.popular.due = t.space.due || space.due, t.popular.due || popular.due
 		t.mu.Unlock()
 	}
 	return err
-}
-
-// announce calls the hooks, and only then lets those who wait for the windows go on.
-func (t *Term) announce(w *work, meta Meta, done *tally) {
-	hooks := &t.publisher.options.Hooks
-	t.publisher.Observe(meta.Version)
-	if meta.Version != 0 {
-		hooks.OnMeta(meta)
-	}
-	if w.news {
-		stages := []pipeline.StageTime{{Name: "redis", Took: done.redis}, {Name: "topic", Took: done.topic}}
-		hooks.OnWindow(Report{Meta: meta, Shard: t.shard, Own: w.progress, Written: done.written, Oldest: t.oldestTaken, Stages: stages})
-	}
-	t.mu.Lock()
-	t.published = w.windows
-	t.oldestTaken = time.Time{}
-	t.agreed = w.progress.Output
-	t.metaSpace = meta.Space
-	t.mu.Unlock()
-	signal(t.written)
-}
-
-// flushBackground writes up to limit each of vectors, target vectors and lists.
-func (t *Term) flushBackground(ctx context.Context, limit int) error {
-	for _, k := range []kind{&t.vectors, &t.targets, &t.lists} {
-		t.mu.Lock()
-		queued := len(k.entries().queues[background])
-		t.mu.Unlock()
-		if queued == 0 {
-			continue
-		}
-		if err := t.drain(ctx, k, background, min(queued, limit), new(tally)); err != nil {
-			return err
-		}
-		signal(t.written)
-		if queued > limit {
-			signal(t.wake)
-		}
-	}
-	return nil
 }

@@ -41,7 +41,7 @@ func TestTheSavedSpaceIsFencedRepairedAndFetchedOnlyWhenItChanges(t *testing.T) 
 
 	found := r.claim(shard.Only).Inherited()
 	old.SubmitSpace("space", savedText("late"))
-	if old.saveSpace(t.Context()) == nil || found.SpaceID != "space" || string(found.SavedSpace) != "second" || found.Vectors != nil {
+	if old.writeSingles(t.Context()) == nil || found.SpaceID != "space" || string(found.SavedSpace) != "second" || found.Vectors != nil {
 		t.Errorf("a deposed leader saves its space, or its successor finds %+v", found)
 	}
 }
@@ -80,13 +80,13 @@ func TestTheTopicKnowsTheSpaceAndOriginThatRedisHasLost(t *testing.T) {
 func TestTheTrackedSetLosesWhatAnEarlierTermLeft(t *testing.T) {
 	r := newRig(t)
 	for _, ids := range [][]string{{"a", "b"}, {"b", "c"}, {}} {
-		term, first := r.claim(shard.Only), window()
+		term, first := r.claim(shard.Only), fixed{}.at(0)
 		first.Tracked = map[string]bool{}
 		for _, id := range ids {
 			first.Tracked[id] = true
 		}
-		term.Begin(fixed{}, "space", "", first)
-		testbed.Must(t, term.turn(t.Context(), false))
+		term.Begin("space", "", first)
+		r.turn(term)
 		if got := slices.Sorted(slices.Values(r.Redis.SMembers(t.Context(), r.Key("tracked")).Val())); !slices.Equal(got, ids) {
 			t.Errorf("the set is %q, want %q", got, ids)
 		}

@@ -1,82 +1,118 @@
 package publish
 
 import (
+	"context"
+	"maps"
 	"slices"
 
-	"example.com/treeline/internal/service/publish/redisstore"
 	"example.com/treeline/pipeline"
-	"example.com/treeline/vectors"
 )
 
-// listTable holds the lists as they ought to be published, at eight bytes an item.
-type listTable struct {
-	table
-	key   func(id string) string
-	lists [][]item
-	names index   // of the ids that are in any list
-	uses  []int32 // by slot of names
-}
+// maxHeld is how many lists, or edges of [Window.Linked], a term holds until it has written them. Of further ones it
+// keeps only the owner, and asks the source for its list.
+const maxHeld = 1 << 16
 
-type item struct {
-	name  int32
-	score float32
-}
-
-func (t *listTable) set(id string, list []pipeline.Scored, p priority) {
-	same := func(old item, next pipeline.Scored) bool {
-		return old.score == next.Score && t.names.ids[old.name] == next.ID
-	}
-	if slot, found := t.find(id); found && slices.EqualFunc(t.lists[slot], list, same) {
-		t.mark(slot, 0, p)
-		return
-	}
-	items := make([]item, len(list))
-	for i, scored := range list {
-		name := t.names.slot(scored.ID)
-		t.uses = grown(t.uses, int(name)+1)
-		t.uses[name]++
-		items[i] = item{name, scored.Score}
-	}
-	t.replace(t.put(id, p), items)
-}
-
-func (t *listTable) delete(id string) { t.replace(t.remove(id), nil) }
-
-func (t *listTable) replace(slot int32, items []item) {
-	t.lists = grown(t.lists, int(slot)+1)
-	for _, old := range t.lists[slot] {
-		t.uses[old.name]--
-		if t.uses[old.name] == 0 {
-			t.names.release(old.name)
-		}
-	}
-	t.lists[slot] = items
-}
-
-// read returns a copy of a present entry.
-func (t *listTable) read(slot int32) []vectors.Scored {
-	list := make([]vectors.Scored, len(t.lists[slot]))
-	for i, item := range t.lists[slot] {
-		list[i] = vectors.Scored{ID: t.names.ids[item.name], Score: float64(item.score)}
-	}
-	return list
-}
-
-func (t *listTable) entries() *table { return &t.table }
-func (t *listTable) batchSize() int  { return 512 }
-
-func (t *listTable) load(changes []change) {
-	for i := range changes {
-		if c := &changes[i]; c.present {
-			c.list = t.read(c.slot)
+func (t *Term) setLists(lists []pipeline.List, q queue) {
+	for _, list := range lists {
+		t.offer(&t.lists, []string{list.ID}, 0, q)
+		if t.shard.Owns(list.ID) && len(t.lists.content) < maxHeld {
+			t.lists.content[t.ids.slot(list.ID)] = &change{list: list.Items, loaded: true}
 		}
 	}
 }
 
-func (t *listTable) appendCommands(commands []redisstore.Command, c *change) []redisstore.Command {
-	return redisstore.AppendSetList(commands, t.key(c.ID), c.list)
+func (t *Term) setLinked(edges [][2]string) {
+	for _, edge := range edges {
+		owner, target := edge[0], edge[1]
+		slot, found := t.ids.find(owner)
+		switch {
+		case !found || !t.vectors.has(slot, present):
+		case t.links < maxHeld:
+			t.linked[owner] = append(t.linked[owner], target)
+			t.links++
+		default:
+			t.offer(&t.lists, []string{owner}, 0, urgent)
+		}
+	}
 }
 
-func (t *listTable) probe(slot int32) (redisstore.Probe, bool) {
-	return redisstore.Probe{Key: t.key(t.ids[slot])}, len(t.lists[slot]) > 0
+// unlink reads the lists that may hold one of their owner's new targets, and has those that do written without it.
+// The documented ACL has no ZREM.
+func (t *Term) unlink(ctx context.Context) error {
+	t.mu.Lock()
+	linked := t.linked
+	t.linked, t.links = map[string][]string{}, 0
+	t.mu.Unlock()
+	var lists []pipeline.List
+	var err error
+	for owners := range slices.Chunk(slices.Collect(maps.Keys(linked)), maxBacklog) {
+		var read []pipeline.List
+		if read, err = t.publisher.store.ReadLists(ctx, owners); err != nil {
+			break
+		}
+		lists = append(lists, read...)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err != nil {
+		for owner, targets := range linked {
+			t.linked[owner] = append(t.linked[owner], targets...)
+			t.links += len(targets)
+		}
+		return t.publisher.redisError(err)
+	}
+	for _, list := range lists {
+		kept := slices.DeleteFunc(list.Items, func(item pipeline.Scored) bool { return slices.Contains(linked[list.ID], item.ID) })
+		slot, found := t.ids.find(list.ID)
+		if !found || !t.vectors.has(slot, present) || len(kept) == len(list.Items) {
+			continue
+		}
+		if !t.lists.has(slot, dirty) { // otherwise the engine has sent a newer one
+			t.lists.set(slot, present|unread)
+			t.lists.content[slot] = &change{list: kept, loaded: true}
+		}
+		t.lists.rewrite(slot, t.nextRound())
+	}
+	return nil
+}
+
+// inheritedLists are those that an earlier term left in Redis. Renewing millions takes minutes, and meanwhile the
+// engine can take a hidden or deleted node out of them only if it knows what they hold.
+type inheritedLists struct {
+	next int32           // slot
+	read []pipeline.List // and not yet taken
+}
+
+// TakeInheritedLists returns the next of an earlier term's lists, if some have been read since the last call.
+func (t *Term) TakeInheritedLists() []pipeline.List {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	lists := t.oldLists.read
+	t.oldLists.read = nil
+	if len(lists) > 0 {
+		signal(t.wake)
+	}
+	return lists
+}
+
+// readInheritedLists reads a batch, once the last has been taken.
+func (t *Term) readInheritedLists(ctx context.Context) error {
+	t.mu.Lock()
+	old := &t.oldLists
+	next, ready := old.next, t.open.windows > 0 && !t.scan.due && len(old.read) == 0
+	var ids []string
+	for ; ready && int(next) < len(t.lists.rows) && len(ids) < maxBacklog; next++ {
+		if t.lists.has(next, unread) {
+			ids = append(ids, t.ids.ids[next])
+		}
+	}
+	t.mu.Unlock()
+	lists, err := t.publisher.store.ReadLists(ctx, ids)
+	if err != nil || !ready {
+		return t.publisher.redisError(err)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	old.read, old.next = lists, next
+	return nil
 }

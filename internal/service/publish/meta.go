@@ -36,7 +36,11 @@ type Progress struct {
 	Output  outputtopic.Cursor `json:"output"`  // up to where the output topic agrees with them
 	// Fields is [Options.MetaFields]. In a [Meta] that was read, it is every field of the hash.
 	Fields map[string]string `json:"fields"`
-	Holder Holder            `json:"holder,omitzero"` // is not part of the meta hash
+
+	// These are not part of the meta hash.
+	Lists   int    `json:"lists"` // how many nodes have one
+	Profile string `json:"profile"`
+	Holder  Holder `json:"holder,omitzero"`
 }
 
 // Meta is what the meta hash says. Its Progress is zero where nothing is published.

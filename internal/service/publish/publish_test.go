@@ -22,12 +22,13 @@ import (
 func TestOnlyVectorsThatMovedFarEnoughAreWritten(t *testing.T) {
 	r := newRig(t)
 	term := r.lead(fixed{"creeps": {100, 0}, "touched": {100, 0}, "broken": {100, 0}})
-	touched := pipeline.Vector{ID: "touched", Values: []float32{100, 0.001}, Touched: true}
-	term.Submit(window(vector("creeps", 100, 0.6), touched, vector("broken", float32(math.NaN()), 0), vector("new", float32(math.Inf(1)), 0)))
+	next := fixed{"creeps": {100, 0.6}, "touched": {100, 0.001}, "broken": {float32(math.NaN()), 0}, "new": {float32(math.Inf(1)), 0}}.at(1, "creeps", "broken", "new")
+	next.Due = []string{"touched"}
+	term.Submit(next)
 	testbed.Must(t, term.turn(t.Context(), false))
 	r.expect(fixed{"creeps": {100, 0}, "touched": {100, 0.001}, "broken": {100, 0}})
 
-	term.Submit(window(vector("creeps", 100, 1.2)))
+	term.Submit(fixed{"creeps": {100, 1.2}}.at(2, "creeps"))
 	testbed.Must(t, term.turn(t.Context(), false))
 	r.expect(fixed{"creeps": {100, 1.2}, "touched": {100, 0.001}, "broken": {100, 0}})
 }
@@ -36,7 +37,9 @@ func TestARaisedEpsilonHoldsForTouchedNodesToo(t *testing.T) {
 	r := newRig(t)
 	r.Settings["PUBLISH_EPSILON"] = "0.2"
 	term := r.lead(fixed{"near": {100, 0}, "far": {100, 0}})
-	term.Submit(window(pipeline.Vector{ID: "near", Values: []float32{100, 19}, Touched: true}, vector("far", 100, 21)))
+	next := fixed{"near": {100, 19}, "far": {100, 21}}.at(1, "far")
+	next.Due = []string{"near"}
+	term.Submit(next)
 	testbed.Must(t, term.turn(t.Context(), false))
 	r.expect(fixed{"near": {100, 0}, "far": {100, 21}})
 }
@@ -47,12 +50,11 @@ func TestADeposedLeaderWritesNothing(t *testing.T) {
 	heir := r.lead(fixed{"a": {2, 0}})
 	meta, records := r.Meta(), r.Kafka.Ends(r.Topic("embeddings"))
 
-	old.Submit(window(vector("a", 9, 9), vector("b", 9, 9)))
+	old.Submit(fixed{"a": {9, 9}, "b": {9, 9}}.at(1, "a", "b"))
 	old.SubmitLists([]pipeline.List{{ID: "a", Items: []pipeline.Scored{{ID: "b", Score: 1}}}})
-	frozen := old.vectors.take(urgent, 2) // as if it had passed the first check before it froze
-	old.vectors.load(frozen)
-	late := old.writeRedis(t.Context(), &old.vectors, frozen, true, new(tally))
-	for _, err := range []error{late, old.flushBackground(t.Context(), 1), old.Run(t.Context())} {
+	frozen := old.compute(&old.vectors, urgent, 2) // as if it had passed the first check before it froze
+	late := old.writeRedis(t.Context(), &old.vectors, frozen)
+	for _, err := range []error{late, old.drain(t.Context(), &old.lists, background, 1, nil), old.Run(t.Context())} {
 		if !errors.Is(err, ErrLost) {
 			t.Errorf("a write gives %v", err)
 		}
@@ -62,8 +64,8 @@ func TestADeposedLeaderWritesNothing(t *testing.T) {
 	}
 
 	// Kafka cannot refuse its records, even when the heir has written after them.
-	testbed.Must(t, old.topic.Write(t.Context(), []outputtopic.Record{{Vector: &frozen[0].Vector}, {Vector: &frozen[1].Vector}}, old.label()))
-	heir.Submit(window(vector("c", 3, 0)))
+	testbed.Must(t, old.prepare(t.Context(), &old.vectors, frozen))
+	heir.Submit(fixed{"a": {2, 0}, "c": {3, 0}}.at(1, "c"))
 	testbed.Must(t, heir.turn(t.Context(), true))
 	testbed.Must(t, heir.turn(t.Context(), false))
 	r.expect(fixed{"a": {2, 0}, "c": {3, 0}})
@@ -93,7 +95,7 @@ func TestVersionsRisePastAClockThatWasAhead(t *testing.T) {
 	r := newRig(t)
 	term := r.lead(fixed{"a": {1, 0}})
 	term.version = 1 << 52
-	term.Submit(window(vector("a", 2, 0)))
+	term.Submit(fixed{"a": {2, 0}}.at(1, "a"))
 	testbed.Must(t, term.turn(t.Context(), false))
 	before := r.Meta()
 	testbed.Must(t, r.Redis.FlushAll(t.Context()).Err())
@@ -108,7 +110,7 @@ func TestMetaWaitsForTheTopicAndACrashLeavesNoOrphan(t *testing.T) {
 	term := r.lead(fixed{"stays": {1, 0}, "goes": {1, 0}})
 	before := r.Meta()
 	fault := r.Kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1})
-	next := window(vector("stays", 2, 0))
+	next := fixed{"stays": {2, 0}}.at(1, "stays")
 	next.Removed = []string{"goes"}
 	term.Submit(next)
 	if err := term.turn(t.Context(), true); err == nil || !term.Behind() || !maps.Equal(r.Meta(), before) {
@@ -118,7 +120,7 @@ func TestMetaWaitsForTheTopicAndACrashLeavesNoOrphan(t *testing.T) {
 
 	// The member dies after one more record, which only the topic has.
 	half := &vectors.Vector{ID: "half", Version: 5, Values: []float32{1, 1}}
-	testbed.Must(t, term.topic.Write(t.Context(), []outputtopic.Record{{Vector: half}}, term.label()))
+	testbed.Must(t, term.topic.Write(t.Context(), []outputtopic.Record{{Vector: half}}, outputtopic.Label{}))
 	r.lead(fixed{"stays": {2, 0}})
 	r.expect(fixed{"stays": {2, 0}})
 }
@@ -127,7 +129,7 @@ func TestEverNewIDsDoNotPileUpDuringAnOutage(t *testing.T) {
 	r := newRig(t)
 	term := r.lead(fixed{"stays": {1, 0}, "goes": {1, 0}})
 	testbed.Must(t, term.publisher.options.Redis.Close())
-	next := window()
+	next := fixed{"stays": {1, 0}}.at(1)
 	next.Removed = []string{"goes"}
 	for i := range maxRemovals + 1 {
 		next.Removed = append(next.Removed, strconv.Itoa(i))
@@ -166,7 +168,7 @@ func TestRecordsThatVanishBeforeTheyAreReadEndTheTerm(t *testing.T) {
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
 	defer cancel()
-	if err := term.inspectTopic(ctx); !errors.Is(err, ErrLost) {
+	if _, err := term.inspectTopic(ctx); !errors.Is(err, ErrLost) {
 		t.Errorf("the audit gives %v", err)
 	}
 }

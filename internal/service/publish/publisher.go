@@ -1,9 +1,11 @@
 // Package publish keeps Redis and the output topic equal to what the engine last computed.
 //
 // A member publishes each shard that it holds in a [Term]. A term starts by raising the shard's fence in Redis, which
-// every write checks, and by reading what earlier terms left. The engine's goroutine then hands it windows without
-// waiting: the term records what ought to be published, and its own goroutine writes whatever differs, retries,
-// and repairs.
+// every write checks. The engine then hands it windows without waiting, and the term's own goroutine writes them,
+// retries, and repairs.
+//
+// A term keeps ids, and no vectors. It has a [Source] compute each just before it is written, and reads Redis to know
+// whether it has moved.
 package publish
 
 import (
@@ -46,6 +48,8 @@ type Options struct {
 	VectorSet bool    // the vectors are also kept in a vector set
 	// MetaFields are further fields of the meta hash. Those of the first shard count.
 	MetaFields map[string]string
+	// Profile differs between members that would publish other nodes, or other vectors for them. It is not empty.
+	Profile string
 	// Holder describes the member, each time that one of its shards writes its progress.
 	Holder func(shard.Shard) Holder
 	// DeadLetters are written by the first shard, before the meta hash that covers them.
@@ -57,12 +61,14 @@ type Options struct {
 	Hooks
 }
 
-// Hooks are called on the goroutine of [Term.Run], and so at the same time for different shards.
+// Hooks are called on the goroutines of [Term.Run], and so at the same time.
 type Hooks struct {
 	OnMeta     func(Meta)      // the meta hash was written
 	OnWindow   func(Report)    // a shard has written a window
 	OnWritten  func(count int) // vectors were written or removed, for a window or not
 	OnRepaired func(count int) // keys were found missing or stale
+	// OnWriting is called as a goroutine starts to write a batch of a window's, and its result when that has ended.
+	OnWriting func() (done func())
 	// OnError tells of a fault that is being retried, or of [ErrEvicted], and with nil that the shard has none.
 	OnError func(shard.Shard, error)
 }
@@ -133,7 +139,7 @@ func (p *Publisher) nextEpoch() int64 {
 // shard, and fails with [ErrLost] if another has claimed it since.
 //
 // previous may be this member's last term for the same shard, if that has stopped running. It saves reading the whole
-// output topic when Redis has lost its data, and is emptied once the new term has begun.
+// output topic when Redis has lost its data.
 func (p *Publisher) Claim(ctx context.Context, own shard.Shard, previous *Term, confirm func(Meta) error) (*Term, error) {
 	meta, state, err := p.readMeta(ctx)
 	if err != nil {
@@ -152,10 +158,7 @@ func (p *Publisher) Claim(ctx context.Context, own shard.Shard, previous *Term, 
 		return nil, p.redisError(err)
 	}
 	term := newTerm(p, own, writer, epoch)
-	if previous != nil && previous.shard == own {
-		term.previous = previous
-	}
-	if err := term.inherit(ctx); err != nil {
+	if err := term.inherit(ctx, previous); err != nil {
 		return nil, err
 	}
 	return term, nil

@@ -2,6 +2,7 @@ package publish
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"iter"
 	"log/slog"
@@ -21,8 +22,24 @@ import (
 // fixed is an engine whose vectors never turn.
 type fixed map[string][]float32
 
-func (f fixed) Vectors() iter.Seq2[string, []float32] { return maps.All(f) }
-func (f fixed) Targets() iter.Seq2[string, []float32] { return maps.All(f) }
+func (f fixed) IDs() iter.Seq[string]       { return maps.Keys(f) }
+func (f fixed) TargetIDs() iter.Seq[string] { return f.IDs() }
+
+func (f fixed) Targets(ids []string, urgent bool) [][]float32 { return f.Vectors(ids, urgent) }
+
+func (f fixed) Vectors(ids []string, _ bool) (all [][]float32) {
+	for _, id := range ids {
+		all = append(all, f[id])
+	}
+	return all
+}
+
+func (f fixed) Lists(ids []string) (lists []pipeline.List) {
+	for _, id := range ids {
+		lists = append(lists, list(id, "computed"))
+	}
+	return lists
+}
 
 // numbered has n vectors that all end in y.
 func numbered(n int, y float32) fixed {
@@ -33,25 +50,25 @@ func numbered(n int, y float32) fixed {
 	return f
 }
 
-func (f fixed) update() *pipeline.Update {
-	update := new(pipeline.Update)
-	for id, values := range f {
-		update.Vectors = append(update.Vectors, vector(id, values...))
-	}
-	return update
+// at is a window in which these ids moved.
+func (f fixed) at(offset int64, moved ...string) Window {
+	return Window{Source: f, Moved: moved, Offsets: consumer.Offsets{"edges": {0: offset}}, Stats: pipeline.Stats{Edges: int(offset)}}
 }
+
+func (f fixed) all() []string { return slices.Sorted(f.IDs()) }
 
 // rig calls a term's steps itself, so that a test decides what happens between them.
 type rig struct {
 	*testbed.Deployment
 	t        testing.TB
 	repaired int
+	profile  string
 }
 
 func newRig(t testing.TB) *rig { return rigOn(t, testbed.NewKafka(t), testbed.AnyRedis(t)) }
 
 func rigOn(t testing.TB, kafka *testbed.Kafka, redis *testbed.Redis) *rig {
-	r := &rig{Deployment: testbed.NewDeployment(t, kafka, redis), t: t}
+	r := &rig{Deployment: testbed.NewDeployment(t, kafka, redis), t: t, profile: "profile"}
 	r.Settings["DIM"] = "2"
 	return r
 }
@@ -72,9 +89,10 @@ func (r *rig) publisher() *Publisher {
 		Group: cfg.KafkaGroup, InputTopics: cfg.KafkaTopics, Dim: cfg.Dim, Epsilon: cfg.PublishEpsilon, Lists: true, VectorSet: cfg.VectorSet,
 		DeadLetters: &deadletter.Writer{Queue: deadletter.NewQueue()},
 		Log:         slog.New(slog.DiscardHandler), RedisError: same, KafkaError: same,
-		Holder: func(shard.Shard) Holder { return Holder{} },
+		Profile: r.profile, Holder: func(shard.Shard) Holder { return Holder{} },
 		Hooks: Hooks{
 			OnMeta: func(Meta) {}, OnWindow: func(Report) {}, OnWritten: func(int) {}, OnError: func(shard.Shard, error) {},
+			OnWriting:  func() func() { return func() {} },
 			OnRepaired: func(count int) { r.repaired += count },
 		},
 	})
@@ -92,25 +110,26 @@ func (r *rig) claim(own shard.Shard) *Term {
 func (r *rig) lead(vectors fixed) *Term {
 	r.t.Helper()
 	term := r.claim(shard.Only)
-	term.Begin(vectors, cmp.Or(term.Inherited().SpaceID, rand.Text()), "origin", window())
+	term.Begin(cmp.Or(term.Inherited().SpaceID, rand.Text()), "origin", vectors.at(0))
 	r.turn(term)
 	return term
 }
 
-// turn is a heartbeat of each term.
+// turn is a heartbeat of each term, and whatever its windows then wait for.
 func (r *rig) turn(terms ...*Term) {
 	r.t.Helper()
 	for _, term := range terms {
-		testbed.Must(r.t, term.turn(r.t.Context(), true))
+		testbed.Must(r.t, catchUp(r.t.Context(), term))
 	}
 }
 
-func window(vectors ...pipeline.Vector) Window {
-	return Window{Update: &pipeline.Update{Vectors: vectors}, Offsets: consumer.Offsets{}}
-}
-
-func vector(id string, values ...float32) pipeline.Vector {
-	return pipeline.Vector{ID: id, Values: values}
+func catchUp(ctx context.Context, term *Term) error {
+	err := term.turn(ctx, true)
+	for err == nil && term.Behind() {
+		<-term.wake
+		err = term.turn(ctx, false)
+	}
+	return err
 }
 
 func (r *rig) expect(want fixed) {

@@ -12,20 +12,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/treeline/consumer"
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
-	"example.com/treeline/pipeline"
 )
-
-func at(offset int64, update *pipeline.Update) Window {
-	update.Stats.Edges = int(offset)
-	return Window{Update: update, Offsets: consumer.Offsets{"edges": {0: offset}}}
-}
 
 func (r *rig) begin(own shard.Shard, vectors fixed, offset int64) *Term {
 	term := r.claim(own)
-	term.Begin(vectors, "space", "origin", at(offset, new(pipeline.Update)))
+	term.Begin("space", "origin", vectors.at(offset))
 	return term
 }
 
@@ -49,7 +42,7 @@ func TestMetaCoversOnlyWhatEveryShardHasWritten(t *testing.T) {
 		if meta := r.Meta(); meta.Offsets()["edges"][0] != 10 || meta.Int("edges") != 10 || meta.Int("tracked") != 90 {
 			t.Fatalf("after %d shards, meta is %v", i, meta)
 		}
-		term.Submit(at(20, numbered(90, 1).update()))
+		term.Submit(numbered(90, 1).at(20, numbered(90, 1).all()...))
 		r.turn(term)
 	}
 	r.expect(numbered(90, 1))
@@ -67,7 +60,7 @@ func TestMetaCoversOnlyWhatEveryShardHasWritten(t *testing.T) {
 		if meta := r.Meta(); meta["space"] != "space" || meta.Offsets()["edges"][0] != 20 {
 			t.Fatalf("with %d shards in the new space, meta is %v", i, meta)
 		}
-		term.Begin(numbered(80, 2), "next", "origin", at(30, new(pipeline.Update)))
+		term.Begin("next", "origin", numbered(80, 2).at(30))
 		r.turn(term)
 	}
 	r.expect(numbered(80, 2))
@@ -120,25 +113,26 @@ func TestShardsComeAndGo(t *testing.T) {
 			want := numbered(60, 0)
 			terms := r.beginAll(3, want, 0)
 			for offset := int64(1); offset <= 24; offset++ {
-				update := new(pipeline.Update)
+				want = maps.Clone(want)
+				update := want.at(offset)
 				for _, i := range random.Perm(80)[:20] {
 					if id := strconv.Itoa(i); random.IntN(3) == 0 {
 						delete(want, id)
 						update.Removed = append(update.Removed, id)
 					} else {
 						want[id] = []float32{1, float32(offset)}
-						update.Vectors = append(update.Vectors, vector(id, want[id]...))
+						update.Moved = append(update.Moved, id)
 					}
 				}
 				for _, term := range terms {
-					term.Submit(at(offset, update))
+					term.Submit(update)
 				}
 				var deposed []*Term
 				if offset%8 == 0 {
 					deposed, terms = terms, r.beginAll(1+len(terms)%4, maps.Clone(want), offset)
 				} else if i := random.IntN(2 * len(terms)); i < len(terms) {
 					deposed = []*Term{terms[i]}
-					testbed.Must(t, terms[i].drain(t.Context(), &terms[i].vectors, urgent, len(terms[i].vectors.queues[urgent])/2, new(tally)))
+					testbed.Must(t, terms[i].drain(t.Context(), &terms[i].vectors, urgent, len(terms[i].vectors.queues[urgent])/2, nil))
 					terms[i] = r.begin(terms[i].shard, maps.Clone(want), offset)
 				}
 				for _, term := range deposed {
@@ -149,7 +143,7 @@ func TestShardsComeAndGo(t *testing.T) {
 				var turns sync.WaitGroup
 				for _, term := range terms {
 					turns.Go(func() {
-						if err := term.turn(t.Context(), true); err != nil {
+						if err := catchUp(t.Context(), term); err != nil {
 							t.Error(err)
 						}
 					})

@@ -1,171 +1,160 @@
 package publish
 
 import (
-	"strings"
-
+	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )
 
-// index numbers ids, so that what is known of millions of them lies in a few flat slices. It reuses free slots.
-type index struct {
-	slots map[string]int32
-	ids   []string
-	free  []int32
-}
-
-// slot returns an id's slot, which is new if it had none.
-func (x *index) slot(id string) int32 {
-	slot, found := x.slots[id]
-	if found {
-		return slot
-	}
-	id = strings.Clone(id) // it may be part of a larger string
-	if last := len(x.free) - 1; last >= 0 {
-		slot, x.free = x.free[last], x.free[:last]
-		x.ids[slot] = id
-	} else {
-		slot = int32(len(x.ids))
-		x.ids = append(x.ids, id)
-	}
-	if x.slots == nil {
-		x.slots = map[string]int32{}
-	}
-	x.slots[id] = slot
-	return slot
-}
-
-func (x *index) release(slot int32) {
-	delete(x.slots, x.ids[slot])
-	x.ids[slot] = ""
-	x.free = append(x.free, slot)
-}
-
-// destinations is a set of the places where an entry is published.
-type destinations uint8
+// queue is one of a table's, in which an entry waits for its turn.
+type queue uint8
 
 const (
-	toRedis destinations = 1 << iota
-	toTopic
+	removals   queue = iota // first, because they make room
+	urgent                  // a window's
+	background              // between windows
+	idle                    // likewise, but no entry of background waits for these
+	queues
 )
 
-// priority is one of a table's queues.
-type priority uint8
+// row is all that a table keeps of an entry.
+type row uint16
 
 const (
-	removals   priority = iota // first, because they make room
-	urgent                     // before the next meta hash
-	background                 // between windows
-	idle                       // likewise, but no entry of background waits for these
-	priorities
+	present row = 1 << iota // it ought to exist
+	dirty                   // it waits to be written or removed
+	news                    // the engine named it, so it takes a new version
+	touched                 // an edge of its node has changed
+	forced                  // the topic may differ from Redis, so it is written whatever Redis has
+	seen                    // the term has found out whether Redis has it
+	unread                  // it is a list of an earlier term's, which the engine has not been shown
+	empty                   // it is a list with no item, which has no key
+	owed                    // this bit and the next: the progress of an even or an odd round waits for it
+	_
+	queued // this bit and those after it: a queue holds the slot, so that none holds it twice
+
+	inUse = present | dirty
 )
 
-// table is the entries of one kind that ought to be published, and the queues of those that may not be.
+func (r row) has(bits row) bool { return r&bits != 0 }
+
+// table is the entries of one kind of key, by the slots of the term's index.
 type table struct {
-	index
+	key     func(id string) string
 	rows    []row
-	queues  [priorities][]int32
-	count   int          // of the entries that are present
-	targets destinations // where each goes
+	content map[int32]*change // of dirty entries; the source has that of the others
+	queues  [queues][]int32
+	count   int    // of the entries that are present
+	owed    [2]int // likewise, of those that each round waits for
+	probed  int32  // the next slot that a heartbeat looks at
 }
 
-type row struct {
-	present bool         // otherwise the entry is to be removed, or the slot is free
-	due     destinations // where it has yet to be written
-	queued  uint8        // a bit for each queue that holds the slot, so that none holds it twice
-}
-
-// change is an entry that is being written, with a copy of its content.
+// change is an entry's new content, or its removal.
 type change struct {
-	slot    int32
-	present bool
-	due     destinations // where it has not arrived
-	vectors.Vector
-	list []vectors.Scored
+	vectors.Vector // its Version is 0 until its record is in the topic
+	list           []pipeline.Scored
+	loaded         bool
+
+	slot int32
+	row  row // as it was when the change was taken
 }
 
-// find returns the slot of an entry that is present.
-func (t *table) find(id string) (int32, bool) {
-	slot, found := t.slots[id]
-	return slot, found && t.rows[slot].present
+func (c *change) isPresent() bool { return c.row.has(present) }
+
+func (t *table) row(slot int32) *row { return at(&t.rows, slot) }
+
+// has is safe for a slot that only other tables use.
+func (t *table) has(slot int32, bits row) bool {
+	return int(slot) < len(t.rows) && t.rows[slot].has(bits)
 }
 
-func (t *table) add(id string) int32 {
-	slot := t.slot(id)
-	if int(slot) == len(t.rows) {
-		t.rows = append(t.rows, row{})
-	}
-	return slot
+// set says whether an entry is present and dirty, and drops any content that it had.
+func (t *table) set(slot int32, state row) {
+	r := t.row(slot)
+	t.count += int(state&present) - int(*r&present)
+	*r = *r&^(inUse|unread|empty) | state
+	delete(t.content, slot)
 }
 
-// put says that an entry has new content, which the caller keeps at the slot returned.
-func (t *table) put(id string, p priority) int32 {
-	slot := t.add(id)
-	if !t.rows[slot].present {
-		t.rows[slot].present = true
-		t.count++
-	}
-	t.mark(slot, t.targets, p)
-	return slot
+// put has an entry written, with what the source has by then.
+func (t *table) put(slot int32, q queue) {
+	t.set(slot, present|dirty)
+	t.enqueue(slot, q)
 }
 
 // remove says that an id should have no entry, whether or not it is known to have one.
-func (t *table) remove(id string) int32 {
-	slot := t.add(id)
-	if t.rows[slot].present {
-		t.rows[slot].present = false
-		t.count--
-	}
-	t.mark(slot, t.targets, removals)
-	return slot
+func (t *table) remove(slot int32, round int) {
+	t.set(slot, dirty)
+	t.enqueue(slot, removals)
+	t.owe(slot, round)
 }
 
-// mark has an entry written, or removed if it is not present.
-func (t *table) mark(slot int32, due destinations, p priority) {
-	row := &t.rows[slot]
-	row.due |= due
-	if !row.present {
-		p = removals
+// rewrite has an entry written again, or removed if it is not present, before a round's progress.
+func (t *table) rewrite(slot int32, round int) {
+	*t.row(slot) |= forced
+	if !t.has(slot, present) {
+		t.remove(slot, round)
+		return
 	}
-	if row.due != 0 && row.queued&(1<<p) == 0 {
-		row.queued |= 1 << p
-		t.queues[p] = append(t.queues[p], slot)
+	*t.row(slot) |= dirty
+	t.enqueue(slot, urgent)
+	t.owe(slot, round)
+}
+
+func (t *table) enqueue(slot int32, q queue) {
+	if r := t.row(slot); !r.has(queued << q) {
+		*r |= queued << q
+		t.queues[q] = append(t.queues[q], slot)
 	}
 }
 
-// take empties the first n places of a queue, and returns the entries among them that are due. Each must be passed
-// to finish.
-func (t *table) take(p priority, n int) []change {
-	changes := make([]change, 0, n)
-	for _, slot := range t.queues[p][:n] {
-		row := &t.rows[slot]
-		row.queued &^= 1 << p
-		if row.due != 0 {
-			changes = append(changes, change{slot: slot, present: row.present, due: row.due, Vector: vectors.Vector{ID: t.ids[slot]}})
-			row.due = 0
+// owe has a round's progress wait until an entry is next written.
+func (t *table) owe(slot int32, round int) {
+	if r := t.row(slot); !r.has(owed << (round % 2)) {
+		*r |= owed << (round % 2)
+		t.owed[round%2]++
+	}
+}
+
+// take returns the changes in the first n places of a queue. It counts them as written, until putBack says otherwise.
+func (t *table) take(q queue, n int, ids *index) (changes []*change) {
+	for _, slot := range t.queues[q][:n] {
+		r := &t.rows[slot]
+		if *r &^= queued << q; !r.has(dirty) {
+			continue
 		}
+		c := t.content[slot]
+		if c == nil {
+			c = new(change)
+		}
+		c.ID, c.slot, c.row = ids.ids[slot], slot, *r
+		changes = append(changes, c)
+		for round := range t.owed {
+			if r.has(owed << round) {
+				t.owed[round]--
+			}
+		}
+		*r &^= dirty | news | touched | forced | owed | owed<<1
+		delete(t.content, slot)
 	}
-	t.queues[p] = t.queues[p][n:]
-	if len(t.queues[p]) == 0 {
-		t.queues[p] = nil
+	t.queues[q] = t.queues[q][n:]
+	if len(t.queues[q]) == 0 {
+		t.queues[q] = nil
 	}
 	return changes
 }
 
-// finish queues again what did not arrive, and forgets the ids that are removed. A retry is always urgent, because
-// a window may have found the entry unchanged while it was on its way.
-func (t *table) finish(changes []change) {
-	for i := range changes {
-		slot := changes[i].slot
-		if due := changes[i].due; due != 0 {
-			t.mark(slot, due, urgent)
-		} else if row := t.rows[slot]; !row.present && row.due == 0 {
-			t.release(slot)
-		}
+// putBack has a change tried again before a round's progress, unless a newer one has come.
+func (t *table) putBack(c *change, round int) {
+	if !t.has(c.slot, dirty) && t.has(c.slot, present) == c.isPresent() {
+		t.content[c.slot] = c
 	}
+	*t.row(c.slot) |= c.row & news
+	t.rewrite(c.slot, round)
 }
 
-// isClean reports that an entry is present and is believed to be in Redis.
-func (t *table) isClean(slot int) bool { return t.rows[slot].present && t.rows[slot].due&toRedis == 0 }
-
-// absent counts the ids that wait to be removed.
-func (t *table) absent() int { return len(t.slots) - t.count }
+// clear forgets a slot that is given up, which a queue may still hold.
+func (t *table) clear(slot int32) {
+	if int(slot) < len(t.rows) {
+		t.rows[slot] &^= queued - 1
+	}
+}

@@ -13,9 +13,9 @@ import (
 	"example.com/treeline/pipeline"
 )
 
-// Term is one member's time in charge of one shard. Run is for one goroutine. Begin and the Submit methods are for
-// another: they never wait for a server, copy what they keep, and pass over the ids of other shards. Any goroutine
-// may read. While a server is away, windows merge, so memory stays bounded.
+// Term is one member's time in charge of one shard. Run is for one goroutine. Any goroutine may call the other
+// methods, which never wait for a server and pass over the ids of other shards. While a server is away only ids pile
+// up, each once, so memory stays bounded.
 type Term struct {
 	publisher *Publisher
 	shard     shard.Shard
@@ -23,113 +23,173 @@ type Term struct {
 	written   chan struct{}
 
 	// These belong to Run.
-	writer      *redisstore.Writer
-	topic       *outputtopic.Topic // nil with no output topic
-	reported    int64              // the version of the last progress that it wrote
-	savedSpace  int64              // the version of the saved space that it wrote
-	nextProbe   [kinds]int         // by table
-	oldestTaken time.Time          // the earliest Window.Oldest of those that it is writing
+	writer     *redisstore.Writer
+	topic      *outputtopic.Topic // nil with no output topic
+	savedSpace int64              // the version of the saved space that it wrote
+	tally      tally
 
 	mu        sync.Mutex
 	inherited *inheritance // until Begin
-	previous  *Term        // likewise
-	vectors   vectorTable
-	targets   vectorTable
-	lists     listTable
-	popular   listTable // with one entry
-	tracked   trackedTable
-	set       setTable
-	space     pendingSpace
-	oldLists  inheritedLists
+	source    Source       // the newest
+	ids       index
+	records   []record // by slot
 
-	version     int64  // the last that was given out
-	nextVersion *int64 // for what was submitted since; nil if nothing was
-	latest      Progress
-	metaSpace   string             // the space that all shards were last seen to agree on
-	agreed      outputtopic.Cursor // that of the last progress written
-	oldest      time.Time          // the earliest Window.Oldest of those that Run has not taken
-	submitted   uint64             // windows
-	published   uint64             // those of them that the shard's progress covers
+	vectors, targets, lists, tracked, set table
+	popular                               single[[]pipeline.Scored]
+	space                                 single[pendingSpace]
+	scan                                  scan
+	linked                                map[string][]string // by owner, what is to leave its list
+	links                                 int                 // in linked
+	oldLists                              inheritedLists
+	staleSet                              bool // the vector set in Redis is of another space, or is not wanted
+
+	// Windows are published in rounds. The open one takes in windows while the sealed one is being written.
+	open       round
+	sealed     *round
+	published  round
+	version    int64  // the newest of any shard
+	ownVersion int64  // the last that this term gave out
+	metaSpace  string // the space that all shards were last seen to agree on
 }
 
-// pendingSpace is the space that ought to be saved.
-type pendingSpace struct {
-	id      string
-	content encoding.BinaryMarshaler
+// round is some windows that one progress covers.
+type round struct {
+	Progress
+	number  int
+	windows uint64    // submitted since the term began
+	oldest  time.Time // the earliest Window.Oldest
+}
+
+// single is the content of a key that belongs to no id.
+type single[T any] struct {
+	content T
 	due     bool
+}
+
+type pendingSpace struct {
+	id string
+	encoding.BinaryMarshaler
 }
 
 // Window is the engine's state after some records.
 type Window struct {
-	*pipeline.Update
+	Source  Source
+	Stats   pipeline.Stats
 	Offsets consumer.Offsets // that the vectors reflect
-	Tracked map[string]bool  // ids that were tracked by name, or untracked, in it
-	Lists   []pipeline.List  // those that must be written before the meta hash covers it
 	Oldest  time.Time        // the timestamp of its first record, if it has one
+
+	// All of these are written before the meta hash covers the window.
+	Due                     []string        // nodes with a vector whose own edges changed
+	Moved, MovedTargets     []string        // other vectors that may have moved
+	Removed, RemovedTargets []string        // ids that no longer have one
+	Tracked                 map[string]bool // ids that were tracked by name, or untracked
+	Lists                   []pipeline.List
+	// Linked has new edges, as their source and target, where the engine does not know the source's list in Redis.
+	// The target is taken out of whatever that holds.
+	Linked [][2]string
+
+	// Resumes says, of a term's first window, that Due has every node whose edges or tracking changed after the
+	// offsets of [Inherited.Meta], also those that have no vector now. It may have others, and some twice.
+	Resumes bool
 }
 
-// Source is the engine, as a new term sees it.
+// Source is the engine as of one window. It never changes, and the term calls it from goroutines of its own.
 type Source interface {
-	Vectors() iter.Seq2[string, []float32]
-	Targets() iter.Seq2[string, []float32]
+	IDs() iter.Seq[string]       // of the nodes that have a vector
+	TargetIDs() iter.Seq[string] // and a target vector
+	// Vectors returns one for each id, or nil for an id that has none. A window waits for those that are urgent.
+	Vectors(ids []string, urgent bool) [][]float32
+	Targets(ids []string, urgent bool) [][]float32
+	// Lists is for repairs, and for lists that the term had no room to keep. It may leave ids out.
+	Lists(ids []string) []pipeline.List
 }
 
 func newTerm(p *Publisher, own shard.Shard, writer *redisstore.Writer, epoch int64) *Term {
 	t := &Term{publisher: p, shard: own, writer: writer, version: epoch, wake: make(chan struct{}, 1), written: make(chan struct{}, 1)}
-	t.emptyTables()
+	t.linked = map[string][]string{}
+	keys := p.store.Keys
+	t.vectors.key, t.targets.key, t.lists.key = keys.Vector, keys.Target, keys.List
+	for _, k := range t.tables() {
+		k.content = map[int32]*change{}
+	}
 	return t
 }
 
-func (t *Term) emptyTables() {
-	keys, options := t.publisher.store.Keys, &t.publisher.options
-	t.vectors = vectorTable{table: table{targets: toRedis}, key: keys.Vector, dim: options.Dim}
-	if options.OutputTopic != "" {
-		t.vectors.targets |= toTopic
-	}
-	t.targets = vectorTable{table: table{targets: toRedis}, key: keys.Target, dim: options.Dim}
-	t.lists = listTable{table: table{targets: toRedis}, key: keys.List}
-	t.popular = listTable{table: table{targets: toRedis}, key: func(string) string { return keys.Popular() }}
-	t.set = setTable{table: table{targets: toRedis}, store: t.publisher.store, vectors: &t.vectors}
-	t.tracked = trackedTable{table: table{targets: toRedis}, key: keys.Tracked()}
+func (t *Term) tables() [5]*table {
+	return [...]*table{&t.vectors, &t.targets, &t.lists, &t.tracked, &t.set}
 }
 
 // Shard is the shard that the term publishes.
 func (t *Term) Shard() shard.Shard { return t.shard }
 
-// Begin submits a window that replaces everything: all of the source's vectors, in the given space, and the removal of
-// every other. It must come first, and again whenever the space changes. Of the window's Update it reads only Stats.
-func (t *Term) Begin(source Source, space, origin string, window Window) {
+// Begin submits a window that replaces everything: all of its source's vectors, in the given space, and the removal of
+// every other. It must come first, and again whenever the space changes. Vectors that Redis has already are not written.
+//
+// Where it can go on from an earlier term's progress, its own waits only for the window's Due, and otherwise for all.
+// Either way Due, and then later windows, go first.
+func (t *Term) Begin(space, origin string, window Window) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.previous != nil {
-		t.previous.forget()
-		t.previous = nil
+	options, h := &t.publisher.options, t.inherited
+	resumes := window.Resumes && h != nil && h.intact && h.progress.Space == space && h.progress.Origin == origin
+	t.staleSet = t.staleSet || space != t.metaSpace || !options.VectorSet
+	t.open.Space, t.open.Origin = space, origin
+
+	state := news
+	if !window.Resumes {
+		state |= touched // any may be
 	}
-	t.set.stale = t.set.stale || space != t.metaSpace || !t.publisher.options.VectorSet
-	t.latest.Space, t.latest.Origin = space, origin
-	stamp := t.openWindow(window)
-	t.replaceAll(&t.vectors, source.Vectors(), stamp)
-	if t.publisher.options.Targets {
-		t.replaceAll(&t.targets, source.Targets(), stamp)
+	if h != nil && !h.agrees {
+		state |= forced
 	}
-	if t.inherited != nil {
-		t.removeInherited()
-		t.inherited = nil
+	t.replaceAll(&t.vectors, window.Source.IDs(), state, resumes)
+	if options.Targets {
+		t.replaceAll(&t.targets, window.Source.TargetIDs(), news, resumes)
 	}
-	t.setLists(window.Lists, urgent)
+	due := window.Due
+	window.Due, window.Moved, window.MovedTargets = nil, nil, nil
+	t.submit(window)
+	for _, id := range due {
+		t.renew(&t.vectors, id, news|touched)
+		if options.Targets {
+			t.renew(&t.targets, id, news)
+		}
+	}
+	if h != nil {
+		t.takeOver(h, resumes)
+	}
+	t.refillSet()
 }
 
-func (t *Term) replaceAll(in *vectorTable, all iter.Seq2[string, []float32], stamp *stamp) {
-	for id, values := range all {
-		if t.shard.Owns(id) && t.isFinite(id, values) {
-			in.set(id, values, stamp, urgent)
-			t.indexVector(in, id, idle)
+func (t *Term) replaceAll(in *table, ids iter.Seq[string], state row, resumes bool) {
+	var kept []bool
+	for id := range ids {
+		if !t.shard.Owns(id) {
+			continue
+		}
+		slot := t.ids.slot(id)
+		*at(&kept, slot) = true
+		*in.row(slot) |= state
+		if resumes {
+			in.put(slot, idle)
+		} else {
+			in.put(slot, background)
+			in.owe(slot, t.open.number)
 		}
 	}
-	for slot, row := range in.rows {
-		if row.present && in.stamps[slot] != stamp {
-			t.remove(in, in.ids[slot])
+	for slot := range int32(len(in.rows)) {
+		if in.has(slot, present) && !*at(&kept, slot) {
+			t.remove(in, t.ids.ids[slot], t.open.number)
 		}
+	}
+}
+
+// renew moves an id ahead of the rest, or has it removed if the source did not name it.
+func (t *Term) renew(in *table, id string, state row) {
+	if slot, found := t.ids.find(id); found && in.has(slot, present) {
+		t.offer(in, []string{id}, state, urgent)
+	} else {
+		t.remove(in, id, t.open.number)
 	}
 }
 
@@ -137,20 +197,48 @@ func (t *Term) replaceAll(in *vectorTable, all iter.Seq2[string, []float32], sta
 func (t *Term) Submit(window Window) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.apply(window.Update, t.openWindow(window), urgent)
-	t.setLists(window.Lists, urgent)
+	t.submit(window)
 }
 
-// SubmitSweep takes vectors that were renewed between windows. They are written when no window is waiting, and a batch
-// of them after each window in any case.
-func (t *Term) SubmitSweep(update *pipeline.Update) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.apply(update, &stamp{space: t.latest.Space, eventTime: t.latest.EventTime}, background)
+func (t *Term) submit(window Window) {
+	stats, open := &window.Stats, &t.open
+	t.source = window.Source
+	open.windows++
+	open.Offsets = window.Offsets
+	open.Nodes, open.Edges, open.Unseen, open.OverLimit = stats.Nodes, stats.Edges, stats.Unseen, stats.OverLimit
+	open.EventTime = time.Time{}
+	if stats.EventTime != 0 {
+		open.EventTime = time.UnixMilli(stats.EventTime).UTC()
+	}
+	if open.oldest.IsZero() {
+		open.oldest = window.Oldest
+	}
+	for _, id := range window.Removed {
+		t.remove(&t.vectors, id, open.number)
+	}
+	for _, id := range window.RemovedTargets {
+		t.remove(&t.targets, id, open.number)
+	}
+	t.offer(&t.vectors, window.Due, news|touched, urgent)
+	t.offer(&t.vectors, window.Moved, news, urgent)
+	t.offer(&t.targets, window.MovedTargets, news, urgent)
+	t.setLists(window.Lists, urgent)
+	t.setLinked(window.Linked)
+	t.setTracked(window.Tracked)
 	signal(t.wake)
 }
 
-// SubmitLists takes lists, which are written as the sweep's vectors are, in the order given.
+// SubmitSweep takes the ids of stale vectors and target vectors, which the last window's source has. They are renewed
+// when no window is waiting, and a share of them after each window in any case.
+func (t *Term) SubmitSweep(ids, targetIDs []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.offer(&t.vectors, ids, news, background)
+	t.offer(&t.targets, targetIDs, news, background)
+	signal(t.wake)
+}
+
+// SubmitLists takes lists, which are written as the sweep's vectors are, in the order given. It keeps their items.
 func (t *Term) SubmitLists(lists []pipeline.List) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -160,148 +248,47 @@ func (t *Term) SubmitLists(lists []pipeline.List) {
 
 // SubmitPopular has the first shard write the list for someone who has none, before its next progress.
 func (t *Term) SubmitPopular(list []pipeline.Scored) {
-	if !t.shard.IsFirst() {
-		return
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.popular.set("", list, urgent)
+	t.popular = single[[]pipeline.Scored]{list, t.shard.IsFirst()}
 	signal(t.wake)
 }
 
 // SubmitSpace has the first shard save a space, before any vector that is submitted after it. The content must never
 // change. It is serialised on the goroutine of Run, unless a newer one comes first.
 func (t *Term) SubmitSpace(id string, content encoding.BinaryMarshaler) {
-	if !t.shard.IsFirst() {
-		return
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.space = pendingSpace{id: id, content: content, due: true}
+	t.space = single[pendingSpace]{pendingSpace{id, content}, t.shard.IsFirst()}
 	signal(t.wake)
 }
 
-// openWindow notes what the shard's progress will say once the window is written.
-func (t *Term) openWindow(window Window) *stamp {
-	stats := &window.Stats
-	t.submitted++
-	t.latest.Offsets = window.Offsets
-	t.latest.Nodes, t.latest.Edges = stats.Nodes, stats.Edges
-	t.latest.Unseen, t.latest.OverLimit = stats.Unseen, stats.OverLimit
-	t.latest.EventTime = time.Time{}
-	if stats.EventTime != 0 {
-		t.latest.EventTime = time.UnixMilli(stats.EventTime).UTC()
-	}
-	if t.oldest.IsZero() {
-		t.oldest = window.Oldest
-	}
-	if t.shard.IsFirst() {
-		for id, tracked := range window.Tracked {
-			if tracked {
-				t.tracked.put(id, urgent)
-			} else {
-				t.tracked.remove(id)
-			}
+func (t *Term) offer(into *table, ids []string, state row, q queue) {
+	for _, id := range ids {
+		if !t.shard.Owns(id) {
+			continue
+		}
+		slot := t.ids.slot(id)
+		*into.row(slot) |= state
+		into.put(slot, q)
+		if q == urgent {
+			into.owe(slot, t.open.number)
 		}
 	}
-	signal(t.wake)
-	return &stamp{version: t.pendingVersion(), space: t.latest.Space, eventTime: t.latest.EventTime}
 }
 
-// pendingVersion is where the version of what is submitted now will stand. It is chosen only when the write begins,
-// so that it lies above what other shards have published by then.
-func (t *Term) pendingVersion() *int64 {
-	if t.nextVersion == nil {
-		t.nextVersion = new(int64)
-	}
-	return t.nextVersion
-}
-
-func (t *Term) assignVersion() {
-	if t.nextVersion != nil {
-		t.version++
-		*t.nextVersion = t.version
-		t.latest.Version = t.version
-		t.nextVersion = nil
-		t.publisher.Observe(t.version)
-	}
-}
-
-func (t *Term) apply(update *pipeline.Update, stamp *stamp, p priority) {
-	for _, id := range update.Removed {
-		t.remove(&t.vectors, id)
-	}
-	for _, id := range update.RemovedTargets {
-		t.remove(&t.targets, id)
-	}
-	for _, vector := range update.Vectors {
-		t.offer(&t.vectors, vector, stamp, p)
-	}
-	for _, vector := range update.Targets {
-		t.offer(&t.targets, vector, stamp, p)
-	}
-}
-
-// remove takes a node's list along with its vector.
-func (t *Term) remove(from *vectorTable, id string) {
+// remove takes a node's list, and its place in the vector set, along with its vector.
+func (t *Term) remove(from *table, id string, round int) {
 	if !t.shard.Owns(id) {
 		return
 	}
-	from.remove(id)
-	if from != &t.vectors {
-		return
+	slot, options := t.ids.slot(id), &t.publisher.options
+	from.remove(slot, round)
+	if from == &t.vectors && options.Lists {
+		t.lists.remove(slot, round)
 	}
-	if t.publisher.options.Lists {
-		t.lists.delete(id)
-	}
-	if t.publisher.options.VectorSet {
-		t.set.remove(id)
-	}
-}
-
-// eagerEpsilon is the highest PUBLISH_EPSILON under which a node shows every change of its own edges, however little
-// that moves it. Whoever sets a higher one wants fewer writes, and the busiest nodes make the most.
-const eagerEpsilon = 0.01
-
-// offer keeps a vector that is new, or has moved far enough.
-func (t *Term) offer(into *vectorTable, vector pipeline.Vector, stamp *stamp, p priority) {
-	if !t.shard.Owns(vector.ID) {
-		return
-	}
-	epsilon := t.publisher.options.Epsilon
-	if vector.Touched && epsilon <= eagerEpsilon {
-		epsilon = 0
-	}
-	slot, found := into.find(vector.ID)
-	if found && !moved(into.values(slot), vector.Values, epsilon) {
-		into.mark(slot, 0, p) // the sweep may have brought it, and a window cannot wait for that
-		return
-	}
-	if !t.isFinite(vector.ID, vector.Values) {
-		return
-	}
-	stamp.version = t.pendingVersion()
-	into.set(vector.ID, vector.Values, stamp, p)
-	if vector.Touched || !found {
-		t.indexVector(into, vector.ID, background)
-	} else {
-		t.indexVector(into, vector.ID, idle)
-	}
-}
-
-func (t *Term) isFinite(id string, values []float32) bool {
-	ok := finite(values)
-	if !ok {
-		t.publisher.options.Log.Error("withholding a vector that is not finite; please report this", "id", id)
-	}
-	return ok
-}
-
-func (t *Term) setLists(lists []pipeline.List, p priority) {
-	for _, list := range lists {
-		if t.shard.Owns(list.ID) {
-			t.lists.set(list.ID, list.Items, p)
-		}
+	if from == &t.vectors && options.VectorSet {
+		t.set.remove(slot, round)
 	}
 }
 

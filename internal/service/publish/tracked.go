@@ -6,25 +6,20 @@ import (
 	"example.com/treeline/internal/service/publish/redisstore"
 )
 
-// trackedTable holds the members of the set of ids that are tracked by name.
-type trackedTable struct {
-	table
-	key string
-}
-
-func (t *trackedTable) entries() *table { return &t.table }
-func (t *trackedTable) batchSize() int  { return 4096 }
-func (t *trackedTable) load([]change)   {}
-
-func (t *trackedTable) appendCommands(commands []redisstore.Command, c *change) []redisstore.Command {
-	if !c.present {
-		return append(commands, redisstore.RemoveMember(t.key, c.ID))
+// setTracked changes the set of the ids that are tracked by name.
+func (t *Term) setTracked(changes map[string]bool) {
+	if !t.shard.IsFirst() {
+		return
 	}
-	return append(commands, redisstore.AddMember(t.key, c.ID))
+	for id, tracked := range changes {
+		if slot := t.ids.slot(id); tracked {
+			t.tracked.put(slot, urgent)
+			t.tracked.owe(slot, t.open.number)
+		} else {
+			t.tracked.remove(slot, t.open.number)
+		}
+	}
 }
-
-// probe has nothing to ask of one member: checkTracked counts them.
-func (t *trackedTable) probe(int32) (redisstore.Probe, bool) { return redisstore.Probe{}, false }
 
 // checkTracked writes the set from nothing if it has other members than it should, and reports whether it did. The
 // documented ACL cannot list a set, so its size must tell.
@@ -32,23 +27,24 @@ func (t *Term) checkTracked(ctx context.Context) (bool, error) {
 	if !t.shard.IsFirst() {
 		return false, nil
 	}
-	p := t.publisher
+	p, k := t.publisher, &t.tracked
 	t.mu.Lock()
-	least := t.tracked.count - len(t.tracked.queues[urgent])
-	most := len(t.tracked.slots)
+	least, most := k.count-len(k.queues[urgent]), k.count+len(k.queues[removals])
 	t.mu.Unlock()
 	size, err := p.store.CountTracked(ctx)
 	if err != nil || least <= size && size <= most {
 		return false, p.redisError(err)
 	}
 	t.mu.Lock()
-	for _, slot := range t.tracked.slots {
-		t.tracked.mark(slot, toRedis, urgent)
+	for slot := range int32(len(k.rows)) {
+		if k.has(slot, present) {
+			k.put(slot, urgent)
+		}
 	}
-	queued := len(t.tracked.queues[urgent])
+	queued := len(k.queues[urgent])
 	t.mu.Unlock()
-	if err := t.writer.Remove(ctx, []redisstore.Command{redisstore.Delete(t.tracked.key)}); err != nil {
+	if err := t.writer.Remove(ctx, []redisstore.Command{redisstore.Delete(p.store.Keys.Tracked())}); err != nil {
 		return false, p.redisError(err)
 	}
-	return true, t.drain(ctx, &t.tracked, urgent, queued, new(tally))
+	return true, t.drain(ctx, k, urgent, queued, nil)
 }

@@ -2,65 +2,51 @@ package publish
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"example.com/treeline/internal/service/publish/redisstore"
 )
 
-// setTable holds the ids of the vector set. Their content is in the table of vectors.
-//
-// Redis takes about a millisecond to add one, and serves nobody meanwhile. So no window waits for that: new and
-// touched nodes are in the background queue, and all others in the idle one.
-type setTable struct {
-	table
-	store   *redisstore.Store
-	vectors *vectorTable
-	stale   bool // the set in Redis is of another space, or is not wanted
-}
+// Redis takes about a millisecond to add an id to the vector set, and serves nobody meanwhile. So no window waits for
+// that, and setBatch are added at a time: new and touched nodes from the background queue, and all others from the idle one.
+const setBatch = 8
 
-func (t *setTable) entries() *table { return &t.table }
-func (t *setTable) batchSize() int  { return 8 }
-
-func (t *setTable) load(changes []change) {
-	for i := range changes {
-		if slot, found := t.vectors.find(changes[i].ID); found {
-			changes[i].Values = append([]float32{}, t.vectors.values(slot)...)
-		}
+func (t *Term) addToSet(slot int32, q queue) {
+	if t.publisher.options.VectorSet && t.vectors.has(slot, present) {
+		t.set.put(slot, q)
 	}
 }
 
-func (t *setTable) appendCommands(commands []redisstore.Command, c *change) []redisstore.Command {
-	if !c.present {
-		return append(commands, t.store.RemoveFromSet(c.ID))
-	}
-	return append(commands, t.store.AddToSet(c.ID, c.Values))
-}
-
-func (t *setTable) probe(slot int32) (redisstore.Probe, bool) {
-	return redisstore.Probe{Key: t.store.Keys.VectorSet(), Member: t.ids[slot]}, true
-}
-
-// refill has every id added again.
-func (t *setTable) refill() {
-	for slot, row := range t.rows {
-		if row.present {
-			t.mark(int32(slot), toRedis, idle)
-		}
+// refillSet has every id added again.
+func (t *Term) refillSet() {
+	for slot := range int32(len(t.vectors.rows)) {
+		t.addToSet(slot, idle)
 	}
 }
 
-// indexVector has a vector that has changed follow into the vector set.
-func (t *Term) indexVector(from *vectorTable, id string, p priority) {
-	if from == &t.vectors && t.publisher.options.VectorSet {
-		t.set.put(id, p)
+// loadVectors gives additions to the set their content, from their keys. One whose key is yet to be written follows that.
+func (t *Term) loadVectors(ctx context.Context, b *batch) error {
+	keys := make([]string, len(b.changes))
+	for i, c := range b.changes {
+		keys[i] = t.vectors.key(c.ID)
 	}
+	stored, err := t.publisher.store.ReadVectors(ctx, keys)
+	if err != nil {
+		return t.publisher.redisError(err)
+	}
+	for i, c := range b.changes {
+		c.Values, c.Space = stored[i].Values, stored[i].Space
+	}
+	b.changes = slices.DeleteFunc(b.changes, func(c *change) bool { return c.isPresent() && c.Space != b.label.Space })
+	return nil
 }
 
 // dropStaleSet comes before the first shard's progress, and no shard adds to the set before that agrees with its own.
 func (t *Term) dropStaleSet(ctx context.Context) error {
 	t.mu.Lock()
-	stale := t.set.stale
-	t.set.stale = false
+	stale := t.staleSet
+	t.staleSet = false
 	t.mu.Unlock()
 	if !stale || !t.shard.IsFirst() {
 		return nil
@@ -72,30 +58,24 @@ func (t *Term) dropSet(ctx context.Context) error {
 	err := t.writer.Remove(ctx, []redisstore.Command{redisstore.Delete(t.publisher.store.Keys.VectorSet())})
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.set.refill()
-	t.set.stale = t.set.stale || err != nil
+	t.refillSet()
+	t.staleSet = t.staleSet || err != nil
 	return t.publisher.redisError(err)
 }
 
 // flushSet adds a batch from each queue to the vector set, and more for as long as it is allowed.
 func (t *Term) flushSet(ctx context.Context, allowed time.Duration) error {
 	for started := time.Now(); ; {
-		more := false
-		for _, p := range []priority{background, idle} {
-			t.mu.Lock()
-			queued := len(t.set.queues[p])
-			agreed := t.metaSpace == t.latest.Space
-			t.mu.Unlock()
-			if !agreed {
-				return nil
-			}
-			if err := t.drain(ctx, &t.set, p, min(queued, t.set.batchSize()), new(tally)); err != nil {
-				return err
-			}
-			more = more || queued > t.set.batchSize()
-		}
+		t.mu.Lock()
+		more := t.metaSpace == t.open.Space && len(t.set.queues[background])+len(t.set.queues[idle]) > 0
+		t.mu.Unlock()
 		if !more {
 			return nil
+		}
+		for _, q := range []queue{background, idle} {
+			if err := t.drain(ctx, &t.set, q, setBatch, nil); err != nil {
+				return err
+			}
 		}
 		if time.Since(started) >= allowed {
 			signal(t.wake)
@@ -104,17 +84,18 @@ func (t *Term) flushSet(ctx context.Context, allowed time.Duration) error {
 	}
 }
 
-// removeStrays looks at up to n ids of the vector set, and has those removed that should not be there.
-func (t *Term) removeStrays(ctx context.Context, n int) (strays int, err error) {
+// removeStrays looks at a few ids of the vector set, and has those removed that should not be there.
+func (t *Term) removeStrays(ctx context.Context) (strays int, err error) {
 	if !t.publisher.options.VectorSet {
 		return 0, nil
 	}
-	ids, err := t.publisher.store.SampleSet(ctx, n)
+	ids, err := t.publisher.store.SampleSet(ctx, minProbes)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, id := range ids {
-		if _, known := t.set.slots[id]; !known && t.shard.Owns(id) {
-			t.set.remove(id)
+		slot, found := t.ids.find(id)
+		if known := found && (t.set.has(slot, inUse) || t.vectors.has(slot, inUse)); !known && t.shard.Owns(id) {
+			t.set.remove(t.ids.slot(id), t.open.number)
 			strays++
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
-	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )
 
@@ -76,13 +75,14 @@ func TestTheVectorSetFollowsTheVectors(t *testing.T) {
 	r.expectSet(want, terms...)
 
 	moved := scattered(2, 50, 2)
-	update := moved.update()
+	want = maps.Clone(want)
+	update := want.at(2, moved.all()...)
 	update.Removed = []string{"user:70", "item:100"}
 	maps.Copy(want, moved)
 	delete(want, "user:70")
 	delete(want, "item:100")
 	for _, term := range terms {
-		term.Submit(at(2, update))
+		term.Submit(update)
 	}
 	r.expectSet(want, terms...)
 
@@ -90,11 +90,12 @@ func TestTheVectorSetFollowsTheVectors(t *testing.T) {
 	testbed.Must(t, r.Redis.VAdd(t.Context(), r.Key("index"), "stray", &redis.VectorValues{Val: []float64{1, 1}}).Err())
 	r.expectSet(want, terms...)
 
-	terms[0].Submit(at(3, scattered(3, 100, 2).update()))
+	terms[0].Submit(scattered(3, 100, 2).at(3, want.all()...))
 	r.Settings["DIM"] = "3"
 	want = scattered(4, 30, 3)
 	heir := r.claim(shard.Only)
-	heir.Begin(want, "next", "origin", at(3, new(pipeline.Update)))
+	heir.Begin("next", "origin", want.at(3))
+	terms[0].refillSet()
 	if err := terms[0].flushSet(t.Context(), 0); !errors.Is(err, ErrLost) {
 		t.Errorf("a deposed leader's write gives %v", err)
 	}

@@ -1,71 +1,65 @@
 package publish
 
 import (
+	"context"
 	"iter"
-	"slices"
+	"time"
 
 	"example.com/treeline/vectors"
 )
 
-// Terms shows the vectors and lists of the shards that a member publishes. Any goroutine may use it. It copies
-// a few entries at a time, so however slow its caller is, no window waits for long.
+// readWithin bounds each request of a [Terms].
+const readWithin = 2 * time.Second
+
+// Terms shows the vectors of the shards that a member publishes, as Redis has them. While Redis is away it shows none.
+// Any goroutine may use it.
 type Terms []*Term
 
-// Vector returns a node's vector as it is published. Its Version is 0 if its write has yet to begin.
+// Vector returns a node's vector.
 func (ts Terms) Vector(id string) (vector vectors.Vector, found bool) {
 	for _, t := range ts {
-		t.mu.Lock()
-		if slot, ok := t.vectors.find(id); ok {
-			vector, found = t.vectors.view(slot), true
-			vector.Values = slices.Clone(vector.Values)
+		if t.shard.Owns(id) {
+			t.read([]string{t.vectors.key(id)}, func(stored vectors.Vector) bool {
+				vector, found = stored, true
+				return false
+			})
 		}
-		t.mu.Unlock()
 	}
 	return vector, found
 }
 
-// List returns a node's recommendations, the best first.
-func (ts Terms) List(id string) (list []vectors.Scored) {
-	for _, t := range ts {
-		t.mu.Lock()
-		if slot, ok := t.lists.find(id); ok {
-			list = t.lists.read(slot)
-		}
-		t.mu.Unlock()
-	}
-	return list
-}
-
-// Vectors yields every Vector, in no order. Values is valid only until the next. It holds no lock while it yields.
+// Vectors yields every Vector, in no order.
 func (ts Terms) Vectors() iter.Seq[vectors.Vector] {
 	return func(yield func(vectors.Vector) bool) {
-		copies := make([]vectors.Vector, slotsPerPage)
 		for _, t := range ts {
-			for first, more := 0, true; more; first += slotsPerPage {
-				var n int
-				n, more = t.copyVectors(copies, first)
-				for _, one := range copies[:n] {
-					if !yield(one) {
-						return
-					}
+			for keys, next := t.keysFrom(0); len(keys) > 0; keys, next = t.keysFrom(next) {
+				if !t.read(keys, yield) {
+					return
 				}
 			}
 		}
 	}
 }
 
-// copyVectors fills copies from as many slots, and says how many were in use and whether more follow.
-func (t *Term) copyVectors(copies []vectors.Vector, first int) (n int, more bool) {
+func (t *Term) keysFrom(slot int32) (keys []string, next int32) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	end := min(first+len(copies), len(t.vectors.rows))
-	for slot := first; slot < end; slot++ {
-		if t.vectors.rows[slot].present {
-			buffer := copies[n].Values[:0]
-			copies[n] = t.vectors.view(int32(slot))
-			copies[n].Values = append(buffer, copies[n].Values...)
-			n++
+	for ; int(slot) < len(t.vectors.rows) && len(keys) < batchSize; slot++ {
+		if t.vectors.has(slot, present) {
+			keys = append(keys, t.vectors.key(t.ids.ids[slot]))
 		}
 	}
-	return n, end < len(t.vectors.rows)
+	return keys, slot
+}
+
+func (t *Term) read(keys []string, yield func(vectors.Vector) bool) (more bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), readWithin)
+	defer cancel()
+	stored, err := t.publisher.store.ReadVectors(ctx, keys)
+	for _, vector := range stored {
+		if vector.Values != nil && !yield(vector) {
+			return false
+		}
+	}
+	return err == nil
 }

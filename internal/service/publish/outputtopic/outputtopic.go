@@ -93,6 +93,12 @@ func (t *Topic) moveTo(cursor Cursor) {
 	}
 }
 
+// Resumed reports whether accounting started at the cursor that Open was given.
+func (t *Topic) Resumed() bool { return !t.fromStart }
+
+// Rewind has the next CatchUp read the whole topic.
+func (t *Topic) Rewind() { t.moveTo(Cursor{}) }
+
 // Cursor is the place up to which every record was written or read.
 func (t *Topic) Cursor() Cursor { return Cursor{t.id, slices.Clone(t.accounted)} }
 

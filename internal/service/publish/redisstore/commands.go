@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"example.com/treeline/recommend"
 	"example.com/treeline/vectors"
 )
 
@@ -41,13 +42,13 @@ func pack(values []float32) []byte {
 
 // AppendSetList appends the commands that replace a sorted set. If it is too long for one call, a reader may for
 // a moment see only its first items.
-func AppendSetList(commands []Command, key string, list []vectors.Scored) []Command {
+func AppendSetList(commands []Command, key string, list []recommend.Scored) []Command {
 	commands = append(commands, Delete(key))
 	for items := range slices.Chunk(list, membersPerCommand) {
 		words := make([]any, 1, 1+2*len(items))
 		words[0] = "ZADD"
 		for _, item := range items {
-			words = append(words, strconv.FormatFloat(item.Score, 'g', -1, 32), item.ID)
+			words = append(words, strconv.FormatFloat(float64(item.Score), 'g', -1, 32), item.ID)
 		}
 		commands = append(commands, Command{key, words})
 	}

@@ -117,3 +117,6 @@ func (w *Writer) raise(ctx context.Context, indexes []int, args []any) error {
 
 // FenceWasMissing reports that the claim found no fence for a key. If the key is there, Redis has lost the fence alone.
 func (w *Writer) FenceWasMissing(key string) bool { return w.wasMissing[w.store.fences.index(key)] }
+
+// AnyFenceWasMissing reports that Redis, or a node of its cluster, has lost what an earlier claim wrote.
+func (w *Writer) AnyFenceWasMissing() bool { return slices.Contains(w.wasMissing, true) }

@@ -8,13 +8,13 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"example.com/treeline/internal/rediskeys"
+	"example.com/treeline/recommend"
 	"example.com/treeline/vectors"
 )
 
@@ -50,68 +50,75 @@ func New(options Options) *Store {
 	return &Store{Keys: keys, client: options.Client, fences: newFences(keys, options.Cluster)}
 }
 
-// IDs is the ids that have a key, by its kind. An id may be there twice.
-type IDs struct{ Vectors, Targets, Lists []string }
-
-// ScanIDs reads the names of all keys.
-func (s *Store) ScanIDs(ctx context.Context) (IDs, error) {
-	var ids IDs
-	kinds := []struct {
-		start string
-		ids   *[]string
-	}{{s.Keys.Vector(""), &ids.Vectors}, {s.Keys.Target(""), &ids.Targets}, {s.Keys.List(""), &ids.Lists}}
-	err := rediskeys.Scan(ctx, s.client, s.Keys.All(), func(key string) {
-		for _, kind := range kinds {
-			if id, ok := strings.CutPrefix(key, kind.start); ok {
-				*kind.ids = append(*kind.ids, id)
-			}
-		}
-	})
-	return ids, err
-}
-
-// ReadVectors visits the vectors of some ids, and leaves out what is missing or damaged.
-func (s *Store) ReadVectors(ctx context.Context, ids []string, visit func(vectors.Vector)) error {
-	for ids := range slices.Chunk(ids, pipelineSize) {
+// ReadVectors returns a vector for each key, which is zero if the key is missing or damaged.
+func (s *Store) ReadVectors(ctx context.Context, keys []string) ([]vectors.Vector, error) {
+	stored := make([]vectors.Vector, 0, len(keys))
+	names, fields := []string{"id", "vector", "version", "space", "event_time"}, map[string]string{}
+	for keys := range slices.Chunk(keys, pipelineSize) {
 		pipe := s.client.Pipeline()
-		for _, id := range ids {
-			pipe.HGetAll(ctx, s.Keys.Vector(id))
+		for _, key := range keys {
+			pipe.HMGet(ctx, key, names...)
 		}
 		answers, err := pipe.Exec(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		for i, answer := range answers {
-			vector, err := vectors.Decode(ids[i], answer.(*redis.MapStringStringCmd).Val())
-			if err == nil {
-				visit(vector)
+		for _, answer := range answers {
+			for i, value := range answer.(*redis.SliceCmd).Val() {
+				fields[names[i]], _ = value.(string)
 			}
+			var vector vectors.Vector
+			if fields["vector"] != "" {
+				if decoded, err := vectors.Decode(fields["id"], fields); err == nil {
+					vector = decoded
+				}
+			}
+			stored = append(stored, vector)
 		}
 	}
-	return nil
+	return stored, nil
 }
 
-// ReadLists visits the lists of some ids, the best first, and leaves out what is missing or of another type.
-func (s *Store) ReadLists(ctx context.Context, ids []string, visit func(id string, list []vectors.Scored)) error {
+// SampleVectors visits up to n vectors, in the order of a hash table.
+func (s *Store) SampleVectors(ctx context.Context, n int, visit func(vectors.Vector)) error {
+	scanning, enough := context.WithCancel(ctx)
+	defer enough()
+	var keys []string
+	err := rediskeys.Scan(scanning, s.client, s.Keys.Vector(""), func(key string) {
+		if keys = append(keys, key); len(keys) == n {
+			enough()
+		}
+	})
+	if err != nil && len(keys) < n {
+		return err
+	}
+	stored, err := s.ReadVectors(ctx, keys[:min(n, len(keys))])
+	for _, vector := range stored {
+		if vector.Values != nil {
+			visit(vector)
+		}
+	}
+	return err
+}
+
+// ReadLists returns the lists of some ids, the best first. One that is missing or of another type is empty.
+func (s *Store) ReadLists(ctx context.Context, ids []string) ([]recommend.List, error) {
 	pipe := s.client.Pipeline()
 	for _, id := range ids {
 		pipe.ZRevRangeWithScores(ctx, s.Keys.List(id), 0, -1)
 	}
 	answers, err := pipe.Exec(ctx)
 	if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
-		return err
+		return nil, err
 	}
+	lists := make([]recommend.List, len(answers))
 	for i, answer := range answers {
-		members := answer.(*redis.ZSliceCmd).Val()
-		list := make([]vectors.Scored, len(members))
-		for j, member := range members {
-			list[j] = vectors.Scored{ID: member.Member.(string), Score: member.Score}
-		}
-		if len(list) > 0 {
-			visit(ids[i], list)
+		lists[i].ID = ids[i]
+		for _, member := range answer.(*redis.ZSliceCmd).Val() {
+			lists[i].Items = append(lists[i].Items, recommend.Scored{ID: member.Member.(string), Score: float32(member.Score)})
 		}
 	}
-	return nil
+	return lists, nil
 }
 
 // CountTracked is the size of the set of ids that are tracked by name.
