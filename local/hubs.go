@@ -15,16 +15,10 @@ type hub struct {
 	sumR           []float32
 	largest        float64 // the unit of the weights in sumR, total and changed
 	total, changed float64
-	c              []float32
+	c              []float32 // C before it is scaled; all that readers see
 }
 
-func (t *Table) noteHub(node graph.Node) {
-	if t.graph.Degree(node) > t.hubDegree {
-		t.hubs[node] = new(hub)
-	} else {
-		delete(t.hubs, node)
-	}
-}
+func (t *Table) isHub(node graph.Node) bool { return t.hubs[node] != nil }
 
 // keepsSums reports whether a node is a hub that has changed too little to be summed anew.
 func (t *Table) keepsSums(node graph.Node) bool {
@@ -34,7 +28,8 @@ func (t *Table) keepsSums(node graph.Node) bool {
 
 // followHubs adds the changed edges of hubs to their running sums.
 func (t *Table) followHubs(delta *graph.Delta) {
-	s := t.scratch[0]
+	s := t.borrow(t.view)
+	defer t.release(s)
 	for _, tails := range delta.Tails {
 		for _, tail := range tails {
 			h := t.hubs[tail.Node]
@@ -49,7 +44,7 @@ func (t *Table) followHubs(delta *graph.Delta) {
 				}
 			}
 			if t.keepsSums(tail.Node) {
-				t.store(t.a, tail.Node, append(s.sum[:0], h.sumR...))
+				round(t.a.Row(int(tail.Node)), h.sumR)
 			}
 		}
 	}

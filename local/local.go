@@ -10,22 +10,36 @@
 package local
 
 import (
+	"math"
 	"slices"
+	"sync"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
 )
 
-// Table holds A and B of every node, with a byte for each value. A depends only on a node's own edges, and so is
-// always current. B is renewed when those change, and otherwise by Renew.
-type Table struct {
-	graph          *graph.Graph
-	dim, hubDegree int
-	pool           pool.Pool
-	scratch        []*Scratch // by worker
+// Options shape a table.
+type Options struct {
+	Dim int // the length of a block
+	// A node with more edges than HubDegree is a hub. A change to it costs no sum over them, at a small loss of exactness.
+	HubDegree int
+}
 
-	a, b    kernel.Int8Matrix
+// Table holds A and B of every node, with a byte for each value. A depends only on a node's own edges, and so is
+// always current. B is renewed when those change, and otherwise by Renew. It is safe for concurrent use.
+type Table struct {
+	options Options
+	idle    sync.Pool // of scratch
+
+	writing sync.Mutex // guards what readers do not see
+	view    *graph.View
+	a       kernel.Int8Matrix
+
+	// A writer computes these aside, and locks only to put a batch of them in.
+	shared  sync.RWMutex
+	b       kernel.Int8Matrix
 	damping []float32 // by node: 1/√degree
 	hubs    map[graph.Node]*hub
 }
@@ -33,101 +47,172 @@ type Table struct {
 // batch nodes are one task of a worker.
 const batch = 256
 
-// Options shape a table.
-type Options struct {
-	Dim int // the length of a block
-	// A node with more edges than HubDegree is a hub. A change to it costs no sum over them, at a small loss of exactness.
-	HubDegree int
-	Workers   int
-}
-
-// New returns the table of the committed graph.
-func New(g *graph.Graph, options Options) *Table {
-	dim := options.Dim
+// New returns the table of a graph.
+func New(view *graph.View, options Options, workers pool.Pool) *Table {
 	t := &Table{
-		graph: g, dim: dim, hubDegree: options.HubDegree, pool: pool.New(options.Workers), hubs: map[graph.Node]*hub{},
-		a: kernel.NewInt8Matrix(g.Len(), dim), b: kernel.NewInt8Matrix(g.Len(), dim), damping: make([]float32, g.Len()),
+		options: options, view: view, hubs: map[graph.Node]*hub{}, damping: make([]float32, view.Len()),
+		a: kernel.NewInt8Matrix(view.Len(), options.Dim), b: kernel.NewInt8Matrix(view.Len(), options.Dim),
 	}
-	for range t.pool {
-		t.scratch = append(t.scratch, t.NewScratch())
-	}
-	nodes := make([]graph.Node, g.Len())
-	for i := range nodes {
-		nodes[i] = graph.Node(i)
-		t.noteHub(nodes[i])
-	}
+	nodes := dense.Indexes(view.Len())
 	// B's memory holds R meanwhile, so that each id is hashed once and not for each of its edges.
-	t.each(nodes, func(_ *Scratch, node graph.Node) { hashInto(t.b.Row(int(node))[:dim], g.Name(node)) })
-	t.each(nodes, func(s *Scratch, node graph.Node) { s.renewA(node, t.b.Gather) })
-	t.Renew(nodes)
+	t.inBatches(nodes, workers, func(_ *scratch, nodes []graph.Node) {
+		for _, node := range nodes {
+			hashInto(t.b.Row(int(node))[:options.Dim], view.Name(node))
+		}
+	})
+	t.inBatches(nodes, workers, func(s *scratch, nodes []graph.Node) { t.renewA(s, nodes, t.b.Gather) })
+	t.renewB(nodes, workers)
 	return t
-}
-
-// Update follows a commit that needs no rebuild: it renews A and B of the nodes whose edges changed.
-func (t *Table) Update(delta *graph.Delta) {
-	t.a.Grow(t.graph.Len())
-	t.b.Grow(t.graph.Len())
-	t.damping = graph.GrowTable(t.damping, t.graph)
-	t.followHubs(delta)
-	nodes := slices.Compact(slices.Sorted(slices.Values(delta.Nodes)))
-	nodes = slices.DeleteFunc(nodes, t.keepsSums)
-	for _, node := range nodes {
-		t.noteHub(node)
-	}
-	t.each(nodes, func(s *Scratch, node graph.Node) { s.renewA(node, s.gatherHashes) })
-	t.Renew(nodes)
-}
-
-// Renew brings B of some distinct nodes up to date with their neighbours' edges.
-func (t *Table) Renew(nodes []graph.Node) {
-	t.each(nodes, func(s *Scratch, node graph.Node) { t.store(t.b, node, s.dampedSum(node, t.a)) })
-	hubs := slices.DeleteFunc(slices.Clone(nodes), func(node graph.Node) bool { return t.hubs[node] == nil })
-	t.pool.For(len(hubs), func(worker, i int) {
-		t.hubs[hubs[i]].c = slices.Clone(t.scratch[worker].dampedSum(hubs[i], t.b))
-	})
-}
-
-// RenewAround renews all that the blocks of some nodes read, except at hubs and from them.
-func (t *Table) RenewAround(nodes []graph.Node) {
-	var around []graph.Node
-	for _, node := range nodes {
-		if around = append(around, node); t.hubs[node] == nil {
-			t.scratch[0].sumOverEdges(node, func(_ []float32, heads []graph.Node, _ []float32) { around = append(around, heads...) })
-		}
-	}
-	slices.Sort(around)
-	t.Renew(slices.DeleteFunc(slices.Compact(around), func(node graph.Node) bool { return t.hubs[node] != nil }))
-}
-
-func (t *Table) each(nodes []graph.Node, task func(*Scratch, graph.Node)) {
-	t.pool.Ranges(len(nodes), batch, func(worker, from, to int) {
-		for _, node := range nodes[from:to] {
-			task(t.scratch[worker], node)
-		}
-	})
 }
 
 // Bytes returns the memory that a table takes for each node.
 func Bytes(dim int) int { return 2*kernel.Pad(dim) + 4 }
 
-// Block sets block to that of a node, at the given length. It only reads the table, and costs a sum over the node's
-// edges. With quick, a hub takes that sum from when it was last renewed in full.
-func (s *Scratch) Block(block []float32, node graph.Node, length float64, quick bool) {
-	t := s.table
-	if h := t.hubs[node]; quick && h != nil {
+// Update follows a commit that needs no rebuild: it renews A and B of the nodes whose edges changed.
+func (t *Table) Update(view *graph.View, delta *graph.Delta, workers pool.Pool) {
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	t.view = view
+	t.a.Grow(view.Len())
+	t.shared.Lock()
+	t.b.Grow(view.Len())
+	t.damping = append(t.damping, make([]float32, view.Len()-len(t.damping))...)
+	t.shared.Unlock()
+
+	t.followHubs(delta)
+	nodes := slices.Clone(delta.Nodes)
+	slices.Sort(nodes)
+	nodes = slices.DeleteFunc(slices.Compact(nodes), t.keepsSums)
+	t.inBatches(nodes, workers, func(s *scratch, nodes []graph.Node) { t.renewA(s, nodes, s.gatherHashes) })
+	t.renewB(nodes, workers)
+}
+
+// Renew brings B of some distinct nodes up to date with their neighbours' edges, as of the last Update.
+func (t *Table) Renew(nodes []graph.Node, workers pool.Pool) {
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	t.renewB(nodes, workers)
+}
+
+// RenewAround renews all that the blocks of some nodes read, except at hubs and from them.
+func (t *Table) RenewAround(nodes []graph.Node, workers pool.Pool) {
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	s := t.borrow(t.view)
+	defer t.release(s)
+	var around []graph.Node
+	for _, node := range nodes {
+		around = append(around, node)
+		if !t.isHub(node) {
+			s.sumOverEdges(node, func(_ []float32, heads []graph.Node, _ []float32) { around = append(around, heads...) })
+		}
+	}
+	slices.Sort(around)
+	t.renewB(slices.DeleteFunc(slices.Compact(around), t.isHub), workers)
+}
+
+func (t *Table) inBatches(nodes []graph.Node, workers pool.Pool, task func(*scratch, []graph.Node)) {
+	workers.Ranges(len(nodes), batch, func(_, from, to int) {
+		s := t.borrow(t.view)
+		defer t.release(s)
+		task(s, nodes[from:to])
+	})
+}
+
+// renewA sums R, which gatherR gives, over the edges of a batch of nodes. It counts a degree as (Σw)²/Σw², so that an
+// edge of next to no weight changes nothing.
+func (t *Table) renewA(s *scratch, nodes []graph.Node, gatherR gatherFunc) {
+	var damping [batch]float32
+	var hubs [batch]*hub
+	for i, node := range nodes {
+		var total, squares float64
+		largest := s.sumOverEdges(node, func(sum []float32, heads []graph.Node, weights []float32) {
+			for _, weight := range weights {
+				total, squares = total+float64(weight), squares+float64(weight*weight)
+			}
+			gatherR(sum, heads, weights)
+		})
+		damping[i] = float32(math.Sqrt(squares) / max(1, total))
+		if t.view.Degree(node) > t.options.HubDegree {
+			hubs[i] = &hub{sumR: slices.Clone(s.result()), largest: largest, total: total}
+		}
+		round(t.a.Row(int(node)), s.result())
+	}
+	t.shared.Lock()
+	defer t.shared.Unlock()
+	for i, node := range nodes {
+		t.damping[node] = damping[i]
+		if hubs[i] != nil {
+			t.hubs[node] = hubs[i]
+		} else {
+			delete(t.hubs, node)
+		}
+	}
+}
+
+func (t *Table) renewB(nodes []graph.Node, workers pool.Pool) {
+	var hubs []graph.Node
+	t.inBatches(nodes, workers, func(s *scratch, nodes []graph.Node) {
+		for i, node := range nodes {
+			round(s.rows.Row(i), s.dampedSum(node, t.a, t.damping))
+		}
+		t.shared.Lock()
+		defer t.shared.Unlock()
+		for i, node := range nodes {
+			copy(t.b.Row(int(node)), s.rows.Row(i))
+			if t.isHub(node) {
+				hubs = append(hubs, node)
+			}
+		}
+	})
+	workers.For(len(hubs), func(_, i int) {
+		s := t.borrow(t.view)
+		defer t.release(s)
+		c := slices.Clone(s.dampedSum(hubs[i], t.b, t.damping))
+		t.shared.Lock()
+		defer t.shared.Unlock()
+		t.hubs[hubs[i]].c = c
+	})
+}
+
+// Reader makes blocks from the edges of one view, and from sums that may be newer. It is for one goroutine, and holds
+// the table's writers up until it is closed.
+type Reader struct {
+	table *Table
+	*scratch
+}
+
+// Read returns a reader for a view that the table has followed.
+func (t *Table) Read(view *graph.View) Reader {
+	t.shared.RLock()
+	return Reader{t, t.borrow(view)}
+}
+
+// Close must be called once.
+func (r Reader) Close() {
+	r.table.release(r.scratch)
+	r.table.shared.RUnlock()
+}
+
+// Block sets block to that of a node, at the given length. It costs a sum over the node's edges. With quick, a hub
+// takes that sum from when its B was last renewed.
+func (r Reader) Block(block []float32, node graph.Node, length float64, quick bool) {
+	t := r.table
+	if h := t.hubs[node]; quick && h != nil && h.c != nil {
 		copy(block, h.c)
 	} else {
-		copy(block, s.dampedSum(node, t.b))
+		copy(block, r.dampedSum(node, t.b, t.damping))
 	}
-	setLength(block, 1)
-	clear(s.sum)
-	t.b.Gather(s.sum, []int32{node}, []float32{1})
-	setLength(s.sum, 1)
+	b := r.result()
+	for j, value := range t.b.Row(int(node))[:len(b)] {
+		b[j] = float32(value)
+	}
+	toUnitB, toUnitC := inverseNorm(b), inverseNorm(block)
 	for j := range block {
-		block[j] += s.sum[j]
+		block[j] = toUnitB*b[j] + toUnitC*block[j]
 	}
-	if !setLength(block, length) { // few values may cancel
-		copy(block, s.hash(node))
-		setLength(block, length)
+	if inverseNorm(block) == 0 { // few values may cancel
+		copy(block, r.hash(node))
 	}
+	dense.Scale(block, float32(length)*inverseNorm(block))
 }

@@ -5,10 +5,12 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/offline/oracle"
 	"example.com/treeline/local"
 	"example.com/treeline/vectors"
@@ -29,10 +31,18 @@ func mutate(g *graph.Graph, rng *rand.Rand, count int, weight func() float64) {
 	}
 }
 
+var workers = pool.New(3)
+
+func commit(g *graph.Graph, table *local.Table) {
+	delta := g.Commit()
+	table.Update(g.View, delta, workers)
+}
+
 func allNodes(g *graph.Graph) []graph.Node { return dense.Indexes(g.Len()) }
 
 func blocks(g *graph.Graph, table *local.Table, dim int, quick bool) map[string][]float32 {
-	all, s := map[string][]float32{}, table.NewScratch()
+	all, s := map[string][]float32{}, table.Read(g.View)
+	defer s.Close()
 	for _, node := range allNodes(g) {
 		if g.Has(node) {
 			all[g.Name(node)] = make([]float32, dim)
@@ -63,18 +73,18 @@ func TestBlocksFollowTheDefinitionAsTheGraphChanges(t *testing.T) {
 		g := graph.New(graph.Options{Directed: seed%2 == 0})
 		mutate(g, rng, 2000, weight)
 		g.Commit()
-		table := local.New(g, local.Options{Dim: dim, HubDegree: 100, Workers: 2})
+		table := local.New(g.View, local.Options{Dim: dim, HubDegree: 100}, workers)
 		for window := range 30 {
 			mutate(g, rng, 1+rng.IntN(12), weight)
 			delta := g.Commit()
-			table.Update(delta)
+			table.Update(g.View, delta, workers)
 			exact, quick := exactBlocks(g, dim), blocks(g, table, dim, true)
 			for _, node := range delta.Nodes {
 				if id := g.Name(node); g.Has(node) && vectors.Cosine(quick[id], exact[id]) < 0.9 {
 					t.Fatalf("seed %d, window %d: touched node %s has a cosine of %g", seed, window, id, vectors.Cosine(quick[id], exact[id]))
 				}
 			}
-			table.Renew(allNodes(g))
+			table.Renew(allNodes(g), workers)
 			for id, block := range blocks(g, table, dim, false) {
 				if cosine := vectors.Cosine(block, exact[id]); cosine < 0.999 {
 					t.Fatalf("seed %d, window %d: node %s has a cosine of %g", seed, window, id, cosine)
@@ -88,16 +98,18 @@ func TestARenewedTableHasTheBitsOfANewOne(t *testing.T) {
 	rng, g := rand.New(rand.NewPCG(1, 2)), graph.New(graph.Options{Directed: true})
 	mutate(g, rng, 3000, rng.ExpFloat64)
 	g.Commit()
-	options := local.Options{Dim: 20, HubDegree: 1000, Workers: 1}
-	table := local.New(g, options)
+	options := local.Options{Dim: 20, HubDegree: 1000}
+	table := local.New(g.View, options, workers)
 	mutate(g, rng, 100, rng.ExpFloat64)
-	table.Update(g.Commit())
-	options.Workers = 5
-	want := blocks(g, local.New(g, options), 20, false)
+	commit(g, table)
+	want := blocks(g, local.New(g.View, options, workers), 20, false)
 	for _, node := range allNodes(g) {
-		table.RenewAround([]graph.Node{node})
+		table.RenewAround([]graph.Node{node}, workers)
 		got := make([]float32, 20)
-		if table.NewScratch().Block(got, node, 1, true); g.Has(node) && !slices.Equal(got, want[g.Name(node)]) {
+		r := table.Read(g.View)
+		r.Block(got, node, 1, true)
+		r.Close()
+		if g.Has(node) && !slices.Equal(got, want[g.Name(node)]) {
 			t.Fatalf("node %s has %v, want %v", g.Name(node), got, want[g.Name(node)])
 		}
 	}
@@ -109,7 +121,7 @@ func TestOnlyTheRatiosOfWeightsCount(t *testing.T) {
 		rng, g := rand.New(rand.NewPCG(1, 3)), graph.New(graph.Options{})
 		mutate(g, rng, 2000, func() float64 { return unit * float64(1+rng.IntN(4)) })
 		g.Commit()
-		got := blocks(g, local.New(g, local.Options{Dim: 16, HubDegree: 100}), 16, true)
+		got := blocks(g, local.New(g.View, local.Options{Dim: 16, HubDegree: 100}, workers), 16, true)
 		if want == nil {
 			want = got
 		}
@@ -127,11 +139,11 @@ func TestAHubRecoversFromAWeightThatDwarfsItsOthers(t *testing.T) {
 		g.Insert("hub", fmt.Sprint(i), 1, 0)
 	}
 	g.Commit()
-	table := local.New(g, local.Options{Dim: 16, HubDegree: 100})
+	table := local.New(g.View, local.Options{Dim: 16, HubDegree: 100}, workers)
 	want := blocks(g, table, 16, true)
 	for _, weight := range []float64{1e300, 1} {
 		g.Insert("hub", "7", weight, 0)
-		table.Update(g.Commit())
+		commit(g, table)
 	}
 	if got := blocks(g, table, 16, true); !slices.Equal(got["hub"], want["hub"]) {
 		t.Errorf("the hub has %v, want %v", got["hub"], want["hub"])
@@ -142,9 +154,40 @@ func TestABlockOfOneValueIsNeverZero(t *testing.T) {
 	rng, g := rand.New(rand.NewPCG(1, 4)), graph.New(graph.Options{})
 	mutate(g, rng, 400, func() float64 { return 1 })
 	g.Commit()
-	for id, block := range blocks(g, local.New(g, local.Options{Dim: 1, HubDegree: 100}), 1, true) {
+	for id, block := range blocks(g, local.New(g.View, local.Options{Dim: 1, HubDegree: 100}, workers), 1, true) {
 		if math.Abs(dense.Norm(block)-1) > 1e-6 {
 			t.Fatalf("node %s has %v", id, block)
 		}
 	}
+}
+
+func TestAnOldViewCanBeReadBesideUpdates(t *testing.T) {
+	rng, g := rand.New(rand.NewPCG(1, 5)), graph.New(graph.Options{})
+	mutate(g, rng, 3000, rng.ExpFloat64)
+	g.Commit()
+	view, options := g.View, local.Options{Dim: 16, HubDegree: 100}
+	table := local.New(view, options, workers)
+	var others sync.WaitGroup
+	others.Go(func() {
+		block := make([]float32, 16)
+		for i := range graph.Node(5000) {
+			r := table.Read(view)
+			r.Block(block, i%300, 1, i%7 > 0)
+			r.Close()
+			if math.Abs(dense.Norm(block)-1) > 1e-5 {
+				t.Errorf("node %d has %v", i%300, block)
+			}
+		}
+	})
+	others.Go(func() {
+		for range 20 {
+			table.Renew(dense.Indexes(300), workers)
+		}
+	})
+	for i := range 100 {
+		mutate(g, rng, 10, rng.ExpFloat64)
+		g.Insert(fmt.Sprint("new", i), "0", 1, 0)
+		commit(g, table)
+	}
+	others.Wait()
 }

@@ -11,29 +11,40 @@ import (
 	"example.com/treeline/internal/compute/kernel"
 )
 
-// run edges are summed at a time, so that a hub needs no more scratch memory than any other node.
-const run = 128
-
-// Scratch is what one goroutine needs to read a table. Its size does not depend on the graph's.
-type Scratch struct {
-	table   *Table
+// scratch is what one goroutine needs for sums. Its size does not depend on the graph's, since it takes a node's edges
+// a batch at a time.
+type scratch struct {
+	view    *graph.View
+	dim     int
 	sum     []float32
-	weights [run]float32
-	hashes  kernel.Int8Matrix
+	weights [batch]float32
+	rows    kernel.Int8Matrix
 }
 
-// NewScratch returns scratch memory for one goroutine.
-func (t *Table) NewScratch() *Scratch {
-	return &Scratch{table: t, sum: make([]float32, kernel.Pad(t.dim)), hashes: kernel.NewInt8Matrix(run, t.dim)}
+func (t *Table) borrow(view *graph.View) *scratch {
+	s, found := t.idle.Get().(*scratch)
+	if dim := t.options.Dim; !found {
+		s = &scratch{dim: dim, sum: make([]float32, kernel.Pad(dim)), rows: kernel.NewInt8Matrix(batch, dim)}
+	}
+	s.view = view
+	return s
 }
+
+func (t *Table) release(s *scratch) {
+	s.view = nil
+	t.idle.Put(s)
+}
+
+// result is the sum without its padding.
+func (s *scratch) result() []float32 { return s.sum[:s.dim] }
 
 // gatherFunc adds to sum a row for each of the nodes, times its weight.
 type gatherFunc func(sum []float32, nodes []graph.Node, weights []float32)
 
 // sumOverEdges leaves in s.sum what gather makes of a node's edges. Their weights are divided by the largest, which
 // it returns, so that they fit a float32. It is the only reader of the graph's edges.
-func (s *Scratch) sumOverEdges(node graph.Node, gather gatherFunc) (largest float64) {
-	g := s.table.graph
+func (s *scratch) sumOverEdges(node graph.Node, gather gatherFunc) (largest float64) {
+	g := s.view
 	sides := []graph.Arcs{g.Arcs(graph.Out, node), {}}
 	if g.Directed() {
 		sides[1] = g.Arcs(graph.In, node)
@@ -43,8 +54,8 @@ func (s *Scratch) sumOverEdges(node graph.Node, gather gatherFunc) (largest floa
 	}
 	clear(s.sum)
 	for _, arcs := range sides {
-		for first := 0; first < len(arcs.Heads); first += run {
-			heads := arcs.Heads[first:min(len(arcs.Heads), first+run)]
+		for first := 0; first < len(arcs.Heads); first += batch {
+			heads := arcs.Heads[first:min(len(arcs.Heads), first+batch)]
 			weights := s.weights[:len(heads)]
 			if largest == 1 && !arcs.Weighted() {
 				copy(weights, ones)
@@ -59,7 +70,7 @@ func (s *Scratch) sumOverEdges(node graph.Node, gather gatherFunc) (largest floa
 	return largest
 }
 
-var ones, firstRows = slices.Repeat([]float32{1}, run), dense.Indexes(run)
+var ones, firstRows = slices.Repeat([]float32{1}, batch), dense.Indexes(batch)
 
 func largestWeight(arcs graph.Arcs) (largest float64) {
 	if !arcs.Weighted() {
@@ -71,49 +82,30 @@ func largestWeight(arcs graph.Arcs) (largest float64) {
 	return largest
 }
 
-// renewA sums R, which gatherR gives, over a node's edges. It counts the degree as (Σw)²/Σw², so that an edge of
-// next to no weight changes nothing.
-func (s *Scratch) renewA(node graph.Node, gatherR gatherFunc) {
-	var total, squares float64
-	largest := s.sumOverEdges(node, func(sum []float32, heads []graph.Node, weights []float32) {
-		for _, weight := range weights {
-			total, squares = total+float64(weight), squares+float64(weight*weight)
-		}
-		gatherR(sum, heads, weights)
-	})
-	t := s.table
-	t.damping[node] = float32(math.Sqrt(squares) / max(1, total))
-	if h := t.hubs[node]; h != nil {
-		*h = hub{sumR: slices.Clone(s.sum[:t.dim]), largest: largest, total: total}
-	}
-	t.store(t.a, node, s.sum[:t.dim])
-}
-
 // dampedSum returns the sum of a table's rows over a node's edges. A neighbour of many says less about each.
-func (s *Scratch) dampedSum(node graph.Node, rows kernel.Int8Matrix) []float32 {
-	damping := s.table.damping
+func (s *scratch) dampedSum(node graph.Node, rows kernel.Int8Matrix, damping []float32) []float32 {
 	s.sumOverEdges(node, func(sum []float32, heads []graph.Node, weights []float32) {
 		for i, head := range heads {
 			weights[i] *= damping[head]
 		}
 		rows.Gather(sum, heads, weights)
 	})
-	return s.sum[:s.table.dim]
+	return s.result()
 }
 
 // gatherHashes is the gatherFunc of R.
-func (s *Scratch) gatherHashes(sum []float32, nodes []graph.Node, weights []float32) {
+func (s *scratch) gatherHashes(sum []float32, nodes []graph.Node, weights []float32) {
 	for i, node := range nodes {
-		hashInto(s.hashes.Row(i)[:s.table.dim], s.table.graph.Name(node))
+		hashInto(s.rows.Row(i)[:s.dim], s.view.Name(node))
 	}
-	s.hashes.Gather(sum, firstRows[:len(nodes)], weights)
+	s.rows.Gather(sum, firstRows[:len(nodes)], weights)
 }
 
 // hash returns R of a node.
-func (s *Scratch) hash(node graph.Node) []float32 {
+func (s *scratch) hash(node graph.Node) []float32 {
 	clear(s.sum)
 	s.gatherHashes(s.sum, []graph.Node{node}, ones)
-	return s.sum[:s.table.dim]
+	return s.result()
 }
 
 // hashInto sets row to R of an id. It is part of every space with a local block, and so must never change.
@@ -141,23 +133,19 @@ var signs = func() (signs [256][8]int8) {
 	return signs
 }()
 
-// store rounds a sum's direction into a node's row. A typical value is 28, so that hardly any is cut off at 127.
-func (t *Table) store(rows kernel.Int8Matrix, node graph.Node, sum []float32) {
+// round stores a sum's direction in a row. A typical value is 28, so that hardly any is cut off at 127.
+func round(row []int8, sum []float32) {
 	const typical = 28
-	setLength(sum, typical*math.Sqrt(float64(t.dim)))
-	row := rows.Row(int(node))[:len(sum)]
+	scale := typical * float32(math.Sqrt(float64(len(sum)))) * inverseNorm(sum)
 	for j, value := range sum {
-		row[j] = int8(max(1, min(255, int32(value+128.5))) - 128)
+		row[j] = int8(max(1, min(255, int32(scale*value+128.5))) - 128)
 	}
 }
 
-// setLength reports false for a vector of zeros, which it leaves.
-func setLength(vector []float32, length float64) bool {
-	norm := dense.Norm(vector)
-	if norm < 1e-20 {
-		clear(vector)
-		return false
+// inverseNorm is 0 for a vector of about zero.
+func inverseNorm(vector []float32) float32 {
+	if norm := dense.Norm(vector); norm > 1e-20 {
+		return float32(1 / norm)
 	}
-	dense.Scale(vector, float32(length/norm))
-	return true
+	return 0
 }

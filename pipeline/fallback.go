@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -17,25 +16,26 @@ const minNormShare = 1e-3
 // hashFallback stands in for what a factorization leaves out: small components, dead ends and what is newer than
 // its basis. Their vectors would be zero, which breaks cosine search. So a vector that is too short is filled up with
 // a hash of the nodes around it: too short to sway a score, the same after a restart, and alike for nodes that are close.
-type hashFallback struct {
-	graph   *graph.Graph
-	minNorm float64
-}
+// The zero value fills up nothing.
+type hashFallback struct{ minNorm float64 }
 
 // newHashFallback takes its least length from a sample of a factorization's vectors.
-func newHashFallback(g *graph.Graph, sample [][]float32) hashFallback {
-	return hashFallback{g, minNormShare * max(1e-9, cmp.Or(meanLength(sample), 1))}
+func newHashFallback(sample [][]float32) hashFallback {
+	return hashFallback{minNormShare * typicalLength(sample)}
 }
 
-// meanLength leaves out vectors of zeros, and is 0 if all are.
-func meanLength(vectors [][]float32) float64 {
+// typicalLength is the mean of those that are not 0, and never 0 itself.
+func typicalLength(vectors [][]float32) float64 {
 	var lengths, count float64
 	for _, vector := range vectors {
 		if length := dense.Norm(vector); length > 0 {
 			lengths, count = lengths+length, count+1
 		}
 	}
-	return lengths / max(1, count)
+	if count == 0 {
+		return 1
+	}
+	return max(1e-9, lengths/count)
 }
 
 func (f hashFallback) neededBy(vector []float32) bool {
@@ -43,10 +43,10 @@ func (f hashFallback) neededBy(vector []float32) bool {
 }
 
 // fill lengthens a vector in place, given the nodes around its own with weights that describe it.
-func (f hashFallback) fill(vector []float32, nodes []graph.Node, weights []float32) {
+func (f hashFallback) fill(view *graph.View, vector []float32, nodes []graph.Node, weights []float32) {
 	hashed := make([]float32, len(vector))
 	for i, node := range nodes {
-		hash := xxhash.Sum64String(f.graph.Name(node))
+		hash := xxhash.Sum64String(view.Name(node))
 		for range 4 {
 			hashed[int(hash&0x7FFF)*len(hashed)>>15] += weights[i] * (1 - float32(hash>>14&2))
 			hash >>= 16
@@ -62,11 +62,11 @@ func (f hashFallback) fill(vector []float32, nodes []graph.Node, weights []float
 }
 
 // target returns a target vector as users get it. Those are often short, and only their scores matter.
-func (f hashFallback) target(node graph.Node, values []float32, dim int) []float32 {
+func (f hashFallback) target(view *graph.View, node graph.Node, values []float32, dim int) []float32 {
 	if slices.ContainsFunc(values, func(value float32) bool { return math.Abs(float64(value)) > 1e-20 }) {
 		return values
 	}
 	filled := make([]float32, dim)
-	f.fill(filled, []graph.Node{node}, []float32{1})
+	f.fill(view, filled, []graph.Node{node}, []float32{1})
 	return filled
 }

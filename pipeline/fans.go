@@ -1,86 +1,143 @@
 package pipeline
 
 import (
-	"runtime"
+	"math"
 	"slices"
 	"sync/atomic"
+	"unsafe"
+
+	"github.com/cespare/xxhash/v2"
 
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/ppr"
 )
 
-// fanSums keeps, for each fan that has been asked for, the sum of its heads' rows of the basis. A fan of any size
-// then costs a vector one row. A sum follows from the basis and the present arcs alone, whoever computed it.
-type fanSums struct {
-	transitions *ppr.Transitions
-	basis       *factor.Basis
-	dim         int
-	table       kernel.BFloat16Matrix
-	// These have a bit for each fan.
-	begun, ready []atomic.Uint64
-}
+const (
+	// Fans pay if they make a row this many times shorter, and this share of the nodes is projected, so that
+	// a fan's sum serves many rows.
+	leastShortening, leastProjected = 3, 1.0 / 32
+	// So many trials tell. They count and take no times, so that every machine decides alike.
+	trials = 48
+)
 
-// useBasis forgets all sums.
-func (f *fanSums) useBasis(basis *factor.Basis) {
-	f.basis = basis
-	clear(f.begun)
-	clear(f.ready)
-}
-
-// resize makes the table fit the graph, with room to grow. That forgets all sums, and so is rare.
-func (f *fanSums) resize() {
-	if fans, room := f.transitions.Fans(), 64*len(f.ready); fans > room || fans < room/2-64 {
-		words := (fans+fans/16)/64 + 1
-		f.table = kernel.NewBFloat16Matrix(64*words, f.dim)
-		f.begun, f.ready = make([]atomic.Uint64, words), make([]atomic.Uint64, words)
+// fansPay tries them on the landmarks, which stand for all tracked nodes.
+func fansPay(walks *ppr.Walks, landmarks []graph.Node, tracked int) bool {
+	if float64(tracked-len(landmarks)) < max(bulkNodes, leastProjected*float64(walks.View().Len())) {
+		return false
 	}
-}
-
-// forget drops the sums of nodes whose arcs changed.
-func (f *fanSums) forget(nodes []graph.Node) {
-	for _, node := range nodes {
-		for fan, end := f.transitions.FansOf(node); fan < end; fan++ {
-			if word, bit := int(fan/64), uint64(1)<<(fan%64); word < len(f.ready) {
-				f.begun[word].And(^bit)
-				f.ready[word].And(^bit)
-			}
+	s := idleScratch.Get().(*projectScratch)
+	defer idleScratch.Put(s)
+	var entries, terms int
+	for i := range min(trials, len(landmarks)) {
+		node := landmarks[i*len(landmarks)/trials]
+		whole := len(s.pusher.Push(walks, node).Cols)
+		entries, terms = entries+whole, terms+whole
+		if row := s.pushFans(walks, node); row != nil {
+			terms += len(row.Cols) + len(row.Fans) - whole
 		}
 	}
+	return entries > leastShortening*terms
 }
+
+// fanSums caches, for the fans that have been asked for, the sum of their heads' rows of one basis. A fan of any size
+// then costs a vector one row. A sum is found by a hash of the heads, so it serves every view that has them, and no
+// commit need tell the cache. It is safe for concurrent use.
+type fanSums struct {
+	basis *factor.Basis
+	dim   int
+	ways  int
+	// sums has a place for each fan. It points to the hash in two words, and then the sum's row of a BFloat16Matrix.
+	// A slice would add a header to each, which the collector would have to read.
+	sums []atomic.Pointer[float32]
+}
+
+const hashWords = 2
+
+// newFanSums leaves room for new nodes. Those past it share places.
+func newFanSums(basis *factor.Basis, dim int, view *graph.View) *fanSums {
+	f := &fanSums{basis: basis, dim: dim, ways: 1}
+	if view.Directed() {
+		f.ways = 2
+	}
+	f.sums = make([]atomic.Pointer[float32], f.ways*(view.Len()+view.Len()/4+1))
+	return f
+}
+
+// fanBatch sums are fetched at a time, so that their cache misses overlap.
+const fanBatch = 64
+
+var batchRows = dense.Indexes(fanBatch)
 
 // fanScratch is one goroutine's.
-type fanScratch struct{ sum, ones []float32 }
-
-// project sets vector to that of a row. It may be called concurrently.
-func (f *fanSums) project(vector []float32, row *ppr.FanRow, s *fanScratch) {
-	s.sum = slices.Grow(s.sum[:0], kernel.BFloat16Width(f.dim))[:kernel.BFloat16Width(f.dim)]
-	for _, fan := range row.Fans {
-		if f.ready[fan/64].Load()&(1<<(fan%64)) == 0 {
-			f.compute(fan, s)
-		}
-	}
-	clear(s.sum)
-	f.basis.Project(s.sum[:f.dim], row.Cols, row.Values)
-	f.table.Gather(s.sum, row.Fans, row.FanValues)
-	copy(vector, s.sum)
+type fanScratch struct {
+	fanPusher        *ppr.FanPusher // it is large, and many graphs need none
+	total, sum, ones []float32
+	rows             kernel.BFloat16Matrix
+	found            [fanBatch]*float32
 }
 
-// compute returns once a fan's sum is in the table.
-func (f *fanSums) compute(fan ppr.Fan, s *fanScratch) {
-	word, bit := fan/64, uint64(1)<<(fan%64)
-	if f.begun[word].Or(bit)&bit != 0 {
-		for f.ready[word].Load()&bit == 0 {
-			runtime.Gosched() // another worker needs microseconds more
+func (s *fanScratch) pushFans(walks *ppr.Walks, node graph.Node) *ppr.Row {
+	if s.fanPusher == nil {
+		s.fanPusher = new(ppr.FanPusher)
+	}
+	return s.fanPusher.Push(walks, node)
+}
+
+// project sets vector to a node's global block. It reports false if the node needs its row entry by entry.
+func (f *fanSums) project(vector []float32, walks *ppr.Walks, node graph.Node, s *fanScratch) bool {
+	row := s.pushFans(walks, node)
+	if row == nil {
+		return false
+	}
+	f.basis.Project(vector, row.Cols, row.Values)
+	if width := kernel.BFloat16Width(f.dim); len(s.total) != width {
+		s.total, s.sum, s.rows = make([]float32, width), make([]float32, width), kernel.NewBFloat16Matrix(fanBatch, f.dim)
+	}
+	clear(s.total)
+	for first := 0; first < len(row.Fans); first += fanBatch {
+		fans := row.Fans[first:min(len(row.Fans), first+fanBatch)]
+		f.fetch(fans, s)
+		s.rows.Gather(s.total, batchRows[:len(fans)], row.FanValues[first:])
+	}
+	for j := range vector {
+		vector[j] += s.total[j]
+	}
+	return true
+}
+
+func (f *fanSums) placeOf(fan *ppr.Fan) *atomic.Pointer[float32] {
+	return &f.sums[(int(fan.Tail)*f.ways+int(fan.Way))%len(f.sums)]
+}
+
+// fetch fills the first of s.rows with the sums of some fans.
+func (f *fanSums) fetch(fans []ppr.Fan, s *fanScratch) {
+	for i := range fans {
+		s.found[i] = f.placeOf(&fans[i]).Load()
+	}
+	length := hashWords + len(s.rows.Words(0))
+	var hashes [fanBatch]uint64
+	for i, found := range s.found[:len(fans)] {
+		if found != nil {
+			words := unsafe.Slice(found, length)
+			hashes[i] = uint64(math.Float32bits(words[0]))<<32 | uint64(math.Float32bits(words[1]))
+			copy(s.rows.Words(i), words[hashWords:])
 		}
-		return
 	}
-	heads := f.transitions.Heads(fan)
-	for len(s.ones) < len(heads) {
-		s.ones = append(s.ones, 1)
+	for i := range fans {
+		heads := fans[i].Heads
+		hash := xxhash.Sum64(unsafe.Slice((*byte)(unsafe.Pointer(&heads[0])), 4*len(heads)))
+		if s.found[i] != nil && hashes[i] == hash {
+			continue
+		}
+		if len(s.ones) < len(heads) {
+			s.ones = slices.Repeat([]float32{1}, len(heads))
+		}
+		f.basis.Project(s.sum[:f.dim], heads, s.ones)
+		s.rows.SetRow(i, s.sum[:f.dim])
+		words := append(make([]float32, 0, length), math.Float32frombits(uint32(hash>>32)), math.Float32frombits(uint32(hash)))
+		f.placeOf(&fans[i]).Store(&append(words, s.rows.Words(i)...)[0])
 	}
-	f.basis.Project(s.sum[:f.dim], heads, s.ones)
-	f.table.SetRow(int(fan), s.sum[:f.dim])
-	f.ready[word].Or(bit)
 }

@@ -7,6 +7,7 @@ import (
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
+	"example.com/treeline/ppr"
 )
 
 const (
@@ -23,12 +24,12 @@ const (
 // fitter gives the landmarks a new basis when they need one: the one in the space if that fits, or else their own.
 // In a service it works in the background, for as long as the old basis can serve.
 type fitter struct {
-	landmarks *landmarks
-	projector *projector
-	space     *spaceKeeper
-	options   factor.Options
-	targets   bool   // they are published
-	wake      func() // nil unless it may work in the background
+	landmarks   *landmarks
+	transitions *ppr.Transitions
+	space       *spaceKeeper
+	options     factor.Options
+	targets     bool   // they are published
+	wake        func() // nil unless it may work in the background
 
 	regions   newRegions
 	running   *draft
@@ -189,7 +190,7 @@ func (f *fitter) newDraft(w *window) *draft {
 			return found
 		},
 		project: func(ids []string, fit *factor.Fit) [][]float32 {
-			return f.projector.vectors(findAll(g, ids), f.options.Dim, fit.Project)
+			return projectOnFit(pool.New(f.options.Workers), f.transitions.Walks(), findAll(g, ids), fit, f.options.Dim)
 		},
 	}
 	for _, node := range l.ranked() {

@@ -78,12 +78,12 @@ func EstimateMemory(o Options, size Size) int64 {
 	if o.LocalDim > 0 {
 		bytes += nodes * int64(local.Bytes(o.LocalDim))
 	}
-	if float64(size.Served) >= leastProjected*float64(size.Nodes) {
+	if float64(rows) >= leastProjected*float64(size.Nodes) {
 		ways := int64(1)
 		if o.Graph.Directed {
 			ways = 2
 		}
-		bytes += ways * global / 2 * nodes // the sums of fans
+		bytes += ways * (global/2 + 26) * nodes // the sums of fans
 	}
 	if o.Targets {
 		bytes += vector * reached

@@ -153,7 +153,7 @@ func (m *nrpMethod) align(w *window) {
 	for _, node := range lowest.Keys() {
 		e.IDs = append(e.IDs, m.graph.Name(node))
 	}
-	m.fallback = newHashFallback(m.graph, e.Vectors)
+	m.fallback = newHashFallback(e.Vectors)
 	if rotation := m.space.align(e); rotation != nil {
 		m.last.embedding.Rotate(rotation)
 	}
@@ -171,7 +171,7 @@ func (m *nrpMethod) vector(node graph.Node) []float32 {
 	if m.fallback.neededBy(vector) {
 		vector = slices.Clone(vector)
 		around := slices.Concat([]graph.Node{node}, m.graph.Arcs(graph.Out, node).Heads, m.graph.Arcs(graph.In, node).Heads)
-		m.fallback.fill(vector, around, slices.Repeat([]float32{1}, len(around)))
+		m.fallback.fill(m.graph.View, vector, around, slices.Repeat([]float32{1}, len(around)))
 	}
 	return vector
 }
@@ -189,7 +189,7 @@ func (m *nrpMethod) targets() func(graph.Node) []float32 {
 		if !m.has(node) {
 			return nil
 		}
-		return m.fallback.target(node, m.last.embedding.Backward(node), m.options.Dim)
+		return m.fallback.target(m.graph.View, node, m.last.embedding.Backward(node), m.options.Dim)
 	}
 }
 

@@ -1,163 +1,160 @@
 package pipeline
 
 import (
+	"math"
+	"sync"
+
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/pool"
+	"example.com/treeline/local"
 	"example.com/treeline/ppr"
 )
 
 const (
 	// Sorting nodes by locality reads the whole graph, so it is for jobs of at least this many, and this share of all.
 	bulkNodes, bulkShare = 2048, 1.0 / 32
-	// Fans pay if they make a row this many times shorter, and this share of the nodes is projected, so that
-	// a fan's sum serves many rows.
-	leastShortening, leastProjected = 3, 1.0 / 32
-	// So many trials tell whether fans pay. They count and take no times, so that every machine decides alike.
-	trials = 48
+	// projectBatch vectors take about a millisecond at most.
+	projectBatch = 16
+
+	// A local block is as long as the global one beside it, so that both count alike in a cosine. Where the basis
+	// hardly knows a node, this share of the typical length lets the local block decide.
+	leastLocalLength = 0.2
+	// A target's local block has this share of the typical target's length, times the root of its in-degree over the
+	// mean. Link AUC is about level from a third of this to three times as much.
+	targetLocalLength = 0.3
 )
 
-// projectFunc sets a vector to that of a row of the proximity matrix.
-type projectFunc func(vector []float32, cols []int32, values []float32)
+// projection makes vectors from nothing, on one view of the graph and in one basis: a fresh push and one product for
+// the global block, and a sum over the node's edges for the local one. It never changes, so any goroutine may use it.
+// No bit of a vector depends on which others are asked for.
+type projection struct {
+	walks *ppr.Walks
+	local *local.Table // nil with LOCAL_DIM=0
 
-// projector computes vectors from nothing: a fresh push, and one product with a basis.
-type projector struct {
-	graph       *graph.Graph
-	transitions *ppr.Transitions
-	pool        pool.Pool
-	workers     []projectorWorker
-
-	basis     *factor.Basis
-	fallback  hashFallback
-	landmarks []graph.Node // they stand for the other nodes in the trial of fans
-	fansTried bool
-	fans      *fanSums // nil unless they pay
+	// The rest follows the basis.
+	global, dim               int // the lengths of a global block and of a vector
+	basis                     *factor.Basis
+	fans                      *fanSums     // nil unless they pay
+	fallback                  hashFallback // only without a local block, which leaves no vector at zero
+	leastLength, targetLength float64      // of local blocks
 }
 
-type projectorWorker struct {
-	pusher *ppr.Pusher
-	fan    *ppr.FanPusher
-	cols   []int32
-	values []float32
-	fanScratch
-}
-
-func newProjector(g *graph.Graph, transitions *ppr.Transitions, workers int) *projector {
-	p := &projector{graph: g, transitions: transitions, pool: pool.New(workers)}
-	for range p.pool {
-		p.workers = append(p.workers, projectorWorker{pusher: transitions.NewPusher()})
+// newProjection returns one for a new basis. It takes the landmarks and their global blocks, and the number of tracked
+// nodes that they stand for. With a local block, it must be put on a table before it is used.
+func newProjection(walks *ppr.Walks, o *Options, basis *factor.Basis, nodes []graph.Node, landmarks [][]float32, tracked int) projection {
+	p, view := projection{walks: walks, global: o.Dim - o.LocalDim, dim: o.Dim, basis: basis}, walks.View()
+	if fansPay(walks, nodes, tracked) {
+		p.fans = newFanSums(basis, p.global, view)
 	}
+	if o.LocalDim == 0 {
+		p.fallback = newHashFallback(landmarks)
+		return p
+	}
+	arcs, typical := view.Edges(), typicalLength(landmarks)
+	if !view.Directed() {
+		arcs *= 2
+	}
+	// The squares of all vectors and of all targets add up to the same, which gives the typical target's length.
+	p.leastLength = leastLocalLength * typical
+	p.targetLength = targetLocalLength * typical * math.Sqrt(float64(max(1, tracked))/float64(max(1, arcs)))
 	return p
 }
 
-// useBasis follows a new basis.
-func (p *projector) useBasis(basis *factor.Basis, fallback hashFallback, landmarks []graph.Node) {
-	p.basis, p.fallback, p.landmarks, p.fansTried = basis, fallback, landmarks, false
-	if p.fans != nil {
-		p.fans.useBasis(basis)
-	}
+// on returns the projection for another view, which the table must have followed.
+func (p projection) on(walks *ppr.Walks, table *local.Table) projection {
+	p.walks, p.local = walks, table
+	return p
 }
 
-// reviewFans decides whether to use fans, where that many nodes are projected in all. That changes with the engine's share.
-func (p *projector) reviewFans(projected, dim int) {
-	if float64(projected) < max(bulkNodes, leastProjected*float64(p.graph.Len())) {
-		p.fans, p.fansTried = nil, false
-		return
-	}
-	switch {
-	case p.fansTried:
-	case !p.fansPay(p.landmarks):
-		p.fans = nil
-	case p.fans == nil:
-		p.fans = &fanSums{transitions: p.transitions, basis: p.basis, dim: dim}
-	}
-	p.fansTried = true
+// projectScratch is one goroutine's, and about the size of a walk.
+type projectScratch struct {
+	pusher ppr.Pusher
+	fanScratch
 }
 
-// follow hears of a commit.
-func (p *projector) follow(delta *graph.Delta) {
-	if p.fans != nil {
-		p.fans.forget(delta.Nodes)
-	}
-}
+var idleScratch = sync.Pool{New: func() any { return new(projectScratch) }}
 
-func (p *projector) fansPay(nodes []graph.Node) bool {
-	for i := range p.workers {
-		if p.workers[i].fan == nil {
-			p.workers[i].fan = p.transitions.NewFanPusher()
-		}
+// fill sets the vector of each node. Unless landmark is nil, it gives the global blocks that need no push, and nil for
+// the other nodes. With quick, a hub's local block costs no sum over its edges, and may be a little old.
+func (p *projection) fill(workers pool.Pool, nodes []graph.Node, vectors [][]float32, landmark func(graph.Node) []float32, quick bool) {
+	view := p.walks.View()
+	var order []int32
+	if len(nodes) >= max(bulkNodes, int(bulkShare*float64(view.Len()))) {
+		order = ppr.ByLocality(view, nodes, workers)
+	} else {
+		order = dense.Indexes(len(nodes))
 	}
-	var entries, terms [trials]int
-	p.pool.For(min(trials, len(nodes)), func(worker, i int) {
-		w, node := &p.workers[worker], nodes[i*len(nodes)/trials]
-		w.cols, w.values = w.pusher.AppendRow(node, w.cols[:0], w.values[:0])
-		entries[i], terms[i] = len(w.cols), len(w.cols)
-		if row := w.fan.Push(node); row != nil {
-			terms[i] = len(row.Cols) + len(row.Fans)
-		}
-	})
-	return sum(entries[:]) > leastShortening*sum(terms[:])
-}
-
-// projectRow is the projectFunc of the basis in use.
-func (p *projector) projectRow(vector []float32, cols []int32, values []float32) {
-	p.basis.Project(vector, cols, values)
-	if p.fallback.neededBy(vector) {
-		p.fallback.fill(vector, cols, values)
-	}
-}
-
-func (w *projectorWorker) projectAlone(node graph.Node, vector []float32, project projectFunc) {
-	w.cols, w.values = w.pusher.AppendRow(node, w.cols[:0], w.values[:0])
-	project(vector, w.cols, w.values)
-}
-
-// projectByFans reports false if the node needs its row entry by entry.
-func (p *projector) projectByFans(w *projectorWorker, node graph.Node, vector []float32) bool {
-	row := w.fan.Push(node)
-	if row != nil {
-		p.fans.project(vector, row, &w.fanScratch)
-	}
-	return row != nil && !p.fallback.neededBy(vector)
-}
-
-// vectors returns new vectors for the nodes. No bit of one depends on which others are asked for.
-func (p *projector) vectors(nodes []graph.Node, dim int, project projectFunc) [][]float32 {
-	vectors := make([][]float32, len(nodes))
-	p.pool.Ranges(len(nodes), 4, func(worker, from, to int) {
-		for i := from; i < to; i++ {
-			vectors[i] = make([]float32, dim)
-			p.workers[worker].projectAlone(nodes[i], vectors[i], project)
-		}
-	})
-	return vectors
-}
-
-// fill sets the vectors that a store has reserved for the nodes. The store's size tells how many are projected in all.
-func (p *projector) fill(store *vectorStore, nodes []graph.Node) {
-	if len(nodes) == 0 {
-		return
-	}
-	p.reviewFans(store.count()-len(p.landmarks), store.global)
-	if len(nodes) >= max(bulkNodes, int(bulkShare*float64(p.graph.Len()))) {
-		nodes = p.transitions.ByLocality(nodes, int(p.pool))
-	}
-	if p.fans != nil {
-		p.fans.resize()
-	}
-	p.pool.Ranges(len(nodes), max(4, len(nodes)/1024), func(worker, from, to int) {
-		w := &p.workers[worker]
-		for _, node := range nodes[from:to] {
-			if p.fans == nil || !p.projectByFans(w, node, store.globalBlock(node)) {
-				w.projectAlone(node, store.globalBlock(node), p.projectRow)
+	workers.Ranges(len(nodes), projectBatch, func(_, from, to int) {
+		s := idleScratch.Get().(*projectScratch)
+		defer idleScratch.Put(s)
+		for _, i := range order[from:to] {
+			var ready []float32
+			if landmark != nil {
+				ready = landmark(nodes[i])
 			}
+			p.fillGlobal(vectors[i][:p.global], nodes[i], ready, s)
+		}
+		if p.local == nil {
+			return
+		}
+		reader := p.local.Read(view)
+		defer reader.Close()
+		for _, i := range order[from:to] {
+			reader.Block(vectors[i][p.global:], nodes[i], max(p.leastLength, dense.Norm(vectors[i][:p.global])), quick)
 		}
 	})
 }
 
-func sum(counts []int) (total int) {
-	for _, count := range counts {
-		total += count
+func (p *projection) fillGlobal(block []float32, node graph.Node, ready []float32, s *projectScratch) {
+	copy(block, ready)
+	done := ready != nil || p.fans != nil && p.fans.project(block, p.walks, node, &s.fanScratch)
+	if done && !p.fallback.neededBy(block) {
+		return
 	}
-	return total
+	row := s.pusher.Push(p.walks, node)
+	if ready == nil {
+		p.basis.Project(block, row.Cols, row.Values)
+	}
+	if p.fallback.neededBy(block) {
+		p.fallback.fill(p.walks.View(), block, row.Cols, row.Values)
+	}
+}
+
+// target returns a node's target vector, given its global block or nil.
+func (p *projection) target(node graph.Node, global []float32) []float32 {
+	view := p.walks.View()
+	if p.local == nil {
+		return p.fallback.target(view, node, global, p.dim)
+	}
+	vector, degree := make([]float32, p.dim), max(1, len(view.Arcs(graph.In, node).Heads))
+	copy(vector, global)
+	reader := p.local.Read(view)
+	defer reader.Close()
+	reader.Block(vector[p.global:], node, p.targetLength*math.Sqrt(float64(degree)), true)
+	return vector
+}
+
+// projectOnFit returns the global blocks of some nodes in a fit that is not in use yet.
+func projectOnFit(workers pool.Pool, walks *ppr.Walks, nodes []graph.Node, fit *factor.Fit, dim int) [][]float32 {
+	blocks := newVectors(len(nodes), dim)
+	workers.Ranges(len(nodes), projectBatch, func(_, from, to int) {
+		s := idleScratch.Get().(*projectScratch)
+		defer idleScratch.Put(s)
+		for i := from; i < to; i++ {
+			row := s.pusher.Push(walks, nodes[i])
+			fit.Project(blocks[i], row.Cols, row.Values)
+		}
+	})
+	return blocks
+}
+
+// newVectors returns zeros, in one allocation.
+func newVectors(count, dim int) [][]float32 {
+	values, vectors := make([]float32, count*dim), make([][]float32, count)
+	for i := range vectors {
+		vectors[i] = values[i*dim:][:dim:dim]
+	}
+	return vectors
 }

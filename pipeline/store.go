@@ -10,14 +10,12 @@ const pageVectors = 1024
 
 // vectorStore holds a vector for some of the nodes.
 type vectorStore struct {
-	dim, global int     // the lengths of a vector and of its global block
-	placeOf     []int32 // by node: one more than its place, or 0
-	pages       [][]float32
-	places      int32 // ever given out
-	free        []int32
+	dim     int
+	placeOf []int32 // by node: one more than its place, or 0
+	pages   [][]float32
+	places  int32 // ever given out
+	free    []int32
 }
-
-func (s *vectorStore) count() int { return int(s.places) - len(s.free) }
 
 // get returns nil for a node that has no place.
 func (s *vectorStore) get(node graph.Node) []float32 {
@@ -27,8 +25,6 @@ func (s *vectorStore) get(node graph.Node) []float32 {
 	place := int(s.placeOf[node] - 1)
 	return s.pages[place/pageVectors][place%pageVectors*s.dim:][:s.dim:s.dim]
 }
-
-func (s *vectorStore) globalBlock(node graph.Node) []float32 { return s.get(node)[:s.global] }
 
 // reserve returns a node's vector, which holds anything if the node had none.
 func (s *vectorStore) reserve(node graph.Node) []float32 {
@@ -58,7 +54,7 @@ func (s *vectorStore) shrink() {
 	if len(s.free) < pageVectors || 2*len(s.free) < int(s.places) {
 		return
 	}
-	kept := vectorStore{dim: s.dim, global: s.global}
+	kept := vectorStore{dim: s.dim}
 	for node := range graph.Node(len(s.placeOf)) {
 		if vector := s.get(node); vector != nil {
 			copy(kept.reserve(node), vector)

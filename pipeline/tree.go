@@ -6,6 +6,7 @@ import (
 
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/ppr"
 )
 
@@ -17,8 +18,9 @@ type treeMethod struct {
 	transitions *ppr.Transitions
 	landmarks   *landmarks
 	fitter      *fitter
-	projector   *projector
-	local       *localBlocks // nil with LOCAL_DIM=0
+	options     *Options
+	projection  projection // as of the last basis
+	local       *localSums
 	sweeper     sweeper
 	vectors     vectorStore
 
@@ -34,11 +36,9 @@ func newTreeMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Opti
 	m := &treeMethod{
 		graph: g, subset: tracked, transitions: transitions, frozen: o.history, sweepsTargets: o.Targets && o.LocalDim > 0,
 		landmarks: newLandmarks(transitions, g, tracked, o),
-		projector: newProjector(g, transitions, o.Workers),
-		local:     newLocalBlocks(g, o),
-		vectors:   vectorStore{dim: o.Dim, global: o.Tree.Dim},
+		options:   o, local: newLocalSums(g, o), vectors: vectorStore{dim: o.Dim},
 	}
-	m.fitter = &fitter{landmarks: m.landmarks, projector: m.projector, space: keeper, options: o.Tree, targets: o.Targets}
+	m.fitter = &fitter{landmarks: m.landmarks, transitions: transitions, space: keeper, options: o.Tree, targets: o.Targets}
 	if o.Live {
 		m.fitter.wake = wake
 	}
@@ -47,13 +47,10 @@ func newTreeMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Opti
 
 func (m *treeMethod) follow(w *window, delta *graph.Delta, change subsetChange) {
 	m.transitions.Update(delta)
-	m.projector.follow(delta)
 	defer m.fitter.pauseDraft()()
-	if m.local != nil {
-		stop := w.time("project")
-		m.local.follow(delta)
-		stop()
-	}
+	stop := w.time("project")
+	m.local.follow(delta)
+	stop()
 	if m.frozen {
 		m.landmarks.outdated = true
 		return
@@ -131,16 +128,15 @@ func (m *treeMethod) useBasis() {
 	for row := range vectors {
 		vectors[row] = l.tree.Vector(row)
 	}
-	var fallback hashFallback // a local block leaves no vector at zero
-	if m.local == nil {
-		fallback = newHashFallback(m.graph, vectors)
-	} else {
-		m.local.useBasis(meanLength(vectors), m.subset.tracked)
+	m.projection = newProjection(m.transitions.Walks(), m.options, l.tree.Basis(), l.nodes, vectors, m.subset.tracked)
+	if m.frozen {
+		m.local.reset() // which renews the sums at hubs too
 	}
-	if m.frozen && m.local != nil {
-		m.local.table = nil // which renews the sums at hubs too
-	}
-	m.projector.useBasis(l.tree.Basis(), fallback, l.nodes)
+}
+
+// present returns the projection on the committed graph.
+func (m *treeMethod) present() *projection {
+	return new(m.projection.on(m.transitions.Walks(), m.local.current()))
 }
 
 // renew brings the vectors of the served ones among the nodes up to date, and returns those.
@@ -156,7 +152,7 @@ func (m *treeMethod) renew(w *window, nodes []graph.Node) []graph.Node {
 
 // sweep takes the sums of local blocks first, since each stale one would leave several vectors stale.
 func (m *treeMethod) sweep(pace Pace) (moved movement, worked bool) {
-	worked = m.local != nil && m.local.sweep(pace)
+	worked = m.local.sweep(pace)
 	if worked && pace != Paced && !m.local.settled() {
 		return moved, true
 	}
@@ -166,7 +162,9 @@ func (m *treeMethod) sweep(pace Pace) (moved movement, worked bool) {
 		moved.targets = slices.Clone(nodes)
 	}
 	moved.nodes = m.served(nodes)
-	m.compute(moved.nodes, false)
+	if len(moved.nodes) > 0 {
+		m.compute(moved.nodes, false)
+	}
 	return moved, worked || len(nodes) > 0
 }
 
@@ -177,15 +175,24 @@ func (m *treeMethod) served(nodes []graph.Node) []graph.Node {
 
 // compute stores the present vectors of some served nodes.
 func (m *treeMethod) compute(nodes []graph.Node, quick bool) {
-	m.projector.fill(&m.vectors, m.storeLandmarks(nodes))
-	if m.local != nil {
-		m.local.fill(nodes, func(i int) []float32 { return m.vectors.get(nodes[i]) }, quick)
+	vectors := make([][]float32, len(nodes))
+	for i, node := range nodes {
+		vectors[i] = m.vectors.reserve(node)
 	}
+	m.present().fill(pool.New(m.options.Workers), nodes, vectors, m.landmarkBlock, quick)
+}
+
+// landmarkBlock returns the global block of a landmark, and nil for any other node.
+func (m *treeMethod) landmarkBlock(node graph.Node) []float32 {
+	if l := m.landmarks; l.alive.has(node) {
+		return l.tree.Vector(l.rowOf[node])
+	}
+	return nil
 }
 
 // noteRenewed tells the sweep of new vectors. They stay stale while a sum that their local blocks may have read is.
 func (m *treeMethod) noteRenewed(nodes []graph.Node) {
-	provisional := m.local != nil && !m.local.settled()
+	provisional := !m.local.settled()
 	for _, node := range nodes {
 		switch {
 		case provisional:
@@ -198,33 +205,15 @@ func (m *treeMethod) noteRenewed(nodes []graph.Node) {
 	}
 }
 
-// storeLandmarks reserves a vector for each node, fills in the global blocks of landmarks, and returns the other nodes.
-func (m *treeMethod) storeLandmarks(nodes []graph.Node) (projected []graph.Node) {
-	l := m.landmarks
-	for _, node := range nodes {
-		vector := m.vectors.reserve(node)[:m.vectors.global]
-		if !l.alive.has(node) {
-			projected = append(projected, node)
-			continue
-		}
-		copy(vector, l.tree.Vector(l.rowOf[node]))
-		if m.projector.fallback.neededBy(vector) {
-			cols, values := l.matrix.AppendRow(l.rowOf[node], nil, nil)
-			m.projector.fallback.fill(vector, cols, values)
-		}
-	}
-	return projected
-}
-
 func (m *treeMethod) project(nodes []graph.Node) [][]float32 {
-	vectors := m.projector.vectors(nodes, m.vectors.global, m.projector.projectRow)
-	if m.local != nil {
-		for i := range vectors {
-			vectors[i] = append(vectors[i], make([]float32, m.local.options.Dim)...)
-		}
-		m.local.renewAround(nodes)
-		m.local.fill(nodes, func(i int) []float32 { return vectors[i] }, true)
+	if len(nodes) == 0 {
+		return nil
 	}
+	vectors, present, workers := newVectors(len(nodes), m.options.Dim), m.present(), pool.New(m.options.Workers)
+	if present.local != nil {
+		present.local.RenewAround(nodes, workers) // a History has no sweep
+	}
+	present.fill(workers, nodes, vectors, nil, true)
 	return vectors
 }
 
@@ -237,19 +226,13 @@ func (m *treeMethod) vector(node graph.Node) []float32 { return m.vectors.get(no
 
 // targets gives one to every tracked node, and to the others that a landmark reaches.
 func (m *treeMethod) targets() func(graph.Node) []float32 {
-	targets := m.landmarks.tree.Targets()
+	targets, present := m.landmarks.tree.Targets(), m.present()
 	return func(node graph.Node) []float32 {
 		values := targets.Vector(node)
 		if values == nil && !m.subset.members[node].tracked {
 			return nil
 		}
-		if m.local == nil {
-			return m.projector.fallback.target(node, values, m.vectors.dim)
-		}
-		whole := make([]float32, m.vectors.dim)
-		copy(whole, values)
-		m.local.target(node, whole)
-		return whole
+		return present.target(node, values)
 	}
 }
 
@@ -260,9 +243,7 @@ func (m *treeMethod) renumber(renumbered graph.Renumbering) {
 	m.landmarks.renumber(renumbered)
 	m.vectors.renumber(renumbered)
 	m.fitter.regions, m.sweeper = newRegions{}, sweeper{}
-	if m.local != nil {
-		m.local.table = nil
-	}
+	m.local.reset()
 }
 
 func (m *treeMethod) leaves() []factor.LeafStatus { return m.landmarks.tree.Leaves() }

@@ -19,7 +19,7 @@ func (m *Matrix) Uncovered() float64 {
 	}
 	shares := make([]float64, len(m.rows))
 	m.eachRow(0, func(w *worker, i int) {
-		w.cols, w.after = w.pusher.appendRow(&m.rows[i].walks, w.cols[:0], w.after[:0])
+		w.cols, w.after = m.appendRow(w, &m.rows[i].walks, w.cols[:0], w.after[:0])
 		var alone, all float32
 		for k, col := range w.cols {
 			square := w.after[k] * w.after[k]

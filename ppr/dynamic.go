@@ -40,21 +40,20 @@ func (m *Matrix) follow(w *worker, i int, sink Sink) {
 
 // updater changes one walk in place.
 type updater struct {
-	tracker *tracker
-	limit   []float32
-	alpha   float32
-	walk    *walk
-	row     int
-	// position finds a node in the open walk. It is never cleared: an item counts only if the walk agrees.
-	position []int32
+	tracker   *tracker
+	alpha     float32
+	walk      *walk
+	row       int
+	positions positions // of the nodes in the open walk
 	// These three are by position, and as long as the walk's own.
 	pBefore, rBefore []float32
 	changed          []uint64 // a bit for each
 
-	hits  []int32 // the positions of nodes whose arcs changed
-	queue []graph.Node
-	gifts []nodeGift
-	ahead lookahead
+	hits    []int32 // the positions of nodes whose arcs changed
+	queue   []graph.Node
+	gifts   []nodeGift
+	amounts []float32
+	ahead   lookahead
 }
 
 // nodeGift is an addition to a node's residue.
@@ -77,7 +76,7 @@ func (u *updater) findHits(t *tracker, w *walk, row int) bool {
 	u.hits = hits[:n]
 	if t.mayBeOverdue&rowBit(row) != 0 {
 		for i := len(w.p); i < len(w.nodes); i++ {
-			if t.oneIfChanged(w.nodes[i]) != 0 && over(w.r[i], t.steps.limit[w.nodes[i]]) {
+			if t.oneIfChanged(w.nodes[i]) != 0 && over(w.r[i], t.steps.limit(w.nodes[i])) {
 				u.hits = append(u.hits, int32(i))
 			}
 		}
@@ -93,24 +92,25 @@ func over(residue, limit float32) bool {
 // open reads the walk once. An index of its own would make every walk larger and slower to compute.
 func (u *updater) open(t *tracker, w *walk, row int) {
 	u.tracker, u.walk, u.row = t, w, row
-	u.limit, u.alpha = t.steps.limit, t.steps.alpha
-	position := u.position
-	for i, node := range w.nodes {
-		position[node] = int32(i)
-	}
+	u.alpha = t.steps.alpha
+	u.positions.index(w.nodes, 0)
 	u.pBefore, u.rBefore = append(u.pBefore[:0], w.p...), append(u.rBefore[:0], w.r...)
 	u.changed = resized(u.changed[:0], len(w.nodes)/64+1)
 }
 
-func (u *updater) find(node graph.Node) (int, bool) {
-	i := int(u.position[node])
-	return i, i < len(u.walk.nodes) && u.walk.nodes[i] == node
+func (u *updater) positionOf(node graph.Node) int {
+	i, _ := u.positions.find(node)
+	return i
 }
 
 func (u *updater) insert(node graph.Node) int {
 	w, i := u.walk, len(u.walk.nodes)
+	if !u.positions.hash.holds(i + 1) {
+		u.positions.index(w.nodes, i+1)
+	}
 	w.nodes, w.r = extended(w.nodes, node), extended(w.r, 0)
-	u.rBefore, u.position[node] = append(u.rBefore, 0), int32(i)
+	u.rBefore = append(u.rBefore, 0)
+	u.positions.set(node, i)
 	if i/64 == len(u.changed) {
 		u.changed = append(u.changed, 0)
 	}
@@ -126,30 +126,31 @@ func extended[T any](list []T, item T) []T {
 
 func (u *updater) note(i int) { u.changed[uint(i)/64] |= 1 << (uint(i) % 64) }
 
-func (u *updater) give(heads []graph.Node, amount float32) {
-	first := len(u.gifts)
-	u.gifts = slices.Grow(u.gifts, len(heads))[:first+len(heads)]
-	for i, gifts := 0, u.gifts[first:]; i < len(heads); i++ {
-		gifts[i].node, gifts[i].amount = heads[i], amount
+// give has what goes on of a node's residue added to its heads by addGifts.
+func (u *updater) give(arcs *graph.Arcs, residue float32) {
+	u.amounts = u.tracker.steps.appendShares(u.amounts[:0], arcs, residue)
+	first, each := len(u.gifts), oneIf(len(u.amounts) > 1)
+	u.gifts = slices.Grow(u.gifts, len(arcs.Heads))[:first+len(arcs.Heads)]
+	for i, head := range arcs.Heads {
+		u.gifts[first+i] = nodeGift{head, u.amounts[i*each]}
 	}
 }
 
-// addGifts queues the nodes that cross their limits. It first reads all that it needs by node, in a loop
-// whose cache misses overlap.
+// addGifts queues the nodes that cross their limits. It first reads those in a loop whose cache misses overlap.
 func (u *updater) addGifts() {
-	fetched, position, limits := u.ahead.fetched, u.position, u.limit
+	fetched, degrees, rmax := u.ahead.fetched, u.tracker.steps.degrees, u.tracker.steps.rmax
 	for _, g := range u.gifts {
-		fetched += position[g.node] + int32(math.Float32bits(limits[g.node]))
+		fetched += int32(degrees[g.node])
 	}
 	u.ahead.fetched = fetched
 	queued, w := len(u.queue), u.walk
 	queue := slices.Grow(u.queue, len(u.gifts))[:queued+len(u.gifts)]
 	for _, g := range u.gifts {
-		i, found := u.find(g.node)
+		i, found := u.positions.find(g.node)
 		if !found {
 			i = u.insert(g.node)
 		}
-		before, limit := w.r[i], limits[g.node]
+		before, limit := w.r[i], rmax*float32(degrees[g.node])
 		w.r[i], queue[queued] = before+g.amount, g.node
 		queued += oneIf(over(before+g.amount, limit)) &^ oneIf(over(before, limit))
 		u.note(i)
@@ -185,11 +186,11 @@ func (u *updater) push() {
 		due := 0
 		for _, node := range run {
 			run[due] = node
-			due += oneIf(over(w.r[u.position[node]], u.limit[node]))
+			due += oneIf(over(w.r[u.positionOf(node)], steps.limit(node)))
 		}
-		u.ahead.read(steps, run[:due])
-		for _, node := range run[:due] {
-			i := int(u.position[node])
+		ahead := u.ahead.read(steps.direction, run[:due])
+		for k, node := range run[:due] {
+			i := u.positionOf(node)
 			if i >= len(w.p) {
 				i = u.promote(i)
 			}
@@ -200,7 +201,7 @@ func (u *updater) push() {
 			w.r[i] = 0
 			w.p[i] += u.alpha * residue
 			u.note(i)
-			steps.share(node, residue, u.give)
+			u.give(&ahead[k], residue)
 		}
 		u.addGifts()
 	}
@@ -213,7 +214,8 @@ func (u *updater) promote(i int) int {
 	w, front := u.walk, len(u.walk.p)
 	w.nodes[front], w.nodes[i], w.r[front], w.r[i] = w.nodes[i], w.nodes[front], w.r[i], w.r[front]
 	u.rBefore[front], u.rBefore[i] = u.rBefore[i], u.rBefore[front]
-	u.position[w.nodes[front]], u.position[w.nodes[i]] = int32(front), int32(i)
+	u.positions.set(w.nodes[front], front)
+	u.positions.set(w.nodes[i], i)
 	w.p, u.pBefore = extended(w.p, 0), append(u.pBefore, 0)
 	u.note(i) // in case the other node had changed
 	return front

@@ -13,11 +13,11 @@ func Example() {
 	g.Insert("bob", "cyd", 1, 0)
 	g.Commit()
 
-	pusher := ppr.NewTransitions(g, ppr.Options{Alpha: 0.5, RMax: 1e-5}).NewPusher()
+	walks := ppr.NewWalks(g.View, ppr.Options{Alpha: 0.5, RMax: 1e-5}, false)
 	ada, _ := g.Find("ada")
-	cols, values := pusher.AppendRow(ada, nil, nil)
-	for i, col := range cols {
-		fmt.Printf("%s %.2f\n", g.Name(col), values[i])
+	row := new(ppr.Pusher).Push(walks, ada)
+	for i, col := range row.Cols {
+		fmt.Printf("%s %.2f\n", g.Name(col), row.Values[i])
 	}
 	// Output:
 	// ada 11.51

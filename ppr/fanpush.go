@@ -1,7 +1,6 @@
 package ppr
 
 import (
-	"math"
 	"math/bits"
 	"slices"
 
@@ -14,21 +13,24 @@ const (
 	mostSlots = 1 << 14
 	// Fans may add up to this many times the row. Past that, the round-off in their sums would show.
 	mostExcess = 4
-	// The marks of this many nodes do not stay in the cache, so they are fetched some fans ahead.
-	manyMarks, fansAhead = 1 << 18, 2
 )
 
-// FanPusher computes a row as a [FanRow]. On a large sparse graph, nine in ten of a row's nodes are reached from one
+// Fan is the heads of one node's arcs.
+type Fan struct {
+	Tail  graph.Node
+	Way   graph.Direction
+	Heads []graph.Node
+}
+
+// FanPusher computes a row with fans. On a large sparse graph, nine in ten of a row's nodes are reached from one
 // pushed node only, and are not pushed themselves. Such nodes share the state of that node's fan, and get a slot of
 // their own only once another arc reaches them, or they are due to be pushed.
-// Each goroutine needs its own, at 2 bytes for each node.
+// Each goroutine needs its own, whose size does not depend on the graph's. The zero FanPusher is ready for any [Walks].
 type FanPusher struct {
-	transitions *Transitions
-	scale       float32 // an entry is log(1 + scale·mass)
+	scale float32 // an entry is log(1 + scale·mass)
 
-	// markOf has, by node, base plus its slot. A mark below base is an earlier row's, which spares clearing them.
-	markOf            []uint16
-	base              uint16
+	marks             marks
+	arcs              int // that the row has marked, each once
 	slots             [mostSlots]slot
 	nextNode, nextFan int
 	// These two are by half of a node's slot, and hold for the present walk.
@@ -43,52 +45,55 @@ type FanPusher struct {
 	chunks   []chunk
 	meetings []meeting
 	partings []parting
-	row      FanRow
+	row      Row
 }
 
 // slot is the state of a node, or of each head of a fan that has no slot of its own.
 type slot struct {
-	id            int32   // a node or a fan
-	residue, past float32 // their sum is all the mass that came
-	fromFans      float32 // the part of the entry that fans account for
+	node          graph.Node // unless it is a fan's
+	residue, past float32    // their sum is all the mass that came
+	fromFans      float32    // the part of the entry that fans account for
 }
 
-// NewFanPusher returns a pusher that follows the transitions as they change.
-func (t *Transitions) NewFanPusher() *FanPusher { return &FanPusher{transitions: t, base: 2} }
-
 // Push returns a source's row, which is valid until the next call. It returns nil where fans do not suit: the walk
-// meets weights, or its arcs meet each other too often.
-func (s *FanPusher) Push(source graph.Node) *FanRow {
-	directions := s.transitions.directions
-	s.reset(source)
-	for way, d := range directions {
-		for i := range s.usedSlots() {
-			s.slots[i].take()
+// meets weights, is very long, or its arcs meet each other too often.
+func (s *FanPusher) Push(w *Walks, source graph.Node) *Row {
+	for room := int(min(0.2/w.directions[0].rmax, keptPlaces/4)) + 1; ; room = min(2*s.arcs, keptPlaces/4) {
+		s.reset(w, source, room)
+		if s.pushWalks(w) {
+			return s.collect()
 		}
-		for i := range s.nextNode / 2 {
-			s.limitOf[i] = d.limit[s.slots[2*i].id]
-		}
-		s.slots[0].residue = 1
-		done := s.push(d, way)
-		clear(s.fanOf[:s.nextNode/2])
-		if !done {
+		if s.marks.hash.holds(s.arcs) || s.marks.hash.size() == keptPlaces {
 			return nil
 		}
 	}
-	return s.collect()
 }
 
-func (s *FanPusher) usedSlots() int { return max(s.nextNode, s.nextFan-1) }
+func (s *FanPusher) reset(w *Walks, source graph.Node, room int) {
+	s.marks.reset(room)
+	s.marks.set(source, 0)
+	s.slots[0], s.scale = slot{node: source}, w.scale
+	s.nextNode, s.nextFan, s.given, s.arcs = 2, 1, 0, 1
+	s.row.Fans = s.row.Fans[:0]
+}
 
-func (s *FanPusher) reset(source graph.Node) {
-	t := s.transitions
-	if s.base += uint16(s.usedSlots()); s.base > math.MaxUint16-mostSlots {
-		clear(s.markOf)
-		s.base = 2
+func (s *FanPusher) pushWalks(w *Walks) bool {
+	for way := range w.directions {
+		d := &w.directions[way]
+		for i := range max(s.nextNode, s.nextFan-1) {
+			s.slots[i].take()
+		}
+		for i := range s.nextNode / 2 {
+			s.limitOf[i] = d.limit(s.slots[2*i].node)
+		}
+		s.slots[0].residue = 1
+		done := s.push(d)
+		clear(s.fanOf[:s.nextNode/2])
+		if !done {
+			return false
+		}
 	}
-	s.markOf, s.scale = resized(s.markOf, t.graph.Len()), 2*t.alpha/t.rmax/float32(len(t.directions))
-	s.slots[0], s.markOf[source] = slot{id: source}, s.base
-	s.nextNode, s.nextFan, s.given = 2, 1, 0
+	return true
 }
 
 func (s *slot) take() (residue float32) {
@@ -97,7 +102,7 @@ func (s *slot) take() (residue float32) {
 }
 
 // push runs one walk. The source is pushed whatever its degree.
-func (s *FanPusher) push(d *direction, way int) bool {
+func (s *FanPusher) push(d *direction) bool {
 	s.queue = append(s.queue[:0], 0)
 	for next := 0; next < len(s.queue); {
 		run := s.queue[next:min(len(s.queue), next+len(s.ahead.arcs))]
@@ -107,19 +112,19 @@ func (s *FanPusher) push(d *direction, way int) bool {
 		}
 		s.nodes, s.chunks = s.nodes[:0], s.chunks[:0]
 		for _, at := range run {
-			s.nodes = append(s.nodes, s.slots[at].id)
+			s.nodes = append(s.nodes, s.slots[at].node)
 		}
 		met, ahead := 0, s.ahead.read(d, s.nodes)
-		for i, arcs := range ahead {
-			if arcs.Weighted() {
+		for i := range ahead {
+			arcs := &ahead[i]
+			if s.fanOf[run[i]/2] == 0 {
+				s.arcs += len(arcs.Heads)
+			}
+			if arcs.Weighted() || !s.marks.hash.holds(s.arcs) {
 				return false
 			}
-			if len(s.markOf) >= manyMarks && i+fansAhead < len(ahead) {
-				later := ahead[i+fansAhead].Heads
-				kernel.Prefetch(s.markOf, later[:min(2*chunkHeads, len(later))])
-			}
 			if mass := s.slots[run[i]].take(); len(arcs.Heads) > 0 {
-				met += s.spread(d, way, run[i], arcs.Heads, mass*(1-d.alpha)/float32(len(arcs.Heads)))
+				met += s.spread(d, run[i], arcs.Heads, mass*(1-d.alpha)/float32(len(arcs.Heads)))
 			}
 		}
 		if s.nextNode+2*met > mostSlots {
@@ -132,10 +137,11 @@ func (s *FanPusher) push(d *direction, way int) bool {
 }
 
 // fanSlot returns the slot of the fan of the node in a slot.
-func (s *FanPusher) fanSlot(at uint16, way int) uint16 {
+func (s *FanPusher) fanSlot(d *direction, at uint16, heads []graph.Node) uint16 {
 	if s.fanOf[at/2] == 0 {
-		first, _ := s.transitions.FansOf(s.slots[at].id)
-		s.fanOf[at/2], s.slots[s.nextFan] = uint16(s.nextFan), slot{id: first + Fan(way)}
+		tail := s.slots[at].node
+		s.row.Fans = append(s.row.Fans, Fan{tail, d.wayOf(tail), heads})
+		s.fanOf[at/2], s.slots[s.nextFan] = uint16(s.nextFan), slot{}
 		s.nextFan += 2
 	}
 	return s.fanOf[at/2]
@@ -152,65 +158,42 @@ const (
 	chunkHeads = 32
 	// The flags say that a head has another slot than the fan's, and that the fan's residue is over the head's limit.
 	otherFlag, dueFlag = 1, 2
-	dueFlags           = 0xAAAAAAAAAAAAAAAA
 )
 
 // gift is what one push adds to the residue of each head, and to the fan's value.
 type gift struct{ residue, value float32 }
 
 // spread gives an amount to each head of the node in a slot, and returns how many of them need that done in a slot of their own.
-func (s *FanPusher) spread(d *direction, way int, from uint16, heads []graph.Node, amount float32) (met int) {
-	at := s.fanSlot(from, way)
+func (s *FanPusher) spread(d *direction, from uint16, heads []graph.Node, amount float32) (met int) {
+	at := s.fanSlot(d, from, heads)
 	fan := &s.slots[at]
 	fan.residue += amount
 	value := kernel.Log1pOf(s.scale*fan.residue) - fan.fromFans
 	fan.fromFans += value
 	s.given += value * float32(len(heads))
-	base, mark, dueDegree := uint32(s.base), uint32(s.base+at), uint32(min(mostSmallDegree, fan.residue/d.rmax))
+	dueDegree := uint32(min(mostDegree, fan.residue/d.rmax))
 	for len(heads) > 0 {
 		s.chunks = append(s.chunks, chunk{})
 		c := &s.chunks[len(s.chunks)-1]
 		c.heads, c.gifts[0].residue, c.gifts[0].value = heads[:min(chunkHeads, len(heads))], amount, value
 		heads = heads[len(c.heads):]
-		if dueDegree == 0 {
-			c.flags = claim(s.markOf, c.heads, base, mark)
-		} else {
-			c.flags = claimAndCompare(s.markOf, c.heads, base, mark, d.smallDegree, dueDegree)
+		c.flags = s.marks.claim(c.heads, at)
+		if dueDegree > 0 {
+			c.flags |= due(c.heads, d.degrees, dueDegree) &^ (c.flags << 1)
 		}
 		met += bits.OnesCount64(c.flags)
 	}
 	return met
 }
 
-// claim marks the heads that are new, and flags those that have another mark.
+// due flags the heads whose degree is at most dueDegree.
 //
 //go:noinline
-func claim(markOf []uint16, heads []graph.Node, base, mark uint32) (flags uint64) {
+func due(heads []graph.Node, degrees []uint16, dueDegree uint32) (flags uint64) {
 	for _, head := range heads {
-		found := uint32(markOf[head])
-		if found < base {
-			found = mark
-		}
-		markOf[head] = uint16(found)
-		flags = 4*flags + otherFlag*uint64(oneIf(found != mark))
+		flags = 4*flags + dueFlag*uint64(oneIf(uint32(degrees[head]) <= dueDegree))
 	}
 	return flags
-}
-
-// claimAndCompare is claim, and flags as due those of the fan's own heads whose degree is at most dueDegree.
-//
-//go:noinline
-func claimAndCompare(markOf []uint16, heads []graph.Node, base, mark uint32, degrees []uint8, dueDegree uint32) (flags uint64) {
-	degrees = degrees[:len(markOf)]
-	for _, head := range heads {
-		found, degree := uint32(markOf[head]), uint32(degrees[head])
-		if found < base {
-			found = mark
-		}
-		markOf[head] = uint16(found)
-		flags = 4*flags + otherFlag*uint64(oneIf(found != mark)) + dueFlag*uint64(oneIf(degree <= dueDegree))
-	}
-	return flags &^ (flags << 1 & dueFlags)
 }
 
 // meeting is a gift to a node in a slot of its own.
@@ -238,13 +221,14 @@ func (s *FanPusher) listMeetings(count int) {
 			met++
 		}
 	}
-	markOf, base, next := s.markOf, uint32(s.base), uint32(s.nextNode)
+	marks, next := s.marks, uint32(s.nextNode)
 	for i := range meetings {
 		node := meetings[i].at
-		from := uint32(markOf[node]) - base
+		mark := marks.find(graph.Node(node))
+		from := mark.slot - marks.base
 		isFan := from % 2
 		to := from ^ (from^(next+2*parted))&-isFan
-		meetings[i].at, markOf[node] = to, uint16(base+to)
+		meetings[i].at, mark.slot = to, marks.base+to
 		partings[parted].node, partings[parted].from = graph.Node(node), from
 		parted += isFan
 	}
@@ -256,12 +240,12 @@ func (s *FanPusher) settleMeetings(d *direction) {
 	queued, more := len(s.queue), len(s.partings)+len(s.meetings)
 	queue, limits := slices.Grow(s.queue, more)[:queued+more], s.limitOf[s.nextNode/2:]
 	for i, p := range s.partings {
-		limits[i] = d.limit[p.node]
+		limits[i] = d.limit(p.node)
 	}
 	for i, p := range s.partings {
 		to := &s.slots[s.nextNode]
 		*to = s.slots[p.from]
-		to.id, queue[queued] = p.node, uint16(s.nextNode)
+		to.node, queue[queued] = p.node, uint16(s.nextNode)
 		queued += oneIf(to.residue > limits[i])
 		s.nextNode += 2
 	}
@@ -276,11 +260,11 @@ func (s *FanPusher) settleMeetings(d *direction) {
 	s.queue = queue[:queued]
 }
 
-func (s *FanPusher) collect() *FanRow {
+func (s *FanPusher) collect() *Row {
 	r := &s.row
-	r.Cols, r.Values, r.Fans, r.FanValues = r.Cols[:0], r.Values[:0], r.Fans[:0], r.FanValues[:0]
+	r.Cols, r.Values, r.FanValues = r.Cols[:0], r.Values[:0], r.FanValues[:0]
 	for i := 0; i < s.nextNode; i += 2 {
-		r.Cols, r.Values = append(r.Cols, s.slots[i].id), append(r.Values, s.slots[i].past+s.slots[i].residue)
+		r.Cols, r.Values = append(r.Cols, s.slots[i].node), append(r.Values, s.slots[i].past+s.slots[i].residue)
 	}
 	kernel.Log1p(r.Values, s.scale)
 	total := s.given
@@ -289,7 +273,7 @@ func (s *FanPusher) collect() *FanRow {
 		total += r.Values[i]
 	}
 	for i := 1; i < s.nextFan; i += 2 {
-		r.Fans, r.FanValues = append(r.Fans, s.slots[i].id), append(r.FanValues, s.slots[i].fromFans)
+		r.FanValues = append(r.FanValues, s.slots[i].fromFans)
 	}
 	if s.given > mostExcess*total {
 		return nil

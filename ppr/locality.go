@@ -8,22 +8,23 @@ import (
 	"example.com/treeline/internal/compute/pool"
 )
 
-// ByLocality returns some sources in an order that puts together those which reach the same nodes.
+// ByLocality returns the indexes of some sources, in an order that puts together those which reach the same nodes.
 // Pushing them in that order helps the cache. It reads every edge once.
 //
 // Sources are sorted by the hubs that they hang on: the largest neighbour, its largest neighbour, and that one's.
 // Ties go by a min-hash, which is more likely to be the same the more neighbours two nodes share.
-func (t *Transitions) ByLocality(sources []graph.Node, workers int) []graph.Node {
-	g := t.graph
+func ByLocality(g *graph.View, sources []graph.Node, workers pool.Pool) []int32 {
 	degrees, hubs, hashes := make([]int32, g.Len()), make([]graph.Node, g.Len()), make([]uint32, g.Len())
-	for node := range graph.Node(g.Len()) {
-		degrees[node] = int32(g.Degree(node))
-	}
+	workers.Ranges(g.Len(), 4096, func(_, from, to int) {
+		for node := from; node < to; node++ {
+			degrees[node] = int32(g.Degree(graph.Node(node)))
+		}
+	})
 	ways := []graph.Direction{graph.Out}
 	if g.Directed() {
 		ways = append(ways, graph.In)
 	}
-	pool.New(workers).Ranges(g.Len(), 4096, func(_, from, to int) {
+	workers.Ranges(g.Len(), 4096, func(_, from, to int) {
 		for node := graph.Node(from); int(node) < to; node++ {
 			largest, least := pair(degrees[node], node), scramble(node)
 			for _, way := range ways {
@@ -37,12 +38,12 @@ func (t *Transitions) ByLocality(sources []graph.Node, workers int) []graph.Node
 
 	type key struct {
 		far, near uint64
-		source    graph.Node
+		index     int32
 	}
 	keys := make([]key, len(sources))
 	for i, source := range sources {
 		hub := hubs[source]
-		keys[i] = key{pair(hubs[hubs[hub]], hubs[hub]), pair(hub, int32(hashes[source])), source}
+		keys[i] = key{pair(hubs[hubs[hub]], hubs[hub]), pair(hub, int32(hashes[source])), int32(i)}
 	}
 	slices.SortFunc(keys, func(a, b key) int {
 		if a.far != b.far {
@@ -50,9 +51,9 @@ func (t *Transitions) ByLocality(sources []graph.Node, workers int) []graph.Node
 		}
 		return cmp.Compare(a.near, b.near)
 	})
-	order := make([]graph.Node, len(keys))
+	order := make([]int32, len(keys))
 	for i := range keys {
-		order[i] = keys[i].source
+		order[i] = keys[i].index
 	}
 	return order
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 )
 
 func TestLocalityPutsTheLeavesOfAHubTogether(t *testing.T) {
@@ -19,7 +20,10 @@ func TestLocalityPutsTheLeavesOfAHubTogether(t *testing.T) {
 		node, _ := g.Find(fmt.Sprint(leaf))
 		leaves = append(leaves, node)
 	}
-	order := NewTransitions(g, Options{Alpha: 0.5, RMax: 1e-4}).ByLocality(leaves, 2)
+	var order []graph.Node
+	for _, i := range ByLocality(g.View, leaves, pool.New(2)) {
+		order = append(order, leaves[i])
+	}
 	var hubs []graph.Node
 	for _, leaf := range order {
 		hubs = append(hubs, g.Arcs(graph.Out, leaf).Heads[0])

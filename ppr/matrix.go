@@ -1,6 +1,7 @@
 package ppr
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"example.com/treeline/graph"
@@ -25,7 +26,6 @@ type Matrix struct {
 	trackers    []*tracker // by direction; nil until an Update needs them
 	followed    int        // the Update of the transitions that the rows reflect
 	rows        []row
-	workers     chan *worker
 }
 
 type row struct {
@@ -36,12 +36,7 @@ type row struct {
 
 // NewMatrix returns a matrix with no rows, which computes on that many goroutines, or with 0 on all cores.
 func NewMatrix(transitions *Transitions, workers int) *Matrix {
-	m := &Matrix{transitions: transitions, pool: pool.New(workers), followed: transitions.updates}
-	m.workers = make(chan *worker, m.pool)
-	for range m.pool {
-		m.workers <- &worker{pusher: transitions.NewPusher()}
-	}
-	return m
+	return &Matrix{transitions: transitions, pool: pool.New(workers), followed: transitions.updates}
 }
 
 // SetSource gives a row another source, or NoSource, from the next Update on.
@@ -122,7 +117,7 @@ func (m *Matrix) Update(sink Sink, room int) bool {
 }
 
 func (m *Matrix) track() {
-	for way, steps := range m.transitions.directions {
+	for way, steps := range m.transitions.steps {
 		t := newTracker(steps)
 		m.trackers = append(m.trackers, t)
 		m.pool.For(len(m.rows), func(_, i int) { t.notePushed(i, m.rows[i].walks[way].pushed()) })
@@ -131,11 +126,11 @@ func (m *Matrix) track() {
 
 func (m *Matrix) eachRow(first int, task func(w *worker, i int)) {
 	m.pool.Ranges(len(m.rows)-first, 8, func(_, from, to int) {
-		w := m.borrow()
+		w := idleWorkers.Get().(*worker)
 		for i := from; i < to; i++ {
 			task(w, first+i)
 		}
-		m.workers <- w
+		w.release()
 	})
 }
 
@@ -147,10 +142,8 @@ func (m *Matrix) recompute(w *worker, i int) {
 		r.walks = [2]walk{}
 		return
 	}
-	for way, steps := range m.transitions.directions {
-		w.pusher.push(steps, r.source)
-		r.walks[way].fit(len(w.pusher.reached), len(w.pusher.pushed))
-		w.pusher.collect(&r.walks[way])
+	for way, steps := range m.transitions.steps {
+		w.pusher.pushWalk(steps.direction, r.source, &r.walks[way])
 		if m.trackers != nil {
 			m.trackers[way].notePushed(i, r.walks[way].pushed())
 		}
@@ -159,12 +152,12 @@ func (m *Matrix) recompute(w *worker, i int) {
 
 // replace recomputes a row, and tells the sink.
 func (m *Matrix) replace(w *worker, i int, sink Sink) {
-	w.cols, w.before = w.pusher.appendRow(&m.rows[i].walks, w.cols[:0], w.before[:0])
+	w.cols, w.before = m.appendRow(w, &m.rows[i].walks, w.cols[:0], w.before[:0])
 	if len(w.cols) > 0 {
 		sink.Clear(i, w.cols, w.before)
 	}
 	m.recompute(w, i)
-	w.cols, w.after = w.pusher.appendRow(&m.rows[i].walks, w.cols[:0], w.after[:0])
+	w.cols, w.after = m.appendRow(w, &m.rows[i].walks, w.cols[:0], w.after[:0])
 	if len(w.cols) > 0 {
 		w.before = append(w.before[:0], make([]float32, len(w.cols))...)
 		sink.Change(i, w.cols, w.before, w.after)
@@ -173,24 +166,26 @@ func (m *Matrix) replace(w *worker, i int, sink Sink) {
 
 // AppendRow appends the entries of row i, in no order. It may be called concurrently.
 func (m *Matrix) AppendRow(i int, cols []int32, values []float32) ([]int32, []float32) {
-	w := m.borrow()
-	defer func() { m.workers <- w }()
-	return w.pusher.appendRow(&m.rows[i].walks, cols, values)
+	w := idleWorkers.Get().(*worker)
+	defer w.release()
+	return m.appendRow(w, &m.rows[i].walks, cols, values)
 }
 
-// worker is the scratch space of one goroutine.
+// worker is the scratch space of one goroutine. Its size follows that of a walk.
 type worker struct {
-	pusher        *Pusher
-	updaters      [2]updater
-	cols          []int32
-	before, after []float32
+	pusher                Pusher
+	updaters              [2]updater
+	merged                positions
+	cols                  []int32
+	before, after, masses []float32
 }
 
-func (m *Matrix) borrow() *worker {
-	w := <-m.workers
-	w.pusher.resize()
-	for way := range m.trackers {
-		w.updaters[way].position = resized(w.updaters[way].position, m.transitions.graph.Len())
+var idleWorkers = sync.Pool{New: func() any { return new(worker) }}
+
+// release lets go of the matrix, which an idle worker must not keep in memory.
+func (w *worker) release() {
+	for i := range w.updaters {
+		w.updaters[i].tracker, w.updaters[i].walk = nil, nil
 	}
-	return w
+	idleWorkers.Put(w)
 }

@@ -1,6 +1,6 @@
 // Package ppr computes personalized PageRank by forward push, and presents it as the rows of a sparse proximity
-// matrix with a column for each node. A [Pusher] computes one row from nothing, and a [FanPusher] does so
-// faster on some graphs. A [Matrix] keeps many rows current as the graph changes.
+// matrix with a column for each node. A [Pusher] computes one row from nothing, on the [Walks] of any view of the
+// graph, and a [FanPusher] does so faster on some graphs. A [Matrix] keeps many rows current as the graph changes.
 //
 // With W(x) the total out-weight of x, the estimate p and residue r of a source s keep, at every node u,
 //
@@ -16,6 +16,7 @@ package ppr
 
 import (
 	"math"
+	"slices"
 
 	"example.com/treeline/graph"
 )
@@ -26,122 +27,138 @@ type Options struct {
 	RMax  float64 // the residue left unpushed, for each edge of a node; from 1e-12 to below 1
 }
 
-// Transitions is a graph as a walk sees it. It changes only in Update and Reset, and any number of goroutines
-// may push on it in between.
-type Transitions struct {
-	graph       *graph.Graph
-	alpha, rmax float32
-	bothWays    bool
-	directions  []*direction // forward, and on a directed graph reverse
-	updates     int
+// Walks is a view of the graph as a walk sees it. It never changes, so any goroutine may push on it.
+type Walks struct {
+	view       *graph.View
+	directions []direction // forward, and on a directed graph reverse
+	scale      float32     // an entry is log(1 + scale·mass), where a mass is the sum of p/α + r over the directions
 }
+
+// NewWalks reads every degree. With bothWays, a directed graph has one walk in place of a forward and a reverse one: it
+// leaves a node along its edges if most of them go out, and against them otherwise. That is for graphs whose edges
+// only run from one kind of node to another, as from users to items, where a walk would end after one step.
+func NewWalks(view *graph.View, options Options, bothWays bool) *Walks {
+	forward := direction{view, graph.Out, bothWays && view.Directed(), float32(options.Alpha), float32(options.RMax), nil}
+	w := &Walks{view, []direction{forward}, 2 * forward.alpha / forward.rmax}
+	if view.Directed() && !bothWays {
+		reverse := forward
+		reverse.way = graph.In
+		w.directions, w.scale = append(w.directions, reverse), w.scale/2
+	}
+	for i := range w.directions {
+		w.directions[i].addDegrees()
+	}
+	return w
+}
+
+// Next returns the walks on a later view, given the nodes whose edges have changed. It copies two bytes for each node.
+func (w *Walks) Next(view *graph.View, changed []graph.Node) *Walks {
+	next := &Walks{view, slices.Clone(w.directions), w.scale}
+	for i := range next.directions {
+		d := &next.directions[i]
+		d.view = view
+		d.addDegrees()
+		for _, node := range changed {
+			d.degrees[node] = uint16(min(mostDegree, d.degree(node)))
+		}
+	}
+	return next
+}
+
+// View returns the graph.
+func (w *Walks) View() *graph.View { return w.view }
 
 // direction is the steps of the walks on the graph, or of those on its reverse.
 type direction struct {
-	graph       *graph.Graph
+	view        *graph.View
 	way         graph.Direction
+	bothWays    bool
 	alpha, rmax float32
-	against     []bool       // by node, where walks go both ways: they leave it against its edges
-	limit       []float32    // by node: the residue above which it is pushed
-	smallDegree []uint8      // by node, up to mostSmallDegree: a quarter the size of limit, for the cache's sake
-	changed     []graph.Tail // by the last Update
+	// degrees has each node's, from 1 to mostDegree. A push asks for one at every arc, and this fits the cache.
+	degrees []uint16
 }
 
-const mostSmallDegree = math.MaxUint8
+// A node of higher degree is pushed as soon as one of this degree would be. That takes an rmax below 1.5e-5.
+const mostDegree = math.MaxUint16
 
-// NewTransitions reads the committed graph.
-func NewTransitions(g *graph.Graph, options Options) *Transitions {
-	t := &Transitions{graph: g, alpha: float32(options.Alpha), rmax: float32(options.RMax)}
-	t.Reset()
-	return t
-}
-
-// Reset reads the whole graph again. It is the way to follow graph.Compact.
-func (t *Transitions) Reset() {
-	t.directions = []*direction{{graph: t.graph, way: graph.Out, alpha: t.alpha, rmax: t.rmax}}
-	switch {
-	case t.bothWays:
-		t.directions[0].against = []bool{}
-	case t.graph.Directed():
-		t.directions = append(t.directions, &direction{graph: t.graph, way: graph.In, alpha: t.alpha, rmax: t.rmax})
-	}
-	for _, d := range t.directions {
-		d.grow()
+// addDegrees makes the table anew, with the nodes that it lacks.
+func (d *direction) addDegrees() {
+	d.degrees = append(make([]uint16, 0, d.view.Len()), d.degrees...)
+	for node := graph.Node(len(d.degrees)); int(node) < d.view.Len(); node++ {
+		d.degrees = append(d.degrees, uint16(min(mostDegree, d.degree(node))))
 	}
 }
 
-// SetBothWays chooses, on a directed graph, between a forward and a reverse walk, and one walk that goes both ways.
-// It calls Reset.
-func (t *Transitions) SetBothWays(bothWays bool) {
-	t.bothWays = bothWays && t.graph.Directed()
-	t.Reset()
+func (d *direction) wayOf(node graph.Node) graph.Direction {
+	if d.bothWays {
+		return busierWay(d.view, node)
+	}
+	return d.way
 }
 
-// HasReverse reports whether a row is more than its forward walk.
-func (t *Transitions) HasReverse() bool { return len(t.directions) == 2 }
-
-// Update follows a Commit of the graph.
-func (t *Transitions) Update(delta *graph.Delta) {
-	if delta.NeedsRebuild {
-		t.Reset()
-		return
+func busierWay(view *graph.View, node graph.Node) graph.Direction {
+	if len(view.Arcs(graph.In, node).Heads) > len(view.Arcs(graph.Out, node).Heads) {
+		return graph.In
 	}
-	t.updates++
-	for i, d := range t.directions {
-		d.grow()
-		d.changed = delta.Tails[i]
-		if t.bothWays {
-			d.changed = d.followBothWays(delta)
-		}
-		for _, tail := range d.changed {
-			d.setLimit(tail.Node)
-		}
-	}
+	return graph.Out
 }
 
-func (d *direction) arcs(node graph.Node) graph.Arcs { return d.graph.Arcs(d.wayOf(node), node) }
+func (d *direction) arcs(node graph.Node) graph.Arcs { return d.view.Arcs(d.wayOf(node), node) }
 
 // degree counts a dead end as having one arc.
-func (d *direction) degree(node graph.Node) int { return max(1, len(d.arcs(node).Heads)) }
-
-func (d *direction) setLimit(node graph.Node) {
-	degree := d.degree(node)
-	d.limit[node], d.smallDegree[node] = d.rmax*float32(degree), uint8(min(mostSmallDegree, degree))
+func (d *direction) degree(node graph.Node) int {
+	degree := len(d.view.Arcs(d.way, node).Heads)
+	if d.bothWays {
+		degree = max(degree, len(d.view.Arcs(graph.In, node).Heads))
+	}
+	return max(1, degree)
 }
 
-func (d *direction) grow() {
-	known := len(d.limit)
-	d.limit, d.smallDegree = resized(d.limit, d.graph.Len()), resized(d.smallDegree, d.graph.Len())
-	if d.against != nil {
-		d.against = resized(d.against, d.graph.Len())
-	}
-	for node := graph.Node(known); int(node) < len(d.limit); node++ {
-		if d.against != nil {
-			d.chooseWay(node)
-		}
-		d.setLimit(node)
-	}
-}
+// limit returns the residue above which a node is pushed.
+func (d *direction) limit(node graph.Node) float32 { return d.rmax * float32(d.degrees[node]) }
 
-// share splits what goes on of a pushed mass over a node's arcs. It calls add for runs of heads that get the same.
-func (d *direction) share(node graph.Node, mass float32, add func(heads []graph.Node, amount float32)) {
-	arcs := d.arcs(node)
+// leastAmount keeps a share from being 0, which in a table means that a node has not been reached.
+const leastAmount = 1e-35
+
+// appendShares splits what goes on of a pushed mass over some arcs. Without weights it appends one amount for all.
+func (d *direction) appendShares(amounts []float32, arcs *graph.Arcs, mass float32) []float32 {
 	mass *= 1 - d.alpha
 	if !arcs.Weighted() {
-		add(arcs.Heads, mass/float32(len(arcs.Heads)))
-		return
+		return append(amounts, mass/float32(len(arcs.Heads)))
 	}
 	total := arcs.Total()
 	for i := range arcs.Heads {
-		add(arcs.Heads[i:i+1], mass*float32(total.Share(arcs.Weight(i))))
+		amounts = append(amounts, mass*float32(total.Share(arcs.Weight(i)))+leastAmount)
 	}
+	return amounts
 }
 
-// resized returns a table by node with the given length. It keeps the content, adds zeros, and gives back
-// memory after the graph has shrunk.
-func resized[T any](table []T, nodes int) []T {
-	if nodes < len(table) {
-		return append([]T(nil), table[:nodes]...)
+// lookahead reads the arcs of a run of nodes. Its loads do not wait for each other, so on a large graph their cache
+// misses overlap.
+type lookahead struct {
+	arcs    [32]graph.Arcs
+	fetched graph.Node // only keeps the compiler from dropping a load
+}
+
+func (l *lookahead) read(d *direction, run []graph.Node) []graph.Arcs {
+	arcs := l.arcs[:len(run)]
+	for i, u := range run {
+		arcs[i] = d.view.Arcs(d.wayOf(u), u)
 	}
-	return append(table, make([]T, nodes-len(table))...)
+	var fetched graph.Node
+	for i := range arcs {
+		if heads := arcs[i].Heads; len(heads) > 0 {
+			fetched += heads[0] + heads[len(heads)/2] + heads[len(heads)-1]
+		}
+	}
+	l.fetched = fetched
+	return arcs
+}
+
+// oneIf compiles to no branch, for conditions that a processor cannot predict.
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }

@@ -110,8 +110,8 @@ func transitions(g *graph.Graph, way graph.Direction, bothWays bool) *mat.Dense 
 
 func checkInvariant(t *testing.T, m *Matrix) {
 	t.Helper()
-	n, alpha := m.transitions.graph.Len(), float64(m.transitions.alpha)
-	for way, d := range m.transitions.directions {
+	n, alpha := m.transitions.graph.Len(), float64(m.transitions.steps[0].alpha)
+	for way, d := range m.transitions.steps {
 		steps := transitions(m.transitions.graph, d.way, m.transitions.bothWays)
 		for _, row := range m.rows {
 			p, r := row.walks[way].tables(n)
@@ -126,7 +126,7 @@ func checkInvariant(t *testing.T, m *Matrix) {
 					t.Fatalf("source %d, node %d: p + α·r is %g, want %g", row.source, u, got, want)
 				}
 				degree := d.degree(graph.Node(u))
-				if math.Abs(r[u]) > 2*float64(m.transitions.rmax)*float64(degree) {
+				if math.Abs(r[u]) > 2*float64(m.transitions.steps[0].rmax)*float64(degree) {
 					t.Fatalf("source %d, node %d of degree %d: residue %g is left", row.source, u, degree, r[u])
 				}
 			}
@@ -236,8 +236,8 @@ func TestPushersOnTheirOwnGoroutinesGiveTheRowsOfARebuild(t *testing.T) {
 			var pushers sync.WaitGroup
 			for source := range 4 {
 				pushers.Go(func() {
-					pusher := m.transitions.NewPusher()
-					got := byColumn(pusher.AppendRow(graph.Node(source), nil, nil))
+					row := new(Pusher).Push(m.transitions.Walks(), graph.Node(source))
+					got := byColumn(row.Cols, row.Values)
 					want := byColumn(rebuilt.AppendRow(source, nil, nil))
 					if !maps.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-5 }) {
 						t.Errorf("seed %d, source %d: the rows are %v, want %v", seed, source, got, want)

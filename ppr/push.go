@@ -8,177 +8,150 @@ import (
 	"example.com/treeline/internal/compute/kernel"
 )
 
-// Pusher runs forward push (Andersen, Chung and Lang) from nothing. It writes only to tables of its own, which take
-// 8 bytes for each node, so each goroutine needs one.
+// Pusher runs forward push (Andersen, Chung and Lang) from nothing. It is scratch memory of about the size of a walk,
+// whatever the graph's, so each goroutine needs one. The zero Pusher is ready for any [Walks].
 type Pusher struct {
-	transitions *Transitions
-	r, p        []float32 // by node; zero between pushes
-	limit       []float32
-
-	reached, pushed, queue []graph.Node
-	visits                 []visit
-	walks                  [2]walk
-	masses                 []float32
-	ahead                  lookahead
+	table
+	queue, pushed []graph.Node
+	visits        []visit
+	amounts       []float32
+	ahead         lookahead
+	row           Row
 }
 
-// NewPusher returns a pusher that follows the transitions as they change.
-func (t *Transitions) NewPusher() *Pusher { return &Pusher{transitions: t} }
-
-// AppendRow appends the entries of a source's row, in no order.
-func (s *Pusher) AppendRow(source graph.Node, cols []int32, values []float32) ([]int32, []float32) {
-	if !s.transitions.HasReverse() {
-		return s.appendOnlyWalk(source, cols, values)
-	}
-	for way := range s.transitions.directions {
-		s.walk(way, source)
-	}
-	return s.appendRow(&s.walks, cols, values)
+// Row is a row of the proximity matrix: the sum of its entries, which are in no order, and of its fans.
+type Row struct {
+	Cols   []int32
+	Values []float32
+	// All the heads of a fan have its value. Entries correct that, and so may then be negative.
+	Fans      []Fan
+	FanValues []float32
 }
 
-// appendOnlyWalk takes a row straight from the tables.
-func (s *Pusher) appendOnlyWalk(source graph.Node, cols []int32, values []float32) ([]int32, []float32) {
-	t := s.transitions
-	s.resize()
-	s.push(t.directions[0], source)
-	table, overAlpha := s.r, 1/t.alpha
+// Push returns a source's row, with no fans. It is valid until the next call.
+func (s *Pusher) Push(w *Walks, source graph.Node) *Row {
+	r := &s.row
+	r.Values = r.Values[:0]
+	s.begin(&w.directions[0], source)
+	for i := range w.directions {
+		d := &w.directions[i]
+		s.push(d, source)
+		r.Values = resized(r.Values, len(s.reached))
+		s.takeMasses(r.Values, d.alpha)
+	}
+	r.Cols = append(r.Cols[:0], s.reached...)
+	s.toNodes(r.Cols)
+	s.empty()
+	kernel.Log1p(r.Values, w.scale)
+	return r
+}
+
+// takeMasses adds r + p/α of each reached node to masses, and readies the table for another walk.
+func (s *Pusher) takeMasses(masses []float32, alpha float32) {
+	r, overAlpha := s.r, 1/alpha
 	for _, u := range s.pushed {
-		table[u], s.p[u] = table[u]+overAlpha*s.p[u], 0
+		place := s.placeOf(u)
+		r[place], s.p[place] = r[place]+overAlpha*s.p[place], 0
 	}
-	values = slices.Grow(values, len(s.reached))
-	masses := values[len(values):][:len(s.reached)]
-	for i, v := range s.reached {
-		masses[i], table[v] = table[v], 0
+	for i, place := range s.reached {
+		masses[i], r[place] = masses[i]+r[place], spent
 	}
-	kernel.Log1p(masses, 2*t.alpha/t.rmax)
-	return append(cols, s.reached...), values[:len(values)+len(masses)]
-}
-
-func (s *Pusher) walk(way int, source graph.Node) *walk {
-	s.resize()
-	s.push(s.transitions.directions[way], source)
-	w := &s.walks[way]
-	w.nodes = slices.Grow(w.nodes[:0], len(s.reached)+1)
-	w.r = slices.Grow(w.r[:0], len(s.reached)+1)
-	w.p = slices.Grow(w.p[:0], len(s.pushed))
-	s.collect(w)
-	return w
 }
 
 // spent is the residue of a node that was just pushed: it adds like 0, but its bits tell that the node was reached.
 var spent = float32(math.Copysign(0, -1))
 
-func (s *Pusher) resize() {
-	nodes := s.transitions.graph.Len()
-	s.r, s.p = resized(s.r, nodes), resized(s.p, nodes)
+// begin sizes the table for a typical walk, and puts the source in.
+func (s *Pusher) begin(d *direction, source graph.Node) {
+	s.reset(int(min(0.1/d.rmax, keptPlaces/4))+1, d.view.Len())
+	s.reached = append(s.reached, s.placeOf(source))
 }
 
-// push leaves a source's walk in the tables. The source is pushed whatever its degree, so that a hub gets a row too.
+// push runs a source's walk in the table. The source is pushed whatever its degree, so that a hub gets a row too.
 func (s *Pusher) push(d *direction, source graph.Node) {
-	s.limit, s.r[source] = d.limit, 1
-	s.reached, s.pushed, s.queue = append(s.reached[:0], source), s.pushed[:0], append(s.queue[:0], source)
+	s.r[s.placeOf(source)] = 1
+	s.pushed, s.queue = s.pushed[:0], append(s.queue[:0], source)
 	for next := 0; next < len(s.queue); {
 		run := s.queue[next:min(len(s.queue), next+len(s.ahead.arcs))]
 		next += len(run)
-		ahead := s.ahead.read(d, run)
+		ahead, count := s.ahead.read(d, run), 0
+		for i := range ahead {
+			count += len(ahead[i].Heads)
+		}
+		s.reserve(count, d.view.Len())
+		s.visits = slices.Grow(s.visits[:0], count)[:count]
+		visits := s.visits
 		for i, u := range run {
-			mass := s.r[u]
-			if s.p[u] == 0 {
+			arcs, place := &ahead[i], s.placeOf(u)
+			mass := s.r[place]
+			if s.p[place] == 0 {
 				s.pushed = append(s.pushed, u)
 			}
-			s.r[u] = spent
-			s.p[u] += d.alpha * mass
-			if arcs := &ahead[i]; arcs.Weighted() {
-				d.share(u, mass, s.add)
-			} else {
-				s.add(arcs.Heads, mass*(1-d.alpha)/float32(len(arcs.Heads)))
-			}
+			s.r[place], s.p[place] = spent, s.p[place]+d.alpha*mass
+			s.amounts = d.appendShares(s.amounts[:0], arcs, mass)
+			s.add(d, arcs.Heads, visits)
+			visits = visits[len(arcs.Heads):]
 		}
 		s.listVisits()
 	}
 }
 
-// lookahead reads the arcs of a run of nodes. Its loads do not wait for each other, so on a large graph their cache
-// misses overlap.
-type lookahead struct {
-	arcs    [32]graph.Arcs
-	fetched graph.Node // only keeps the compiler from dropping a load
-}
-
-func (l *lookahead) read(d *direction, run []graph.Node) []graph.Arcs {
-	arcs := l.arcs[:len(run)]
-	for i, u := range run {
-		arcs[i] = d.arcs(u)
-	}
-	var fetched graph.Node
-	for i := range arcs {
-		if heads := arcs[i].Heads; len(heads) > 0 {
-			fetched += heads[0] + heads[len(heads)/2] + heads[len(heads)-1]
-		}
-	}
-	l.fetched = fetched
-	return arcs
-}
-
-// visit is what an addition found at a node.
+// visit is what an addition found at a place.
 type visit struct {
-	node           graph.Node
+	place          int32
 	isNew, crossed uint16
 }
 
-// add gives amount to the residue of each head, and notes the visits.
-func (s *Pusher) add(heads []graph.Node, amount float32) {
-	if amount == 0 {
-		return
-	}
-	first := len(s.visits)
-	s.visits = slices.Grow(s.visits, len(heads))[:first+len(heads)]
-	visits, r, limits := s.visits[first:], s.r, s.limit[:len(s.r)]
-	for i, v := range heads {
-		before, limit := r[v], limits[v]
-		r[v] = before + amount
-		visits[i] = visit{v, uint16(oneIf(math.Float32bits(before) == 0)), uint16(oneIf(before+amount > limit) - oneIf(before > limit))}
+// add gives each head its amount, and notes the visits.
+func (s *Pusher) add(d *direction, heads []graph.Node, visits []visit) {
+	places := s.placesOf(heads)[:len(heads)]
+	r, degrees, rmax, amounts, each := s.r, d.degrees, d.rmax, s.amounts, -oneIf(len(s.amounts) > 1)
+	visits = visits[:len(heads)]
+	for i, head := range heads {
+		place := places[i]
+		before, limit := r[place], rmax*float32(degrees[head])
+		after := before + amounts[i&each]
+		r[place] = after
+		visits[i] = visit{place, uint16(oneIf(math.Float32bits(before) == 0)), uint16(oneIf(after > limit) - oneIf(before > limit))}
 	}
 }
 
-// listVisits lists the nodes that are new, and queues those that crossed their limit. Neither can be predicted, so
+// listVisits lists the places that are new, and queues the nodes that crossed their limit. Neither can be predicted, so
 // both lists are written ahead and then advanced or not. That is not done in add, where a store whose address waits
 // for a cache miss can hold up all later loads.
 func (s *Pusher) listVisits() {
-	reached, queued, more := len(s.reached), len(s.queue), len(s.visits)
+	first, reached, queued, more := len(s.queue), len(s.reached), len(s.queue), len(s.visits)
 	list, queue := slices.Grow(s.reached, more)[:reached+more], slices.Grow(s.queue, more)[:queued+more]
 	for _, v := range s.visits {
-		list[reached], queue[queued] = v.node, v.node
+		list[reached], queue[queued] = v.place, v.place
 		reached, queued = reached+int(v.isNew), queued+int(v.crossed)
 	}
-	s.reached, s.queue, s.visits = list[:reached], queue[:queued], s.visits[:0]
+	s.reached, s.queue = list[:reached], queue[:queued]
+	s.toNodes(s.queue[first:])
 }
 
-// oneIf compiles to no branch, for conditions that a processor cannot predict.
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
-}
-
-// collect moves the result from the tables into a walk. That has room for it and for one more node, which lets the
-// last loop write ahead.
-func (s *Pusher) collect(out *walk) {
-	nodes, r, p := out.nodes[:len(s.reached)+1], out.r[:len(s.reached)+1], out.p[:len(s.pushed)]
+// pushWalk replaces a walk with one from nothing.
+func (s *Pusher) pushWalk(d *direction, source graph.Node, out *walk) {
+	s.begin(d, source)
+	s.push(d, source)
+	out.fit(len(s.reached), len(s.pushed))
+	nodes, r, p := out.nodes, out.r, out.p
 	for i, u := range s.pushed {
-		nodes[i], r[i], p[i] = u, s.r[u], s.p[u]
-		s.r[u], s.p[u] = 0, 0
+		place := s.placeOf(u)
+		nodes[i], r[i], p[i] = u, s.r[place], s.p[place]
+		s.r[place], s.p[place] = 0, 0
 	}
-	s.masses = slices.Grow(s.masses[:0], len(s.reached))
-	residues, table := s.masses[:len(s.reached)], s.r
-	for i, v := range s.reached {
-		residues[i], table[v] = table[v], 0
+	s.amounts = s.amounts[:0]
+	for _, place := range s.reached {
+		s.amounts = append(s.amounts, s.r[place])
 	}
+	// The walk has room for one more node, which lets this write ahead.
 	n := len(p)
-	for i, v := range s.reached {
-		nodes[n], r[n] = v, residues[i]
-		n += oneIf(math.Float32bits(residues[i]) != 0)
+	for i, place := range s.reached {
+		nodes[n], r[n] = place, s.amounts[i]
+		n += oneIf(math.Float32bits(s.amounts[i]) != 0)
 	}
+	s.toNodes(nodes[len(p):n])
+	s.empty()
 	*out = walk{nodes: nodes[:n], r: r[:n], p: p, freshSize: n}
 }

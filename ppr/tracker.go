@@ -10,7 +10,7 @@ import (
 
 // tracker finds the walks of one direction that a change of the graph affects.
 type tracker struct {
-	steps *direction
+	steps *steps
 	// pushedBy has, by node, the bit of every row that pushed it. Rows share bits, so it only rules rows out.
 	pushedBy []uint64
 
@@ -24,15 +24,15 @@ type tracker struct {
 
 func rowBit(row int) uint64 { return 1 << (row % 64) }
 
-func newTracker(steps *direction) *tracker {
+func newTracker(steps *steps) *tracker {
 	t := &tracker{steps: steps}
 	t.grow()
 	return t
 }
 
 func (t *tracker) grow() {
-	t.pushedBy = resized(t.pushedBy, len(t.steps.limit))
-	t.repairOf, t.changed = resized(t.repairOf, len(t.steps.limit)), resized(t.changed, len(t.steps.limit)/64+1)
+	t.pushedBy = resized(t.pushedBy, t.steps.view.Len())
+	t.repairOf, t.changed = resized(t.repairOf, t.steps.view.Len()), resized(t.changed, t.steps.view.Len()/64+1)
 }
 
 func (t *tracker) oneIfChanged(node graph.Node) int {
@@ -65,9 +65,9 @@ func (t *tracker) begin(changed []graph.Tail) {
 
 // mayReach returns the rows that may have pushed a node with an arc to this one.
 func (t *tracker) mayReach(node graph.Node) (rows uint64) {
-	rows = t.pushedAny(t.steps.graph.Arcs(1-t.steps.way, node).Heads)
-	if t.steps.against != nil {
-		rows |= t.pushedAny(t.steps.graph.Arcs(t.steps.way, node).Heads)
+	rows = t.pushedAny(t.steps.view.Arcs(1-t.steps.way, node).Heads)
+	if t.steps.bothWays {
+		rows |= t.pushedAny(t.steps.view.Arcs(t.steps.way, node).Heads)
 	}
 	return rows
 }

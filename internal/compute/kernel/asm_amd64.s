@@ -2772,18 +2772,3 @@ block:
 	JNZ         block
 	VZEROUPPER
 	RET
-
-// func prefetchSSE(table *uint16, index *int32, count int)
-// Requires: MMX+
-TEXT ·prefetchSSE(SB), NOSPLIT, $0-24
-	MOVQ table+0(FP), AX
-	MOVQ index+8(FP), CX
-	MOVQ count+16(FP), BX
-
-entry:
-	MOVLQSX    (CX), DX
-	PREFETCHT0 (AX)(DX*2)
-	ADDQ       $0x04, CX
-	DECQ       BX
-	JNZ        entry
-	RET

@@ -1229,15 +1229,3 @@ block:
 	SUB $1, R1
 	CBNZ R1, block
 	RET
-
-TEXT ·prefetchNEON(SB), NOSPLIT, $0-24
-	MOVD table+0(FP), R0
-	MOVD index+8(FP), R1
-	MOVD count+16(FP), R2
-entry:
-	MOVW.P 4(R1), R3
-	ADD R3<<1, R0, R3
-	PRFM (R3), PLDL1KEEP
-	SUB $1, R2
-	CBNZ R2, entry
-	RET

@@ -22,7 +22,6 @@ type set struct {
 	bfloatGathers     []sparseFunc // by width in pairs of blocks
 	int8Gathers       []sparseFunc
 	log1p             func(x *float32, blocks int, scale float32, constants *[9]float32)
-	prefetch          func(table *uint16, index *int32, count int)
 }
 
 var active = available()[0]
@@ -50,13 +49,6 @@ func Gather(x []float32, table Matrix, index []int32, values []float32) {
 // Scatter computes table[index[i]] += values[i]·x: a sparse column times a dense row.
 func Scatter(table Matrix, x []float32, index []int32, values []float32) {
 	strips(active.scatters, x, table, index, values)
-}
-
-// Prefetch asks for table[index[i]] to be brought into the cache. Unlike a load, it does not wait.
-func Prefetch(table []uint16, index []int32) {
-	if len(index) > 0 {
-		active.prefetch(&table[0], &index[0], len(index))
-	}
 }
 
 func mustFit(ok bool) {

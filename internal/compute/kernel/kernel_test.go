@@ -58,17 +58,6 @@ func exercise(seed uint64) map[string][]float32 {
 	}
 }
 
-func TestPrefetchChangesNothing(t *testing.T) {
-	table, index := []uint16{7, 8, 9}, []int32{2, 0, 2}
-	for _, s := range available() {
-		s.prefetch(&table[0], &index[0], len(index))
-	}
-	Prefetch(nil, nil)
-	if !slices.Equal(table, []uint16{7, 8, 9}) || !slices.Equal(index, []int32{2, 0, 2}) {
-		t.Errorf("table %v, index %v", table, index)
-	}
-}
-
 func rounded(m Matrix) BFloat16Matrix {
 	short := NewBFloat16Matrix(m.Rows, m.Cols)
 	for i := range m.Rows {

@@ -17,7 +17,6 @@ func portable() *set {
 		bfloatGathers: slices.Repeat([]sparseFunc{portableGatherBFloat}, widest),
 		int8Gathers:   slices.Repeat([]sparseFunc{portableGatherInt8}, widest),
 		log1p:         portableLog1p,
-		prefetch:      func(*uint16, *int32, int) {}, // Go has no way to ask
 	}
 }
 

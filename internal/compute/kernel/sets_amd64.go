@@ -22,7 +22,6 @@ func available() []*set {
 			bfloatGathers: []sparseFunc{gatherBFloat32AVX512, gatherBFloat64AVX512, gatherBFloat96AVX512, gatherBFloat128AVX512},
 			int8Gathers:   []sparseFunc{gatherInt8x16AVX512, gatherInt8x32AVX512, gatherInt8x48AVX512, gatherInt8x64AVX512},
 			log1p:         log1pAVX512,
-			prefetch:      prefetchSSE,
 		})
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
@@ -36,7 +35,6 @@ func available() []*set {
 			bfloatGathers: []sparseFunc{gatherBFloat32AVX2, gatherBFloat64AVX2, gatherBFloat96AVX2},
 			int8Gathers:   []sparseFunc{gatherInt8x16AVX2, gatherInt8x32AVX2, gatherInt8x48AVX2, gatherInt8x64AVX2},
 			log1p:         log1pAVX2,
-			prefetch:      prefetchSSE,
 		})
 	}
 	return append(sets, portable())

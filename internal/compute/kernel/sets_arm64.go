@@ -12,7 +12,6 @@ func available() []*set {
 		bfloatGathers: []sparseFunc{gatherBFloat32NEON, gatherBFloat64NEON, gatherBFloat96NEON},
 		int8Gathers:   []sparseFunc{gatherInt8x16NEON, gatherInt8x32NEON, gatherInt8x48NEON, gatherInt8x64NEON},
 		log1p:         log1pNEON,
-		prefetch:      prefetchNEON,
 	}
 	return []*set{neon, portable()}
 }

@@ -44,20 +44,7 @@ func main() {
 		}
 		t.log1p()
 	}
-	prefetch()
 	build.Generate()
-}
-
-// prefetch emits the routine of Prefetch, which every instruction set shares.
-func prefetch() {
-	target{name: "SSE"}.begin("prefetch", "func(table *uint16, index *int32, count int)")
-	table, index, at := param("table"), param("index"), build.GP64()
-	repeat("entry", param("count"), func() {
-		build.MOVLQSX(operand.Mem{Base: index}, at)
-		build.PREFETCHT0(operand.Mem{Base: table, Index: at, Scale: 2})
-		build.ADDQ(operand.U8(4), index)
-	})
-	build.RET()
 }
 
 func (t target) begin(name, signature string) {

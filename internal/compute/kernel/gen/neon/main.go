@@ -36,7 +36,6 @@ func main() {
 		gatherInt8(blocks)
 	}
 	log1p()
-	prefetch()
 	for name, text := range map[string]string{"asm_arm64.s": assembly.String(), "asm_arm64.go": declarations.String()} {
 		if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
 			log.Fatal(err)
@@ -237,17 +236,6 @@ func gatherInt8(blocks int) {
 		}
 	})
 	storeX(blocks)
-	emit("RET")
-}
-
-// prefetch emits the routine of Prefetch.
-func prefetch() {
-	begin("prefetch", "(table *uint16, index *int32, count int)", 24, "table", "index", "count")
-	repeat("entry", "R2", func() {
-		emit("MOVW.P 4(R1), R3")
-		emit("ADD R3<<1, R0, R3")
-		emit("PRFM (R3), PLDL1KEEP")
-	})
 	emit("RET")
 }
 
