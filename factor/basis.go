@@ -40,7 +40,7 @@ func (b *Basis) IsEmpty() bool { return b.table == nil }
 func (b *Basis) Prepare() { b.table() }
 
 func roundedProduct(workers pool.Pool, a, b kernel.Matrix) kernel.BFloat16Matrix {
-	product, parts := kernel.NewBFloat16Matrix(a.Rows, b.Cols), make([]kernel.Matrix, workers)
+	product, parts := kernel.NewBFloat16Matrix(a.Rows, b.Cols), make([]kernel.Matrix, workers.Size())
 	workers.Ranges(a.Rows, 96, func(worker, from, to int) {
 		part := &parts[worker]
 		part.Reset(to-from, b.Cols)
@@ -63,8 +63,8 @@ func (b *Basis) Project(vector []float32, cols []int32, values []float32) {
 
 // Weights returns, for each row of the matrix, its part in each of the basis's directions. From them and
 // nearly the same matrix, [Job.Refit] makes nearly the same basis.
-func (b *Basis) Weights(workers int) [][]float32 {
-	return dense.Rows(dense.Orthonormal(pool.New(workers), dense.Mul(pool.New(workers), b.left, b.toSource)))
+func (b *Basis) Weights(workers pool.Pool) [][]float32 {
+	return dense.Rows(dense.Orthonormal(workers, dense.Mul(workers, b.left, b.toSource)))
 }
 
 // scratch is the space that one call needs to hand entries to a kernel.

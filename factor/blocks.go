@@ -18,7 +18,6 @@ type blocks struct {
 	rows   int
 	counts []int32 // entries in each column
 	bands  []band
-	pause  func()
 
 	// The rest is set by arrange.
 	columns []column
@@ -46,9 +45,9 @@ const noSlot = -1
 // readBlocks copies the matrix, into the memory of the spare bands where that suits, and counts the entries of each column.
 func readBlocks(matrix Matrix, workers pool.Pool, spare []band) *blocks {
 	rows, cols := matrix.Dims()
-	b := &blocks{rows: rows, pause: func() {}, counts: make([]int32, cols), bands: make([]band, (rows+bandRows-1)/bandRows)}
+	b := &blocks{rows: rows, counts: make([]int32, cols), bands: make([]band, (rows+bandRows-1)/bandRows)}
 	copy(b.bands, spare)
-	scratch, counts := make([]band, workers), make([][]int32, workers)
+	scratch := make([]band, workers.Size())
 	workers.Ranges(rows, bandRows, func(worker, from, to int) {
 		s, out := &scratch[worker], &b.bands[from/bandRows]
 		s.index, s.values, out.starts = s.index[:0], s.values[:0], make([]int32, bandRows+1)
@@ -61,17 +60,10 @@ func readBlocks(matrix Matrix, workers pool.Pool, spare []band) *blocks {
 		out.index, out.values = hugepage.Fit(out.index[:0], len(s.index)), hugepage.Fit(out.values[:0], len(s.index))
 		copy(out.index, s.index)
 		copy(out.values, s.values)
-		if counts[worker] == nil {
-			counts[worker] = make([]int32, cols)
-		}
-		count := counts[worker]
-		for _, col := range s.index {
-			count[col]++
-		}
 	})
-	for _, count := range counts {
-		for col, n := range count {
-			b.counts[col] += n
+	for _, band := range b.bands {
+		for _, col := range band.index {
+			b.counts[col]++
 		}
 	}
 	return b
@@ -105,7 +97,7 @@ func (b *blocks) arrange(leaves []run, workers pool.Pool) {
 		b.slotsOf[i] = run{first, b.slots}
 	}
 
-	scratch, squares := make([]band, workers), make([][]float32, len(b.bands))
+	scratch, squares := make([]band, workers.Size()), make([][]float32, len(b.bands))
 	workers.For(len(b.bands), func(worker, i int) {
 		squares[i] = b.bands[i].sortByLeaf(within, len(leaves), &scratch[worker])
 	})
@@ -172,7 +164,6 @@ func (b *blocks) norm() (norm float64) {
 // transposedMulAdd computes table += Mᵀ·left, where table has a row for each slot.
 func (b *blocks) transposedMulAdd(workers pool.Pool, table, left kernel.Matrix) {
 	workers.For(len(b.slotsOf), func(_, leaf int) {
-		b.pause()
 		part := table.Slice(b.slotsOf[leaf].from, b.slotsOf[leaf].to)
 		for row := range b.rows {
 			slots, values := b.entries(leaf, row)
@@ -185,7 +176,7 @@ func (b *blocks) transposedMulAdd(workers pool.Pool, table, left kernel.Matrix) 
 func (b *blocks) mul(workers pool.Pool, table kernel.Matrix) kernel.Matrix {
 	product := kernel.NewMatrix(b.rows, table.Cols)
 	// Long runs of rows use a leaf's part of the table many times while it is in cache.
-	workers.Ranges(b.rows, b.rows/int(2*workers)+1, func(_, from, to int) {
+	workers.Ranges(b.rows, b.rows/(2*workers.Size())+1, func(_, from, to int) {
 		for leaf, slots := range b.slotsOf {
 			b.leafMulAdd(product, leaf, table.Slice(slots.from, slots.to), from, to)
 		}
@@ -195,7 +186,6 @@ func (b *blocks) mul(workers pool.Pool, table kernel.Matrix) kernel.Matrix {
 
 // leafMulAdd computes product += B·table for one leaf, on a run of rows.
 func (b *blocks) leafMulAdd(product kernel.Matrix, leaf int, table kernel.Matrix, from, to int) {
-	b.pause()
 	for row := from; row < to; row++ {
 		slots, values := b.entries(leaf, row)
 		kernel.Gather(product.Row(row), table, slots, values)

@@ -6,6 +6,7 @@ import (
 
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/ppr"
 )
 
@@ -18,7 +19,7 @@ func Example() {
 	g.Commit()
 
 	transitions := ppr.NewTransitions(g, ppr.Options{Alpha: 0.5, RMax: 1e-5})
-	proximity := ppr.NewMatrix(transitions, 0)
+	proximity := ppr.NewMatrix(transitions, pool.New(0))
 	for row := range 40 {
 		node, _ := g.Find(fmt.Sprint("node", row))
 		proximity.Append([]graph.Node{node})

@@ -28,7 +28,7 @@ type Options struct {
 	Drift float64
 	// Delta, if above 0, is the δ of the paper's Equation 2, which then picks the leaves instead.
 	Delta   float64
-	Workers int // 0 for one on each core
+	Workers pool.Pool
 }
 
 // rank is the number of columns in every summary.
@@ -61,7 +61,7 @@ type Tree struct {
 
 // New returns a factorization with no basis yet: one must be fitted and put to use before any window.
 func New(matrix Matrix, options Options) *Tree {
-	t := &Tree{options: options, matrix: matrix, pool: pool.New(options.Workers), leaves: make([]leaf, options.Leaves)}
+	t := &Tree{options: options, matrix: matrix, pool: options.Workers, leaves: make([]leaf, options.Leaves)}
 	t.x, t.basis = kernel.NewMatrix(0, options.Dim), &Basis{}
 	t.drift = newDrift(options.Leaves)
 	return t

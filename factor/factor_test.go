@@ -14,6 +14,7 @@ import (
 
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // table is a sparse matrix that reports its changes to a tree.
@@ -86,7 +87,7 @@ func refresh(tree *Tree) int {
 }
 
 func align(fit *Fit, onto kernel.Matrix) bool {
-	rotation, ok := dense.Procrustes(1, fit.x, onto)
+	rotation, ok := dense.Procrustes(pool.Alone(), fit.x, onto)
 	if ok {
 		fit.Rotate(dense.Rows(rotation))
 	}
@@ -210,7 +211,7 @@ func TestABasisOutlivesItsTreeAndProjectsOnAnyGoroutine(t *testing.T) {
 func TestRefitMakesAnotherTreesBasisFromItsWeights(t *testing.T) {
 	tree, m, _ := built(7, Options{Drift: 0.3})
 	other := New(m, tree.options)
-	fit := other.NewJob().Refit(tree.Basis().Weights(1))
+	fit := other.NewJob().Refit(tree.Basis().Weights(pool.Alone()))
 	align(fit, tree.x)
 	fit.Scale(2)
 	other.Use(fit)

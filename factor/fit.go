@@ -68,7 +68,7 @@ func (f *Fit) Project(vector []float32, cols []int32, values []float32) {
 	known := s.findSlots(f.columns, cols, values)
 	sum := kernel.NewMatrix(1, f.right.Cols)
 	kernel.Gather(sum.Row(0), f.right, s.slots[:known], s.values)
-	copy(vector, dense.Mul(1, sum, f.toSource).Row(0))
+	copy(vector, dense.Mul(pool.Alone(), sum, f.toSource).Row(0))
 }
 
 // Scale multiplies every row's vector by a factor, and divides the target vectors by it. That keeps every score.

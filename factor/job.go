@@ -45,13 +45,12 @@ func (t *Tree) NewJob(cols ...int32) *Job {
 	return &Job{t.options, t.pool, b, slices.Clone(t.leaves), stale, t.basis.left}
 }
 
-// RunBeside is for a job that shares the processor. It and its fit then use that many workers, and it calls pause before
-// each leaf's part of a pass over the matrix.
-func (j *Job) RunBeside(workers int, pause func()) { j.pool, j.blocks.pause = pool.New(workers), pause }
+// RunAt is for a job that shares the processor.
+func (j *Job) RunAt(priority pool.Priority) { j.pool = j.pool.At(priority) }
 
 // Fit factors the matrix, refactoring only the leaves that moved.
 func (j *Job) Fit() *Fit {
-	scratch := make([]kernel.Matrix, j.pool)
+	scratch := make([]kernel.Matrix, j.pool.Size())
 	j.pool.For(len(j.stale), func(worker, i int) { j.refactor(j.stale[i], &scratch[worker]) })
 	fit := j.newFit(j.factorRoot())
 	fit.Refactored = len(j.stale)

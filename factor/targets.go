@@ -1,6 +1,9 @@
 package factor
 
 import (
+	"slices"
+	"sync"
+
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
 )
@@ -8,6 +11,7 @@ import (
 // Targets is the column vectors Y. A row's vector times a column's approximates their entry.
 // Only columns with entries have one.
 type Targets struct {
+	mu      sync.RWMutex  // lets other goroutines read slotOf and y
 	anchors kernel.Matrix // U·Σ^(−1/2)
 	inverse kernel.Matrix // Σ⁻¹, which turns the vector of a row that is newer than the basis into its anchor
 	slotOf  []int32       // by column
@@ -21,7 +25,7 @@ type rowChange struct {
 	amounts []float32
 }
 
-// Targets returns the column vectors, which are valid until the next Fit. The first call after
+// Targets returns the column vectors, which follow the tree until the next Fit. The first call after
 // one reads the whole matrix; from then on they follow each window. Who never asks pays nothing.
 func (t *Tree) Targets() *Targets {
 	if t.targets != nil {
@@ -43,12 +47,23 @@ func (t *Tree) Targets() *Targets {
 	return y
 }
 
-// Vector returns a column's vector, or nil. It is valid until the next Commit, and read-only.
+// Has reports whether a column has a vector. Any goroutine may call it.
+func (y *Targets) Has(col int32) bool {
+	y.mu.RLock()
+	defer y.mu.RUnlock()
+	return y.has(col)
+}
+
+func (y *Targets) has(col int32) bool { return int(col) < len(y.slotOf) && y.slotOf[col] != noSlot }
+
+// Vector returns a copy of a column's newest vector, or nil. Any goroutine may call it.
 func (y *Targets) Vector(col int32) []float32 {
-	if int(col) >= len(y.slotOf) || y.slotOf[col] == noSlot {
+	y.mu.RLock()
+	defer y.mu.RUnlock()
+	if !y.has(col) {
 		return nil
 	}
-	return y.y.Row(int(y.slotOf[col]))
+	return slices.Clone(y.y.Row(int(y.slotOf[col])))
 }
 
 func (y *Targets) grow(rows int) {
@@ -73,6 +88,8 @@ func (y *Targets) note(row int, col int32, amount float32) {
 
 // commit applies the noted changes, and returns the columns whose vectors moved.
 func (y *Targets) commit(rows []int, x kernel.Matrix) (moved []int32) {
+	y.mu.Lock()
+	defer y.mu.Unlock()
 	for _, row := range rows {
 		p := y.pending[row]
 		for i, col := range p.cols {

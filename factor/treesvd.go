@@ -6,6 +6,7 @@ import (
 
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // The tree is the root, Fanout branches, and the leaves, which are dealt to the branches in turn.
@@ -64,7 +65,7 @@ func (j *Job) refactor(i int, z *kernel.Matrix) {
 	b.leafMulAdd(l.summary, i, *z, 0, b.rows)
 	l.current, l.refactored = true, time.Now()
 	if j.options.Delta > 0 {
-		kept := dense.Norm(dense.Mul(1, l.summary, dense.Whitener(omega.cross(l.summary))).Data)
+		kept := dense.Norm(dense.Mul(pool.Alone(), l.summary, dense.Whitener(omega.cross(l.summary))).Data)
 		l.truncation = math.Sqrt(max(0, l.norm*l.norm-kept*kept))
 	}
 }
@@ -107,7 +108,7 @@ func (j *Job) powerStep(branches []branch, u kernel.Matrix) kernel.Matrix {
 	weights := make([]kernel.Matrix, len(branches))
 	j.pool.For(len(branches), func(_, i int) {
 		if b := branches[i]; b.summary.Rows > 0 {
-			weights[i] = dense.Mul(1, b.whitener, dense.Cross(1, b.whitener, dense.Cross(1, b.summary, u)))
+			weights[i] = dense.Mul(pool.Alone(), b.whitener, dense.Cross(pool.Alone(), b.whitener, dense.Cross(pool.Alone(), b.summary, u)))
 		}
 	})
 	product := kernel.NewMatrix(u.Rows, u.Cols)

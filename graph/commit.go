@@ -213,11 +213,10 @@ func (v *View) countNodes(nodes []Node) {
 		if shared {
 			v.present, shared = slices.Clone(v.present), false
 		}
+		v.present.Put(node, has)
 		if has {
-			v.present.Add(node)
 			v.nodes++
 		} else {
-			v.present.Remove(node)
 			v.nodes--
 		}
 	}

@@ -37,9 +37,8 @@ type Options struct {
 	// KeepTimes stores the time of each edge's last insert even without a TTL.
 	KeepTimes bool
 	// Now gives the real time, which the clock never passes. Nil stands for [time.Now].
-	Now func() time.Time
-	// Workers is the number of goroutines that a commit uses, or 0 for one on each core.
-	Workers int
+	Now     func() time.Time
+	Workers pool.Pool // for commits
 }
 
 // Graph is a set of weighted edges, with no self-loops. One goroutine at a time may call it.
@@ -60,7 +59,7 @@ type Graph struct {
 
 // New returns an empty graph.
 func New(options Options) *Graph {
-	g := &Graph{options: options, workers: pool.New(options.Workers), known: newNamer()}
+	g := &Graph{options: options, workers: options.Workers, known: newNamer()}
 	g.View = g.emptyView()
 	g.expiry = expiry{ttl: options.TTL, realTime: options.Now}
 	if options.Now == nil {

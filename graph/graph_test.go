@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/treeline/event"
+	"example.com/treeline/internal/compute/pool"
 )
 
 type pair [2]string
@@ -160,7 +161,7 @@ func TestRandomChangesMatchAModel(t *testing.T) {
 func TestAViewStandsWhileOthersAreCommitted(t *testing.T) {
 	var last []Edge
 	for _, workers := range []int{1, 5} {
-		rng, g := rand.New(rand.NewPCG(1, 2)), New(Options{Directed: true, KeepTimes: true, TTL: 30000, Workers: workers})
+		rng, g := rand.New(rand.NewPCG(1, 2)), New(Options{Directed: true, KeepTimes: true, TTL: 30000, Workers: pool.New(workers)})
 		var readers sync.WaitGroup
 		for round := range 6 {
 			for i := range 10000 {

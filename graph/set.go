@@ -29,6 +29,15 @@ func (s Set) Remove(node Node) {
 	}
 }
 
+// Put adds a node, or removes it.
+func (s *Set) Put(node Node, in bool) {
+	if in {
+		s.Add(node)
+	} else {
+		s.Remove(node)
+	}
+}
+
 // Count returns the number of nodes.
 func (s Set) Count() (n int) {
 	for _, word := range s {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 )
 
 func TestWithoutEqualsDeleting(t *testing.T) {
@@ -26,7 +27,7 @@ func TestWithoutEqualsDeleting(t *testing.T) {
 			}
 		}
 		g.Commit()
-		rest := full.Without(hidden, 2)
+		rest := full.Without(hidden, pool.New(2))
 		if !slices.Equal(slices.Collect(rest.Pairs()), slices.Collect(g.View.Pairs())) || !slices.Equal(slices.Collect(full.Pairs()), before) {
 			t.Fatalf("directed %t: the edges differ", directed)
 		}

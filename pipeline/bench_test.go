@@ -12,14 +12,13 @@ import (
 	"example.com/treeline/internal/offline/chart"
 	"example.com/treeline/internal/offline/oracle"
 	"example.com/treeline/internal/testbed"
-	"example.com/treeline/pipeline"
 )
 
 // streamed is the number of mathoverflow's last events that come in windows.
 const streamed = 40000
 
 // replay builds an engine from all but the last events, and times up to limit windows of those.
-func replay(b *testing.B, events []event.Event, subset []string, size, limit int, settings ...any) (e *pipeline.Engine, mean time.Duration) {
+func replay(b *testing.B, events []event.Event, subset []string, size, limit int, settings ...any) (e *engine, mean time.Duration) {
 	e = newEngine(b, subset, append(settings, "DIRECTED", false)...)
 	timeWindow(e, events[:len(events)-streamed])
 	windows := slices.Collect(slices.Chunk(events[len(events)-streamed:], size))

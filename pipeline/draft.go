@@ -8,6 +8,7 @@ import (
 
 	"example.com/treeline/factor"
 	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/ppr"
 	"example.com/treeline/space"
 )
 
@@ -18,7 +19,7 @@ const (
 	roundOff = 0.1
 )
 
-// draft is a basis in the making. It has its own copy of what it reads, so it can run beside the engine.
+// draft is a basis in the making. It reads only a view and copies, so it can run beside the engine.
 type draft struct {
 	job      *factor.Job
 	options  factor.Options
@@ -32,28 +33,15 @@ type draft struct {
 	edges               int
 	bothWays            bool
 	scale, mostDistance float64
-	// has and project read the graph, for references that are no landmarks. In the background has finds none.
-	has        func(id string) bool
-	project    func(ids []string, fit *factor.Fit) [][]float32
-	background bool
+	walks               *ppr.Walks // for the references that are no landmarks
+	background          bool
 
-	done              chan struct{}
 	fit               *factor.Fit // nil if the shared basis did not fit
 	distance          float64     // from the shared vectors, as a share of their norm
 	fitting, aligning time.Duration
 }
 
-func (d *draft) isDone() bool {
-	select {
-	case <-d.done:
-		return true
-	default:
-		return false
-	}
-}
-
 func (d *draft) run() *draft {
-	defer close(d.done)
 	start := time.Now()
 	if d.shared == nil {
 		d.runTreeSVD()
@@ -121,7 +109,7 @@ func (d *draft) turnOnto(fit *factor.Fit, wanted [][]float32) (distance float64)
 	for row := range wanted {
 		vectors[row] = fit.Vector(row)
 	}
-	rotation := space.Rotation(vectors, wanted, d.options.Dim, d.options.Workers)
+	rotation := space.Rotation(vectors, wanted, d.options.Dim, d.options.Workers.Size())
 	if rotation == nil {
 		return math.Inf(1)
 	}
@@ -140,8 +128,14 @@ func (d *draft) turnOnto(fit *factor.Fit, wanted [][]float32) (distance float64)
 // embedding is what a space aligns: the landmarks' vectors, and the means to compute others.
 func (d *draft) embedding(fit *factor.Fit) *space.Embedding {
 	e := &space.Embedding{
-		IDs: d.ids, Has: d.has, Edges: d.edges, BothWays: d.bothWays, Workers: d.options.Workers,
-		Compute: func(ids []string) [][]float32 { return d.project(ids, fit) },
+		IDs: d.ids, Edges: d.edges, BothWays: d.bothWays, Workers: d.options.Workers.Size(),
+		Has: func(id string) bool {
+			_, found := d.walks.View().Find(id)
+			return found
+		},
+		Compute: func(ids []string) [][]float32 {
+			return projectOnFit(d.options.Workers, d.walks, findAll(d.walks.View(), ids), fit, d.options.Dim)
+		},
 	}
 	for _, row := range d.rows {
 		e.Vectors = append(e.Vectors, fit.Vector(row))

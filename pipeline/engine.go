@@ -1,28 +1,28 @@
 // Package pipeline is the engine that the service and the offline commands share: it takes events a window
 // at a time, and says which vectors moved. It knows nothing of where they come from or go to.
 //
-// [Engine.Step] is one window.
+// [Engine.Step] is one window, and leaves a [View], from which any goroutine may compute vectors and lists.
 package pipeline
 
 import (
 	"strings"
+	"sync/atomic"
 
 	"example.com/treeline/config"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/recommend"
 	"example.com/treeline/space"
 )
 
-// Engine keeps the vectors of one graph. One goroutine at a time may call it.
+// Engine follows one graph. One goroutine at a time may call it.
 type Engine struct {
+	*shared
 	options   Options
-	graph     *graph.Graph
-	subset    *subset
 	bipartite bipartite
-	space     *spaceKeeper
 	method    method
 	lists     *recommend.Lists
-	ready     chan struct{}
+	view      atomic.Pointer[View]
 
 	trackUse, listUse patternUse
 
@@ -31,26 +31,25 @@ type Engine struct {
 	reported      *space.Space      // by the last Update
 	ranker        *recommend.Ranker // the one in the space
 	rankerBytes   []byte
-	// hasTarget says, by node, whether an Update has reported a target vector that still stands.
-	hasTarget []bool
+	hasTarget     graph.Set // an Update has reported a target vector for these, which still stands
 }
 
 // New returns an engine with an empty graph, in a new space.
 func New(options Options) *Engine {
-	options = options.spread()
-	return newEngine(options, graph.New(options.Graph))
+	return newEngine(options, graph.New)
 }
 
-func newEngine(options Options, g *graph.Graph) *Engine {
+func newEngine(options Options, newGraph func(graph.Options) *graph.Graph) *Engine {
+	s := &shared{space: &spaceKeeper{fit: 1}, workers: pool.New(options.Workers)}
+	if options.Live {
+		s.jobs = pool.NewJobs()
+	}
+	options = options.spread(s)
+	s.graph = newGraph(options.Graph)
+	s.subset = newSubset(s.graph, options.Subset, options.Match, options.MaxTracked)
 	e := &Engine{
-		options:  options,
-		graph:    g,
-		subset:   newSubset(g, options.Subset, options.Match, options.MaxTracked),
-		space:    &spaceKeeper{fit: 1},
-		lists:    recommend.New(g, options.Lists),
-		ready:    make(chan struct{}, 1),
-		trackUse: newPatternUse(options.Match),
-		listUse:  newPatternUse(options.Lists.Match),
+		shared: s, options: options, lists: recommend.New(s.graph.View, options.Lists),
+		trackUse: newPatternUse(options.Match), listUse: newPatternUse(options.Lists.Match),
 	}
 	e.startMethod()
 	return e
@@ -60,9 +59,9 @@ func (e *Engine) startMethod() {
 	options := e.options
 	e.space.current = space.New(options.SpaceSettings())
 	if options.Method == config.MethodNRP {
-		e.method = newNRPMethod(e.graph, e.subset, e.space, &options, e.wake)
+		e.method = &nrpMethod{shared: e.shared, options: options.NRP}
 	} else {
-		e.method = newTreeMethod(e.graph, e.subset, e.space, &options, e.wake)
+		e.method = newTreeMethod(e.shared, &options)
 	}
 }
 
@@ -70,31 +69,36 @@ func (e *Engine) startMethod() {
 // which space is published.
 func (e *Engine) Reshape(localDim int, rmax float64) {
 	e.options.LocalDim, e.options.Push.RMax = localDim, rmax
-	e.options = e.options.spread()
+	e.options = e.options.spread(e.shared)
 	e.startMethod()
 }
 
-// Step closes a window. It brings up to date the vectors of the landmarks, and of the nodes whose own edges changed
-// since the last one. [Engine.Sweep] renews the others.
+// Step closes a window. It says whose vectors are due: the landmarks', and those of the nodes whose own edges changed
+// since the last one. [Engine.Sweep] names the others.
 func (e *Engine) Step() *Update {
-	e.steps++
+	e.jobs.Finish()
+	e.steps, e.stepDue = e.steps+1, false
 	e.commit()
-	defer e.lists.PauseFit()()
 	e.compact()
 	e.bipartite.decide(e.graph)
-	e.window.step, e.window.bothWays = e.steps, e.bipartite.holds
+	e.window.close(e.steps, e.bipartite.holds)
 	moved := e.method.refresh(&e.window)
-	e.space.erase(e.method.busy())
+	e.space.erase(e.method.holdsSpace())
 	e.covers, e.space.foreign = moved.covers, false
 	corrected := e.updateLists()
-	update := e.report(moved)
+	update := e.report(e.newView(), moved)
 	update.Lists = corrected
 	return update
 }
 
+// Baseline has the next Update count as touched only what changes from now on.
+func (e *Engine) Baseline() {
+	e.commit()
+	e.window.changed = changes{}
+}
+
 // commit makes the staged events part of the graph, and has the subset and the method follow.
 func (e *Engine) commit() {
-	defer e.lists.PauseFit()()
 	stop := e.window.time("graph")
 	delta := e.graph.Commit()
 	change := e.subset.follow(&e.window, delta)
@@ -109,33 +113,32 @@ func (e *Engine) commit() {
 // compact forgets the nodes that have left, once they are a third of all. That renumbers the others and
 // so costs a rebuild, which is rare enough to add little to the cost of each departure.
 func (e *Engine) compact() {
-	if !needsCompaction(e.graph) || e.method.busy() {
+	const tolerated = 1024
+	if e.graph.Len()-e.graph.Nodes() <= max(tolerated, e.graph.Nodes()/2) {
 		return
 	}
 	e.dropDepartedTargets()
+	before := e.graph.View
 	renumbered := e.graph.Compact()
-	e.hasTarget = graph.RenumberTable(e.hasTarget, renumbered)
+	e.hasTarget = e.hasTarget.Renumbered(renumbered)
 	e.bipartite.through = graph.RenumberTable(e.bipartite.through, renumbered)
-	e.window.renumber(renumbered)
+	e.window.renumber(before, renumbered)
 	e.subset.renumber(renumbered)
 	e.lists.Renumber(renumbered)
 	e.method.renumber(renumbered)
 }
 
-func needsCompaction(g *graph.Graph) bool {
-	const tolerated = 1024
-	return g.Len()-g.Nodes() > max(tolerated, g.Nodes()/2)
+// Ready fires when a live engine's work in the background has brought something: StepDue or Lists will tell.
+func (e *Engine) Ready() <-chan struct{} { return e.jobs.Ready() }
+
+// StepDue reports whether a Step would have something to report, although no event has come.
+func (e *Engine) StepDue() bool {
+	e.jobs.Finish()
+	return e.stepDue
 }
 
-// Ready fires when work in the background has finished, and a Step would report it.
-func (e *Engine) Ready() <-chan struct{} { return e.ready }
-
-func (e *Engine) wake() {
-	select {
-	case e.ready <- struct{}{}:
-	default:
-	}
-}
+// Workers returns the engine's pool.
+func (e *Engine) Workers() pool.Pool { return e.workers }
 
 // SetShare limits the engine, from the next Step on, to serving the tracked nodes whose ids pass a test, or with nil
 // to all of them. A node that it ceases to serve is not reported as removed: it is another engine's now.
@@ -158,6 +161,6 @@ func (e *Engine) forget(id string) {
 	e.lists.SetHidden(id, false)
 	e.space.forget(id)
 	if len(e.space.erased)%mostWaiting == 0 {
-		e.space.erase(e.method.busy())
+		e.space.erase(e.method.holdsSpace())
 	}
 }

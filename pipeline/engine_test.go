@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 var methods = []string{"tree", "nrp"}
 
 // step applies a script such as "a>b -a>c +a -b", for insert, delete, track and untrack.
-func step(e *pipeline.Engine, script string) *pipeline.Update {
+func step(e *engine, script string) *pipeline.Update {
 	for word := range strings.FieldsSeq(script) {
 		src, dst, isEdge := strings.Cut(strings.TrimLeft(word, "+-"), ">")
 		ev := event.Event{Src: src, Dst: dst, Weight: 1}
@@ -38,7 +39,7 @@ func step(e *pipeline.Engine, script string) *pipeline.Update {
 	return e.Step()
 }
 
-func ids(e *pipeline.Engine) string {
+func ids(e *engine) string {
 	return strings.Join(slices.Sorted(maps.Keys(vectorsOf(e))), " ")
 }
 
@@ -52,7 +53,7 @@ func newReader() *reader {
 	return &reader{map[string][]float32{}, map[string][]float32{}, map[string][]pipeline.Scored{}}
 }
 
-func (r *reader) follow(e *pipeline.Engine, u *pipeline.Update) {
+func (r *reader) follow(e *engine, u *pipeline.Update) {
 	for _, id := range u.Removed {
 		delete(r.vectors, id)
 		delete(r.lists, id)
@@ -60,11 +61,11 @@ func (r *reader) follow(e *pipeline.Engine, u *pipeline.Update) {
 	for _, id := range u.RemovedTargets {
 		delete(r.targets, id)
 	}
-	for _, v := range u.Vectors {
-		r.vectors[v.ID] = slices.Clone(v.Values)
+	for _, id := range renewed(u) {
+		r.vectors[id] = e.published[id]
 	}
-	for _, v := range u.Targets {
-		r.targets[v.ID] = slices.Clone(v.Values)
+	for i, target := range u.View.Targets(u.MovedTargets, true) {
+		r.targets[u.MovedTargets[i]] = target
 	}
 	if swept := e.Sweep(pipeline.Paced); swept != nil {
 		r.follow(e, swept)
@@ -108,7 +109,7 @@ func TestUpdatesAddUpToTheEnginesState(t *testing.T) {
 		if i == 4 {
 			options.LandmarkMemory = 40_000 // for half of the tracked nodes
 		}
-		e := pipeline.New(options)
+		e := start(options)
 		c, r := &churn{rng: rand.New(rand.NewPCG(uint64(i), 6)), size: 900}, newReader()
 		for window := range 200 {
 			e.Apply(c.next(c.rng.IntN(60)))
@@ -208,6 +209,41 @@ func TestABulkJobGivesOneResultWithAnyWorkers(t *testing.T) {
 	}
 }
 
+func TestAViewAnswersWhileTheEngineGoesOn(t *testing.T) {
+	for _, method := range methods {
+		e := start(live(settings(t, "METHOD", method, "DIM", 8, "LOCAL_DIM", 0, "RMAX", 1e-3, "PUBLISH_TARGETS", true, "RECOMMEND_K", 4)))
+		c := &churn{rng: rand.New(rand.NewPCG(1, 12)), size: 900}
+		e.Apply(c.next(900))
+		view := e.Step().View
+		ids := slices.Collect(view.IDs())
+		vectors, lists := view.Vectors(ids, true), view.Lists(ids)
+		var readers sync.WaitGroup
+		for range 40 { // every node leaves, and the graph is numbered anew
+			readers.Go(func() {
+				if !reflect.DeepEqual(view.Vectors(ids, true), vectors) || !reflect.DeepEqual(view.Lists(ids[:9]), lists[:9]) || view.Targets(ids, true)[0] == nil {
+					t.Errorf("%s: a view's answers changed", method)
+				}
+			})
+			e.Apply(c.next(150))
+			e.Step()
+			e.Lists()
+		}
+		readers.Wait()
+		if now := e.View().Vectors(ids, true); len(lists) != len(ids) || slices.ContainsFunc(now, func(v []float32) bool { return v != nil }) {
+			t.Errorf("%s: there were %d lists for %d nodes, or one of those still has a vector", method, len(lists), len(ids))
+		}
+	}
+}
+
+func TestTouchedCountsFromTheBaseline(t *testing.T) {
+	e := only(newEngine(t, nil, "DIM", 4), []string{"a"})
+	e.Apply([]event.Event{edge("a", "b"), edge("c", "d"), edge("e", "f")})
+	e.Baseline()
+	if u := step(e, "-a>b -c x>d"); !slices.Equal(u.Touched, []string{"a", "b", "c", "d", "x"}) {
+		t.Errorf("these are touched: %q", u.Touched)
+	}
+}
+
 func TestTheSmallestGraphs(t *testing.T) {
 	for _, method := range methods {
 		e := newEngine(t, []string{"a", "b", "c"}, "METHOD", method, "PUBLISH_TARGETS", true)
@@ -234,8 +270,8 @@ func TestANewComponentGetsVectorsWithoutANewBasis(t *testing.T) {
 	e.Step()
 	u := step(e, "a>b c>d")
 	v := vectorsOf(e)
-	if u.Stats.LeavesRefactored != 0 || len(u.Vectors) != 4 || !u.Vectors[0].Touched {
-		t.Errorf("%d leaves were refactored and %d vectors moved", u.Stats.LeavesRefactored, len(u.Vectors))
+	if u.Stats.LeavesRefactored != 0 || len(u.Due) != 4 || len(u.Moved) != 0 {
+		t.Errorf("%d leaves were refactored and %d vectors moved", u.Stats.LeavesRefactored, len(renewed(u)))
 	}
 	if together, apart := vectors.Cosine(v["a"], v["b"]), vectors.Cosine(v["a"], v["c"]); together < 0.9 || apart > 0.6 {
 		t.Errorf("cosine %g within a component and %g across", together, apart)
@@ -252,7 +288,7 @@ func TestANodeWithNothingToGoByGetsThePopularNodes(t *testing.T) {
 
 func TestTheSubsetFollowsNamesPatternAndLimit(t *testing.T) {
 	cfg := settings(t, "DIM", 4, "TRACK_MATCH", "m*", "MAX_TRACKED", 3)
-	e := pipeline.New(live(cfg, "a", "ghost"))
+	e := start(live(cfg, "a", "ghost"))
 	for _, c := range []struct {
 		script, vectors   string
 		unseen, overLimit int
@@ -268,17 +304,17 @@ func TestTheSubsetFollowsNamesPatternAndLimit(t *testing.T) {
 			t.Fatalf("after %q: vectors for %q, %d unseen, %d over the limit", c.script, ids(e), s.Unseen, s.OverLimit)
 		}
 	}
-	restored := pipeline.Restore(live(cfg, "a"), e.Snapshot())
+	restored := restore(live(cfg, "a"), e.Snapshot())
 	if restored.Step(); ids(restored) != "m3 m4 x" {
 		t.Errorf("after a restore: vectors for %q", ids(restored))
 	}
 }
 
 func TestLiveNRPCoversOnlyWhatItHasEmbedded(t *testing.T) {
-	e := pipeline.New(live(settings(t, "METHOD", "nrp", "DIM", 8)))
+	e := start(live(settings(t, "METHOD", "nrp", "DIM", 8)))
 	e.Apply((&churn{rng: rand.New(rand.NewPCG(1, 10)), size: 900}).next(900))
-	if u := e.Step(); u.Covers != 1 || len(u.Vectors) != u.Stats.Nodes {
-		t.Fatalf("the first step covers %d with %d vectors", u.Covers, len(u.Vectors))
+	if u := e.Step(); u.Covers != 1 || len(renewed(u)) != u.Stats.Nodes {
+		t.Fatalf("the first step covers %d with %d vectors", u.Covers, len(renewed(u)))
 	}
 	u := step(e, "new>n50")
 	for u.Covers != u.Step {
@@ -305,7 +341,7 @@ func liveHeap() uint64 {
 }
 
 func TestMemoryLevelsOffUnderEndlessChurn(t *testing.T) {
-	e := pipeline.New(live(settings(t, "DIM", 8, "RMAX", 1e-3, "TRACK_MATCH", "*7", "PUBLISH_TARGETS", true)))
+	e := start(live(settings(t, "DIM", 8, "RMAX", 1e-3, "TRACK_MATCH", "*7", "PUBLISH_TARGETS", true)))
 	c, r := &churn{rng: rand.New(rand.NewPCG(1, 11)), size: 3000}, newReader()
 	peak := func() (most uint64) {
 		for window := range 400 {

@@ -9,12 +9,11 @@ import (
 
 	"example.com/treeline/event"
 	"example.com/treeline/internal/testbed"
-	"example.com/treeline/pipeline"
 )
 
 // grow returns an engine that has built a generated graph of ten edges for each node. Its sources are spread evenly over
 // the nodes, or with 0 are all of them.
-func grow(b *testing.B, p testbed.Generator, sources int, more []event.Event) (*pipeline.Engine, time.Duration) {
+func grow(b *testing.B, p testbed.Generator, sources int, more []event.Event) (*engine, time.Duration) {
 	var subset []string
 	for i := range sources {
 		subset = append(subset, strconv.Itoa((2*i+1)*p.Nodes/(2*sources)))
@@ -30,7 +29,7 @@ func grow(b *testing.B, p testbed.Generator, sources int, more []event.Event) (*
 	return e, timeWindow(e, nil)
 }
 
-func timeWindow(e *pipeline.Engine, events []event.Event) time.Duration {
+func timeWindow(e *engine, events []event.Event) time.Duration {
 	start := time.Now()
 	e.Apply(events)
 	e.Step()

@@ -34,8 +34,44 @@ func settings(t testing.TB, pairs ...any) *config.Config {
 	return cfg
 }
 
-func newEngine(t testing.TB, subset []string, pairs ...any) *pipeline.Engine {
-	return pipeline.New(pipeline.OptionsOf(settings(t, pairs...), subset))
+// engine keeps the vectors that its updates name, as Redis does for a service.
+type engine struct {
+	*pipeline.Engine
+	published map[string][]float32
+}
+
+func start(options pipeline.Options) *engine {
+	return &engine{pipeline.New(options), map[string][]float32{}}
+}
+
+func restore(options pipeline.Options, state *pipeline.State) *engine {
+	return &engine{pipeline.Restore(options, state), map[string][]float32{}}
+}
+
+func (e *engine) Step() *pipeline.Update { return e.publish(e.Engine.Step(), true) }
+
+func (e *engine) Sweep(pace pipeline.Pace) *pipeline.Update {
+	return e.publish(e.Engine.Sweep(pace), false)
+}
+
+func (e *engine) publish(u *pipeline.Update, urgent bool) *pipeline.Update {
+	if u == nil {
+		return nil
+	}
+	for _, id := range u.Removed {
+		delete(e.published, id)
+	}
+	ids := renewed(u)
+	for i, vector := range u.View.Vectors(ids, urgent) {
+		e.published[ids[i]] = vector
+	}
+	return u
+}
+
+func renewed(u *pipeline.Update) []string { return slices.Concat(u.Due, u.Moved) }
+
+func newEngine(t testing.TB, subset []string, pairs ...any) *engine {
+	return start(pipeline.OptionsOf(settings(t, pairs...), subset))
 }
 
 // live returns a service's options.
@@ -45,16 +81,17 @@ func live(cfg *config.Config, subset ...string) pipeline.Options {
 	return options
 }
 
-func vectorsOf(e *pipeline.Engine) map[string][]float32 {
+// vectorsOf returns the published vectors of the nodes that the engine serves.
+func vectorsOf(e *engine) map[string][]float32 {
 	vectors := map[string][]float32{}
-	for id, vector := range e.Vectors() {
-		vectors[id] = slices.Clone(vector)
+	for id := range e.View().IDs() {
+		vectors[id] = e.published[id]
 	}
 	return vectors
 }
 
 // settle applies events as one window, and sweeps until no vector is stale.
-func settle(e *pipeline.Engine, events []event.Event) *pipeline.Update {
+func settle(e *engine, events []event.Event) *pipeline.Update {
 	e.Apply(events)
 	u := e.Step()
 	sweep(e, pipeline.Exact)
@@ -62,15 +99,15 @@ func settle(e *pipeline.Engine, events []event.Event) *pipeline.Update {
 }
 
 // sweep returns the number of vectors that it renewed.
-func sweep(e *pipeline.Engine, pace pipeline.Pace) (renewed int) {
+func sweep(e *engine, pace pipeline.Pace) (count int) {
 	for u := e.Sweep(pace); u != nil; u = e.Sweep(pace) {
-		renewed += len(u.Vectors)
+		count += len(u.Moved)
 	}
-	return renewed
+	return count
 }
 
 // only keeps an engine from computing vectors that a test does not look at.
-func only(e *pipeline.Engine, ids []string) *pipeline.Engine {
+func only(e *engine, ids []string) *engine {
 	wanted := map[string]bool{}
 	for _, id := range ids {
 		wanted[id] = true

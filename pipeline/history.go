@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"example.com/treeline/event"
-	"example.com/treeline/graph"
 	"example.com/treeline/space"
 )
 
@@ -57,18 +56,8 @@ func (h *History) Vectors(ids []string) [][]float32 {
 	if e.graph.Staged() > 0 || len(e.subset.renamed) > 0 {
 		e.commit()
 	}
-	var nodes []graph.Node
-	var places []int
-	for i, id := range ids {
-		if node, found := e.graph.Find(id); found && e.subset.members[node].tracked {
-			nodes, places = append(nodes, node), append(places, i)
-		}
-	}
-	vectors := make([][]float32, len(ids))
-	for k, vector := range e.method.project(nodes) {
-		vectors[places[k]] = vector
-	}
-	return vectors
+	nodes, places := (&View{graph: e.graph.View}).find(ids, e.subset.tracked.Has)
+	return scatter(e.method.project(nodes), places, len(ids))
 }
 
 // SpaceLost says why the last basis does not fit the space that was given, or is nil. That is to be expected of a

@@ -1,9 +1,6 @@
 package pipeline
 
 import (
-	"iter"
-	"slices"
-
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/topk"
 )
@@ -40,50 +37,37 @@ type Neighbour struct {
 
 // Inspect describes a node with up to limit edges each way, the newest first where their times are kept.
 // It takes microseconds, whatever the node's degree.
-func (e *Engine) Inspect(id string, limit int) NodeInfo {
-	node, found := e.graph.Find(id)
-	if !found && e.subset.named[id] {
+func (v *View) Inspect(id string, limit int) NodeInfo {
+	node, found := v.graph.Find(id)
+	if !found && v.subset.names[id] {
 		return NodeInfo{State: NodeUnseen}
 	}
 	if !found {
 		return NodeInfo{State: NodeUnknown}
 	}
-	info := NodeInfo{State: NodeUntracked, Out: e.sampleEdges(graph.Out, node, limit)}
-	if e.graph.Directed() {
-		info.In = e.sampleEdges(graph.In, node, limit)
+	info := NodeInfo{State: NodeUntracked, Out: v.sampleEdges(graph.Out, node, limit)}
+	if v.graph.Directed() {
+		info.In = v.sampleEdges(graph.In, node, limit)
 	}
-	switch m := e.subset.members[node]; {
-	case m.tracked:
+	switch {
+	case v.subset.tracked.Has(node):
 		info.State = NodeTracked
-	case m.waiting:
+	case v.subset.waiting.Has(node):
 		info.State = NodeOverLimit
 	}
 	return info
 }
 
-func (e *Engine) sampleEdges(direction graph.Direction, node graph.Node, limit int) EdgeSample {
+func (v *View) sampleEdges(direction graph.Direction, node graph.Node, limit int) EdgeSample {
 	const mostRead = 4096 // of a hub's edges: those to the youngest nodes
-	arcs := e.graph.Arcs(direction, node)
+	arcs := v.graph.Arcs(direction, node)
 	newest := topk.New[int, int64](limit)
 	for i := max(len(arcs.Heads)-mostRead, 0); i < len(arcs.Heads); i++ {
 		newest.Add(i, arcs.Time(i))
 	}
 	sample := EdgeSample{Total: len(arcs.Heads)}
 	for _, i := range newest.Keys() {
-		sample.Edges = append(sample.Edges, Neighbour{e.graph.Name(arcs.Heads[i]), arcs.Weight(i)})
+		sample.Edges = append(sample.Edges, Neighbour{v.graph.Name(arcs.Heads[i]), arcs.Weight(i)})
 	}
 	return sample
-}
-
-// TrackedIDs yields the nodes that are tracked now, whichever engine serves them. It copies a few bytes for each node
-// of the graph, and after that any goroutine may read the result.
-func (e *Engine) TrackedIDs() iter.Seq[string] {
-	names, members := e.graph.Names(), slices.Clone(e.subset.members)
-	return func(yield func(string) bool) {
-		for node, m := range members {
-			if m.tracked && !yield(names[node]) {
-				return
-			}
-		}
-	}
 }

@@ -16,7 +16,7 @@ func TestInspectSaysWhyANodeHasNoVector(t *testing.T) {
 	testbed.Must(t, err)
 	options := pipeline.OptionsOf(cfg, []string{"absent"})
 	options.Live = true
-	engine := pipeline.New(options)
+	engine := start(options)
 	engine.Apply([]event.Event{
 		{Src: "u1", Dst: "a", Weight: 1, Time: 10}, {Src: "u1", Dst: "b", Weight: 2, Time: 30}, {Src: "u1", Dst: "c", Weight: 3, Time: 20},
 		{Src: "u2", Dst: "u1", Weight: 4, Time: 40},
@@ -25,7 +25,7 @@ func TestInspectSaysWhyANodeHasNoVector(t *testing.T) {
 	for id, want := range map[string]pipeline.NodeState{
 		"u1": pipeline.NodeTracked, "u2": pipeline.NodeOverLimit, "u3": pipeline.NodeUnknown, "a": pipeline.NodeUntracked, "absent": pipeline.NodeUnseen,
 	} {
-		if got := engine.Inspect(id, 2).State; got != want {
+		if got := engine.View().Inspect(id, 2).State; got != want {
 			t.Errorf("%s is %s, want %s", id, got, want)
 		}
 	}
@@ -34,14 +34,14 @@ func TestInspectSaysWhyANodeHasNoVector(t *testing.T) {
 		Out:   pipeline.EdgeSample{Total: 3, Edges: []pipeline.Neighbour{{ID: "b", Weight: 2}, {ID: "c", Weight: 3}}},
 		In:    pipeline.EdgeSample{Total: 1, Edges: []pipeline.Neighbour{{ID: "u2", Weight: 4}}},
 	}
-	if got := engine.Inspect("u1", 2); !reflect.DeepEqual(got, want) {
+	if got := engine.View().Inspect("u1", 2); !reflect.DeepEqual(got, want) {
 		t.Errorf("u1 is %+v, want %+v", got, want)
 	}
 
-	before := engine.TrackedIDs()
+	before := engine.View().TrackedIDs()
 	engine.Apply([]event.Event{{Op: event.DeleteNode, Src: "u1", Time: 50}, {Src: "u2", Dst: "a", Weight: 1, Time: 60}})
 	engine.Step()
-	if old, now := slices.Collect(before), slices.Collect(engine.TrackedIDs()); !slices.Equal(old, []string{"u1"}) || !slices.Equal(now, []string{"u2"}) {
+	if old, now := slices.Collect(before), slices.Collect(engine.View().TrackedIDs()); !slices.Equal(old, []string{"u1"}) || !slices.Equal(now, []string{"u2"}) {
 		t.Errorf("it tracked %q, and then %q", old, now)
 	}
 }

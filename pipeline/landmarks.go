@@ -22,30 +22,39 @@ type landmarks struct {
 	// A landmark that ceases to be one keeps its row, empty, until the next choice: it often comes back.
 	nodes []graph.Node // by row
 	rowOf map[graph.Node]int
-	alive nodeSet
+	alive graph.Set
 	count int // of those alive
 
 	// The sample is chosen anew once count has left these bounds, or so many more edges have changed.
 	least, most, turnover int
 
-	outdated bool  // the matrix has stopped following the graph, and waits for a new choice
-	pending  bool  // a row has another source than the matrix has pushed
-	moved    []int // rows, in this window
-	targets  []graph.Node
+	state   matrixState
+	moved   []int // rows, in this window
+	targets []graph.Node
 }
 
+type matrixState int
+
+const (
+	matrixOutdated matrixState = iota // it has stopped following the graph, and waits for a new choice
+	matrixPending                     // a row has another source than it has pushed
+	matrixCurrent
+)
+
+func (l *landmarks) isOutdated() bool { return l.state == matrixOutdated }
+
 func newLandmarks(transitions *ppr.Transitions, g *graph.Graph, tracked *subset, o *Options) *landmarks {
-	matrix := ppr.NewMatrix(transitions, o.Workers)
+	matrix := ppr.NewMatrix(transitions, o.Tree.Workers)
 	return &landmarks{
 		graph: g, subset: tracked, budget: budget{o.LandmarkMemory, o.Tree.Dim, func() int { return g.Nodes() }},
-		matrix: matrix, tree: factor.New(matrix, o.Tree), outdated: true,
+		matrix: matrix, tree: factor.New(matrix, o.Tree),
 	}
 }
 
 // inSample applies the sample's rule to a tracked node.
 func (l *landmarks) inSample(sample *space.Sample, node graph.Node) bool {
 	cutoff := sample.Cutoff
-	if l.subset.members[node].named {
+	if l.subset.named.Has(node) {
 		cutoff = sample.NamedCutoff
 	}
 	return space.Rank(l.graph.Name(node)) <= cutoff
@@ -53,8 +62,10 @@ func (l *landmarks) inSample(sample *space.Sample, node graph.Node) bool {
 
 // follow pushes a commit through every walk that it reaches, and projects the result onto the present basis.
 func (l *landmarks) follow(w *window, delta *graph.Delta, change subsetChange) {
-	l.outdated = l.outdated || delta.NeedsRebuild
-	if l.outdated {
+	if delta.NeedsRebuild {
+		l.state = matrixOutdated
+	}
+	if l.isOutdated() {
 		return
 	}
 	l.turnover -= changedEdges(l.graph, delta)
@@ -62,17 +73,17 @@ func (l *landmarks) follow(w *window, delta *graph.Delta, change subsetChange) {
 		l.remove(node)
 	}
 	for _, node := range slices.Concat(change.tracked, change.named) {
-		if l.subset.members[node].tracked && l.inSample(&l.sample, node) {
+		if l.subset.tracked.Has(node) && l.inSample(&l.sample, node) {
 			l.add(node)
 		}
 	}
-	if l.pending || !delta.IsEmpty() {
+	if l.state == matrixPending || !delta.IsEmpty() {
 		l.update(w)
 	}
 }
 
 func (l *landmarks) add(node graph.Node) {
-	if l.alive.has(node) {
+	if l.alive.Has(node) {
 		return
 	}
 	row, known := l.rowOf[node]
@@ -81,17 +92,17 @@ func (l *landmarks) add(node graph.Node) {
 		l.nodes, l.rowOf[node] = append(l.nodes, node), row
 	}
 	l.matrix.SetSource(row, node)
-	l.alive.add(node)
+	l.alive.Add(node)
 	l.count++
-	l.pending = true
+	l.state = matrixPending
 }
 
 func (l *landmarks) remove(node graph.Node) {
-	if l.alive.has(node) {
+	if l.alive.Has(node) {
 		l.matrix.SetSource(l.rowOf[node], ppr.NoSource)
-		l.alive.remove(node)
+		l.alive.Remove(node)
 		l.count--
-		l.pending = true
+		l.state = matrixPending
 	}
 }
 
@@ -99,12 +110,15 @@ func (l *landmarks) remove(node graph.Node) {
 func (l *landmarks) update(w *window) {
 	room := l.budget.room(len(l.nodes), l.matrix.Entries())
 	if room < 0 || len(l.nodes) > l.count+l.count/4+256 || l.tree.Basis().IsEmpty() {
-		l.outdated = true
+		l.state = matrixOutdated
 		return
 	}
 	defer w.time("push")()
 	l.tree.Begin()
-	l.outdated, l.pending = !l.matrix.Update(l.tree, room), false
+	l.state = matrixOutdated
+	if l.matrix.Update(l.tree, room) {
+		l.state = matrixCurrent
+	}
 	rows, targets := l.tree.Commit()
 	l.moved, l.targets = union(l.moved, rows), union(l.targets, targets)
 }
@@ -112,7 +126,7 @@ func (l *landmarks) update(w *window) {
 // addExtra makes landmarks of nodes outside the sample, in the place of the oldest such if there are too many.
 func (l *landmarks) addExtra(nodes []graph.Node) {
 	most := l.budget.leastSample() / 4
-	nodes = slices.DeleteFunc(byRank(l.graph, nodes), l.alive.has)
+	nodes = slices.DeleteFunc(byRank(l.graph, nodes), l.alive.Has)
 	var extra []string // without those that have left, which may have been erased
 	for _, node := range append(l.find(l.sample.Extra), nodes[:min(len(nodes), most)]...) {
 		extra = append(extra, l.graph.Name(node))
@@ -123,7 +137,7 @@ func (l *landmarks) addExtra(nodes []graph.Node) {
 func (l *landmarks) setExtra(ids []string) {
 	before, after := l.find(l.sample.Extra), l.find(ids)
 	l.sample.Extra = ids
-	if l.outdated {
+	if l.isOutdated() {
 		return
 	}
 	for _, node := range before {
@@ -139,7 +153,7 @@ func (l *landmarks) setExtra(ids []string) {
 // find returns the tracked nodes among the ids.
 func (l *landmarks) find(ids []string) (nodes []graph.Node) {
 	for _, id := range ids {
-		if node, found := l.graph.Find(id); found && l.subset.members[node].tracked {
+		if node, found := l.graph.Find(id); found && l.subset.tracked.Has(node) {
 			nodes = append(nodes, node)
 		}
 	}
@@ -148,7 +162,7 @@ func (l *landmarks) find(ids []string) (nodes []graph.Node) {
 
 // sampleIsOld reports whether the next basis should come from a new choice.
 func (l *landmarks) sampleIsOld() bool {
-	isAll := l.count == l.subset.tracked
+	isAll := l.count == l.subset.counts.tracked
 	sampled := l.count - len(l.sample.Extra)
 	return sampled > l.most || !isAll && (sampled < l.least || l.turnover < 0)
 }
@@ -175,7 +189,7 @@ func (l *landmarks) choose(w *window, pick func(*sampler)) {
 		if old, known := l.rowOf[node]; known {
 			former[row] = old
 		}
-		l.alive.add(node)
+		l.alive.Add(node)
 	}
 	l.tree.Reset(former)
 	var moved []int
@@ -186,13 +200,13 @@ func (l *landmarks) choose(w *window, pick func(*sampler)) {
 	}
 	l.moved = moved
 	l.nodes, l.rowOf, l.count, l.sample = s.nodes, rowOf, len(s.nodes), s.sample
-	l.outdated, l.pending, l.turnover = false, false, l.graph.Edges()
+	l.state, l.turnover = matrixCurrent, l.graph.Edges()
 	l.least, l.most = s.bounds()
 }
 
 // ranked returns the landmarks, those of lowest rank first.
 func (l *landmarks) ranked() []graph.Node {
-	return byRank(l.graph, slices.DeleteFunc(slices.Clone(l.nodes), func(node graph.Node) bool { return !l.alive.has(node) }))
+	return byRank(l.graph, slices.DeleteFunc(slices.Clone(l.nodes), func(node graph.Node) bool { return !l.alive.Has(node) }))
 }
 
 // renumber keeps only what helps the next choice.
@@ -203,5 +217,21 @@ func (l *landmarks) renumber(renumbered graph.Renumbering) {
 			rowOf[renumbered[node]] = row
 		}
 	}
-	l.rowOf, l.nodes, l.alive, l.outdated = rowOf, nil, nil, true
+	l.rowOf, l.nodes, l.alive, l.state = rowOf, nil, nil, matrixOutdated
+}
+
+// vectors returns a function that gives a copy of each landmark's vector as it is now, or nil for another node.
+func (l *landmarks) vectors() func(graph.Node) []float32 {
+	alive, dim := slices.Clone(l.alive), l.budget.dim
+	nodes, values := make([]graph.Node, 0, l.count), make([]float32, 0, l.count*dim)
+	for node := range alive.All() {
+		nodes, values = append(nodes, node), append(values, l.tree.Vector(l.rowOf[node])...)
+	}
+	return func(node graph.Node) []float32 {
+		if !alive.Has(node) {
+			return nil
+		}
+		i, _ := slices.BinarySearch(nodes, node)
+		return values[i*dim:][:dim:dim]
+	}
 }

@@ -217,8 +217,8 @@ func TestSharesAddUpToTheWhole(t *testing.T) {
 		t.Error("a share differs from its part of the whole")
 	}
 	odd.SetShare(func(id string) bool { return !isOdd(id) })
-	if u := odd.Step(); len(u.Vectors) != 1500 || len(u.Removed) != 0 || !slices.Equal(vectorsOf(odd)["2"], vectorsOf(whole)["2"]) {
-		t.Errorf("another share brought %d vectors and removed %d", len(u.Vectors), len(u.Removed))
+	if u := odd.Step(); len(renewed(u)) != 1500 || len(u.Removed) != 0 || !slices.Equal(vectorsOf(odd)["2"], vectorsOf(whole)["2"]) {
+		t.Errorf("another share brought %d vectors and removed %d", len(renewed(u)), len(u.Removed))
 	}
 }
 

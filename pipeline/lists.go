@@ -15,25 +15,17 @@ type List = recommend.List
 // Scored is an item of a [List].
 type Scored = recommend.Scored
 
-// Lists spends a few milliseconds on the lists that are due, first on those of new and active nodes. It returns the
-// ones that changed, and whether to call again. While a window is half applied it does nothing.
+// Lists returns the lists that have changed, and sets those that are due going, first those of new and active nodes.
+// It reports whether to call again at once. A live engine may also have more whenever Ready has fired.
 // An id in Update.Removed has no list.
 func (e *Engine) Lists() (changed []List, more bool) {
-	if e.window.open {
-		return nil, false
-	}
+	e.jobs.Finish()
 	changed, more = e.lists.Next()
 	if e.lists.Ranker() != e.ranker { // a Step puts it into the space
-		select {
-		case e.ready <- struct{}{}:
-		default:
-		}
+		e.askForStep()
 	}
 	return changed, more
 }
-
-// ListsReady fires when a live engine's Lists may have work again, although no window has come.
-func (e *Engine) ListsReady() <-chan struct{} { return e.lists.Ready() }
 
 // Popular returns the list for someone who has none, and whether a Step or Lists has changed it since the last call.
 func (e *Engine) Popular() (list []Scored, changed bool) { return e.lists.Popular() }
@@ -50,14 +42,14 @@ func (e *Engine) Relist(readers Readers) { e.lists.ReportAll(readers) }
 // AdoptLists takes note, after a Step, of another engine's lists. It returns those that are wrong by now, corrected.
 func (e *Engine) AdoptLists(lists []List) []List { return e.lists.Adopt(lists) }
 
-// ListsOf computes, after a Step, the lists of those ids that are served.
-func (e *Engine) ListsOf(ids []string) []List { return e.lists.Compute(ids) }
+// ListIsUnknown reports whether readers have another engine's list for an id, which AdoptLists has not seen.
+func (e *Engine) ListIsUnknown(id string) bool { return e.lists.IsUnknown(id) }
 
 // Scores returns, after a Step, the score that id's list gives to each of the targets, whether or not it would
 // earn a place. The score is 0 where id is not served, and for itself, a present neighbour or an unknown node.
 func (e *Engine) Scores(id string, targets []string) []float32 {
 	owner, found := e.graph.Find(id)
-	if !found || !e.subset.serves(owner) {
+	if !found || !e.subset.served.Has(owner) {
 		return make([]float32, len(targets))
 	}
 	return e.lists.Scores(owner, targets)
@@ -78,8 +70,10 @@ func (e *Engine) updateLists() []List {
 	if ranker != nil && k.role == Leader && !bytes.Equal(e.rankerBytes, k.current.Ranker) {
 		k.current = k.current.WithRanker(e.rankerBytes)
 	}
-	added := slices.DeleteFunc(slices.Clone(w.added), func(node graph.Node) bool { return !e.subset.serves(node) })
-	return e.lists.Update(recommend.Change{Touched: w.touched, Added: added, Removed: w.released, BothWays: w.bothWays})
+	added := slices.DeleteFunc(slices.Clone(w.added), func(node graph.Node) bool { return !e.subset.served.Has(node) })
+	return e.lists.Update(recommend.Change{
+		Graph: e.graph.View, Touched: w.touched, Added: added, Removed: w.released, IsBulk: w.isBulk, BothWays: w.bothWays,
+	})
 }
 
 // takeRanker uses a space's ranker. One that this release cannot read is left for a leader to fit again.

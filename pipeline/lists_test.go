@@ -45,7 +45,7 @@ func ring(n int) (events []event.Event) {
 	return events
 }
 
-func allLists(e *pipeline.Engine) (all []pipeline.List) {
+func allLists(e *engine) (all []pipeline.List) {
 	for more := true; more; {
 		var lists []pipeline.List
 		lists, more = e.Lists()
@@ -60,7 +60,7 @@ func TestListsFollowACheckpointThatCommittedANodeWithNoEdge(t *testing.T) {
 	e.Step()
 	e.Apply([]event.Event{{Src: "0", Dst: "new", Weight: 1}, {Src: "0", Dst: "new", Op: event.Delete}})
 	e.Snapshot()
-	if lists := len(allLists(e)) + len(e.ListsOf([]string{"0", "new"})); lists != 61 {
+	if lists := len(allLists(e)) + len(e.View().Lists([]string{"0", "new"})); lists != 61 {
 		t.Errorf("there are %d lists", lists)
 	}
 }
@@ -78,7 +78,7 @@ func TestRelistingOneShardLeavesTheOthersLists(t *testing.T) {
 
 func TestAnInheritedListThatIsRightIsNotReportedAgain(t *testing.T) {
 	old, heir := newEngine(t, nil, "DIM", 8), newEngine(t, nil, "DIM", 8)
-	for _, e := range []*pipeline.Engine{old, heir} {
+	for _, e := range []*engine{old, heir} {
 		e.Apply(ring(60))
 		e.Step()
 	}

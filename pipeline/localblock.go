@@ -25,7 +25,7 @@ type localSums struct {
 	sweeper sweeper
 }
 
-func newLocalSums(g *graph.Graph, o *Options) *localSums {
+func newLocalSums(g *graph.Graph, workers pool.Pool, o *Options) *localSums {
 	if o.LocalDim == 0 {
 		return nil
 	}
@@ -33,7 +33,7 @@ func newLocalSums(g *graph.Graph, o *Options) *localSums {
 	if o.history {
 		options.HubDegree = historyHubDegree
 	}
-	return &localSums{graph: g, options: options, pool: pool.New(o.Workers)}
+	return &localSums{graph: g, options: options, pool: workers}
 }
 
 // follow hears of a commit.
@@ -44,7 +44,7 @@ func (s *localSums) follow(delta *graph.Delta) {
 	}
 	s.table.Update(s.graph.View, delta, s.pool)
 	for _, node := range delta.Nodes {
-		s.sweeper.swept.add(node)
+		s.sweeper.swept.Add(node)
 	}
 	s.sweeper.follow(s.graph, delta)
 }
@@ -64,7 +64,7 @@ func (s *localSums) current() *local.Table {
 	if s.table == nil {
 		s.table = local.New(s.graph.View, s.options, s.pool)
 		for node := range graph.Node(s.graph.Len()) {
-			s.sweeper.swept.add(node)
+			s.sweeper.swept.Add(node)
 		}
 	}
 	return s.table
@@ -84,4 +84,4 @@ func (s *localSums) sweep(pace Pace) bool {
 }
 
 // settled reports whether a local block that is made now will stay as it is.
-func (s *localSums) settled() bool { return s == nil || s.sweeper.stale.count() == 0 }
+func (s *localSums) settled() bool { return s == nil || s.sweeper.stale.Count() == 0 }

@@ -51,7 +51,7 @@ func (e *Engine) Size() Size {
 	if e.graph.Staged() > 0 {
 		e.commit()
 	}
-	return Size{e.graph.Nodes(), e.graph.Edges(), e.subset.tracked, e.subset.served}
+	return Size{e.graph.Nodes(), e.graph.Edges(), e.subset.counts.tracked, e.subset.counts.served}
 }
 
 // EstimateMemory returns about the most bytes that an engine takes. docs/performance.md has the measurements.

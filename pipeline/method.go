@@ -3,35 +3,45 @@ package pipeline
 import (
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 )
 
-// method is a way of making vectors for the nodes that the subset serves.
+// method is a way of making vectors.
 type method interface {
 	// follow hears of each commit of the graph.
 	follow(w *window, delta *graph.Delta, change subsetChange)
 	// refresh finishes a window.
 	refresh(w *window) movement
-	// sweep renews a few vectors that are only old, and reports false if it had nothing to do.
+	// sweep picks a few vectors that are only old, and reports false if it had nothing to do.
 	sweep(pace Pace) (movement, bool)
+	// embedding returns its part of a view, after refresh. Target vectors cost only those who ask for them.
+	embedding(targets bool) embedding
+	// project returns, for a History, the vectors of nodes in the present graph and the last basis.
+	project(nodes []graph.Node) [][]float32
 	// describe fills in the method's part of the stats.
 	describe(stats *Stats)
 
-	// vector returns a served node's vector, or nil while it has none.
-	vector(node graph.Node) []float32
-	// project returns, for a History, the vectors of nodes in the present graph and the last basis.
-	project(nodes []graph.Node) [][]float32
-	// targets returns a function that gives a node's target vector, or nil.
-	targets() func(graph.Node) []float32
-
-	// busy reports whether background work relies on the numbers of the nodes.
-	busy() bool
+	// holdsSpace reports whether work in the background has a copy of the space, and will bring it back.
+	holdsSpace() bool
 	renumber(renumbered graph.Renumbering)
 	leaves() []factor.LeafStatus
 }
 
+// shared is what an engine and its method both work with.
+type shared struct {
+	graph   *graph.Graph
+	subset  *subset
+	space   *spaceKeeper
+	workers pool.Pool
+	jobs    *pool.Jobs // nil unless the engine is live
+	stepDue bool       // although no event may come
+}
+
+func (s *shared) askForStep() { s.stepDue = true }
+
 // movement is what a window did to the vectors.
 type movement struct {
-	nodes      []graph.Node // served, in order
+	nodes      []graph.Node // in no order, and not all of them served
 	targets    []graph.Node
 	allTargets bool
 	covers     uint64 // the newest step that the vectors reflect

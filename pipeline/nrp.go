@@ -7,37 +7,32 @@ import (
 	"example.com/treeline/factor"
 	"example.com/treeline/factor/nrp"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/compute/topk"
 	"example.com/treeline/space"
 )
 
-// nrpMethod embeds snapshots of the whole graph. In a service it does so in the background, one after another.
+// nrpMethod embeds whole views of the graph. In a service it does so in the background, one after another.
 type nrpMethod struct {
-	graph   *graph.Graph
-	subset  *subset
+	*shared
 	options nrp.Options
-	live    bool
-	wake    func()
-	space   *spaceKeeper
 
-	fallback hashFallback
-	last     *nrpJob // the one whose vectors are served
+	served   nrpRun  // the one whose vectors are served; zero before the first
+	next     *nrpRun // is under way, or waits for a Step
 	covers   uint64
-
-	changes  int       // nodes whose edges changed since the newest snapshot
-	job      *nrpJob   // nil while none runs
+	changes  int       // nodes whose edges changed since the newest run began
 	restEnds time.Time // a small change waits until then
 	alarm    *time.Timer
 }
 
-type nrpJob struct {
+type nrpRun struct {
+	graph     *graph.View
 	step      uint64
-	edges     int
 	bothWays  bool
-	done      chan struct{}
 	embedding *nrp.Embedding
-	present   []bool // by node: whether it had an edge in the snapshot
+	fallback  hashFallback
 	took      time.Duration
+	done      bool
 }
 
 const (
@@ -47,82 +42,66 @@ const (
 	nrpUrgent = 50
 )
 
-func newNRPMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Options, wake func()) *nrpMethod {
-	return &nrpMethod{graph: g, subset: tracked, space: keeper, options: o.NRP, live: o.Live, wake: wake}
-}
-
 func (m *nrpMethod) follow(_ *window, delta *graph.Delta, _ subsetChange) {
 	m.changes += len(delta.Nodes)
 }
 
 func (m *nrpMethod) refresh(w *window) movement {
-	before := m.last
-	if m.job != nil {
-		select {
-		case <-m.job.done:
-			m.adopt(w)
-		default:
-		}
-	}
-	if m.job == nil && (m.changes > 0 || m.last == nil) {
+	before := m.served.embedding
+	m.adopt(w)
+	if m.next == nil && (m.changes > 0 || before == nil) {
 		m.schedule(w)
+		m.adopt(w)
 	}
-	if m.job == nil && m.changes == 0 {
+	if m.next == nil && m.changes == 0 {
 		m.covers = w.step
 	}
-	moved := movement{nodes: distinct(slices.Clone(w.added)), allTargets: m.last != before, covers: m.covers}
-	if m.last == before && (m.space.foreign || m.space.lost != nil && m.space.needsAlignment()) {
+	realigns := m.served.embedding == before && (m.space.foreign || m.space.lost != nil && m.space.needsAlignment())
+	if realigns {
 		m.align(w)
-		moved.allTargets = true
 	}
-	if moved.allTargets {
-		moved.nodes = slices.Collect(m.subset.servedNodes())
+	if realigns || m.served.embedding != before {
+		return movement{nodes: slices.Collect(m.subset.served.All()), allTargets: true, covers: m.covers}
 	}
-	moved.nodes = slices.DeleteFunc(moved.nodes, func(node graph.Node) bool { return !m.subset.serves(node) || !m.has(node) })
-	return moved
+	return movement{nodes: w.added, covers: m.covers}
 }
 
 // schedule starts a run, now or after the rest. The first is awaited: until then there is nothing to serve.
 func (m *nrpMethod) schedule(w *window) {
 	switch rest := time.Until(m.restEnds); {
-	case !m.live || m.last == nil:
-		m.start(w, func() {})
-		<-m.job.done
-		m.adopt(w)
-	case needsCompaction(m.graph):
-		m.wake() // a running job would hold it up
+	case m.jobs == nil || m.served.embedding == nil:
+		m.start(w, nil, pool.Window)
 	case rest <= 0 || m.changes*nrpUrgent >= m.graph.Nodes():
-		m.start(w, m.wake)
+		m.start(w, m.jobs, pool.Active)
 	case m.alarm == nil:
-		m.alarm = time.AfterFunc(rest, m.wake)
+		m.alarm = m.jobs.After(rest, m.askForStep)
 	}
 }
 
-func (m *nrpMethod) start(w *window, then func()) {
+func (m *nrpMethod) start(w *window, jobs *pool.Jobs, priority pool.Priority) {
 	if m.alarm != nil {
 		m.alarm.Stop()
 	}
-	job := &nrpJob{step: w.step, edges: m.graph.Edges(), bothWays: w.bothWays, done: make(chan struct{})}
-	snapshot, options := m.graph.View, m.options
-	options.BothWays = w.bothWays
-	for node := range graph.Node(m.graph.Len()) {
-		job.present = append(job.present, m.graph.Has(node))
-	}
-	m.job, m.changes, m.alarm = job, 0, nil
-	go func() {
+	run, options := &nrpRun{graph: m.graph.View, step: w.step, bothWays: w.bothWays}, m.options
+	options.BothWays, options.Workers = w.bothWays, m.workers.At(priority)
+	m.next, m.changes, m.alarm = run, 0, nil
+	jobs.Start(func() {
 		start := time.Now()
-		job.embedding = nrp.Embed(snapshot, options)
-		job.took = time.Since(start)
-		close(job.done)
-		then()
-	}()
+		run.embedding = nrp.Embed(run.graph, options)
+		run.took = time.Since(start)
+	}, func() {
+		run.done, m.stepDue = true, jobs != nil
+	})
 }
 
-// adopt takes the finished job's vectors.
+// adopt takes the vectors of a run that is done.
 func (m *nrpMethod) adopt(w *window) {
-	m.last, m.covers, m.job = m.job, m.job.step, nil
-	m.restEnds = time.Now().Add(nrpRest * m.last.took)
-	w.addTime("factor", m.last.took)
+	if m.next == nil || !m.next.done {
+		return
+	}
+	m.served, m.covers, m.next = *m.next, m.next.step, nil
+	m.restEnds = time.Now().Add(nrpRest * m.served.took)
+	w.addTime("factor", m.served.took)
 	m.align(w)
 }
 
@@ -130,81 +109,89 @@ func (m *nrpMethod) adopt(w *window) {
 func (m *nrpMethod) align(w *window) {
 	defer w.time("align")()
 	const sampled = 4096
+	run, now := &m.served, nrpEmbedding{m.served, m.graph.View}
 	lowest := topk.New[graph.Node, uint64](sampled)
 	for node := range graph.Node(m.graph.Len()) {
-		if m.has(node) && m.graph.Has(node) {
+		if m.graph.Has(node) && now.has(node) {
 			lowest.Add(node, ^space.Rank(m.graph.Name(node)))
 		}
 	}
-	forward := func(nodes []graph.Node) (vectors [][]float32) {
-		for _, node := range nodes {
-			vectors = append(vectors, m.last.embedding.Forward(node))
-		}
-		return vectors
-	}
 	e := &space.Embedding{
-		Vectors: forward(lowest.Keys()), Edges: m.last.edges, BothWays: m.last.bothWays, Workers: m.options.Workers,
+		Edges: run.graph.Edges(), BothWays: run.bothWays, Workers: m.workers.Size(),
 		Has: func(id string) bool {
 			node, found := m.graph.Find(id)
-			return found && m.has(node)
+			return found && now.has(node)
 		},
-		Compute: func(ids []string) [][]float32 { return forward(findAll(m.graph, ids)) },
+		Compute: func(ids []string) (vectors [][]float32) {
+			for _, node := range findAll(run.graph, ids) {
+				vectors = append(vectors, run.embedding.Forward(node))
+			}
+			return vectors
+		},
 	}
 	for _, node := range lowest.Keys() {
 		e.IDs = append(e.IDs, m.graph.Name(node))
 	}
-	m.fallback = newHashFallback(e.Vectors)
+	e.Vectors = e.Compute(e.IDs)
+	run.fallback = newHashFallback(e.Vectors)
 	if rotation := m.space.align(e); rotation != nil {
-		m.last.embedding.Rotate(rotation)
+		run.embedding = run.embedding.Rotated(m.workers, rotation)
 	}
 }
 
-func (m *nrpMethod) has(node graph.Node) bool {
-	return m.last != nil && int(node) < len(m.last.present) && m.last.present[node]
+// nrpEmbedding is a run as a later view of the graph sees it, which may number the nodes otherwise.
+type nrpEmbedding struct {
+	run   nrpRun
+	graph *graph.View
 }
 
-func (m *nrpMethod) vector(node graph.Node) []float32 {
-	if !m.has(node) {
-		return nil
-	}
-	vector := m.last.embedding.Forward(node)
-	if m.fallback.neededBy(vector) {
-		vector = slices.Clone(vector)
-		around := slices.Concat([]graph.Node{node}, m.graph.Arcs(graph.Out, node).Heads, m.graph.Arcs(graph.In, node).Heads)
-		m.fallback.fill(m.graph.View, vector, around, slices.Repeat([]float32{1}, len(around)))
-	}
-	return vector
+func (e nrpEmbedding) inRun(node graph.Node) (graph.Node, bool) {
+	return e.run.graph.Find(e.graph.Name(node))
 }
 
-func (m *nrpMethod) project(nodes []graph.Node) [][]float32 {
-	vectors := make([][]float32, len(nodes))
+func (e nrpEmbedding) has(node graph.Node) bool {
+	_, found := e.inRun(node)
+	return found
+}
+
+func (e nrpEmbedding) hasTarget(node graph.Node) bool { return e.has(node) }
+
+func (e nrpEmbedding) vectors(_ pool.Pool, nodes []graph.Node, _ bool) [][]float32 {
+	g, fallback, vectors := e.run.graph, e.run.fallback, make([][]float32, len(nodes))
 	for i, node := range nodes {
-		vectors[i] = slices.Clone(m.vector(node))
+		node, found := e.inRun(node)
+		if !found {
+			continue
+		}
+		vectors[i] = e.run.embedding.Forward(node)
+		if fallback.neededBy(vectors[i]) {
+			vectors[i] = slices.Clone(vectors[i])
+			around := slices.Concat([]graph.Node{node}, g.Arcs(graph.Out, node).Heads, g.Arcs(graph.In, node).Heads)
+			fallback.fill(g, vectors[i], around, slices.Repeat([]float32{1}, len(around)))
+		}
 	}
 	return vectors
 }
 
-func (m *nrpMethod) targets() func(graph.Node) []float32 {
-	return func(node graph.Node) []float32 {
-		if !m.has(node) {
-			return nil
-		}
-		return m.fallback.target(m.graph.View, node, m.last.embedding.Backward(node), m.options.Dim)
+func (e nrpEmbedding) target(node graph.Node) []float32 {
+	node, _ = e.inRun(node)
+	values := e.run.embedding.Backward(node)
+	return e.run.fallback.target(e.run.graph, node, values, len(values))
+}
+
+func (m *nrpMethod) embedding(bool) embedding { return nrpEmbedding{m.served, m.graph.View} }
+
+func (m *nrpMethod) project(nodes []graph.Node) [][]float32 {
+	if m.served.embedding == nil {
+		return make([][]float32, len(nodes))
 	}
+	return m.embedding(false).vectors(m.workers, nodes, true)
 }
 
 // sweep has nothing to do: each run renews every vector.
 func (m *nrpMethod) sweep(Pace) (movement, bool) { return movement{}, false }
 
-func (m *nrpMethod) describe(*Stats) {}
-
-func (m *nrpMethod) busy() bool { return m.job != nil }
-
-func (m *nrpMethod) renumber(renumbered graph.Renumbering) {
-	if m.last != nil {
-		m.last.embedding.Renumber(renumbered)
-		m.last.present = graph.RenumberTable(m.last.present, renumbered)
-	}
-}
-
+func (m *nrpMethod) describe(*Stats)             {}
+func (m *nrpMethod) holdsSpace() bool            { return false }
+func (m *nrpMethod) renumber(graph.Renumbering)  {}
 func (m *nrpMethod) leaves() []factor.LeafStatus { return nil }

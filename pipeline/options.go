@@ -41,7 +41,7 @@ type Options struct {
 
 	// Workers is the number of goroutines that compute. It and the two lengths take the place of those in the options above.
 	Workers int
-	// Live is for a service: edges keep their times for checkpoints, and NRP and the ranker's fit run in the background.
+	// Live is for a service: edges keep their times for checkpoints, and fits and lists are computed in the background.
 	Live bool
 
 	history bool // the engine is a History's
@@ -96,12 +96,11 @@ func Keeping(cfg *config.Config, made space.Settings) *config.Config {
 }
 
 // spread gives the parts what they share.
-func (o Options) spread() Options {
-	o.Graph.Workers = o.Workers
+func (o Options) spread(s *shared) Options {
 	o.Tree.Dim, o.NRP.Dim = o.Dim-o.LocalDim, o.Dim
-	o.Tree.Workers, o.NRP.Workers, o.Lists.Workers = o.Workers, o.Workers, o.Workers
+	o.Graph.Workers, o.Tree.Workers, o.Lists.Workers = s.workers, s.workers, s.workers
 	o.MaxTracked = cmp.Or(o.MaxTracked, math.MaxInt)
 	o.Graph.KeepTimes = o.Graph.KeepTimes || o.Live
-	o.Lists.Background = o.Live
+	o.Lists.Jobs = s.jobs
 	return o
 }

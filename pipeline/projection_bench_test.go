@@ -20,7 +20,7 @@ func BenchmarkProjection(b *testing.B) {
 				start := time.Now()
 				u := e.Step()
 				report(b, map[string]float64{
-					"basis-ms": milliseconds(basis), "µs/node": 1e3 * milliseconds(time.Since(start)) / float64(len(u.Vectors)),
+					"basis-ms": milliseconds(basis), "µs/node": 1e3 * milliseconds(time.Since(start)) / float64(len(renewed(u))),
 					"entries/row": float64(u.Stats.Entries) / float64(u.Stats.Landmarks),
 				})
 			}

@@ -53,7 +53,7 @@ func surviving(events []event.Event, directed bool) (edges []oracle.Edge, degree
 }
 
 // stream applies events in windows, and returns the lowest mean cosine between one window's vectors and the next's.
-func stream(t *testing.T, e *pipeline.Engine, events []event.Event, size int) (steadiness float64) {
+func stream(t *testing.T, e *engine, events []event.Event, size int) (steadiness float64) {
 	steadiness, before := 1.0, vectorsOf(e)
 	var refreshes, leaves int
 	for window := range slices.Chunk(events, size) {

@@ -10,19 +10,19 @@ import (
 // newRegions finds the tracked nodes that lie among nodes newer than the basis. The basis knows nothing of what
 // surrounds them, and they may be too few to show in the drift.
 type newRegions struct {
-	newcomers nodeSet
+	newcomers graph.Set
 	members   map[graph.Node]bool
 }
 
 func (r *newRegions) follow(g *graph.Graph, tracked *subset, delta *graph.Delta, change subsetChange) {
 	for _, node := range change.arrived {
-		r.newcomers.add(node)
+		r.newcomers.Add(node)
 	}
 	if r.members == nil {
 		r.members = map[graph.Node]bool{}
 	}
 	for _, node := range delta.Nodes {
-		if r.newcomers.has(node) && tracked.members[node].tracked && r.amongNewcomers(g, node) {
+		if r.newcomers.Has(node) && tracked.tracked.Has(node) && r.amongNewcomers(g, node) {
 			r.members[node] = true
 		} else {
 			delete(r.members, node)
@@ -42,7 +42,7 @@ func (r *newRegions) amongNewcomers(g *graph.Graph, node graph.Node) bool {
 		heads := g.Arcs(way, node).Heads
 		for _, head := range heads[max(0, len(heads)-looked):] {
 			all++
-			if r.newcomers.has(head) {
+			if r.newcomers.Has(head) {
 				fresh++
 			}
 		}

@@ -91,7 +91,7 @@ func report(b *testing.B, figures map[string]float64) {
 	}
 }
 
-func facebook(b *testing.B, subset []string) *pipeline.Engine {
+func facebook(b *testing.B, subset []string) *engine {
 	return only(newEngine(b, nil, "DIRECTED", false, "RECOMMEND_K", 0), subset)
 }
 
@@ -114,7 +114,7 @@ func BenchmarkQualityStreamed(b *testing.B) {
 			}
 			figures["agreement-paced"] = oracle.Agreement(vectorsOf(e), exact)
 			sweep(e, pipeline.Quiet)
-			restarted := only(pipeline.Restore(pipeline.OptionsOf(settings(b, "DIRECTED", false), nil), e.Snapshot()), subset)
+			restarted := only(restore(pipeline.OptionsOf(settings(b, "DIRECTED", false), nil), e.Snapshot()), subset)
 			testbed.Must(b, restarted.SetSpace(copied(b, e.Space())))
 			restarted.Step()
 			figures["restart-cosine"] = min(figures["restart-cosine"], medianCosine(vectorsOf(e), vectorsOf(restarted)))

@@ -17,7 +17,7 @@ import (
 // village is small enough for many bases. Its 16 communities fill the 16 dimensions.
 func village() []event.Event { return communities(2, 800, 16, 6000) }
 
-func stepThrough(e *pipeline.Engine, events []event.Event, size int) {
+func stepThrough(e *engine, events []event.Event, size int) {
 	for window := range slices.Chunk(events, size) {
 		e.Apply(window)
 		e.Step()
@@ -91,8 +91,8 @@ func TestANewSpaceBringsEveryVectorAndItsCause(t *testing.T) {
 			e.Apply([]event.Event{edge("other"+ev.Src, "other"+ev.Dst)})
 		}
 		u := e.Step()
-		if u.NewSpace == pinned || (u.SpaceEnded == nil) != pinned || (u.Stats.SpaceLost != nil) != pinned || len(u.Vectors) != 3000 {
-			t.Errorf("pinned %v: new %v with %d vectors; ended: %v; lost: %v", pinned, u.NewSpace, len(u.Vectors), u.SpaceEnded, u.Stats.SpaceLost)
+		if u.NewSpace == pinned || (u.SpaceEnded == nil) != pinned || (u.Stats.SpaceLost != nil) != pinned || len(renewed(u)) != 3000 {
+			t.Errorf("pinned %v: new %v with %d vectors; ended: %v; lost: %v", pinned, u.NewSpace, len(renewed(u)), u.SpaceEnded, u.Stats.SpaceLost)
 		}
 	}
 }
@@ -100,7 +100,7 @@ func TestANewSpaceBringsEveryVectorAndItsCause(t *testing.T) {
 func TestARestoredEngineGoesOnInItsSpace(t *testing.T) {
 	for _, method := range methods {
 		cfg := settings(t, sampled("METHOD", method, "DIM", 12)...)
-		e := pipeline.New(pipeline.OptionsOf(cfg, nil))
+		e := start(pipeline.OptionsOf(cfg, nil))
 		stepThrough(e, town()[:17000], 17000)
 		stepThrough(e, town()[17000:], 250)
 		for name, c := range map[string]struct {
@@ -114,13 +114,13 @@ func TestARestoredEngineGoesOnInItsSpace(t *testing.T) {
 			"with another subset": {numbers(600), copied(t, e.Space()), 0.95},
 		} {
 			for _, late := range []bool{false, true} {
-				restored := pipeline.Restore(pipeline.OptionsOf(cfg, c.subset), e.Snapshot())
+				restored := restore(pipeline.OptionsOf(cfg, c.subset), e.Snapshot())
 				if late {
 					restored.Step()
 				}
 				testbed.Must(t, restored.SetSpace(c.space))
-				if u := restored.Step(); u.Space.ID != e.Space().ID || u.NewSpace != late || len(u.Vectors) != u.Stats.Tracked {
-					t.Errorf("%s %s: %d vectors in space %s", method, name, len(u.Vectors), u.Space.ID)
+				if u := restored.Step(); u.Space.ID != e.Space().ID || u.NewSpace != late || len(renewed(u)) != u.Stats.Tracked {
+					t.Errorf("%s %s: %d vectors in space %s", method, name, len(renewed(u)), u.Space.ID)
 				}
 				atLeast(t, fmt.Sprintf("%s %s: cosine", method, name), medianCosine(vectorsOf(restored), vectorsOf(e)), c.least)
 			}
@@ -147,8 +147,8 @@ func TestAFollowerMakesTheLeadersVectorsAndTakesOver(t *testing.T) {
 		atLeast(t, "cosine between the two", medianCosine(vectorsOf(leader), vectorsOf(follower)), 0.995)
 	}
 	follower.SetRole(pipeline.Leader)
-	if u := follower.Step(); bases < 3 || len(u.Vectors) > 0 || follower.Space().ID != leader.Space().ID {
-		t.Errorf("after %d bases, the takeover moved %d vectors", bases, len(u.Vectors))
+	if u := follower.Step(); bases < 3 || len(renewed(u)) > 0 || follower.Space().ID != leader.Space().ID {
+		t.Errorf("after %d bases, the takeover moved %d vectors", bases, len(renewed(u)))
 	}
 }
 
@@ -156,7 +156,7 @@ func TestHistoryDependsOnNoLaterEventAndNoOtherQuestion(t *testing.T) {
 	events, asked := slices.Concat(village(), deletes(village()[:1500])), numbers(800)
 	for _, method := range methods {
 		options := pipeline.OptionsOf(settings(t, sampled("METHOD", method)...), nil)
-		production := pipeline.New(options)
+		production := start(options)
 		settle(production, events)
 		replay := func(stops ...int) (last map[string][]float32) {
 			h, err := pipeline.NewHistory(options, copied(t, production.Space().Saved()))
@@ -184,9 +184,9 @@ func TestHistoryDependsOnNoLaterEventAndNoOtherQuestion(t *testing.T) {
 func TestInAServiceWindowsGoOnWhileABasisIsFitted(t *testing.T) {
 	cfg := settings(t, sampled("RMAX", 1e-5, "DRIFT", 0.1)...)
 	events := town()
-	leader, follower, plain := pipeline.New(live(cfg)), pipeline.New(live(cfg)), pipeline.New(pipeline.OptionsOf(cfg, nil))
+	leader, follower, plain := start(live(cfg)), start(live(cfg)), start(pipeline.OptionsOf(cfg, nil))
 	follower.SetRole(pipeline.Follower)
-	for _, e := range []*pipeline.Engine{leader, follower, plain} {
+	for _, e := range []*engine{leader, follower, plain} {
 		only(e, numbers(300))
 		if e != leader {
 			testbed.Must(t, e.SetSpace(leader.Space()))
@@ -194,7 +194,7 @@ func TestInAServiceWindowsGoOnWhileABasisIsFitted(t *testing.T) {
 		settle(e, events[:16500])
 	}
 	// awaitBasis returns the Update that brings it.
-	awaitBasis := func(e *pipeline.Engine) *pipeline.Update {
+	awaitBasis := func(e *engine) *pipeline.Update {
 		for _, window := range [][]event.Event{events[16500:17900], nil, events[17900:]} {
 			e.Apply(window)
 			u := e.Step()
@@ -218,7 +218,7 @@ func TestInAServiceWindowsGoOnWhileABasisIsFitted(t *testing.T) {
 		t.Errorf("the follower has not made the leader's basis: %+v", u.Stats)
 	}
 	settle(plain, events[16500:])
-	for name, e := range map[string]*pipeline.Engine{"leader": leader, "follower": follower} {
+	for name, e := range map[string]*engine{"leader": leader, "follower": follower} {
 		sweep(e, pipeline.Exact)
 		atLeast(t, name+": cosine to an engine that waits", medianCosine(vectorsOf(plain), vectorsOf(e)), 0.98)
 	}
@@ -226,7 +226,7 @@ func TestInAServiceWindowsGoOnWhileABasisIsFitted(t *testing.T) {
 
 func TestInAServiceWindowsGoOnWhileANewSampleIsFitted(t *testing.T) {
 	cfg := settings(t, sampled("RMAX", 1e-5, "DRIFT", 0.25)...)
-	e, plain := only(pipeline.New(live(cfg)), numbers(300)), only(pipeline.New(pipeline.OptionsOf(cfg, nil)), numbers(300))
+	e, plain := only(start(live(cfg)), numbers(300)), only(start(pipeline.OptionsOf(cfg, nil)), numbers(300))
 	settle(e, town())
 	testbed.Must(t, plain.SetSpace(e.Space()))
 	settle(plain, town())

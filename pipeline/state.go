@@ -33,11 +33,11 @@ func (e *Engine) Snapshot() *State {
 		Lapsed: e.graph.Lapsed(), EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
 	}
 	state.Hidden = e.lists.Hidden()
-	if e.subset.takesAll() && e.subset.waiting == 0 {
+	if e.subset.takesAll() && e.subset.counts.waiting == 0 {
 		return state
 	}
-	for node := range e.subset.trackedNodes() {
-		if !e.subset.members[node].named {
+	for node := range e.subset.tracked.All() {
+		if !e.subset.named.Has(node) {
 			state.Matched = append(state.Matched, e.graph.Name(node))
 		}
 	}
@@ -46,8 +46,9 @@ func (e *Engine) Snapshot() *State {
 
 // Restore returns an engine that goes on from a state. Its first Step builds the vectors.
 func Restore(options Options, state *State) *Engine {
-	options = options.spread()
-	e := newEngine(options, graph.Restore(options.Graph, state.Names, state.Edges, state.Lapsed, state.EventTime))
+	e := newEngine(options, func(o graph.Options) *graph.Graph {
+		return graph.Restore(o, state.Names, state.Edges, state.Lapsed, state.EventTime)
+	})
 	for id, track := range state.Overrides {
 		e.subset.override(id, track)
 	}

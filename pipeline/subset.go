@@ -2,7 +2,7 @@ package pipeline
 
 import (
 	"cmp"
-	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,19 +17,28 @@ type subset struct {
 	patterns  pattern.List
 	limit     int
 	share     func(id string) bool // nil serves all
-	named     map[string]bool      // the ids tracked by name
 	overrides map[string]bool      // what track and untrack said last
 	renamed   []string             // ids whose standing may have changed since the last follow
 	// preferred ids were tracked before a restart, and come before others that a pattern fits.
 	preferred map[string]bool
 
-	members []member     // by node
-	queue   []graph.Node // nodes waiting for room under the limit, and some that no longer do
-
-	tracked, served, waiting, namedPresent int
+	membership
+	present, named graph.Set
+	counts         struct{ tracked, served, waiting, named int }
+	queue          []graph.Node // nodes waiting for room under the limit, and some that no longer do
+	sharedNames    bool         // a view reads names, so it is copied before it changes
 }
 
-type member struct{ present, named, waiting, tracked, served bool }
+// membership is the subset's part of a view.
+type membership struct {
+	names                    map[string]bool // the ids tracked by name
+	tracked, served, waiting graph.Set
+}
+
+func (s *subset) frozen() membership {
+	s.sharedNames = true
+	return membership{s.names, slices.Clone(s.tracked), slices.Clone(s.served), slices.Clone(s.waiting)}
+}
 
 // subsetChange is what one commit did to the subset.
 type subsetChange struct {
@@ -39,9 +48,10 @@ type subsetChange struct {
 }
 
 func newSubset(g *graph.Graph, ids []string, patterns pattern.List, limit int) *subset {
-	s := &subset{graph: g, patterns: patterns, limit: limit, named: map[string]bool{}, overrides: map[string]bool{}}
+	s := &subset{graph: g, patterns: patterns, limit: limit, overrides: map[string]bool{}}
+	s.names = make(map[string]bool, len(ids))
 	for _, id := range ids {
-		s.named[id] = true
+		s.names[id] = true
 	}
 	return s
 }
@@ -57,49 +67,30 @@ func (s *subset) override(id string, track bool) {
 
 func (s *subset) name(id string, track bool) {
 	s.renamed = append(s.renamed, id)
+	if s.sharedNames {
+		s.names, s.sharedNames = maps.Clone(s.names), false
+	}
 	if track {
-		s.named[id] = true
+		s.names[id] = true
 	} else {
-		delete(s.named, id)
+		delete(s.names, id)
 	}
 }
 
 // forget drops all that was said of an id.
 func (s *subset) forget(id string) {
-	if _, commanded := s.overrides[id]; commanded || s.named[id] {
+	if _, commanded := s.overrides[id]; commanded || s.names[id] {
 		delete(s.overrides, id)
 		s.name(id, false)
 	}
 }
 
-func (s *subset) serves(node graph.Node) bool { return s.members[node].served }
-
-// where yields the nodes that pass a test, the oldest first.
-func (s *subset) where(test func(member) bool) iter.Seq[graph.Node] {
-	return func(yield func(graph.Node) bool) {
-		for node, m := range s.members {
-			if test(m) && !yield(graph.Node(node)) {
-				return
-			}
-		}
-	}
-}
-
-func (s *subset) trackedNodes() iter.Seq[graph.Node] {
-	return s.where(func(m member) bool { return m.tracked })
-}
-
-func (s *subset) servedNodes() iter.Seq[graph.Node] {
-	return s.where(func(m member) bool { return m.served })
-}
-
 // follow tracks and untracks nodes after a commit.
 func (s *subset) follow(w *window, delta *graph.Delta) (change subsetChange) {
-	s.members = graph.GrowTable(s.members, s.graph)
 	queued := len(s.queue)
 	for _, node := range delta.Nodes {
 		switch present := s.graph.Has(node); {
-		case present == s.members[node].present:
+		case present == s.present.Has(node):
 			continue
 		case present:
 			change.arrived = append(change.arrived, node)
@@ -113,7 +104,7 @@ func (s *subset) follow(w *window, delta *graph.Delta) (change subsetChange) {
 			s.review(w, node, &change)
 		}
 	}
-	if s.tracked+s.waiting > s.limit {
+	if s.counts.tracked+s.counts.waiting > s.limit {
 		slices.SortFunc(s.queue[queued:], func(a, b graph.Node) int { return cmp.Or(s.priority(b)-s.priority(a), int(a-b)) })
 	}
 	s.renamed, s.preferred = nil, nil
@@ -124,7 +115,7 @@ func (s *subset) follow(w *window, delta *graph.Delta) (change subsetChange) {
 // priority orders the nodes that arrive in one window, where there is not room for all.
 func (s *subset) priority(node graph.Node) int {
 	switch {
-	case s.members[node].named:
+	case s.named.Has(node):
 		return 2
 	case s.preferred[s.graph.Name(node)]:
 		return 1
@@ -132,77 +123,77 @@ func (s *subset) priority(node graph.Node) int {
 	return 0
 }
 
-func count(counter *int, before, after bool) {
-	if after && !before {
-		*counter++
-	} else if before && !after {
-		*counter--
+// put adds a node to a counted set or removes it, and reports whether that changed the set.
+func put(set *graph.Set, count *int, node graph.Node, in bool) (changed bool) {
+	switch {
+	case in == set.Has(node):
+		return false
+	case in:
+		*count++
+	default:
+		*count--
 	}
+	set.Put(node, in)
+	return true
 }
 
 // review queues a node that should be tracked, and untracks one that should not.
 func (s *subset) review(w *window, node graph.Node, change *subsetChange) {
-	m, id := &s.members[node], s.graph.Name(node)
-	before := *m
-	m.present = s.graph.Has(node)
-	m.named = m.present && s.named[id]
-	wanted := m.named
-	if !wanted && m.present && s.patterns.Match(id) {
+	id, present, tracked := s.graph.Name(node), s.graph.Has(node), s.tracked.Has(node)
+	named := present && s.names[id]
+	wanted := named
+	if !wanted && present && s.patterns.Match(id) {
 		_, untracked := s.overrides[id]
 		wanted = !untracked
 	}
-	m.waiting = wanted && !m.tracked
-	count(&s.namedPresent, before.named, m.named)
-	count(&s.waiting, before.waiting, m.waiting)
-	if m.waiting && !before.waiting {
-		s.queue = append(s.queue, node)
-	}
-	if m.tracked && m.named && !before.named {
+	s.present.Put(node, present)
+	if put(&s.named, &s.counts.named, node, named) && named && tracked {
 		change.named = append(change.named, node)
 	}
-	if wanted || !m.tracked {
-		return
+	if waits := wanted && !tracked; put(&s.waiting, &s.counts.waiting, node, waits) && waits {
+		s.queue = append(s.queue, node)
 	}
-	if m.served {
-		w.removed = append(w.removed, id)
+	if tracked && !wanted {
+		if s.served.Has(node) {
+			w.removed = append(w.removed, id)
+		}
+		s.track(w, node, false)
+		change.untracked = append(change.untracked, node)
 	}
-	m.tracked = false
-	s.tracked--
-	s.serve(w, node)
-	change.untracked = append(change.untracked, node)
 }
 
-// admit tracks waiting nodes while there is room.
+// admit tracks the nodes that wait, as far as there is room.
 func (s *subset) admit(w *window, change *subsetChange) {
-	for ; len(s.queue) > 0 && s.tracked < s.limit; s.queue = s.queue[1:] {
-		node := s.queue[0]
-		if m := &s.members[node]; m.waiting {
-			m.tracked, m.waiting = true, false
-			s.tracked++
-			s.waiting--
-			s.serve(w, node)
+	for ; len(s.queue) > 0 && s.counts.tracked < s.limit; s.queue = s.queue[1:] {
+		if node := s.queue[0]; put(&s.waiting, &s.counts.waiting, node, false) {
+			s.track(w, node, true)
 			change.tracked = append(change.tracked, node)
 		}
 	}
-	if len(s.queue) > 2*s.waiting+64 {
-		seen := make(map[graph.Node]bool, s.waiting)
+	if len(s.queue) > 2*s.counts.waiting+64 {
+		var seen graph.Set
 		s.queue = slices.DeleteFunc(s.queue, func(node graph.Node) bool {
-			stale := seen[node] || !s.members[node].waiting
-			seen[node] = true
+			stale := seen.Has(node) || !s.waiting.Has(node)
+			seen.Add(node)
 			return stale
 		})
 	}
 }
 
+func (s *subset) track(w *window, node graph.Node, tracked bool) {
+	put(&s.tracked, &s.counts.tracked, node, tracked)
+	w.changed.nodes.Add(node)
+	w.open = true
+	s.serve(w, node)
+}
+
 // serve decides whether a node is served, and tells the window of a change.
 func (s *subset) serve(w *window, node graph.Node) {
-	m := &s.members[node]
-	served := m.tracked && (s.share == nil || s.share(s.graph.Name(node)))
-	if served == m.served {
+	served := s.tracked.Has(node) && (s.share == nil || s.share(s.graph.Name(node)))
+	if !put(&s.served, &s.counts.served, node, served) {
 		return
 	}
-	count(&s.served, m.served, served)
-	m.served, w.open = served, true
+	w.open = true
 	if served {
 		w.added = append(w.added, node)
 	} else {
@@ -212,12 +203,14 @@ func (s *subset) serve(w *window, node graph.Node) {
 
 func (s *subset) setShare(w *window, share func(id string) bool) {
 	s.share = share
-	for node := range s.trackedNodes() {
+	for node := range s.tracked.All() {
 		s.serve(w, node)
 	}
 }
 
 func (s *subset) renumber(renumbered graph.Renumbering) {
-	s.members = graph.RenumberTable(s.members, renumbered)
+	for _, set := range []*graph.Set{&s.present, &s.named, &s.tracked, &s.served, &s.waiting} {
+		*set = set.Renumbered(renumbered)
+	}
 	s.queue = graph.RenumberNodes(s.queue, renumbered)
 }

@@ -21,7 +21,7 @@ const (
 
 const (
 	// sweepBatch vectors take a few milliseconds.
-	sweepBatch = 64
+	sweepBatch = 256
 	// sweepRate is the share of the vectors that is renewed for each share of the edges that changes.
 	sweepRate = 10
 	// Once this share of the edges has changed, every vector is stale. Until then only those near a change are, so
@@ -33,7 +33,7 @@ const (
 
 // sweeper knows which of the nodes in its care have a stale vector, and hands them out in turn.
 type sweeper struct {
-	swept, stale nodeSet
+	swept, stale graph.Set
 	cursor       int     // the node to go on from
 	due          float64 // vectors that the pace asks for
 	changed      float64 // the share of the edges that changed since all vectors were last marked stale
@@ -42,7 +42,7 @@ type sweeper struct {
 // follow hears of a commit.
 func (s *sweeper) follow(g *graph.Graph, delta *graph.Delta) {
 	share := float64(changedEdges(g, delta)) / float64(max(1, g.Edges()))
-	s.due += sweepRate * share * float64(s.swept.count())
+	s.due += sweepRate * share * float64(s.swept.Count())
 	s.changed += share
 	if s.changed >= staleShare {
 		s.markAll()
@@ -71,8 +71,8 @@ func changedEdges(g *graph.Graph, delta *graph.Delta) (edges int) {
 
 func (s *sweeper) mark(nodes []graph.Node) {
 	for _, node := range nodes {
-		if s.swept.has(node) {
-			s.stale.add(node)
+		if s.swept.Has(node) {
+			s.stale.Add(node)
 		}
 	}
 }
@@ -82,30 +82,30 @@ func (s *sweeper) markAll() {
 }
 
 // restart has all of these nodes renewed, and no others.
-func (s *sweeper) restart(swept nodeSet) {
-	s.swept, s.due = swept, float64(swept.count())
+func (s *sweeper) restart(swept graph.Set) {
+	s.swept, s.due = swept, float64(swept.Count())
 	s.markAll()
 }
 
 func (s *sweeper) renewed(node graph.Node) {
-	s.swept.add(node)
-	s.stale.remove(node)
+	s.swept.Add(node)
+	s.stale.Remove(node)
 }
 
 // postpone leaves a node stale, although it has just got a vector.
 func (s *sweeper) postpone(node graph.Node) {
-	s.swept.add(node)
-	s.stale.add(node)
+	s.swept.Add(node)
+	s.stale.Add(node)
 }
 
 func (s *sweeper) drop(node graph.Node) {
-	s.swept.remove(node)
-	s.stale.remove(node)
+	s.swept.Remove(node)
+	s.stale.Remove(node)
 }
 
 // backlog returns how many vectors are stale, and how many of those the pace asks for.
 func (s *sweeper) backlog() (stale, due int) {
-	stale = s.stale.count()
+	stale = s.stale.Count()
 	s.due = min(s.due, float64(stale))
 	return stale, int(s.due)
 }
@@ -130,38 +130,11 @@ func (s *sweeper) next(pace Pace, limit int) (nodes []graph.Node) {
 	return nodes
 }
 
-// nodeSet has a bit for each node.
-type nodeSet []uint64
-
-func (s nodeSet) has(node graph.Node) bool {
-	return int(node/64) < len(s) && s[node/64]&(1<<(node%64)) != 0
-}
-
-func (s *nodeSet) add(node graph.Node) {
-	for int(node/64) >= len(*s) {
-		*s = append(*s, 0)
-	}
-	(*s)[node/64] |= 1 << (node % 64)
-}
-
-func (s nodeSet) remove(node graph.Node) {
-	if s.has(node) {
-		s[node/64] &^= 1 << (node % 64)
-	}
-}
-
-func (s nodeSet) count() (n int) {
-	for _, word := range s {
-		n += bits.OnesCount64(word)
-	}
-	return n
-}
-
-// Sweep spends a few milliseconds on renewing vectors that changes elsewhere in the graph, or a new basis, have left
-// stale. It returns nil if it has nothing to do at this pace, or while a window is half applied. An update
-// has no vectors if the time went into the sums that local blocks are made of.
+// Sweep names a few vectors that changes elsewhere in the graph, or a new basis, have left stale. It returns nil if it
+// has nothing to do at this pace, or while a window is half applied. An update has none if the time went into the
+// sums that local blocks are made of.
 func (e *Engine) Sweep(pace Pace) *Update {
-	if e.window.open {
+	if e.window.open || e.View() == nil {
 		return nil
 	}
 	start := time.Now()
@@ -171,5 +144,5 @@ func (e *Engine) Sweep(pace Pace) *Update {
 	}
 	e.window.addTime("sweep", time.Since(start))
 	moved.covers = e.covers
-	return e.report(moved)
+	return e.report(new(*e.View()), moved)
 }

@@ -13,8 +13,7 @@ import (
 // treeMethod is dynamic push and Tree-SVD for the landmarks, and projection onto their basis for all other nodes.
 // That makes the global block of a vector, and its local block stands after it.
 type treeMethod struct {
-	graph       *graph.Graph
-	subset      *subset
+	*shared
 	transitions *ppr.Transitions
 	landmarks   *landmarks
 	fitter      *fitter
@@ -22,7 +21,6 @@ type treeMethod struct {
 	projection  projection // as of the last basis
 	local       *localSums
 	sweeper     sweeper
-	vectors     vectorStore
 
 	bothWays bool
 	// sweepsTargets is set where targets are published and have a local block, which goes stale as a vector does.
@@ -31,28 +29,23 @@ type treeMethod struct {
 	frozen bool
 }
 
-func newTreeMethod(g *graph.Graph, tracked *subset, keeper *spaceKeeper, o *Options, wake func()) *treeMethod {
-	transitions := ppr.NewTransitions(g, o.Push)
+func newTreeMethod(s *shared, o *Options) *treeMethod {
+	transitions := ppr.NewTransitions(s.graph, o.Push)
 	m := &treeMethod{
-		graph: g, subset: tracked, transitions: transitions, frozen: o.history, sweepsTargets: o.Targets && o.LocalDim > 0,
-		landmarks: newLandmarks(transitions, g, tracked, o),
-		options:   o, local: newLocalSums(g, o), vectors: vectorStore{dim: o.Dim},
+		shared: s, options: o, transitions: transitions, frozen: o.history, sweepsTargets: o.Targets && o.LocalDim > 0,
+		landmarks: newLandmarks(transitions, s.graph, s.subset, o), local: newLocalSums(s.graph, s.workers, o),
 	}
-	m.fitter = &fitter{landmarks: m.landmarks, transitions: transitions, space: keeper, options: o.Tree, targets: o.Targets}
-	if o.Live {
-		m.fitter.wake = wake
-	}
+	m.fitter = &fitter{shared: s, landmarks: m.landmarks, transitions: transitions, options: o.Tree, targets: o.Targets}
 	return m
 }
 
 func (m *treeMethod) follow(w *window, delta *graph.Delta, change subsetChange) {
 	m.transitions.Update(delta)
-	defer m.fitter.pauseDraft()()
 	stop := w.time("project")
 	m.local.follow(delta)
 	stop()
 	if m.frozen {
-		m.landmarks.outdated = true
+		m.landmarks.state = matrixOutdated
 		return
 	}
 	m.landmarks.follow(w, delta, change)
@@ -62,18 +55,16 @@ func (m *treeMethod) follow(w *window, delta *graph.Delta, change subsetChange) 
 	}
 }
 
-// refresh takes a new basis if one is due, and gives a vector to each node that cannot wait for the sweep.
+// refresh takes a new basis if one is due, and names the vectors that cannot wait for the sweep.
 func (m *treeMethod) refresh(w *window) movement {
 	l := m.landmarks
 	if w.bothWays != m.bothWays {
 		m.transitions.SetBothWays(w.bothWays)
-		m.bothWays, l.outdated = w.bothWays, true
+		m.bothWays, l.state = w.bothWays, matrixOutdated
 	}
 	for _, node := range w.released {
-		m.vectors.release(node)
 		m.sweeper.drop(node)
 	}
-	m.vectors.shrink()
 
 	newBasis := m.fitter.refresh(w)
 	moved := movement{covers: w.step, targets: slices.Concat(l.targets, w.added, w.released)}
@@ -85,8 +76,8 @@ func (m *treeMethod) refresh(w *window) movement {
 				due = append(due, node)
 			}
 		}
-	case m.fitter.space.foreign:
-		due, moved.allTargets = slices.Collect(m.subset.servedNodes()), true
+	case m.space.foreign:
+		due, moved.allTargets = slices.Collect(m.subset.served.All()), true
 	default:
 		due, moved.allTargets = append(due, slices.DeleteFunc(slices.Clone(l.nodes), m.isSwept)...), true
 	}
@@ -100,7 +91,8 @@ func (m *treeMethod) refresh(w *window) movement {
 			m.sweeper.postpone(node)
 		}
 	}
-	moved.nodes = m.renew(w, distinct(due))
+	moved.nodes = m.served(due)
+	m.noteRenewed(moved.nodes)
 	return moved
 }
 
@@ -108,7 +100,7 @@ func (m *treeMethod) refresh(w *window) movement {
 // a sample too: nobody asked for them, and writing thousands in every window would hold up those whose edges changed.
 func (m *treeMethod) isSwept(node graph.Node) bool {
 	l := m.landmarks
-	return !l.alive.has(node) || l.sample.Cutoff != math.MaxUint64 && !m.subset.members[node].named
+	return !l.alive.Has(node) || l.sample.Cutoff != math.MaxUint64 && !m.subset.named.Has(node)
 }
 
 // needsSweep reports whether any block of a served node's vector goes stale. A local block always does.
@@ -117,10 +109,10 @@ func (m *treeMethod) needsSweep(node graph.Node) bool { return m.local != nil ||
 // useBasis follows a new basis.
 func (m *treeMethod) useBasis() {
 	l := m.landmarks
-	var swept nodeSet
+	var swept graph.Set
 	for node := range graph.Node(m.graph.Len()) {
-		if m.sweepsTargets || m.subset.serves(node) && m.needsSweep(node) {
-			swept.add(node)
+		if m.sweepsTargets || m.subset.served.Has(node) && m.needsSweep(node) {
+			swept.Add(node)
 		}
 	}
 	m.sweeper.restart(swept)
@@ -128,7 +120,7 @@ func (m *treeMethod) useBasis() {
 	for row := range vectors {
 		vectors[row] = l.tree.Vector(row)
 	}
-	m.projection = newProjection(m.transitions.Walks(), m.options, l.tree.Basis(), l.nodes, vectors, m.subset.tracked)
+	m.projection = newProjection(m.transitions.Walks(), m.options, l.tree.Basis(), l.nodes, vectors, m.subset.counts.tracked)
 	if m.frozen {
 		m.local.reset() // which renews the sums at hubs too
 	}
@@ -137,17 +129,6 @@ func (m *treeMethod) useBasis() {
 // present returns the projection on the committed graph.
 func (m *treeMethod) present() *projection {
 	return new(m.projection.on(m.transitions.Walks(), m.local.current()))
-}
-
-// renew brings the vectors of the served ones among the nodes up to date, and returns those.
-func (m *treeMethod) renew(w *window, nodes []graph.Node) []graph.Node {
-	if nodes = m.served(nodes); len(nodes) > 0 {
-		defer w.time("project")()
-		defer m.fitter.pauseDraft()()
-		m.compute(nodes, true)
-		m.noteRenewed(nodes)
-	}
-	return nodes
 }
 
 // sweep takes the sums of local blocks first, since each stale one would leave several vectors stale.
@@ -162,35 +143,15 @@ func (m *treeMethod) sweep(pace Pace) (moved movement, worked bool) {
 		moved.targets = slices.Clone(nodes)
 	}
 	moved.nodes = m.served(nodes)
-	if len(moved.nodes) > 0 {
-		m.compute(moved.nodes, false)
-	}
 	return moved, worked || len(nodes) > 0
 }
 
 // served filters nodes in place.
 func (m *treeMethod) served(nodes []graph.Node) []graph.Node {
-	return slices.DeleteFunc(nodes, func(node graph.Node) bool { return !m.subset.serves(node) })
+	return slices.DeleteFunc(nodes, func(node graph.Node) bool { return !m.subset.served.Has(node) })
 }
 
-// compute stores the present vectors of some served nodes.
-func (m *treeMethod) compute(nodes []graph.Node, quick bool) {
-	vectors := make([][]float32, len(nodes))
-	for i, node := range nodes {
-		vectors[i] = m.vectors.reserve(node)
-	}
-	m.present().fill(pool.New(m.options.Workers), nodes, vectors, m.landmarkBlock, quick)
-}
-
-// landmarkBlock returns the global block of a landmark, and nil for any other node.
-func (m *treeMethod) landmarkBlock(node graph.Node) []float32 {
-	if l := m.landmarks; l.alive.has(node) {
-		return l.tree.Vector(l.rowOf[node])
-	}
-	return nil
-}
-
-// noteRenewed tells the sweep of new vectors. They stay stale while a sum that their local blocks may have read is.
+// noteRenewed tells the sweep of vectors that are due. They stay stale while a sum that their local blocks may have read is.
 func (m *treeMethod) noteRenewed(nodes []graph.Node) {
 	provisional := !m.local.settled()
 	for _, node := range nodes {
@@ -209,11 +170,11 @@ func (m *treeMethod) project(nodes []graph.Node) [][]float32 {
 	if len(nodes) == 0 {
 		return nil
 	}
-	vectors, present, workers := newVectors(len(nodes), m.options.Dim), m.present(), pool.New(m.options.Workers)
+	vectors, present := newVectors(len(nodes), m.options.Dim), m.present()
 	if present.local != nil {
-		present.local.RenewAround(nodes, workers) // a History has no sweep
+		present.local.RenewAround(nodes, m.workers) // a History has no sweep
 	}
-	present.fill(workers, nodes, vectors, nil, true)
+	present.fill(m.workers, nodes, vectors, nil, true)
 	return vectors
 }
 
@@ -222,26 +183,45 @@ func (m *treeMethod) describe(stats *Stats) {
 	stats.SweepBacklog, stats.SweepDue = m.sweeper.backlog()
 }
 
-func (m *treeMethod) vector(node graph.Node) []float32 { return m.vectors.get(node) }
-
-// targets gives one to every tracked node, and to the others that a landmark reaches.
-func (m *treeMethod) targets() func(graph.Node) []float32 {
-	targets, present := m.landmarks.tree.Targets(), m.present()
-	return func(node graph.Node) []float32 {
-		values := targets.Vector(node)
-		if values == nil && !m.subset.members[node].tracked {
-			return nil
-		}
-		return present.target(node, values)
-	}
+// treeEmbedding is the method's part of a view. Two of its tables follow the engine, under a short lock: the sums of
+// local blocks, and the targets' global blocks. So a view that is old may give a vector that is newer than itself.
+type treeEmbedding struct {
+	*projection
+	landmark func(graph.Node) []float32
+	targets  *factor.Targets
+	tracked  graph.Set
 }
 
-func (m *treeMethod) busy() bool { return m.fitter.running != nil }
+func (m *treeMethod) embedding(targets bool) embedding {
+	e := &treeEmbedding{projection: m.present(), landmark: m.landmarks.vectors()}
+	if targets {
+		e.targets, e.tracked = m.landmarks.tree.Targets(), slices.Clone(m.subset.tracked)
+	}
+	return e
+}
+
+func (e *treeEmbedding) has(graph.Node) bool { return true }
+
+// hasTarget holds for every tracked node, and for the others that a landmark reaches.
+func (e *treeEmbedding) hasTarget(node graph.Node) bool {
+	return e.tracked.Has(node) || e.targets.Has(node)
+}
+
+func (e *treeEmbedding) vectors(workers pool.Pool, nodes []graph.Node, quick bool) [][]float32 {
+	vectors := newVectors(len(nodes), e.dim)
+	e.fill(workers, nodes, vectors, e.landmark, quick)
+	return vectors
+}
+
+func (e *treeEmbedding) target(node graph.Node) []float32 {
+	return e.projection.target(node, e.targets.Vector(node))
+}
+
+func (m *treeMethod) holdsSpace() bool { return m.fitter.draft != nil }
 
 func (m *treeMethod) renumber(renumbered graph.Renumbering) {
 	m.transitions.Reset()
 	m.landmarks.renumber(renumbered)
-	m.vectors.renumber(renumbered)
 	m.fitter.regions, m.sweeper = newRegions{}, sweeper{}
 	m.local.reset()
 }

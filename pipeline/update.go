@@ -1,11 +1,11 @@
 package pipeline
 
 import (
-	"iter"
 	"slices"
 	"time"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/space"
 )
 
@@ -14,25 +14,22 @@ type Update struct {
 	// Step counts the Steps from 1. Covers is the newest one whose events the vectors reflect:
 	// the same, except while NRP runs in the background.
 	Step, Covers uint64
-	// Vectors and Targets are those that may have moved. Targets needs PUBLISH_TARGETS.
-	Vectors, Targets []Vector
+	View         *View
+	// These ids' vectors are for View to compute. The edges of those in Due have changed, and the others may have moved.
+	// MovedTargets needs PUBLISH_TARGETS.
+	Due, Moved, MovedTargets []string
+	// Touched are the ids whose own edges or whose tracking changed, whichever engine serves them. Some may have left.
+	Touched []string
 	// Removed and RemovedTargets are the ids that no longer have a vector.
 	Removed, RemovedTargets []string
 	// Lists held the target of one of their owner's new edges. Readers should have them along with the vectors.
 	Lists []List
-	// Space is set if it is not the one of the last Update. NewSpace says that its id differs too: Vectors then holds
-	// them all. SpaceEnded is the cause, where the engine itself gave the old one up.
+	// Space is set if it is not the one of the last Update. NewSpace says that its id differs too: all vectors have then
+	// moved. SpaceEnded is the cause, where the engine itself gave the old one up.
 	Space      *space.Space
 	NewSpace   bool
 	SpaceEnded error
 	Stats      Stats
-}
-
-// Vector is one node's vector. Values is read-only, and valid until the next call on the engine.
-type Vector struct {
-	ID      string
-	Values  []float32
-	Touched bool // an edge of the node changed in this window
 }
 
 // Stats describes the engine after a Step.
@@ -67,21 +64,23 @@ type StageTime struct {
 	Took time.Duration
 }
 
-// report closes the window.
-func (e *Engine) report(moved movement) *Update {
+// report closes the window, or a sweep, with a view.
+func (e *Engine) report(v *View, moved movement) *Update {
 	w := &e.window
-	u := &Update{Step: e.steps, Covers: moved.covers, Stats: e.stats(), Vectors: make([]Vector, len(moved.nodes))}
-	var touched nodeSet
-	for _, node := range w.touched {
-		touched.add(node)
-	}
-	for i, node := range moved.nodes {
-		u.Vectors[i] = Vector{e.graph.Name(node), e.method.vector(node), touched.has(node)}
+	u := &Update{Step: e.steps, Covers: moved.covers, View: v, Stats: e.stats(), Touched: w.changed.ids(v.graph)}
+	for _, node := range distinct(moved.nodes) {
+		switch {
+		case !v.hasVector(node):
+		case w.changed.nodes.Has(node):
+			u.Due = append(u.Due, v.graph.Name(node))
+		default:
+			u.Moved = append(u.Moved, v.graph.Name(node))
+		}
 	}
 	// An id may leave and come back within one window.
 	u.Removed = slices.DeleteFunc(w.removed, func(id string) bool {
-		node, found := e.graph.Find(id)
-		return found && e.vectorOf(node) != nil
+		node, found := v.graph.Find(id)
+		return found && v.hasVector(node)
 	})
 	if e.options.Targets {
 		e.reportTargets(u, moved)
@@ -91,6 +90,7 @@ func (e *Engine) report(moved movement) *Update {
 		u.SpaceEnded, e.space.replaced, e.reported = e.space.replaced, nil, current
 	}
 	e.window = window{}
+	e.view.Store(v)
 	return u
 }
 
@@ -98,51 +98,33 @@ func (e *Engine) stats() Stats {
 	stats, g, s := e.window.stats, e.graph, e.subset
 	stats.Nodes, stats.Edges, stats.SelfLoops, stats.EventTime = g.Nodes(), g.Edges(), g.SelfLoops(), g.Time()
 	stats.Expired = g.ExpiredOnArrival()
-	stats.Tracked, stats.Unseen, stats.OverLimit = s.tracked, len(s.named)-s.namedPresent, s.waiting
+	stats.Tracked, stats.Unseen, stats.OverLimit = s.counts.tracked, len(s.names)-s.counts.named, s.counts.waiting
 	stats.UnusedTrackPatterns, stats.UnusedListPatterns = e.trackUse.unused(g), e.listUse.unused(g)
 	stats.SpaceFit, stats.SpaceLost, stats.BothWays = e.space.fit, e.space.lost, e.bipartite.holds
 	e.method.describe(&stats)
 	return stats
 }
 
-// vectorOf returns nil if a node has no vector, or is not served.
-func (e *Engine) vectorOf(node graph.Node) []float32 {
-	if !e.subset.serves(node) {
-		return nil
-	}
-	return e.method.vector(node)
-}
-
-// target returns a function that gives a node's target vector, or nil.
-func (e *Engine) target() func(graph.Node) []float32 {
-	of := e.method.targets()
-	return func(node graph.Node) []float32 {
-		if !e.graph.Has(node) {
-			return nil
-		}
-		return of(node)
-	}
-}
-
+// reportTargets also tells the update's view, which nobody reads yet, which nodes have one.
 func (e *Engine) reportTargets(u *Update, moved movement) {
+	v := u.View
 	e.dropDepartedTargets()
-	nodes := slices.Values(distinct(moved.targets))
+	nodes := distinct(moved.targets)
 	if moved.allTargets {
-		nodes = e.allNodes()
+		nodes = dense.Indexes(v.graph.Len())
 	}
-	target := e.target()
-	for node := range nodes {
-		if values := target(node); values != nil {
-			e.hasTarget[node], u.Targets = true, append(u.Targets, Vector{ID: e.graph.Name(node), Values: values})
+	for _, node := range nodes {
+		if v.graph.Has(node) && v.embedding.hasTarget(node) {
+			e.hasTarget.Add(node)
+			u.MovedTargets = append(u.MovedTargets, v.graph.Name(node))
 		} else {
 			e.dropTarget(node)
 		}
 	}
-	u.RemovedTargets = e.window.removedTargets
+	u.RemovedTargets, v.targets = e.window.removedTargets, slices.Clone(e.hasTarget)
 }
 
 func (e *Engine) dropDepartedTargets() {
-	e.hasTarget = graph.GrowTable(e.hasTarget, e.graph)
 	for _, node := range e.window.touched {
 		if !e.graph.Has(node) {
 			e.dropTarget(node)
@@ -151,41 +133,8 @@ func (e *Engine) dropDepartedTargets() {
 }
 
 func (e *Engine) dropTarget(node graph.Node) {
-	if e.hasTarget[node] {
-		e.hasTarget[node], e.window.removedTargets = false, append(e.window.removedTargets, e.graph.Name(node))
-	}
-}
-
-func (e *Engine) allNodes() iter.Seq[graph.Node] {
-	return func(yield func(graph.Node) bool) {
-		for node := range graph.Node(e.graph.Len()) {
-			if !yield(node) {
-				return
-			}
-		}
-	}
-}
-
-// Vectors yields every served node's vector as of the last Step or Sweep. They are valid until the engine next changes.
-func (e *Engine) Vectors() iter.Seq2[string, []float32] {
-	return func(yield func(string, []float32) bool) {
-		for node := range e.subset.servedNodes() {
-			if values := e.method.vector(node); values != nil && !yield(e.graph.Name(node), values) {
-				return
-			}
-		}
-	}
-}
-
-// Targets yields the target vector of every node that has one, with or without PUBLISH_TARGETS.
-// A vector times a target vector is the score of a link.
-func (e *Engine) Targets() iter.Seq2[string, []float32] {
-	return func(yield func(string, []float32) bool) {
-		target := e.target()
-		for node := range e.allNodes() {
-			if values := target(node); values != nil && !yield(e.graph.Name(node), values) {
-				return
-			}
-		}
+	if e.hasTarget.Has(node) {
+		e.hasTarget.Remove(node)
+		e.window.removedTargets = append(e.window.removedTargets, e.graph.Name(node))
 	}
 }

@@ -10,7 +10,9 @@ import (
 // window gathers what happens between two Steps.
 type window struct {
 	open    bool         // the graph or the subset has changed
-	touched []graph.Node // the ends of changed edges, some more than once
+	isBulk  bool         // a commit changed a large share of the edges
+	touched []graph.Node // the ends of changed edges, some more than once until it closes
+	changed changes
 	// added nodes began to be served, and released ones ceased to be. A node may stand in both.
 	added, released []graph.Node
 	// removed are the ids of served nodes that ceased to be tracked, and removedTargets those that lost a target vector.
@@ -22,9 +24,26 @@ type window struct {
 	bothWays bool
 }
 
+// changes is the nodes whose edges or whose tracking changed.
+type changes struct {
+	nodes     graph.Set
+	forgotten []string // those that a Compact has left with no number
+}
+
+func (c *changes) ids(g *graph.View) []string {
+	ids := slices.Grow(c.forgotten, c.nodes.Count())
+	for node := range c.nodes.All() {
+		ids = append(ids, g.Name(node))
+	}
+	return ids
+}
+
 func (w *window) note(g *graph.Graph, delta *graph.Delta) {
 	w.open = w.open || !delta.IsEmpty()
-	w.touched = append(w.touched, delta.Nodes...)
+	w.touched, w.isBulk = append(w.touched, delta.Nodes...), w.isBulk || delta.NeedsRebuild
+	for _, node := range delta.Nodes {
+		w.changed.nodes.Add(node)
+	}
 	for _, nodes := range []*[]graph.Node{&w.touched, &w.added, &w.released} {
 		if len(*nodes) > 4*g.Len() {
 			*nodes = distinct(*nodes)
@@ -32,7 +51,18 @@ func (w *window) note(g *graph.Graph, delta *graph.Delta) {
 	}
 }
 
-func (w *window) renumber(renumbered graph.Renumbering) {
+func (w *window) close(step uint64, bothWays bool) {
+	w.step, w.bothWays, w.touched = step, bothWays, distinct(w.touched)
+}
+
+// renumber takes the graph as it was before the Compact.
+func (w *window) renumber(before *graph.View, renumbered graph.Renumbering) {
+	for node := range w.changed.nodes.All() {
+		if renumbered[node] < 0 {
+			w.changed.forgotten = append(w.changed.forgotten, before.Name(node))
+		}
+	}
+	w.changed.nodes = w.changed.nodes.Renumbered(renumbered)
 	w.touched = graph.RenumberNodes(w.touched, renumbered)
 	w.added = graph.RenumberNodes(w.added, renumbered)
 	w.released = graph.RenumberNodes(w.released, renumbered)

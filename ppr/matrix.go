@@ -34,9 +34,9 @@ type row struct {
 	walks  [2]walk
 }
 
-// NewMatrix returns a matrix with no rows, which computes on that many goroutines, or with 0 on all cores.
-func NewMatrix(transitions *Transitions, workers int) *Matrix {
-	return &Matrix{transitions: transitions, pool: pool.New(workers), followed: transitions.updates}
+// NewMatrix returns a matrix with no rows.
+func NewMatrix(transitions *Transitions, workers pool.Pool) *Matrix {
+	return &Matrix{transitions: transitions, pool: workers, followed: transitions.updates}
 }
 
 // SetSource gives a row another source, or NoSource, from the next Update on.

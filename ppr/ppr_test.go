@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // mirror rebuilds the matrix from the changes alone.
@@ -51,7 +52,7 @@ func (s *mirror) check(m *Matrix) {
 }
 
 func newMatrix(g *graph.Graph, options Options) *Matrix {
-	return NewMatrix(NewTransitions(g, options), 3)
+	return NewMatrix(NewTransitions(g, options), pool.New(3))
 }
 
 func update(m *Matrix, delta *graph.Delta, sink Sink) {

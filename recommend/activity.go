@@ -5,13 +5,8 @@ import (
 	"slices"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 )
-
-// view is a graph or a snapshot of one.
-type view interface {
-	Len() int
-	Arcs(graph.Direction, graph.Node) graph.Arcs
-}
 
 // clock turns times into ages. An edge's age is the share of all edges that are newer, so it means the same on a
 // slow stream and a fast one, and for a file that was stamped as it was sent.
@@ -19,7 +14,7 @@ type clock []int64 // a sorted sample of the edges' times
 
 const clockSamples = 2048
 
-func newClock(v view) clock {
+func newClock(v *graph.View) clock {
 	arcs := 0
 	for node := range graph.Node(v.Len()) {
 		arcs += len(v.Arcs(graph.Out, node).Heads)
@@ -118,13 +113,17 @@ func (c *census) popularity(a *activity) float32 {
 	return a.degree + size*size*(33*a.recent[1]+10*a.recent[2])
 }
 
-func takeCensus(v view) *census {
+func takeCensus(v *graph.View, workers pool.Pool) *census {
+	turn := workers.Begin()
 	c := &census{clock: newClock(v), nodes: make([]activity, v.Len())}
 	var last int64
 	lastAge := c.clock.age(last)
 	for node := range graph.Node(v.Len()) {
 		list := v.Arcs(graph.Out, node)
 		c.arcs += len(list.Heads)
+		if node%256 == 0 {
+			turn.GiveWay()
+		}
 		for i, head := range list.Heads {
 			if list.Time(i) != last {
 				last = list.Time(i)

@@ -36,7 +36,7 @@ const (
 )
 
 // describe fills in the features of the candidates.
-func (p *proposer) describe(s *scene, owner graph.Node) {
+func (p *proposer) describe(s *View, owner graph.Node) {
 	var scales [levels]signal
 	for k, best := range p.best {
 		scales[k] = signal{scaleOf(best.chance), scaleOf(best.broad), scaleOf(best.sharp), scaleOf(best.fresh)}
@@ -72,7 +72,7 @@ func (p *proposer) describe(s *scene, owner graph.Node) {
 }
 
 // describeOwner returns the features that all candidates share, and the standard deviation of the ages of its edges.
-func (p *proposer) describeOwner(s *scene, owner graph.Node) (shared [features]float32, spread float32) {
+func (p *proposer) describeOwner(s *View, owner graph.Node) (shared [features]float32, spread float32) {
 	var own activity
 	var taste float32
 	for i, arc := range p.own {
@@ -81,11 +81,11 @@ func (p *proposer) describeOwner(s *scene, owner graph.Node) (shared [features]f
 			shared[featureOwnerIdle] = idleScale * edgeAge.least
 		}
 		own.add(1, &edgeAge)
-		taste += sqrt(sqrt(float32(len(s.view.Arcs(graph.In, arc.head).Heads))))
+		taste += sqrt(sqrt(float32(len(s.graph.Arcs(graph.In, arc.head).Heads))))
 	}
 	shared[featureOwnerAge], spread = own.span()
 	shared[featureOwnerTaste] = taste / max(1, own.degree)
-	shared[featureOwnerDegree] = float32(len(s.view.Arcs(graph.Out, owner).Heads))
+	shared[featureOwnerDegree] = float32(len(s.graph.Arcs(graph.Out, owner).Heads))
 	shared[featureBestSecond] = chanceScale / 10 * p.best[second].chance
 	shared[featureBestThird] = chanceScale / 10 * p.best[third].chance
 	shared[featureOne] = 1

@@ -26,9 +26,10 @@ const (
 )
 
 // fit returns a ranker for the graph. It has the default's weights if the graph teaches nothing.
-// The same graph gives the same ranker, for any number of workers. It calls pause between its small steps.
-func fit(full *graph.View, setting *scene, workers pool.Pool, pause func()) *Ranker {
-	f := &fitter{full: full, setting: setting, workers: workers, pause: pause, proposers: make([]proposer, workers)}
+// The same graph gives the same ranker, for any number of workers.
+func fit(setting *View, workers pool.Pool) *Ranker {
+	full := setting.graph
+	f := &fitter{full: full, setting: setting, workers: workers}
 	f.random = rand.New(rand.NewPCG(1, 2))
 	times := setting.census.clock
 	if !isSorted(full, times) {
@@ -41,7 +42,8 @@ func fit(full *graph.View, setting *scene, workers pool.Pool, pause func()) *Ran
 	if len(f.examples) >= leastExamples {
 		f.random.Shuffle(len(f.examples), func(a, b int) { f.examples[a], f.examples[b] = f.examples[b], f.examples[a] })
 		tests := len(f.examples) / testEvery
-		fitted := train(f.examples[tests:], f.random, pause)
+		turn := workers.Begin()
+		fitted := train(f.examples[tests:], f.random, turn.GiveWay)
 		if fitted.gain(f.examples[:tests]) > leastGain {
 			ranker = *fitted
 		}
@@ -76,12 +78,10 @@ func isSorted(full *graph.View, times clock) bool {
 }
 
 type fitter struct {
-	full      *graph.View
-	setting   *scene
-	workers   pool.Pool
-	pause     func()
-	proposers []proposer
-	random    *rand.Rand
+	full    *graph.View
+	setting *View
+	workers pool.Pool
+	random  *rand.Rand
 
 	edges    int
 	examples []example
@@ -91,8 +91,11 @@ type fitter struct {
 func (f *fitter) holdOut(wanted int, worth float32, hide func(graph.Edge) bool) {
 	var hidden [][2]graph.Node
 	f.edges = 0
+	turn := f.workers.Begin()
 	for e := range f.full.Pairs() {
-		f.edges++
+		if f.edges++; f.edges%4096 == 0 {
+			turn.GiveWay()
+		}
 		if hide(e) {
 			hidden = append(hidden, [2]graph.Node{e.Src, e.Dst})
 		}
@@ -111,23 +114,22 @@ func (f *fitter) holdOut(wanted int, worth float32, hide func(graph.Edge) bool) 
 	f.random.Shuffle(len(owners), func(a, b int) { owners[a], owners[b] = owners[b], owners[a] })
 	owners = owners[:min(len(owners), 2*(wanted-len(f.examples)))] // bounds the work where few edges can be found
 
-	s := f.setting.of(rest)
+	s := f.setting.of(rest, f.workers)
 	s.length = 0 // the fewest candidates, whatever the lists' length
 	for batch := range slices.Chunk(owners, 128) {
 		if len(f.examples) >= wanted {
 			return
 		}
 		examples := make([]example, len(batch))
-		f.workers.For(len(batch), func(worker, i int) {
-			f.pause()
-			examples[i] = f.example(&f.proposers[worker], s, batch[i], worth)
-		})
+		f.workers.For(len(batch), func(_, i int) { examples[i] = f.example(s, batch[i], worth) })
 		f.examples = append(f.examples, slices.DeleteFunc(examples, func(e example) bool { return len(e.found) == 0 })...)
 	}
 }
 
 // example gives each owner the same worth in all, as recall does.
-func (f *fitter) example(p *proposer, s *scene, owner graph.Node, worth float32) (e example) {
+func (f *fitter) example(s *View, owner graph.Node, worth float32) (e example) {
+	p := proposers.Get().(*proposer)
+	defer proposers.Put(p)
 	all := f.full.Arcs(graph.Out, owner)
 	p.propose(s, owner, nil)
 	for i, node := range p.candidates {
@@ -136,7 +138,7 @@ func (f *fitter) example(p *proposer, s *scene, owner graph.Node, worth float32)
 		}
 	}
 	if len(e.found) > 0 {
-		e.worth = worth / float32(len(all.Heads)-len(s.view.Arcs(graph.Out, owner).Heads))
+		e.worth = worth / float32(len(all.Heads)-len(s.graph.Arcs(graph.Out, owner).Heads))
 		e.rows = p.rows
 		e.rows.Data = slices.Clone(p.rows.Data)
 	}

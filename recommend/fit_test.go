@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 func TestTheRankerLearnsWhatComesNext(t *testing.T) {
@@ -30,14 +31,14 @@ func TestASortedDumpDoesAsWellAsAShuffledOne(t *testing.T) {
 	log := shop(3000, false)
 	held, shuffled := log[2400:], log[:2400]
 	want := newRig(true, Options{Length: 10}).load(shuffled)
-	if isSorted(want.graph.View, want.lists.scene.census.clock) {
+	if isSorted(want.graph.View, want.lists.view.census.clock) {
 		t.Error("a stream is taken for a sorted dump")
 	}
 	for end := range 2 {
 		sorted := slices.Clone(shuffled)
 		slices.SortFunc(sorted, func(a, b [2]string) int { return strings.Compare(a[end], b[end]) })
 		got := newRig(end == 0, Options{Length: 10}).load(sorted)
-		if !isSorted(got.graph.View, got.lists.scene.census.clock) || got.recall(held) < want.recall(held)-0.04 {
+		if !isSorted(got.graph.View, got.lists.view.census.clock) || got.recall(held) < want.recall(held)-0.04 {
 			t.Errorf("sorted by column %d, recall is %.2f, and shuffled %.2f", end, got.recall(held), want.recall(held))
 		}
 	}
@@ -56,13 +57,13 @@ func TestAGraphThatTeachesNothingKeepsTheDefault(t *testing.T) {
 
 func TestARankerIsKeptAndFitsAreRare(t *testing.T) {
 	log := shop(2000, true)
-	first := newRig(true, Options{Length: 5, Workers: 1}).load(log[:1500])
+	first := newRig(true, Options{Length: 5, Workers: pool.New(1)}).load(log[:1500])
 	data := first.lists.Ranker().Bytes()
 	ranker, err := ParseRanker(data)
 	if err != nil || !bytes.Equal(ranker.Bytes(), data) {
 		t.Fatalf("the ranker changed on its way: %v", err)
 	}
-	second := newRig(true, Options{Length: 5, Workers: 3})
+	second := newRig(true, Options{Length: 5, Workers: pool.New(3)})
 	second.lists.SetRanker(ranker)
 	second.load(log[:1500])
 	for id, list := range first.read {

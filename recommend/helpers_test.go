@@ -22,7 +22,7 @@ type rig struct {
 func newRig(directed bool, options Options) *rig {
 	g := graph.New(graph.Options{Directed: directed, KeepTimes: true})
 	options.Match = pattern.List{"*"}
-	return &rig{graph: g, lists: New(g, options), read: map[string][]string{}}
+	return &rig{graph: g, lists: New(g.View, options), read: map[string][]string{}}
 }
 
 func (r *rig) link(src, dst string) {
@@ -41,7 +41,8 @@ func (r *rig) step(script string) {
 			r.link(src, dst)
 		}
 	}
-	change := Change{Touched: r.graph.Commit().Nodes}
+	change := Change{Touched: slices.Compact(slices.Sorted(slices.Values(r.graph.Commit().Nodes)))}
+	change.Graph = r.graph.View
 	for _, node := range change.Touched {
 		if r.graph.Has(node) {
 			change.Added = append(change.Added, node)

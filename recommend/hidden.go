@@ -39,23 +39,28 @@ func (l *Lists) Hidden() []string { return slices.Sorted(maps.Keys(l.hidden.ids)
 
 // reviewTargets finds out which of the nodes that a window touched, hid or let back a list may hold.
 func (l *Lists) reviewTargets(touched []graph.Node) {
-	s, nodes := l.scene, slices.Clip(touched)
-	s.barred = graph.GrowTable(s.barred, l.graph)
+	s, nodes := &l.view, slices.Clip(touched)
 	released := false
 	for _, id := range l.hidden.changed {
-		node, found := l.graph.Find(id)
+		node, found := l.view.graph.Find(id)
 		if found {
 			nodes = append(nodes, node)
-			released = released || s.barred[node] && !l.hidden.ids[id]
+			released = released || s.barred.Has(node) && !l.hidden.ids[id]
 		}
 	}
 	l.hidden.changed = nil
+	shared := true
 	for _, node := range nodes {
-		id := l.graph.Name(node)
-		s.barred[node] = l.hidden.ids[id] || !l.options.Match.Match(id)
-		s.anyBarred = s.anyBarred || s.barred[node]
-		if l.held[node] && !s.mayList(node) {
-			l.held[node], l.unscanned = false, len(l.owners)
+		id := s.graph.Name(node)
+		if barred := l.hidden.ids[id] || !l.options.Match.Match(id); barred != s.barred.Has(node) {
+			if shared {
+				s.barred, shared = slices.Clone(s.barred), false
+			}
+			s.barred.Put(node, barred)
+		}
+		if l.held.Has(node) && !s.mayList(node) {
+			l.held.Remove(node)
+			l.unscanned = len(l.owners)
 		}
 	}
 	if len(nodes) > 0 || l.surveyor.renumbered {

@@ -17,16 +17,16 @@ func (l *Lists) Observe(src, dst string) {
 	if l.served == l.missing || src == dst {
 		return
 	}
-	source, found := l.graph.Find(src)
-	if !found || int(source) >= len(l.owners) || l.owners[source].state != knownList {
+	source, found := l.view.graph.Find(src)
+	if !found || l.owners[source].state != knownList {
 		return
 	}
-	target, found := l.graph.Find(dst)
+	target, found := l.view.graph.Find(dst)
 	if !found {
 		h.tested++
 		return
 	}
-	neighbours := l.graph.Arcs(graph.Out, source)
+	neighbours := l.view.graph.Arcs(graph.Out, source)
 	if neighbours.Has(target) {
 		return
 	}
@@ -45,7 +45,7 @@ func (l *Lists) Observe(src, dst string) {
 
 // popularFor reports whether a target is among the most popular nodes that a source has no edge to.
 func (l *Lists) popularFor(source graph.Node, neighbours graph.Arcs, target graph.Node) bool {
-	leaders := l.scene.leaders(l.options.Length + len(neighbours.Heads) + 1)
+	leaders := l.view.leaders(l.options.Length + len(neighbours.Heads) + 1)
 	if !holds(leaders, target) {
 		return false
 	}

@@ -14,13 +14,13 @@ type popularList struct {
 }
 
 // leaders returns the first few popular nodes.
-func (s *scene) leaders(n int) []item { return s.popular[:min(n, len(s.popular))] }
+func (s *View) leaders(n int) []item { return s.popular[:min(n, len(s.popular))] }
 
-func (p *popularList) renewed(s *scene) { p.atRenewal = slices.Clone(s.leaders(popularQuota)) }
+func (p *popularList) renewed(s *View) { p.atRenewal = slices.Clone(s.leaders(popularQuota)) }
 
 // hasShifted reports whether, since every list was renewed, a node has risen to the very top from among those that
 // were no candidates, or fallen as far. Where all are about as popular, that means nothing.
-func (p *popularList) hasShifted(s *scene) bool {
+func (p *popularList) hasShifted(s *View) bool {
 	const top, margin = 10, 1.5
 	standsOut := func(first, from []item) bool {
 		least := float32(0)
@@ -36,7 +36,7 @@ func (p *popularList) hasShifted(s *scene) bool {
 
 // reviewPopular lets some nodes compete with the popular ones.
 func (l *Lists) reviewPopular(nodes []graph.Node) {
-	s := l.scene
+	s := &l.view
 	nodes = slices.Concat(nodes, keysOf(s.popular))
 	slices.Sort(nodes)
 	s.popular = s.mostPopular(slices.Values(slices.Compact(nodes)))
@@ -51,12 +51,12 @@ func (l *Lists) reviewPopular(nodes []graph.Node) {
 // Popular returns the list for someone who has none, and whether it has changed since the last call.
 // A score is a node's in-degree, with recent edges counting most.
 func (l *Lists) Popular() (list []Scored, changed bool) {
-	leaders := l.scene.leaders(l.options.Length)
+	leaders := l.view.leaders(l.options.Length)
 	changed = !slices.EqualFunc(leaders, l.popular.reported, l.alike)
 	if changed {
 		l.popular.reported = slices.Clone(leaders)
 	}
-	return l.named(l.popular.reported), changed
+	return l.view.named(l.popular.reported), changed
 }
 
 func holds(items []item, node graph.Node) bool {

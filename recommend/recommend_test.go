@@ -7,6 +7,9 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // unfitted returns a rig with a shop's log in it, and the default ranker.
@@ -67,6 +70,7 @@ func TestAWindowTakesNewNeighboursOutOfTheLists(t *testing.T) {
 	r := unfitted(Options{Length: 5})
 	for _, inherited := range []bool{false, true} {
 		if inherited {
+			r.lists.ReportAll(Readers{})
 			r.lists.ReportAll(Readers{Inherited: true})
 		}
 		taken := map[string]string{}
@@ -77,19 +81,19 @@ func TestAWindowTakesNewNeighboursOutOfTheLists(t *testing.T) {
 		}
 		r.step("")
 		for id, target := range taken {
-			if slices.Contains(r.read[id], target) {
-				t.Fatalf("inherited %t: the list of %s still holds %s", inherited, id, target)
+			if r.lists.IsUnknown(id) != inherited || !inherited && slices.Contains(r.read[id], target) {
+				t.Fatalf("inherited %t: the list of %s still holds %s, and that is not known", inherited, id, target)
 			}
 		}
 		r.settle()
-		if stats := r.lists.Stats(); len(r.read["user7"]) != 5 || stats.Backlog != 0 || stats.Missing != 0 {
+		if stats := r.lists.Stats(); len(r.read["user7"]) != 5 || slices.Contains(r.read["user7"], taken["user7"]) || stats.Backlog != 0 || stats.Missing != 0 {
 			t.Errorf("the list is %v, with %+v", r.read["user7"], stats)
 		}
 	}
 }
 
 func TestANewcomerGoesFirstAndASmallChangeRenewsFewLists(t *testing.T) {
-	r := unfitted(Options{Length: 5, Tolerance: 0.01, Workers: 1})
+	r := unfitted(Options{Length: 5, Tolerance: 0.01, Workers: pool.New(1)})
 	r.writes = nil
 	r.step("user1000>item3 user1000>item8")
 	r.settle()
@@ -108,7 +112,7 @@ func TestANewcomerGoesFirstAndASmallChangeRenewsFewLists(t *testing.T) {
 }
 
 func TestBusyOwnersDoNotStarveTheOthers(t *testing.T) {
-	r := unfitted(Options{Length: 5, Workers: 1})
+	r := unfitted(Options{Length: 5, Workers: pool.New(1)})
 	r.lists.ReportAll(Readers{})
 	for window := 0; r.lists.Stats().Missing > 0; window++ {
 		if window == 400 {
@@ -186,11 +190,13 @@ func TestEachNewEdgeTestsTheListBeforeIt(t *testing.T) {
 func TestBackgroundWorkSaysWhenListsAreDue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log := shop(1530, true)
-		r := newRig(true, Options{Length: 5, Background: true}).load(log[:1500])
+		jobs := pool.NewJobs()
+		r := newRig(true, Options{Length: 5, Jobs: jobs}).load(log[:1500])
 		drain := func() {
 			for {
 				select {
-				case <-r.lists.Ready():
+				case <-jobs.Ready():
+					jobs.Finish()
 					r.settle()
 				case <-time.After(time.Minute):
 					return
@@ -214,13 +220,38 @@ func TestBackgroundWorkSaysWhenListsAreDue(t *testing.T) {
 	})
 }
 
+func TestAListThatAWindowOvertookDoesNotUndoIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, jobs := unfitted(Options{Length: 5}), pool.NewJobs()
+		r.lists.options.Jobs = jobs
+		r.step("user7>item1000")
+		r.settle()
+		synctest.Wait() // its list is computed, and not yet taken up
+
+		linked, hidden := r.read["user7"][0], r.read["user7"][1]
+		r.lists.SetHidden(hidden, true)
+		r.step("user7>" + linked)
+		for r.lists.Stats().Backlog > 0 {
+			<-jobs.Ready()
+			jobs.Finish()
+			r.settle()
+			if list := r.read["user7"]; slices.Contains(list, linked) || slices.Contains(list, hidden) {
+				t.Fatalf("after %s was linked and %s hidden, the list is %v", linked, hidden, list)
+			}
+		}
+		if len(r.read["user7"]) != 5 {
+			t.Errorf("the list stays at %v", r.read["user7"])
+		}
+	})
+}
+
 func TestInheritedListsAreCorrectedBeforeTheyAreRenewed(t *testing.T) {
 	r := newRig(true, Options{Length: 5}).load(shop(3000, false))
 	var owners []string
 	for id := range r.read {
 		owners = append(owners, id)
 	}
-	old := r.lists.Compute(owners)
+	old := r.lists.View().Lists(pool.Pool{}, dense.Indexes(r.graph.Len()))
 	for i := range old {
 		old[i].Items = append(old[i].Items, Scored{ID: "deleted"})
 	}
@@ -241,7 +272,7 @@ func TestInheritedListsAreCorrectedBeforeTheyAreRenewed(t *testing.T) {
 		t.Errorf("a node that was hidden after the takeover is in %d lists", r.holders(second))
 	}
 	r.settle()
-	for _, fresh := range r.lists.Compute(owners) {
+	for _, fresh := range r.lists.View().Lists(pool.Pool{}, dense.Indexes(r.graph.Len())) {
 		if !slices.EqualFunc(fresh.Items, r.read[fresh.ID], func(item Scored, id string) bool { return item.ID == id }) {
 			t.Fatalf("the list of %s is not renewed: %v", fresh.ID, r.read[fresh.ID])
 		}

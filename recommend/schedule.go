@@ -2,9 +2,8 @@ package recommend
 
 import "example.com/treeline/graph"
 
-// schedule knows which lists are due, and in which order. Owners with no list, owners whose edges changed and all
-// the others take turns, so that none starves. Among the first two the latest come first: someone who is there now
-// must not wait behind a bulk load.
+// schedule knows which lists are due, and in which order. Owners with no list and owners whose edges changed take
+// turns, the latest first: someone who is there now must not wait behind a backlog. All others go in order.
 type schedule struct {
 	due   []bool // by node
 	count int
@@ -31,20 +30,18 @@ func (s *schedule) push(stack *[]graph.Node, node graph.Node) {
 	*stack = append(*stack, node)
 }
 
-// take returns about n nodes that were due.
-func (s *schedule) take(n int) (nodes []graph.Node) {
-	for len(nodes) < n && s.count > 0 {
-		for range 2 {
-			nodes = s.pop(nodes, &s.newcomers)
-			nodes = s.pop(nodes, &s.active)
+// take returns up to about n nodes that were due: the active ones, or any.
+func (s *schedule) take(n int, active bool) (nodes []graph.Node) {
+	for active && len(nodes) < n && len(s.newcomers)+len(s.active) > 0 {
+		nodes = s.pop(nodes, &s.newcomers)
+		nodes = s.pop(nodes, &s.active)
+	}
+	for !active && len(nodes) < n && s.count > 0 {
+		for !s.due[s.cursor] {
+			s.cursor = (s.cursor + 1) % len(s.due)
 		}
-		if s.count > 0 {
-			for !s.due[s.cursor] {
-				s.cursor = (s.cursor + 1) % len(s.due)
-			}
-			s.done(graph.Node(s.cursor))
-			nodes = append(nodes, graph.Node(s.cursor))
-		}
+		s.done(graph.Node(s.cursor))
+		nodes = append(nodes, graph.Node(s.cursor))
 	}
 	if s.count == 0 {
 		s.newcomers, s.active = nil, nil

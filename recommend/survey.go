@@ -22,13 +22,11 @@ const (
 	leastEdges = 1000
 )
 
-// surveyor does what reads every edge, on a snapshot: the census, and the fit.
+// surveyor does what reads every edge, on a view: the census, and the fit.
 type surveyor struct {
 	follows bool // the ranker is another engine's to fit
-	ready   chan struct{}
 	job     *survey
-	gate    pool.Gate
-	// renumbered is set if the nodes' numbers have changed since the job's snapshot.
+	// renumbered is set if the nodes' numbers have changed since the job's view.
 	renumbered, surveyed bool
 
 	edges                               int
@@ -39,18 +37,17 @@ type surveyor struct {
 }
 
 type survey struct {
-	done chan struct{}
 	fits bool
 	// awaited says that lists would be poor without it, and would soon be computed again.
 	awaited bool
 
-	scene  *scene
+	view   *View
 	ranker *Ranker
 	took   time.Duration
 }
 
 // count notes a window of at least so many changes.
-func (s *surveyor) count(g *graph.Graph, changes int) {
+func (s *surveyor) count(g *graph.View, changes int) {
 	changes = max(changes, g.Edges()-s.edges, s.edges-g.Edges())
 	loaded := s.edges == 0
 	s.edges = g.Edges()
@@ -73,28 +70,18 @@ func (s *surveyor) awaited() bool { return s.job != nil && s.job.awaited }
 
 func (s *surveyor) fitting() bool { return s.job != nil && s.job.fits }
 
-func (s *surveyor) wake() {
-	select {
-	case s.ready <- struct{}{}:
-	default:
-	}
-}
-
-// Ready fires, under [Options.Background], when [Lists.Next] may have work again although no window has come.
-func (l *Lists) Ready() <-chan struct{} { return l.surveyor.ready }
-
 // Ranker returns the ranker that was fitted or given last, or nil.
 func (l *Lists) Ranker() *Ranker {
-	if l.ranker == defaultRanker {
+	if l.view.ranker == defaultRanker {
 		return nil
 	}
-	return l.ranker
+	return l.view.ranker
 }
 
 // SetRanker has every list renewed with a ranker, as from a checkpoint or from another engine.
 func (l *Lists) SetRanker(r *Ranker) {
-	same := r.output == l.ranker.output && slices.Equal(r.hidden.Data, l.ranker.hidden.Data)
-	l.ranker, l.surveyor.sinceFit = r, 0
+	same := r.output == l.view.ranker.output && slices.Equal(r.hidden.Data, l.view.ranker.hidden.Data)
+	l.view.ranker, l.surveyor.sinceFit = r, 0
 	if !same {
 		l.markAll()
 	}
@@ -103,74 +90,53 @@ func (l *Lists) SetRanker(r *Ranker) {
 // SetFitting says whether the lists fit their own ranker, as they do at first.
 func (l *Lists) SetFitting(fits bool) { l.surveyor.follows = !fits }
 
-// PauseFit has a fit in the background wait until resume is called, unless the lists wait for it.
-func (l *Lists) PauseFit() (resume func()) {
-	if s := &l.surveyor; s.fitting() && !s.awaited() {
-		return s.gate.Close()
-	}
-	return func() {}
-}
-
-// survey takes up a finished job, starts one that is due, and has all lists renewed once enough has changed.
+// survey starts a job that is due, and has all lists renewed once enough has changed.
 func (l *Lists) survey() {
-	s := &l.surveyor
+	s, jobs := &l.surveyor, l.options.Jobs
 	if s.job != nil {
-		select {
-		case <-s.job.done:
-			l.adopt()
-		default:
-			return
-		}
+		return
 	}
-	quiet := !l.options.Background || time.Since(s.changedAt) >= quietAfter
+	quiet := jobs == nil || time.Since(s.changedAt) >= quietAfter
 	renews := s.exceeds(s.sinceRenewal, renewalShare) || quiet && s.exceeds(s.sinceRenewal, quietRenewalShare)
 	fits := l.fitIsDue()
 	if fits || !s.surveyed || s.exceeds(s.sinceCensus, censusShare) {
-		l.start(fits)
-	}
-	if s.job != nil && !l.options.Background {
-		<-s.job.done
-		l.adopt()
+		l.startSurvey(fits)
 	}
 	switch {
 	case renews:
 		l.markAll()
 	case s.exceeds(s.sinceRenewal, quietRenewalShare) && s.alarm == nil:
-		s.alarm = time.AfterFunc(quietAfter, s.wake)
-	case s.exceeds(s.sinceRenewal, quietRenewalShare):
-		s.alarm.Reset(quietAfter - time.Since(s.changedAt))
+		s.alarm = jobs.After(quietAfter-time.Since(s.changedAt), func() { s.alarm = nil })
 	}
 }
 
 func (l *Lists) fitIsDue() bool {
-	s := &l.surveyor
+	s, fitted := &l.surveyor, l.view.ranker.edges
 	if s.follows || s.edges < leastEdges {
 		return false
 	}
-	resized := s.exceeds(max(s.edges-l.ranker.edges, l.ranker.edges-s.edges), fitShare)
-	return resized || s.exceeds(s.sinceFit, fitShare) && (!l.options.Background || time.Now().After(s.restEnds))
+	resized := s.exceeds(max(s.edges-fitted, fitted-s.edges), fitShare)
+	rested := l.options.Jobs == nil || time.Now().After(s.restEnds)
+	return resized || rested && s.exceeds(s.sinceFit, fitShare)
 }
 
-func (l *Lists) start(fits bool) {
+func (l *Lists) startSurvey(fits bool) {
 	s := &l.surveyor
-	job := &survey{done: make(chan struct{}), fits: fits}
-	job.awaited = !s.surveyed || s.exceeds(s.sinceCensus, 0.5) || fits && s.edges > 2*l.ranker.edges
+	job := &survey{fits: fits, view: l.View()}
+	job.awaited = !s.surveyed || s.exceeds(s.sinceCensus, 0.5) || fits && s.edges > 2*l.view.ranker.edges
 	s.job, s.renumbered, s.sinceCensus = job, false, 0
-	snapshot, setting, workers := l.graph.View, *l.scene, l.pool
-	if l.options.Background && !job.awaited {
-		workers = workers.Half()
+	workers := l.options.Workers.At(pool.Background)
+	if job.awaited {
+		workers = workers.At(pool.Active)
 	}
-	setting.barred = slices.Clone(setting.barred)
-	go func() {
+	l.options.Jobs.Start(func() {
 		started := time.Now()
-		job.scene = setting.of(snapshot)
+		job.view = job.view.of(job.view.graph, workers)
 		if fits {
-			job.ranker = fit(snapshot, job.scene, workers, s.gate.Pass)
+			job.ranker = fit(job.view, workers)
 		}
 		job.took = time.Since(started)
-		close(job.done)
-		s.wake()
-	}()
+	}, l.adopt)
 }
 
 func (l *Lists) adopt() {
@@ -178,9 +144,9 @@ func (l *Lists) adopt() {
 	job := s.job
 	s.job, s.surveyed = nil, !s.renumbered
 	if !s.renumbered {
-		l.scene.census, l.scene.now = job.scene.census, job.scene.census.clock.age(l.graph.Time())
-		l.reviewPopular(keysOf(job.scene.popular))
-		l.popular.found = len(l.scene.popular)
+		l.view.census, l.view.now = job.view.census, job.view.census.clock.age(l.view.graph.Time())
+		l.reviewPopular(keysOf(job.view.popular))
+		l.popular.found = len(l.view.popular)
 	}
 	if job.ranker != nil && !s.follows {
 		s.fits++

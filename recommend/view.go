@@ -2,19 +2,21 @@ package recommend
 
 import (
 	"iter"
+	"slices"
+	"sync"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/compute/topk"
 )
 
-// scene is what all lists of one graph are made from.
-type scene struct {
-	view      view
-	directed  bool
-	bothWays  bool   // edges only run from one kind of node to another
-	length    int    // of a list
-	barred    []bool // by node: it is hidden, or fits no pattern
-	anyBarred bool   // one has been
+// View is what all lists of one graph are made from. It never changes, so any goroutine may call it.
+type View struct {
+	graph    *graph.View
+	ranker   *Ranker
+	bothWays bool      // edges only run from one kind of node to another
+	length   int       // of a list
+	barred   graph.Set // the nodes that are hidden, or fit no pattern
 
 	census  *census
 	now     age    // of an edge that came after the census
@@ -24,11 +26,64 @@ type scene struct {
 // popularNodes are kept at hand, so that an owner who links to hundreds of them is still offered others.
 const popularNodes = 1024
 
-// of returns the scene with another graph in it, and a census of that.
-func (s scene) of(v view) *scene {
-	s.view, s.census, s.now = v, takeCensus(v), age{}
+var proposers = sync.Pool{New: func() any { return new(proposer) }}
+
+// Lists returns the lists of some nodes.
+func (s *View) Lists(workers pool.Pool, owners []graph.Node) []List {
+	lists := make([]List, len(owners))
+	for i, items := range s.rank(workers, owners) {
+		lists[i] = List{s.graph.Name(owners[i]), s.named(items)}
+	}
+	return lists
+}
+
+func (s *View) rank(workers pool.Pool, owners []graph.Node) [][]item {
+	lists := make([][]item, len(owners))
+	workers.For(len(owners), func(_, i int) {
+		p := proposers.Get().(*proposer)
+		defer proposers.Put(p)
+		lists[i] = p.rank(s, owners[i])
+	})
+	return lists
+}
+
+// Scores returns the score that an owner's list gives to each of the targets, whether or not it would earn a place.
+// The score is 0 for the owner itself, a present neighbour, and a node that no list may hold.
+func (s *View) Scores(owner graph.Node, targets []string) []float32 {
+	var nodes []graph.Node
+	places := map[graph.Node][]int{}
+	for i, target := range targets {
+		node, found := s.graph.Find(target)
+		if found {
+			nodes, places[node] = append(nodes, node), append(places[node], i)
+		}
+	}
+	p := proposers.Get().(*proposer)
+	defer proposers.Put(p)
+	chosen := p.propose(s, owner, nodes)
+	offset := softmax(slices.Clone(p.score(s, owner)[:chosen]))
+	scores := make([]float32, len(targets))
+	for k, node := range p.candidates {
+		for _, i := range places[node] {
+			scores[i] = exp(p.scores[k] - offset)
+		}
+	}
+	return scores
+}
+
+func (s *View) named(items []item) []Scored {
+	scored := make([]Scored, len(items))
+	for i, it := range items {
+		scored[i] = Scored{s.graph.Name(it.Key), it.Score}
+	}
+	return scored
+}
+
+// of returns the view with another graph in it, and a census of that.
+func (s View) of(g *graph.View, workers pool.Pool) *View {
+	s.graph, s.census, s.now = g, takeCensus(g, workers), age{}
 	s.popular = s.mostPopular(func(yield func(graph.Node) bool) {
-		for node := range graph.Node(v.Len()) {
+		for node := range graph.Node(g.Len()) {
 			if !yield(node) {
 				return
 			}
@@ -37,7 +92,7 @@ func (s scene) of(v view) *scene {
 	return &s
 }
 
-func (s *scene) mostPopular(nodes iter.Seq[graph.Node]) []item {
+func (s *View) mostPopular(nodes iter.Seq[graph.Node]) []item {
 	best := topk.New[graph.Node, float32](popularNodes + s.length)
 	for node := range nodes {
 		if s.mayList(node) {
@@ -49,16 +104,18 @@ func (s *scene) mostPopular(nodes iter.Seq[graph.Node]) []item {
 }
 
 // mayList leaves out nodes that nobody links to: all that could speak for them is their own links.
-// A commit that changed no edge can add nodes that no Update has seen.
-func (s *scene) mayList(node graph.Node) bool {
-	return node >= 0 && int(node) < len(s.barred) && !s.barred[node] && len(s.view.Arcs(graph.In, node).Heads) > 0
+func (s *View) mayList(node graph.Node) bool {
+	if node < 0 || s.barred.Has(node) || !s.graph.Has(node) {
+		return false
+	}
+	return !s.graph.Directed() || len(s.graph.Arcs(graph.In, node).Heads) > 0
 }
 
 // isItem reports whether a node is of the kind that is only linked to.
-func (s *scene) isItem(node graph.Node) bool {
-	return s.bothWays && len(s.view.Arcs(graph.Out, node).Heads) == 0
+func (s *View) isItem(node graph.Node) bool {
+	return s.bothWays && len(s.graph.Arcs(graph.Out, node).Heads) == 0
 }
 
-func (s *scene) activity(node graph.Node) activity {
-	return s.census.activity(node, len(s.view.Arcs(graph.In, node).Heads), &s.now)
+func (s *View) activity(node graph.Node) activity {
+	return s.census.activity(node, len(s.graph.Arcs(graph.In, node).Heads), &s.now)
 }

@@ -32,7 +32,7 @@ const (
 
 // walker finds the nodes within a few steps of an owner. Each goroutine needs one.
 type walker struct {
-	view  view
+	graph *graph.View
 	owner graph.Node
 
 	own    []ownArc
@@ -63,21 +63,21 @@ type branch struct {
 }
 
 // walk forgets the last walk, and takes the owner's.
-func (w *walker) walk(s *scene, owner graph.Node) {
-	w.view, w.owner = s.view, owner
+func (w *walker) walk(s *View, owner graph.Node) {
+	w.graph, w.owner = s.graph, owner
 	to := &w.levels
 	if s.isItem(owner) {
 		// It has no edge of its own to go by, so it gets what its users also link to.
-		w.readOwn(w.view.Arcs(graph.In, owner))
+		w.readOwn(w.graph.Arcs(graph.In, owner))
 		w.secondStep(graph.Out, &to[second])
 		to[third].clear()
 		to[far].clear()
 		to[fifth].clear()
 		return
 	}
-	w.readOwn(w.view.Arcs(graph.Out, owner))
+	w.readOwn(w.graph.Arcs(graph.Out, owner))
 	w.secondStep(graph.Out, &to[second])
-	if !s.directed {
+	if !s.graph.Directed() {
 		w.laterStep(&to[second], graph.Out, &to[third], nearArcs)
 		w.laterStep(&to[third], graph.Out, &to[far], farArcs)
 		w.laterStep(&to[far], graph.Out, &to[fifth], farArcs)
@@ -121,7 +121,7 @@ func relativeWeight(arcs graph.Arcs, i int) float32 {
 func (w *walker) secondStep(direction graph.Direction, to *level) {
 	w.frontier = w.frontier[:0]
 	for _, arc := range w.own {
-		w.frontier = append(w.frontier, branch{arcs: w.view.Arcs(direction, arc.head)})
+		w.frontier = append(w.frontier, branch{arcs: w.graph.Arcs(direction, arc.head)})
 	}
 	limit := fairShare(w.frontier, nearArcs)
 	for i, arc := range w.own {
@@ -161,7 +161,7 @@ func (w *walker) laterStep(from *level, direction graph.Direction, to *level, bu
 	w.frontier = w.frontier[:0]
 	w.indexes = from.likeliest(w.indexes[:0], budget/16)
 	for _, i := range w.indexes {
-		w.frontier = append(w.frontier, branch{arcs: w.view.Arcs(direction, from.nodes[i]), index: i})
+		w.frontier = append(w.frontier, branch{arcs: w.graph.Arcs(direction, from.nodes[i]), index: i})
 	}
 	for i := range w.frontier {
 		b := &w.frontier[i]

@@ -79,20 +79,6 @@ func (s *Space) Align(e *Embedding) *Alignment {
 	return a
 }
 
-// Anchored reports whether enough of these nodes are references to fix a rotation with no other.
-func (s *Space) Anchored(ids []string) bool {
-	given, count := make(map[string]bool, len(ids)), 0
-	for _, id := range ids {
-		given[id] = true
-	}
-	for _, r := range s.References {
-		if given[r.ID] {
-			count++
-		}
-	}
-	return count >= min(enoughPerDim*s.Settings.GlobalDim(), len(s.References)-len(s.References)/8)
-}
-
 // Rotation returns, by rows, the orthogonal matrix that brings vectors closest in angle to others (orthogonal
 // Procrustes). It is nil if no vector is nonzero on both sides.
 func Rotation(from, onto [][]float32, dim, workers int) [][]float32 {

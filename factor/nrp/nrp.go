@@ -19,18 +19,17 @@ type Options struct {
 	Epochs int     // of reweighting; with 0, the weights are the out-degree and 1
 	// BothWays takes a directed graph as undirected.
 	BothWays bool
-	Workers  int // 0 for one on each core
+	Workers  pool.Pool
 }
 
-// Embedding is the vectors of the nodes of one snapshot. Those of a node with no edge are zero.
+// Embedding is the vectors of the nodes of one view. Those of a node with no edge are zero. It never changes.
 type Embedding struct {
 	forward, backward kernel.Matrix
-	pool              pool.Pool
 }
 
 // Embed computes the vectors.
 func Embed(g *graph.View, options Options) *Embedding {
-	workers := pool.New(options.Workers)
+	workers := options.Workers
 	a := newAdjacency(g, options.BothWays, workers)
 	x, y := a.approxPPR(options.Dim, options.Alpha)
 	w := newWeights(a, x, y)
@@ -41,7 +40,7 @@ func Embed(g *graph.View, options Options) *Embedding {
 		dense.Scale(x.Row(node), float32(w.forward.weights[node]))
 		dense.Scale(y.Row(node), float32(w.backward.weights[node]))
 	}
-	return &Embedding{x, y, workers}
+	return &Embedding{x, y}
 }
 
 // Len returns the number of nodes.
@@ -53,22 +52,8 @@ func (e *Embedding) Forward(node graph.Node) []float32 { return e.forward.Row(in
 // Backward returns a node's vector as the target of a link. It is read-only.
 func (e *Embedding) Backward(node graph.Node) []float32 { return e.backward.Row(int(node)) }
 
-// Rotate multiplies every vector by an orthogonal matrix, given by its rows. That keeps every score.
-func (e *Embedding) Rotate(rows [][]float32) {
+// Rotated returns every vector times an orthogonal matrix, given by its rows. That keeps every score.
+func (e *Embedding) Rotated(workers pool.Pool, rows [][]float32) *Embedding {
 	rotation := dense.FromRows(rows, e.forward.Cols)
-	e.forward = dense.Mul(e.pool, e.forward, rotation)
-	e.backward = dense.Mul(e.pool, e.backward, rotation)
-}
-
-// Renumber follows graph.Compact.
-func (e *Embedding) Renumber(renumbered []graph.Node) {
-	kept := 0
-	for node := range graph.Node(e.Len()) {
-		if renumbered[node] >= 0 {
-			copy(e.forward.Row(kept), e.Forward(node))
-			copy(e.backward.Row(kept), e.Backward(node))
-			kept++
-		}
-	}
-	e.forward, e.backward = e.forward.Slice(0, kept), e.backward.Slice(0, kept)
+	return &Embedding{dense.Mul(workers, e.forward, rotation), dense.Mul(workers, e.backward, rotation)}
 }

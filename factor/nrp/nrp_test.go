@@ -11,6 +11,7 @@ import (
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // clustered returns a graph in which most edges stay within one of five groups.
@@ -25,7 +26,7 @@ func clustered(seed uint64, nodes, edges int, directed bool) *adjacency {
 		g.Insert(fmt.Sprint(src), fmt.Sprint(dst), float64(1+rng.IntN(3)), 0)
 	}
 	g.Commit()
-	return newAdjacency(g.View, false, 2)
+	return newAdjacency(g.View, false, pool.New(2))
 }
 
 func (a *adjacency) dense() *mat.Dense {

@@ -35,7 +35,7 @@ type Summary struct {
 	Stats           pipeline.Stats // after the last window
 }
 
-// Run applies all of the source's events to the engine, and leaves no vector stale.
+// Run applies all of the source's events to the engine, and leaves its vectors ready to be computed.
 // After an error the engine must not be used: an interrupt
 // does not wait for the window in progress.
 func Run(ctx context.Context, engine *pipeline.Engine, source Source, opts Options) (Summary, error) {
@@ -44,7 +44,7 @@ func Run(ctx context.Context, engine *pipeline.Engine, source Source, opts Optio
 	if err == nil && (r.pending > 0 || r.summary.Windows == 0) {
 		err = r.closeWindow(ctx)
 	}
-	// No window needs the sweep, since only the last one's vectors are read.
+	// Only the last window's vectors are read, so their sums are renewed only now.
 	for err == nil && engine.Sweep(pipeline.Exact) != nil {
 		err = ctx.Err()
 	}
@@ -87,7 +87,13 @@ func (r *runner) closeWindow(ctx context.Context) error {
 		}
 	}
 	done := make(chan pipeline.Stats, 1)
-	go func() { done <- r.engine.Step().Stats }()
+	go func() {
+		update := r.engine.Step()
+		if r.summary.Windows > 0 { // nobody reads these, but a service would compute them, and the times are to tell that
+			update.View.Vectors(append(update.Due, update.Moved...), true)
+		}
+		done <- update.Stats
+	}()
 	select {
 	case <-ctx.Done():
 		return ctx.Err()

@@ -285,7 +285,7 @@ func TestAnOldUnkeyedDeleteSparesANewerEdge(t *testing.T) {
 
 // It is not parallel, so that the heap is its own.
 func TestAnErasureCostsAFewBytes(t *testing.T) {
-	const count, most = 200_000, 48
+	const count, most = 200_000, 64 // with the buffers that any member has
 	d := deploy(t, testbed.NewKafka(t, kfake.SeedTopics(3, "edges")), testbed.AnyRedis(t))
 	d.Send(path(0, 40)...)
 	records := make([]*kgo.Record, count)

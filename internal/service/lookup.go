@@ -12,36 +12,39 @@ import (
 	"example.com/treeline/vectors"
 )
 
-// lookUpWithin bounds the wait for the engine or for Redis, so that the page can show what it has without them.
+// lookUpWithin bounds the wait for Redis, so that the page can show what it has without it.
 const lookUpWithin = 2 * time.Second
 
-// ErrBusy means that the engine has not paused between two pieces of its work for a while, or has not started.
+// ErrBusy means that the member has not yet built its graph.
 var ErrBusy = errors.New("this member is busy with its graph")
 
 // Published returns the vectors that the member publishes. A standby has none.
 func (s *Service) Published() publish.Terms { return *s.terms.Load() }
 
 // Inspect describes any node of the graph, with up to limit edges each way.
-func (s *Service) Inspect(ctx context.Context, id string, limit int) (pipeline.NodeInfo, error) {
-	return askEngine(ctx, s, func(engine *pipeline.Engine) pipeline.NodeInfo { return engine.Inspect(id, limit) })
+func (s *Service) Inspect(_ context.Context, id string, limit int) (pipeline.NodeInfo, error) {
+	view, err := s.view()
+	if err != nil {
+		return pipeline.NodeInfo{}, err
+	}
+	return view.Inspect(id, limit), nil
 }
 
 // TrackedIDs returns the tracked nodes of all shards.
-func (s *Service) TrackedIDs(ctx context.Context) (iter.Seq[string], error) {
-	return askEngine(ctx, s, (*pipeline.Engine).TrackedIDs)
+func (s *Service) TrackedIDs(context.Context) (iter.Seq[string], error) {
+	view, err := s.view()
+	if err != nil {
+		return nil, err
+	}
+	return view.TrackedIDs(), nil
 }
 
-// askEngine has the goroutine that owns the engine run a query.
-func askEngine[T any](ctx context.Context, s *Service, query func(*pipeline.Engine) T) (none T, err error) {
-	answer := make(chan T, 1)
-	select {
-	case s.queries <- func(engine *pipeline.Engine) { answer <- query(engine) }:
-		return <-answer, nil
-	case <-time.After(lookUpWithin):
-		return none, ErrBusy
-	case <-ctx.Done():
-		return none, ctx.Err()
+// view returns the newest. It never waits for the engine.
+func (s *Service) view() (*pipeline.View, error) {
+	if engine := s.engine.Load(); engine != nil && engine.View() != nil {
+		return engine.View(), nil
 	}
+	return nil, ErrBusy
 }
 
 // Vectors returns the vectors that the ids have in Redis.

@@ -59,7 +59,7 @@ type Service struct {
 	memory  memoryGuard
 	sites   []site
 	terms   atomic.Pointer[publish.Terms]
-	queries chan func(*pipeline.Engine)
+	engine  atomic.Pointer[pipeline.Engine] // only for its views
 }
 
 // New opens the listeners, so that their addresses are known, and connects to nothing. Run must follow.
@@ -73,7 +73,6 @@ func New(cfg *config.Config, log *slog.Logger, options Options) (*Service, error
 	}
 	s.memory.engine = s.engineOptions(nil)
 	s.terms.Store(new(publish.Terms))
-	s.queries = make(chan func(*pipeline.Engine))
 	var err error
 	s.kafka, err = connect.NewKafka(cfg)
 	if err != nil {
@@ -115,6 +114,7 @@ func (s *Service) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.engine.Store(p.state.Engine)
 	s.monitor.enter(CatchingUp)
 	p.erased = mailbox.New[codec.Erased]()
 	if p.state.Erased.Len() > 0 {

@@ -8,7 +8,6 @@ import (
 
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
-	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/mailbox"
@@ -105,7 +104,7 @@ func (s *Service) publishOptions(p *parts) publish.Options {
 			OnWritten:  func(count int) { metrics.VectorsWritten.Add(float64(count)) },
 			OnRepaired: func(count int) { metrics.Repairs.Add(float64(count)) },
 			OnError:    s.monitor.reportShard,
-			OnWriting:  func() func() { return func() {} },
+			OnWriting:  func() func() { return p.state.Engine.Workers().Hold(1) },
 		},
 	}
 }
@@ -137,7 +136,7 @@ func (s *Service) intakeOptions(p *parts, noGap chan<- struct{}) intake.Options 
 	closeOnce := sync.OnceFunc(func() { close(noGap) })
 	return intake.Options{
 		Kafka: s.kafka, From: p.position(), ControlTopic: s.cfg.ControlTopic, DeleteRetention: p.deleteRetention,
-		Decoder: p.decoder, Workers: pool.New(s.cfg.Workers).Size(), Log: s.log,
+		Decoder: p.decoder, Workers: s.cfg.Workers, Log: s.log,
 		Hooks: intake.Hooks{
 			OnBatch: func(batch *intake.Batch) {
 				s.monitor.readBatch(batch)
@@ -158,9 +157,9 @@ func (s *Service) loopOptions(p *parts, batches <-chan *intake.Batch) loop.Optio
 	cfg, space := s.cfg, p.space
 	space.FromLeader, p.space.Initial = p.member.Spaces(), nil
 	return loop.Options{
-		Engine: p.state.Engine, Named: p.state.Named, Origin: p.guard.Origin(),
+		Engine: p.state.Engine, From: p.state.Offsets, Named: p.state.Named, Origin: p.guard.Origin(),
 		Space: space, Shards: cfg.Shards, CheckSize: s.memory.check,
-		Batches: batches, DeadLetters: p.deadLetters, Roles: p.member.Roles(), Progress: p.member.Progress(), Queries: s.queries,
+		Batches: batches, DeadLetters: p.deadLetters, Roles: p.member.Roles(), Progress: p.member.Progress(),
 		ControlTopic: cfg.ControlTopic, WindowEvents: cfg.WindowEvents, WindowTime: cfg.WindowTime, Lists: cfg.RecommendK > 0,
 		Directed:    cfg.Directed,
 		Checkpoints: s.checkpointOptions(p),

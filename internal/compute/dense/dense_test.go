@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 )
 
 func gaussian(rng *rand.Rand, rows, cols int) kernel.Matrix {
@@ -27,7 +28,7 @@ func eachShape(test func(rng *rand.Rand, m kernel.Matrix, rank int)) {
 		cols := 1 + rng.IntN(70)
 		rank := min(cols, 1+rng.IntN(2*cols))
 		rows := 4*rank + rng.IntN(900)
-		test(rng, Mul(2, gaussian(rng, rows, rank), Orthonormal(2, gaussian(rng, 4*cols, rank)).Slice(0, cols).Transposed()), rank)
+		test(rng, Mul(pool.New(2), gaussian(rng, rows, rank), Orthonormal(pool.New(2), gaussian(rng, 4*cols, rank)).Slice(0, cols).Transposed()), rank)
 	}
 }
 
@@ -35,8 +36,8 @@ func TestTheSpectrumMatchesGonumsSVD(t *testing.T) {
 	eachShape(func(_ *rand.Rand, m kernel.Matrix, rank int) {
 		var svd mat.SVD
 		svd.Factorize(Widen(m), mat.SVDNone)
-		want, spectrum := svd.Values(nil), NewSpectrum(Cross(2, m, m))
-		images := Mul(2, m, spectrum.Scaled(rank, 0)).Transposed()
+		want, spectrum := svd.Values(nil), NewSpectrum(Cross(pool.New(2), m, m))
+		images := Mul(pool.New(2), m, spectrum.Scaled(rank, 0)).Transposed()
 		for i := range rank {
 			if got := Norm(images.Row(i)); math.Abs(got-want[i]) > 2e-3*want[0] {
 				t.Fatalf("%d×%d of rank %d: vector %d has the value %g, want %g", m.Rows, m.Cols, rank, i, got, want[i])
@@ -58,7 +59,7 @@ func TestProcrustesMovesVectorsFromAxisToAxis(t *testing.T) {
 		for i := range rows {
 			from.Row(i)[axes[i]], onto.Row(i)[axes[i+1]] = 1, 1
 		}
-		if rotation, ok := Procrustes(2, from, onto); !ok || !mat.EqualApprox(Widen(Mul(2, from, rotation)), Widen(onto), 1e-3) {
+		if rotation, ok := Procrustes(pool.New(2), from, onto); !ok || !mat.EqualApprox(Widen(Mul(pool.New(2), from, rotation)), Widen(onto), 1e-3) {
 			t.Fatalf("seed %d: found a rotation: %t, but not the right one", seed, ok)
 		}
 	}
@@ -66,9 +67,9 @@ func TestProcrustesMovesVectorsFromAxisToAxis(t *testing.T) {
 
 func TestProcrustesUndoesARotation(t *testing.T) {
 	eachShape(func(rng *rand.Rand, m kernel.Matrix, rank int) {
-		turn, _ := polar(2, gaussian(rng, m.Cols, m.Cols))
-		turned := Mul(2, m, turn)
-		rotation, ok := Procrustes(2, m, turned)
+		turn, _ := polar(pool.New(2), gaussian(rng, m.Cols, m.Cols))
+		turned := Mul(pool.New(2), m, turn)
+		rotation, ok := Procrustes(pool.New(2), m, turned)
 		if !ok {
 			t.Fatalf("%d×%d of rank %d: no rotation", m.Rows, m.Cols, rank)
 		}
@@ -77,7 +78,7 @@ func TestProcrustesUndoesARotation(t *testing.T) {
 		for i := range m.Cols {
 			gram.Set(i, i, gram.At(i, i)-1)
 		}
-		if mat.Norm(&gram, 2) > 1e-4 || !mat.EqualApprox(Widen(Mul(2, m, rotation)), Widen(turned), 2e-2) {
+		if mat.Norm(&gram, 2) > 1e-4 || !mat.EqualApprox(Widen(Mul(pool.New(2), m, rotation)), Widen(turned), 2e-2) {
 			t.Fatalf("%d×%d of rank %d: the rotation is %g from orthogonal, or the wrong one", m.Rows, m.Cols, rank, mat.Norm(&gram, 2))
 		}
 	})

@@ -83,7 +83,7 @@ func (ev *evaluation) similarTargets() [][]topk.Item[graph.Node, float32] {
 			needed.add(target, 1)
 		}
 	}
-	similar, tallies := make([][]topk.Item[graph.Node, float32], g.Len()), make([]tally, ev.pool)
+	similar, tallies := make([][]topk.Item[graph.Node, float32], g.Len()), make([]tally, ev.pool.Size())
 	ev.pool.For(len(needed.nodes), func(worker, i int) {
 		target, shared := needed.nodes[i], &tallies[worker]
 		shared.values = graph.GrowTable(shared.values, g)

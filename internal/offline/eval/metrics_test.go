@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/testbed"
 )
 
@@ -103,7 +104,7 @@ func TestMicroF1(t *testing.T) {
 	score := func(vectors Vectors, labels map[string][]string) float64 {
 		c, err := newClassification(ids, labels)
 		testbed.Must(t, err)
-		return c.microF1(vectors, 1, 2)
+		return c.microF1(vectors, 1, pool.New(2))
 	}
 	near(t, "telling vectors", score(telling, single), 1, 1e-12)
 	near(t, "several labels", score(telling, several), 1, 1e-12)

@@ -51,7 +51,7 @@ func nearest(vectors map[string][]float32, ids []string, dim int) [][]int {
 	}
 	transposed, best := units.Transposed(), make([][]int, len(ids))
 	pool.New(0).Ranges(len(ids), 48, func(_, from, to int) {
-		cosines := dense.Mul(1, units.Slice(from, to), transposed)
+		cosines := dense.Mul(pool.Alone(), units.Slice(from, to), transposed)
 		for i := from; i < to; i++ {
 			row := cosines.Row(i - from)
 			row[i] = -2

@@ -266,7 +266,7 @@ func (m *replica) got(w *world) outcome {
 		got.edges[w.pair(state.Names[e.Src], state.Names[e.Dst])+e.Kind.String()] = [2]float64{e.Weight, float64(e.Time)}
 	}
 	for _, id := range state.Names {
-		info := m.engine.Inspect(id, 100)
+		info := m.engine.View().Inspect(id, 100)
 		for _, e := range info.Out.Edges {
 			out[fmt.Sprint(id, e.ID, e.Weight)] = true
 			if !w.directed {

@@ -9,74 +9,85 @@ import (
 // The stream is quiet once no record has come for this long, or for a window's time if that is longer.
 const quietAfter = time.Second
 
-var always = func() <-chan struct{} {
-	c := make(chan struct{})
-	close(c)
-	return c
-}()
-
-// idleTurn fires when the sweep and the lists may have the processor: while a window is being written, they may not.
-func (l *loop) idleTurn() <-chan struct{} {
-	switch {
-	case !l.hasIdleWork() && !l.anyTerm(Term.Behind):
-		return nil
-	case l.termsAreBusy():
-		return l.options.Progress
-	default:
-		return always
-	}
-}
-
-// engineReady keeps the engine's own steps from competing with the writes of a window.
-func (l *loop) engineReady() <-chan struct{} {
-	if l.anyTerm(Term.Behind) {
-		return nil
-	}
-	return l.engine.Ready()
-}
-
-func (l *loop) hasIdleWork() bool { return l.sweepDue || l.listsDue && l.isPublishing() }
-
-func (l *loop) termsAreBusy() bool { return l.anyTerm(Term.Behind) || l.anyTerm(Term.Busy) }
-
-func (l *loop) workWhileIdle() {
-	if len(l.batches()) == 0 && !l.termsAreBusy() {
-		l.sweep()
-		l.list()
-	}
-}
-
-// shareWithIdleWork gives the sweep and the lists up to as long as a window took, where the records or the writes never pause.
-func (l *loop) shareWithIdleWork(took time.Duration) {
-	for start := time.Now(); l.hasIdleWork() && !l.anyTerm(Term.Busy) && time.Since(start) < took; {
-		l.sweep()
-		l.list()
-	}
-}
-
 // noteRecords ends a quiet spell.
 func (l *loop) noteRecords() {
 	l.pace = pipeline.Paced
 	l.quiet.Reset(max(quietAfter, l.options.WindowTime))
 }
 
-// sweep renews a few milliseconds' worth of stale vectors.
-func (l *loop) sweep() {
-	if !l.sweepDue {
-		return
+// feedTerms passes on the sweep's next vectors and the lists that are ready, unless a term has enough to write.
+// It reports whether there may be more at once. The pool decides when they get the processor.
+func (l *loop) feedTerms() (more bool) {
+	if l.anyTerm(Term.Busy) {
+		return false
 	}
+	swept := l.sweep()
+	return l.list() || swept
+}
+
+func (l *loop) sweep() (more bool) {
 	update := l.engine.Sweep(l.pace)
 	if update == nil {
-		l.sweepDue = false
-		return
+		return false
 	}
 	l.noteSpace(update)
-	if l.isPublishing() {
-		touched, moved, targets := l.source.follow(update)
+	for term := range l.currentTerms {
+		term.SubmitSweep(update.Moved, update.MovedTargets)
+	}
+	l.options.OnSweep(update.Stats)
+	return true
+}
+
+func (l *loop) list() (more bool) {
+	if !l.options.Lists || !l.isPublishing() {
+		return false
+	}
+	var lists []pipeline.List
+	for term := range l.currentTerms {
+		lists = append(lists, l.engine.AdoptLists(term.TakeInheritedLists())...)
+	}
+	renewed, more := l.engine.Lists()
+	if lists = append(lists, renewed...); len(lists) > 0 {
 		for term := range l.currentTerms {
-			term.SubmitSweep(append(touched, moved...), targets)
+			term.SubmitLists(lists)
 		}
 	}
-	l.listsDue = l.options.Lists
-	l.options.OnSweep(update.Stats)
+	l.submitPopular()
+	l.reportLists()
+	return more
+}
+
+// submitPopular passes the popular list on if it has changed.
+func (l *loop) submitPopular() {
+	popular, changed := l.engine.Popular()
+	if !changed {
+		return
+	}
+	for term := range l.currentTerms {
+		term.SubmitPopular(popular)
+	}
+}
+
+func (l *loop) reportLists() {
+	stats := l.engine.ListStats()
+	if stats.Spent > l.listed {
+		l.options.OnStage("lists", stats.Spent-l.listed)
+	}
+	l.listed = stats.Spent
+	l.options.OnLists(stats)
+}
+
+// timedView reports the time that a term spends on computing vectors.
+type timedView struct {
+	*pipeline.View
+	onStage func(name string, took time.Duration)
+}
+
+func (v timedView) Vectors(ids []string, urgent bool) [][]float32 {
+	stage := "sweep"
+	if urgent {
+		stage = "project"
+	}
+	defer func(start time.Time) { v.onStage(stage, time.Since(start)) }(time.Now())
+	return v.View.Vectors(ids, urgent)
 }

@@ -22,8 +22,9 @@ import (
 // Options is what a loop works with. All fields are needed.
 type Options struct {
 	Engine *pipeline.Engine
-	Named  map[string]bool // the ids that are tracked by name; the loop goes on changing it
-	Origin string          // as it is published
+	From   consumer.Offsets // that the engine's graph reflects
+	Named  map[string]bool  // the ids that are tracked by name; the loop goes on changing it
+	Origin string           // as it is published
 	Space  SpaceOptions
 	Shards int // that the member asks for
 	// CheckSize is asked before the engine spends memory on a graph, and its error ends the loop.
@@ -33,8 +34,6 @@ type Options struct {
 	DeadLetters *deadletter.Queue
 	Roles       <-chan Role
 	Progress    <-chan struct{} // fires when a term has written something
-	// Queries read the engine between two pieces of its work. They must be quick.
-	Queries <-chan func(*pipeline.Engine)
 
 	ControlTopic string
 	WindowEvents int
@@ -47,12 +46,12 @@ type Options struct {
 	Hooks
 }
 
-// Hooks are called on the goroutine of [Run], and must not block.
+// Hooks must not block. All but OnStage are called on the goroutine of [Run].
 type Hooks struct {
 	OnStep     func(Step)
 	OnSweep    func(pipeline.Stats)
 	OnLists    func(recommend.Stats)                 // while the member publishes
-	OnStage    func(name string, took time.Duration) // of work between windows
+	OnStage    func(name string, took time.Duration) // of work beside the windows
 	OnStopping func()
 }
 
@@ -73,6 +72,7 @@ type loop struct {
 	window    window
 	closing   *time.Timer
 	stats     pipeline.Stats
+	view      *pipeline.View
 	uncovered []mark // steps whose events the vectors do not reflect yet; only NRP leaves any
 	covered   mark   // the newest that they do; zero until the first
 	caughtUp  bool
@@ -83,14 +83,14 @@ type loop struct {
 	assigned     []shard.Shard
 	share        []shard.Shard // that the engine serves, if there are several
 	feeds        []*feed
-	source       copiedSource
 	spaceRole    spaceRole
 	leaderSpaces []savedspace.Saved // not yet adopted, the oldest first
 
-	recent             recentEnds
-	listsDue, sweepDue bool
-	pace               pipeline.Pace
-	quiet              *time.Timer
+	touched journal[string]    // by step
+	linked  journal[[2]string] // by batch
+	listed  time.Duration      // the lists' time that has been reported
+	pace    pipeline.Pace
+	quiet   *time.Timer
 }
 
 // mark is where the input stood at a step.
@@ -111,9 +111,12 @@ func Run(ctx context.Context, options Options) error {
 	if options.Shards > 1 {
 		l.engine.SetShare(servedBy(nil))
 	}
+	l.engine.Baseline()
+	l.touched.from = options.From
 	err := l.startInSpace()
-	for err == nil && l.handleNext(ctx) {
+	for more := false; err == nil && l.awaitEvent(ctx, more); {
 		err = l.advance()
+		more = l.feedTerms()
 	}
 	if err != nil {
 		return errors.Join(err, l.abort())
@@ -146,8 +149,13 @@ func (l *loop) advance() error {
 	}
 }
 
-// handleNext waits for one thing to do, and reports false when it is time to stop.
-func (l *loop) handleNext(ctx context.Context) bool {
+// awaitEvent takes in one event, for which it waits unless there is more to do. It reports false when it is time to stop.
+func (l *loop) awaitEvent(ctx context.Context, more bool) bool {
+	var again chan struct{}
+	if more {
+		again = make(chan struct{})
+		close(again)
+	}
 	select {
 	case b, ok := <-l.batches():
 		if !ok {
@@ -157,28 +165,25 @@ func (l *loop) handleNext(ctx context.Context) bool {
 		for range len(l.options.Batches) { // those that queued up during the last step
 			l.stage(<-l.options.Batches)
 		}
-	case <-l.closing.C:
-	case <-l.engineReady():
-		l.stepDue = true
-	case <-l.engine.ListsReady():
-		l.listsDue = l.options.Lists
 	case saved := <-l.options.Space.FromLeader:
 		l.queueLeaderSpace(saved)
-	case <-l.quiet.C:
-		l.pace, l.sweepDue = pipeline.Quiet, true
 	case role := <-l.options.Roles:
 		l.assume(role)
-	case query := <-l.options.Queries:
-		query(l.engine)
-	case <-l.idleTurn():
-		l.workWhileIdle()
-	case <-l.options.DeadLetters.Room():
+	case <-l.quiet.C:
+		l.pace = pipeline.Quiet
 	case <-l.saver.due.C:
 		l.saveInBackground()
 	case result := <-l.saver.done:
 		l.saver.finished(result)
 	case <-ctx.Done():
 		return false
+
+	// These only let advance or feedTerms go on.
+	case <-l.closing.C:
+	case <-l.engine.Ready():
+	case <-l.options.Progress:
+	case <-l.options.DeadLetters.Room():
+	case <-again:
 	}
 	return true
 }
@@ -209,7 +214,8 @@ func (l *loop) stage(b *intake.Batch) {
 		l.erase(b)
 		l.unchecked += b.Records
 		if l.options.Lists {
-			l.recent.add(b, l.options.Directed)
+			links, bytes := linksOf(b.Events)
+			l.linked.add(b.Offsets, links, bytes)
 		}
 	}
 	if moved {
@@ -219,6 +225,7 @@ func (l *loop) stage(b *intake.Batch) {
 
 // stepIsDue also sets the timer of a window that is not.
 func (l *loop) stepIsDue() bool {
+	l.stepDue = l.stepDue || l.engine.StepDue()
 	if !l.window.isOpen() {
 		return l.stepDue && l.staged.Offsets != nil
 	}
@@ -245,14 +252,10 @@ func (l *loop) stepIfDue() error {
 	if !due {
 		return nil
 	}
-	started, isWindow := time.Now(), l.window.isOpen()
-	wasCaughtUp, wasBehind := l.caughtUp, l.anyTerm(Term.Behind)
+	wasCaughtUp := l.caughtUp
 	l.step()
-	switch {
-	case !wasCaughtUp && l.caughtUp:
+	if l.caughtUp && !wasCaughtUp {
 		return l.checkPinnedFits()
-	case wasCaughtUp && isWindow && (wasBehind || len(l.batches()) > 0):
-		l.shareWithIdleWork(time.Since(started))
 	}
 	return nil
 }
@@ -269,7 +272,8 @@ func (l *loop) step() {
 
 	update := l.engine.Step()
 	l.caughtUp = l.caughtUp || closed.isOpen() && closed.backlog <= 0
-	l.stats, l.sweepDue = update.Stats, true
+	l.stats, l.view = update.Stats, update.View
+	l.touched.add(l.staged.Offsets, update.Touched, stringBytes*len(update.Touched))
 	l.uncovered = append(l.uncovered, mark{update.Step, l.staged.Offsets, update.Stats, closed.oldest})
 	oldest := l.cover(update.Covers)
 	l.submit(update, closed.tracked, oldest)

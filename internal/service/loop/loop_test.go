@@ -18,6 +18,7 @@ import (
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/savedspace"
+	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
 )
 
@@ -91,17 +92,37 @@ func TestATermBeginsOnlyPastWhatMayHaveBeenPublished(t *testing.T) {
 	})
 }
 
-func TestListsWaitWhileAWindowIsBeingWritten(t *testing.T) {
+func TestANewTermIsToldWhatChangedSinceItsPredecessor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := start(t, func(o *loop.Options) { o.Directed = true })
+		m.send(10, 0)
+		m.send(10, 0)
+		heir := &term{t: t, shard: shard.Only}
+		heir.inherited.Meta.Offsets = consumer.Offsets{"edges": {0: 10}}
+		m.assume(loop.Claim{Term: heir, Ends: consumer.Offsets{"edges": {0: 20}}})
+		first := heir.lastWindow()
+		if !first.Resumes || len(first.Due) != 11 || first.Due[0] != "10" || len(first.Linked) != 10 || first.Linked[0] != [2]string{"10", "11"} {
+			t.Errorf("it resumes: %t, with %q and %q", first.Resumes, first.Due, first.Linked)
+		}
+		if m.lead(20).lastWindow().Resumes {
+			t.Error("a term resumes from an empty Redis")
+		}
+	})
+}
+
+func TestListsGoOnBesideAWindowButWaitForABusyTerm(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := start(t, nil)
 		term := m.lead(0)
 		term.behind.Store(true)
+		term.busy.Store(true)
 		m.send(10, 0)
 		if n := term.listCount(); n != 0 {
 			t.Fatalf("%d lists were submitted", n)
 		}
-		term.behind.Store(false)
+		term.busy.Store(false)
 		m.progress <- struct{}{}
+		time.Sleep(time.Millisecond)
 		synctest.Wait()
 		if term.listCount() == 0 {
 			t.Error("no list followed the window")

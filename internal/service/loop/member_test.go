@@ -138,12 +138,14 @@ func (m *member) expectSaved(want ...int64) {
 
 // term records what it is given.
 type term struct {
-	t      *testing.T
-	shard  shard.Shard
-	behind atomic.Bool
+	t            *testing.T
+	shard        shard.Shard
+	behind, busy atomic.Bool
+	inherited    publish.Inherited
 
 	mu      sync.Mutex
 	offsets []int64 // of each window
+	last    publish.Window
 	lists   int
 	swept   int
 	spaces  []savedspace.Saved
@@ -151,10 +153,10 @@ type term struct {
 }
 
 func (t *term) Shard() shard.Shard                  { return t.shard }
-func (t *term) Inherited() publish.Inherited        { return publish.Inherited{} }
+func (t *term) Inherited() publish.Inherited        { return t.inherited }
 func (t *term) TakeInheritedLists() []pipeline.List { return nil }
 func (t *term) Behind() bool                        { return t.behind.Load() }
-func (t *term) Busy() bool                          { return false }
+func (t *term) Busy() bool                          { return t.busy.Load() }
 
 func (t *term) Begin(space, _ string, window publish.Window) {
 	t.Submit(window)
@@ -182,7 +184,13 @@ func (t *term) Submit(window publish.Window) {
 	if int(offset) != window.Stats.Edges {
 		t.t.Errorf("the window at offset %d has %d edges", offset, window.Stats.Edges)
 	}
-	t.offsets = append(t.offsets, offset)
+	t.offsets, t.last = append(t.offsets, offset), window
+}
+
+func (t *term) lastWindow() publish.Window {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.last
 }
 
 func (t *term) SubmitLists(lists []pipeline.List) {

@@ -45,7 +45,7 @@ type Term interface {
 type feed struct {
 	Claim
 	inheritedSpace string
-	published      consumer.Offsets // what the lists in Redis reflect; empty if there are none
+	published      consumer.Offsets // what Redis reflects, or soon will; empty if it holds nothing
 	unlisted       int              // nodes that earlier terms left with no list
 	reached        bool             // the vectors reflect all that earlier terms can have published
 	current        bool             // the term has had every vector, and every update since
@@ -146,11 +146,13 @@ func (l *loop) beginTerms() {
 		}
 		id := l.engine.Space().ID
 		l.submitSpace(f.Term)
-		first := &pipeline.Update{Stats: l.stats, Lists: l.beginLists(f)}
-		l.source.copyEngine(l.engine)
-		f.Term.Begin(id, l.options.Origin, l.publication(first, l.options.Named, time.Time{}))
+		f.Term.Begin(id, l.options.Origin, l.firstWindow(f))
 		f.current, f.published = true, l.staged.Offsets
-		l.beginPopular(f.Term)
+		if l.options.Lists {
+			l.submitPopular()
+			popular, _ := l.engine.Popular()
+			f.Term.SubmitPopular(popular)
+		}
 		log := l.options.Log.With("shard", f.Term.Shard(), "space", id)
 		if f.Term.Shard().IsFirst() {
 			log = log.With("same_space", id == f.inheritedSpace)
@@ -158,6 +160,36 @@ func (l *loop) beginTerms() {
 		}
 		log.Info("publishing every vector", "nodes", l.stats.Nodes, "edges", l.stats.Edges, "tracked", l.stats.Tracked)
 	}
+}
+
+// firstWindow names what has changed since the term's predecessor last published, and has its lists renewed.
+func (l *loop) firstWindow(f *feed) publish.Window {
+	window := l.publication()
+	window.Tracked = l.options.Named
+	window.Due, window.Resumes = l.touched.since(f.published)
+	if l.options.Lists {
+		l.engine.Relist(pipeline.Readers{Of: f.Term.Shard().Owns, Inherited: len(f.published) > 0, Lacking: f.unlisted})
+		window.Linked, f.unlisted = l.blindLinks(f), 0
+		l.reportLists()
+	}
+	return window
+}
+
+// blindLinks returns the new edges whose targets may be in a list that the engine has not seen.
+func (l *loop) blindLinks(f *feed) (blind [][2]string) {
+	if l.engine.ListStats().Unknown == 0 {
+		return nil
+	}
+	links, _ := l.linked.since(f.published)
+	for _, link := range links {
+		if l.engine.ListIsUnknown(link[0]) {
+			blind = append(blind, link)
+		}
+		if !l.options.Directed && l.engine.ListIsUnknown(link[1]) {
+			blind = append(blind, [2]string{link[1], link[0]})
+		}
+	}
+	return blind
 }
 
 // submit passes a window on. Vectors that are in another space than the term's, or in none, make it begin again.
@@ -171,32 +203,30 @@ func (l *loop) submit(update *pipeline.Update, tracked map[string]bool, oldest t
 	if !l.isPublishing() {
 		return
 	}
-	window := l.publication(update, tracked, oldest)
+	window := l.publication()
+	window.Due, window.Moved, window.MovedTargets = update.Due, update.Moved, update.MovedTargets
+	window.Removed, window.RemovedTargets = update.Removed, update.RemovedTargets
+	window.Lists, window.Tracked, window.Oldest = update.Lists, tracked, oldest
 	l.submitPopular()
 	for _, f := range l.feeds {
 		if f.current {
+			window.Linked = l.blindLinks(f)
 			f.Term.Submit(window)
 			f.published = l.staged.Offsets
 		}
 	}
-	l.listsDue = l.options.Lists
-	l.options.OnLists(l.engine.ListStats())
+	l.reportLists()
 }
 
 // publication describes the graph that the vectors reflect, which under NRP is not yet the newest.
-func (l *loop) publication(update *pipeline.Update, tracked map[string]bool, oldest time.Time) publish.Window {
-	reflected, graph := *update, &l.covered.stats
-	reflected.Stats.Nodes, reflected.Stats.Edges, reflected.Stats.EventTime = graph.Nodes, graph.Edges, graph.EventTime
+func (l *loop) publication() publish.Window {
+	stats, graph := l.stats, &l.covered.stats
+	stats.Nodes, stats.Edges, stats.EventTime = graph.Nodes, graph.Edges, graph.EventTime
 	offsets, control := l.covered.offsets.Clone(), l.options.ControlTopic
 	if (consumer.Offsets{}).Reaches(consumer.Offsets{control: offsets[control]}) {
 		delete(offsets, control) // a deployment that uses no commands shows only its input topics
 	}
-	due, moved, targets := l.source.follow(update)
-	l.source.followLists(update.Lists)
-	return publish.Window{
-		Source: &l.source, Stats: reflected.Stats, Offsets: offsets, Tracked: tracked, Lists: update.Lists, Oldest: oldest,
-		Due: due, Moved: moved, MovedTargets: targets, Removed: update.Removed, RemovedTargets: update.RemovedTargets,
-	}
+	return publish.Window{Source: timedView{l.view, l.options.OnStage}, Stats: stats, Offsets: offsets}
 }
 
 func (l *loop) awaitPublication() {

@@ -7,6 +7,7 @@ import (
 
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/compute/topk"
 	"example.com/treeline/vectors"
 )
@@ -62,7 +63,7 @@ func newProjection2D(sample []*vectors.Vector, before []point) *projection2D {
 			start[owners[i]] += (place - start[owners[i]]) / known[owners[i]]
 		}
 	}
-	m.places = layOut(dense.Mul(1, centres, m.anchors), start)
+	m.places = layOut(dense.Mul(pool.Alone(), centres, m.anchors), start)
 	random := rand.New(rand.NewPCG(2, 2))
 	for range m.mean {
 		m.jitter = append(m.jitter, jitter*complex(random.NormFloat64(), random.NormFloat64()))
@@ -91,7 +92,7 @@ func (m *projection2D) place(all []*vectors.Vector) (points []point, fit float64
 		return points, 0
 	}
 	directions := m.directions(all)
-	cosines := dense.Mul(1, directions, m.anchors)
+	cosines := dense.Mul(pool.Alone(), directions, m.anchors)
 	for i := range points {
 		place := m.jitterOf(directions.Row(i))
 		near, weights := weighNearest(cosines.Row(i), placeAmong)
@@ -161,7 +162,7 @@ func cluster(rows kernel.Matrix, k int) (centres kernel.Matrix, owners []int) {
 	centres, owners = kernel.NewMatrix(k, rows.Cols), make([]int, rows.Rows)
 	dense.Add(centres, rows.Slice(0, k))
 	for range rounds {
-		cosines := dense.Mul(1, rows, centres.Transposed())
+		cosines := dense.Mul(pool.Alone(), rows, centres.Transposed())
 		dense.Scale(centres.Data, 1e-3) // a centre that wins no row stays where it is
 		for i := range owners {
 			owners[i] = slices.Index(cosines.Row(i), slices.Max(cosines.Row(i)))
