@@ -20,15 +20,16 @@ type Basis struct {
 	table func() kernel.BFloat16Matrix
 }
 
-// Basis ends the rotating and scaling of a fit.
+// Basis returns that of the fit as it is now. One from before a Scale may not be used after it.
 func (f *Fit) Basis() *Basis {
 	if f.basis == nil {
-		workers, right, toSource := f.pool, f.right, f.toSource
+		workers, b, left, toSource := f.pool, f.blocks, f.left, f.toSource
 		f.basis = &Basis{
-			columns: f.columns, left: f.left, toSource: toSource, toTarget: f.toTarget,
-			table: sync.OnceValue(func() kernel.BFloat16Matrix { return roundedProduct(workers, right, toSource) }),
+			columns: b.columns, left: left, toSource: toSource, toTarget: f.toTarget,
+			table: sync.OnceValue(func() kernel.BFloat16Matrix {
+				return b.roundedTransposedMul(workers, dense.Mul(workers, left, toSource))
+			}),
 		}
-		f.right = kernel.Matrix{}
 	}
 	return f.basis
 }
@@ -38,19 +39,6 @@ func (b *Basis) IsEmpty() bool { return b.table == nil }
 
 // Prepare does now, on all workers, the work that the first projection would otherwise do.
 func (b *Basis) Prepare() { b.table() }
-
-func roundedProduct(workers pool.Pool, a, b kernel.Matrix) kernel.BFloat16Matrix {
-	product, parts := kernel.NewBFloat16Matrix(a.Rows, b.Cols), make([]kernel.Matrix, workers.Size())
-	workers.Ranges(a.Rows, 96, func(worker, from, to int) {
-		part := &parts[worker]
-		part.Reset(to-from, b.Cols)
-		kernel.MulAdd(*part, a.Slice(from, to), b)
-		for i := range part.Rows {
-			product.SetRow(from+i, part.Row(i))
-		}
-	})
-	return product
-}
 
 // Project sets vector to that of the row with these entries, to about three digits.
 func (b *Basis) Project(vector []float32, cols []int32, values []float32) {

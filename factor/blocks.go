@@ -2,6 +2,7 @@ package factor
 
 import (
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/blas/blas32"
 
@@ -161,28 +162,51 @@ func (b *blocks) norm() (norm float64) {
 	return norm
 }
 
-// transposedMulAdd computes table += Mᵀ·left, where table has a row for each slot.
-func (b *blocks) transposedMulAdd(workers pool.Pool, table, left kernel.Matrix) {
-	workers.For(len(b.slotsOf), func(_, leaf int) {
-		part := table.Slice(b.slotsOf[leaf].from, b.slotsOf[leaf].to)
-		for row := range b.rows {
-			slots, values := b.entries(leaf, row)
-			kernel.Scatter(part, left.Row(row), slots, values)
-		}
-	})
+// leafTransposedMulAdd computes part += Bᵀ·left for one leaf, where part has a row for each of its slots.
+func (b *blocks) leafTransposedMulAdd(part kernel.Matrix, leaf int, left kernel.Matrix) {
+	for row := range b.rows {
+		slots, values := b.entries(leaf, row)
+		kernel.Scatter(part, left.Row(row), slots, values)
+	}
 }
 
-// mul returns M·table.
-func (b *blocks) mul(workers pool.Pool, table kernel.Matrix) kernel.Matrix {
-	product := kernel.NewMatrix(b.rows, table.Cols)
-	// Long runs of rows use a leaf's part of the table many times while it is in cache.
-	workers.Ranges(b.rows, b.rows/(2*workers.Size())+1, func(_, from, to int) {
-		for leaf, slots := range b.slotsOf {
-			b.leafMulAdd(product, leaf, table.Slice(slots.from, slots.to), from, to)
-		}
-	})
+// setToLeafProduct sets part to Bᵀ·left.
+func (b *blocks) setToLeafProduct(part *kernel.Matrix, leaf int, left kernel.Matrix) {
+	part.Reset(b.slotsOf[leaf].to-b.slotsOf[leaf].from, left.Cols)
+	b.leafTransposedMulAdd(*part, leaf, left)
+}
+
+// gramMul returns M·Mᵀ·left. It takes a few leaves at a time, since Mᵀ·left has a row for nearly every node.
+func (b *blocks) gramMul(workers pool.Pool, left kernel.Matrix) kernel.Matrix {
+	product, parts := kernel.NewMatrix(b.rows, left.Cols), make([]kernel.Matrix, 8)
+	for first := 0; first < len(b.slotsOf); first += len(parts) {
+		count := min(len(parts), len(b.slotsOf)-first)
+		workers.For(count, func(_, i int) { b.setToLeafProduct(&parts[i], first+i, left) })
+		// Long runs of rows use a leaf's part many times while it is in cache.
+		workers.Ranges(b.rows, b.rows/(2*workers.Size())+1, func(_, from, to int) {
+			for i, part := range parts[:count] {
+				b.leafMulAdd(product, first+i, part, from, to)
+			}
+		})
+	}
 	return product
 }
+
+// roundedTransposedMul returns Mᵀ·left, with a row for each slot.
+func (b *blocks) roundedTransposedMul(workers pool.Pool, left kernel.Matrix) kernel.BFloat16Matrix {
+	table := kernel.NewBFloat16Matrix(b.slots, left.Cols)
+	workers.For(len(b.slotsOf), func(_, leaf int) {
+		part := idleParts.Get().(*kernel.Matrix)
+		defer idleParts.Put(part)
+		b.setToLeafProduct(part, leaf, left)
+		for i := range part.Rows {
+			table.SetRow(b.slotsOf[leaf].from+i, part.Row(i))
+		}
+	})
+	return table
+}
+
+var idleParts = sync.Pool{New: func() any { return new(kernel.Matrix) }}
 
 // leafMulAdd computes product += B·table for one leaf, on a run of rows.
 func (b *blocks) leafMulAdd(product kernel.Matrix, leaf int, table kernel.Matrix, from, to int) {

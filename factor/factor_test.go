@@ -191,7 +191,7 @@ func TestABasisOutlivesItsTreeAndProjectsOnAnyGoroutine(t *testing.T) {
 	tree.Use(new(*fit))
 	basis, want := tree.Basis(), dense.Widen(tree.x)
 	var readers sync.WaitGroup
-	for _, project := range []func([]float32, []int32, []float32){basis.Project, basis.Project, fit.Project} {
+	for _, project := range []func([]float32, []int32, []float32){basis.Project, basis.Project, fit.Basis().Project} {
 		readers.Go(func() {
 			got := kernel.NewMatrix(120, 8)
 			for row := range m.rows {

@@ -9,17 +9,16 @@ import (
 )
 
 // Fit is a new factorization that is not in use yet. An SVD fixes its vectors only up to a rotation, which the
-// caller chooses before it asks for the [Basis].
+// caller chooses before the fit is put to use.
 type Fit struct {
 	// Refactored is the number of leaves that were refactored for it.
 	Refactored int
 
 	pool               pool.Pool
 	leaves             []leaf
-	basis              *Basis // nil until it is asked for
-	columns            []column
+	basis              *Basis // nil until it is asked for, and after a change
+	blocks             *blocks
 	left               kernel.Matrix // the root's U, rows × rank
-	right              kernel.Matrix // MᵀU, slots × rank
 	toSource, toTarget kernel.Matrix // as in Basis
 	x                  kernel.Matrix
 	norm               float64 // what drift is a share of
@@ -28,9 +27,7 @@ type Fit struct {
 // newFit derives V and Σ from the whole present matrix and the root's U, and projects every row.
 func (j *Job) newFit(u kernel.Matrix) *Fit {
 	workers, b, dim := j.pool, j.blocks, j.options.Dim
-	right := kernel.NewMatrix(b.slots, u.Cols)
-	b.transposedMulAdd(workers, right, u)
-	product := b.mul(workers, right)
+	product := b.gramMul(workers, u)
 
 	// The Gram matrix of MᵀU is Uᵀ·(M·MᵀU), which costs rows and not columns.
 	whitener := dense.Whitener(dense.Cross(workers, u, product))
@@ -40,9 +37,8 @@ func (j *Job) newFit(u kernel.Matrix) *Fit {
 	return &Fit{
 		pool:     workers,
 		leaves:   j.leaves,
-		columns:  b.columns,
+		blocks:   b,
 		left:     u,
-		right:    right,
 		toSource: dense.Mul(workers, whitener, toSource),
 		toTarget: dense.Mul(workers, whitener, spectrum.Scaled(dim, 0.5)),
 		x:        dense.Mul(workers, projected, toSource),
@@ -61,18 +57,9 @@ func normOfRest(norm float64, singularValues []float64) float64 {
 // Vector returns a row's vector. It is read-only.
 func (f *Fit) Vector(row int) []float32 { return f.x.Row(row) }
 
-// Project sets vector to that of the row with these entries. It may be called concurrently.
-func (f *Fit) Project(vector []float32, cols []int32, values []float32) {
-	s := borrow(len(cols), len(vector))
-	defer scratches.Put(s)
-	known := s.findSlots(f.columns, cols, values)
-	sum := kernel.NewMatrix(1, f.right.Cols)
-	kernel.Gather(sum.Row(0), f.right, s.slots[:known], s.values)
-	copy(vector, dense.Mul(pool.Alone(), sum, f.toSource).Row(0))
-}
-
 // Scale multiplies every row's vector by a factor, and divides the target vectors by it. That keeps every score.
 func (f *Fit) Scale(factor float32) {
+	f.basis = nil
 	dense.Scale(f.x.Data, factor)
 	dense.Scale(f.toSource.Data, factor)
 	dense.Scale(f.toTarget.Data, 1/factor)
@@ -80,6 +67,7 @@ func (f *Fit) Scale(factor float32) {
 
 // Rotate multiplies every vector by an orthogonal matrix, given by its rows. That keeps every score.
 func (f *Fit) Rotate(rows [][]float32) {
+	f.basis = nil
 	rotation := dense.FromRows(rows, f.x.Cols)
 	f.x = dense.Mul(f.pool, f.x, rotation)
 	f.toSource = dense.Mul(f.pool, f.toSource, rotation)

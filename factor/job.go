@@ -22,6 +22,9 @@ type Job struct {
 // NewJob copies the present matrix. Drift counts from here. The leaves of the given columns will be refactored
 // however little they moved.
 func (t *Tree) NewJob(cols ...int32) *Job {
+	if t.spare != nil {
+		t.basis.Prepare() // from the copy that is about to be written over
+	}
 	b := readBlocks(t.matrix, t.pool, t.spare)
 	if !t.basis.IsEmpty() { // a matrix that needs a second basis will need more
 		t.spare = b.bands
@@ -50,8 +53,11 @@ func (j *Job) RunAt(priority pool.Priority) { j.pool = j.pool.At(priority) }
 
 // Fit factors the matrix, refactoring only the leaves that moved.
 func (j *Job) Fit() *Fit {
-	scratch := make([]kernel.Matrix, j.pool.Size())
-	j.pool.For(len(j.stale), func(worker, i int) { j.refactor(j.stale[i], &scratch[worker]) })
+	j.pool.For(len(j.stale), func(_, i int) {
+		part := idleParts.Get().(*kernel.Matrix)
+		defer idleParts.Put(part)
+		j.refactor(j.stale[i], part)
+	})
 	fit := j.newFit(j.factorRoot())
 	fit.Refactored = len(j.stale)
 	return fit

@@ -128,6 +128,8 @@ func (t *Tree) projectColumns(matrix Matrix, left kernel.Matrix) ([]column, kern
 	if left.Rows < b.rows {
 		left = dense.Padded(left, b.rows)
 	}
-	b.transposedMulAdd(t.pool, table, left)
+	t.pool.For(len(b.slotsOf), func(_, leaf int) {
+		b.leafTransposedMulAdd(table.Slice(b.slotsOf[leaf].from, b.slotsOf[leaf].to), leaf, left)
+	})
 	return b.columns, table
 }

@@ -134,7 +134,7 @@ func (d *draft) embedding(fit *factor.Fit) *space.Embedding {
 			return found
 		},
 		Compute: func(ids []string) [][]float32 {
-			return projectOnFit(d.options.Workers, d.walks, findAll(d.walks.View(), ids), fit, d.options.Dim)
+			return projectOnBasis(d.options.Workers, d.walks, findAll(d.walks.View(), ids), fit.Basis(), d.options.Dim)
 		},
 	}
 	for _, row := range d.rows {

@@ -42,9 +42,9 @@ type projection struct {
 }
 
 // newProjection returns one for a new basis. It takes the landmarks and their global blocks, and the number of tracked
-// nodes that they stand for. With a local block, it must be put on a table before it is used.
+// nodes that they stand for. It must be put on a view before it is used.
 func newProjection(walks *ppr.Walks, o *Options, basis *factor.Basis, nodes []graph.Node, landmarks [][]float32, tracked int) projection {
-	p, view := projection{walks: walks, global: o.Dim - o.LocalDim, dim: o.Dim, basis: basis}, walks.View()
+	p, view := projection{global: o.Dim - o.LocalDim, dim: o.Dim, basis: basis}, walks.View()
 	if fansPay(walks, nodes, tracked) {
 		p.fans = newFanSums(basis, p.global, view)
 	}
@@ -136,15 +136,15 @@ func (p *projection) target(node graph.Node, global []float32) []float32 {
 	return vector
 }
 
-// projectOnFit returns the global blocks of some nodes in a fit that is not in use yet.
-func projectOnFit(workers pool.Pool, walks *ppr.Walks, nodes []graph.Node, fit *factor.Fit, dim int) [][]float32 {
+// projectOnBasis returns the global blocks of some nodes in a basis that is not in use yet.
+func projectOnBasis(workers pool.Pool, walks *ppr.Walks, nodes []graph.Node, basis *factor.Basis, dim int) [][]float32 {
 	blocks := newVectors(len(nodes), dim)
 	workers.Ranges(len(nodes), projectBatch, func(_, from, to int) {
 		s := idleScratch.Get().(*projectScratch)
 		defer idleScratch.Put(s)
 		for i := from; i < to; i++ {
 			row := s.pusher.Push(walks, nodes[i])
-			fit.Project(blocks[i], row.Cols, row.Values)
+			basis.Project(blocks[i], row.Cols, row.Values)
 		}
 	})
 	return blocks

@@ -18,7 +18,7 @@ type treeMethod struct {
 	landmarks   *landmarks
 	fitter      *fitter
 	options     *Options
-	projection  projection // as of the last basis
+	projection  projection // of the last basis, on no view, which it would keep in memory
 	local       *localSums
 	sweeper     sweeper
 

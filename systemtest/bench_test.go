@@ -134,7 +134,6 @@ func benchmarkBacklog(b *testing.B, binary, format string) (mean time.Duration) 
 	b.ReportMetric(0, "ns/op")
 	mean = took / time.Duration(b.N)
 	b.ReportMetric(mean.Seconds(), "seconds")
-	reportSpeedup(b, "cnr", mean)
 	return mean
 }
 

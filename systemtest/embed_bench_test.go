@@ -2,7 +2,6 @@ package systemtest
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,30 +15,6 @@ import (
 
 	"example.com/treeline/internal/testbed"
 )
-
-var rebuilds = map[string]time.Duration{}
-
-// reportSpeedup sets a time beside the best of three rebuilds of the same case. TREELINE_BENCH_BASELINE is a shell
-// command that takes a case's folder and prints JSON with "rebuild_s". Without it there is no ratio.
-func reportSpeedup(b *testing.B, name string, took time.Duration) {
-	command := os.Getenv("TREELINE_BENCH_BASELINE")
-	if command == "" {
-		return
-	}
-	if rebuilds[name] == 0 {
-		var times []time.Duration
-		for range 3 {
-			var result struct {
-				Seconds float64 `json:"rebuild_s"`
-			}
-			testbed.Must(b, json.Unmarshal(output(b, exec.Command("sh", "-c", command+` "$0"`, filepath.Join(dataDir, "cases", name))), &result))
-			times = append(times, time.Duration(result.Seconds*float64(time.Second)))
-		}
-		rebuilds[name] = slices.Min(times)
-	}
-	b.ReportMetric(rebuilds[name].Seconds(), "rebuild-s")
-	b.ReportMetric(rebuilds[name].Seconds()/took.Seconds(), "times-faster")
-}
 
 // eachRelease runs a benchmark on release 0.2.0, if TREELINE_TEST_RELEASED names its binary, and then on this one.
 func eachRelease(b *testing.B, measure func(b *testing.B, binary string) time.Duration) {
@@ -129,7 +104,6 @@ func BenchmarkEmbedSubset(b *testing.B) {
 			g := realGraph(b, name)
 			eachRelease(b, func(b *testing.B, binary string) time.Duration {
 				took := fastest(b, func() process { return g.embed(b, binary, g.subset()) }).took
-				reportSpeedup(b, name, took)
 				return took
 			})
 		})
@@ -156,7 +130,6 @@ func BenchmarkEmbedWindows(b *testing.B) {
 			p.took = loggedTime(b, p.log, `count=40 mean=(\S+)`)
 			return p
 		}).took
-		reportSpeedup(b, "mathoverflow", mean)
 		return mean
 	})
 }
