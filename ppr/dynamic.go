@@ -93,20 +93,20 @@ func over(residue, limit float32) bool {
 func (u *updater) open(t *tracker, w *walk, row int) {
 	u.tracker, u.walk, u.row = t, w, row
 	u.alpha = t.steps.alpha
-	u.positions.index(w.nodes, 0)
+	u.positions.index(w.nodes, 0, t.steps.view.Len())
 	u.pBefore, u.rBefore = append(u.pBefore[:0], w.p...), append(u.rBefore[:0], w.r...)
 	u.changed = resized(u.changed[:0], len(w.nodes)/64+1)
 }
 
-func (u *updater) positionOf(node graph.Node) int {
-	i, _ := u.positions.find(node)
-	return i
+func (u *updater) find(node graph.Node) (int, bool) {
+	i := u.positions.of(node)
+	return i, isAt(u.walk.nodes, i, node)
 }
 
 func (u *updater) insert(node graph.Node) int {
 	w, i := u.walk, len(u.walk.nodes)
-	if !u.positions.hash.holds(i + 1) {
-		u.positions.index(w.nodes, i+1)
+	if !u.positions.holds(i + 1) {
+		u.positions.index(w.nodes, i+1, u.tracker.steps.view.Len())
 	}
 	w.nodes, w.r = extended(w.nodes, node), extended(w.r, 0)
 	u.rBefore = append(u.rBefore, 0)
@@ -146,8 +146,8 @@ func (u *updater) addGifts() {
 	queued, w := len(u.queue), u.walk
 	queue := slices.Grow(u.queue, len(u.gifts))[:queued+len(u.gifts)]
 	for _, g := range u.gifts {
-		i, found := u.positions.find(g.node)
-		if !found {
+		i := u.positions.of(g.node)
+		if !isAt(w.nodes, i, g.node) {
 			i = u.insert(g.node)
 		}
 		before, limit := w.r[i], rmax*float32(degrees[g.node])
@@ -186,11 +186,11 @@ func (u *updater) push() {
 		due := 0
 		for _, node := range run {
 			run[due] = node
-			due += oneIf(over(w.r[u.positionOf(node)], steps.limit(node)))
+			due += oneIf(over(w.r[u.positions.of(node)], steps.limit(node)))
 		}
 		ahead := u.ahead.read(steps.direction, run[:due])
 		for k, node := range run[:due] {
-			i := u.positionOf(node)
+			i := u.positions.of(node)
 			if i >= len(w.p) {
 				i = u.promote(i)
 			}

@@ -88,8 +88,11 @@ func (s *Pusher) push(d *direction, source graph.Node) {
 				s.pushed = append(s.pushed, u)
 			}
 			s.r[place], s.p[place] = spent, s.p[place]+d.alpha*mass
-			s.amounts = d.appendShares(s.amounts[:0], arcs, mass)
-			s.add(d, arcs.Heads, visits)
+			if arcs.Weighted() {
+				s.addWeighted(d, arcs, mass, visits)
+			} else {
+				s.add(d, arcs.Heads, mass*(1-d.alpha)/float32(len(arcs.Heads)), visits)
+			}
 			visits = visits[len(arcs.Heads):]
 		}
 		s.listVisits()
@@ -102,17 +105,26 @@ type visit struct {
 	isNew, crossed uint16
 }
 
-// add gives each head its amount, and notes the visits.
-func (s *Pusher) add(d *direction, heads []graph.Node, visits []visit) {
-	places := s.placesOf(heads)[:len(heads)]
-	r, degrees, rmax, amounts, each := s.r, d.degrees, d.rmax, s.amounts, -oneIf(len(s.amounts) > 1)
-	visits = visits[:len(heads)]
+// give adds to the residue at a place.
+func give(r []float32, place int32, amount, limit float32) visit {
+	before := r[place]
+	r[place] = before + amount
+	return visit{place, uint16(oneIf(math.Float32bits(before) == 0)), uint16(oneIf(before+amount > limit) - oneIf(before > limit))}
+}
+
+// add gives each head the same amount, and notes the visits.
+func (s *Pusher) add(d *direction, heads []graph.Node, amount float32, visits []visit) {
+	r, degrees, rmax := s.r, d.degrees, d.rmax
+	places, visits := s.placesOf(heads)[:len(heads)], visits[:len(heads)]
 	for i, head := range heads {
-		place := places[i]
-		before, limit := r[place], rmax*float32(degrees[head])
-		after := before + amounts[i&each]
-		r[place] = after
-		visits[i] = visit{place, uint16(oneIf(math.Float32bits(before) == 0)), uint16(oneIf(after > limit) - oneIf(before > limit))}
+		visits[i] = give(r, places[i], amount, rmax*float32(degrees[head]))
+	}
+}
+
+func (s *Pusher) addWeighted(d *direction, arcs *graph.Arcs, mass float32, visits []visit) {
+	s.amounts = d.appendShares(s.amounts[:0], arcs, mass)
+	for i, place := range s.placesOf(arcs.Heads) {
+		visits[i] = give(s.r, place, s.amounts[i], d.limit(arcs.Heads[i]))
 	}
 }
 

@@ -35,6 +35,9 @@ func (h hash) find(keys []uint32, node graph.Node) int32 {
 // keptPlaces is the size of the largest table that is kept from one walk to the next. One at a hub may need more.
 const keptPlaces = 1 << 17
 
+// isSmall reports whether a place for every node takes about as little memory as a hash table, which is slower.
+func isSmall(graphLen int, h hash) bool { return graphLen <= max(h.size(), keptPlaces/2) }
+
 // zeros returns a table of that size. It takes one that is zero up to its capacity, and keeps it if that suits.
 func zeros[T any](table []T, size int) []T {
 	if cap(table) < size || cap(table) > max(size, keptPlaces) {
@@ -58,7 +61,7 @@ type table struct {
 func (t *table) reset(count, graphLen int) {
 	t.hash = hashFor(count)
 	size := t.hash.size()
-	t.direct = graphLen <= max(size, keptPlaces/2)
+	t.direct = isSmall(graphLen, t.hash)
 	if t.direct {
 		size = graphLen
 	} else {
@@ -138,15 +141,25 @@ func (t *table) empty() {
 
 // positions finds nodes in a list of them.
 type positions struct {
-	hash hash
-	keys []uint32
-	at   []int32
+	// On a small graph at is by node, and there are no keys. It is never cleared: an item counts only if the list agrees.
+	direct bool
+	hash   hash
+	keys   []uint32
+	at     []int32
 }
 
 // index forgets the last list, and takes this one, with room for so many more nodes.
-func (p *positions) index(nodes []graph.Node, more int) {
-	clear(p.keys)
+func (p *positions) index(nodes []graph.Node, more, graphLen int) {
 	p.hash = hashFor(len(nodes) + more + 1)
+	p.direct = isSmall(graphLen, p.hash)
+	if p.direct {
+		p.at = zeros(p.at, graphLen)
+		for i, node := range nodes {
+			p.at[node] = int32(i)
+		}
+		return
+	}
+	clear(p.keys)
 	p.keys, p.at = zeros(p.keys, p.hash.size()), zeros(p.at, p.hash.size())
 	hash, keys, at := p.hash, p.keys, p.at
 	for i, node := range nodes {
@@ -155,13 +168,27 @@ func (p *positions) index(nodes []graph.Node, more int) {
 	}
 }
 
+func (p *positions) holds(count int) bool { return p.direct || p.hash.holds(count) }
+
 // set needs room for a node that is new.
 func (p *positions) set(node graph.Node, position int) {
-	place := p.hash.find(p.keys, node)
-	p.keys[place], p.at[place] = uint32(node)+1, int32(position)
+	place := node
+	if !p.direct {
+		place = p.hash.find(p.keys, node)
+		p.keys[place] = uint32(node) + 1
+	}
+	p.at[place] = int32(position)
 }
 
-func (p *positions) find(node graph.Node) (position int, found bool) {
-	place := p.hash.find(p.keys, node)
-	return int(p.at[place]), p.keys[place] != 0
+// of returns the position of a node that is in the list, and anything for another.
+func (p *positions) of(node graph.Node) int {
+	if !p.direct {
+		node = p.hash.find(p.keys, node)
+	}
+	return int(p.at[node])
+}
+
+// isAt tells whether the position that of has returned is the node's.
+func isAt(list []graph.Node, position int, node graph.Node) bool {
+	return position < len(list) && list[position] == node
 }
