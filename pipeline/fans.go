@@ -77,6 +77,7 @@ type fanScratch struct {
 	total, sum, ones []float32
 	rows             kernel.BFloat16Matrix
 	found            [fanBatch]*float32
+	fetched          uint32 // only keeps the compiler from dropping a load
 }
 
 func (s *fanScratch) pushFans(walks *ppr.Walks, node graph.Node) *ppr.Row {
@@ -109,7 +110,7 @@ func (f *fanSums) project(vector []float32, walks *ppr.Walks, node graph.Node, s
 }
 
 func (f *fanSums) placeOf(fan *ppr.Fan) *atomic.Pointer[float32] {
-	return &f.sums[(int(fan.Tail)*f.ways+int(fan.Way))%len(f.sums)]
+	return &f.sums[(uint32(fan.Tail)*uint32(f.ways)+uint32(fan.Way))%uint32(len(f.sums))]
 }
 
 // fetch fills the first of s.rows with the sums of some fans.
@@ -118,26 +119,28 @@ func (f *fanSums) fetch(fans []ppr.Fan, s *fanScratch) {
 		s.found[i] = f.placeOf(&fans[i]).Load()
 	}
 	length := hashWords + len(s.rows.Words(0))
-	var hashes [fanBatch]uint64
-	for i, found := range s.found[:len(fans)] {
-		if found != nil {
-			words := unsafe.Slice(found, length)
-			hashes[i] = uint64(math.Float32bits(words[0]))<<32 | uint64(math.Float32bits(words[1]))
-			copy(s.rows.Words(i), words[hashWords:])
+	for _, found := range s.found[:len(fans)] {
+		for at := 0; found != nil && at < length; at += kernel.Block { // a line of the cache
+			s.fetched |= math.Float32bits(unsafe.Slice(found, length)[at])
 		}
 	}
 	for i := range fans {
 		heads := fans[i].Heads
 		hash := xxhash.Sum64(unsafe.Slice((*byte)(unsafe.Pointer(&heads[0])), 4*len(heads)))
-		if s.found[i] != nil && hashes[i] == hash {
-			continue
+		high, low := uint32(hash>>32), uint32(hash)
+		if found := s.found[i]; found != nil {
+			words := unsafe.Slice(found, length)
+			if math.Float32bits(words[0]) == high && math.Float32bits(words[1]) == low {
+				copy(s.rows.Words(i), words[hashWords:])
+				continue
+			}
 		}
 		if len(s.ones) < len(heads) {
 			s.ones = slices.Repeat([]float32{1}, len(heads))
 		}
 		f.basis.Project(s.sum[:f.dim], heads, s.ones)
 		s.rows.SetRow(i, s.sum[:f.dim])
-		words := append(make([]float32, 0, length), math.Float32frombits(uint32(hash>>32)), math.Float32frombits(uint32(hash)))
+		words := append(make([]float32, 0, length), math.Float32frombits(high), math.Float32frombits(low))
 		f.placeOf(&fans[i]).Store(&append(words, s.rows.Words(i)...)[0])
 	}
 }
