@@ -57,7 +57,7 @@ func New(view *graph.View, options Options, workers pool.Pool) *Table {
 	// B's memory holds R meanwhile, so that each id is hashed once and not for each of its edges.
 	t.inBatches(nodes, workers, func(_ *scratch, nodes []graph.Node) {
 		for _, node := range nodes {
-			hashInto(t.b.Row(int(node))[:options.Dim], view.Name(node))
+			hashInto(t.b.Row(int(node)), view.Name(node))
 		}
 	})
 	t.inBatches(nodes, workers, func(s *scratch, nodes []graph.Node) { t.renewA(s, nodes, t.b.Gather) })

@@ -19,6 +19,8 @@ type scratch struct {
 	sum     []float32
 	weights [batch]float32
 	rows    kernel.Int8Matrix
+	ids     [batch]string
+	fetched byte // only keeps the compiler from dropping a load
 }
 
 func (t *Table) borrow(view *graph.View) *scratch {
@@ -95,9 +97,20 @@ func (s *scratch) dampedSum(node graph.Node, rows kernel.Int8Matrix, damping []f
 
 // gatherHashes is the gatherFunc of R.
 func (s *scratch) gatherHashes(sum []float32, nodes []graph.Node, weights []float32) {
+	// An id is two cache misses away. In loops of their own, those of all the nodes overlap.
+	names, ids := s.view.Names(), s.ids[:len(nodes)]
 	for i, node := range nodes {
-		hashInto(s.rows.Row(i)[:s.dim], s.view.Name(node))
+		ids[i] = names[node]
 	}
+	for _, id := range ids {
+		if id != "" {
+			s.fetched |= id[0]
+		}
+	}
+	for i, id := range ids {
+		hashInto(s.rows.Row(i), id)
+	}
+	clear(ids)
 	s.rows.Gather(sum, firstRows[:len(nodes)], weights)
 }
 
@@ -108,7 +121,7 @@ func (s *scratch) hash(node graph.Node) []float32 {
 	return s.result()
 }
 
-// hashInto sets row to R of an id. It is part of every space with a local block, and so must never change.
+// hashInto sets a row, with its padding, to R of an id. It is part of every space with a local block, and so must never change.
 func hashInto(row []int8, id string) {
 	state := xxhash.Sum64String(id)
 	for len(row) > 0 {
@@ -118,7 +131,7 @@ func hashInto(row []int8, id string) {
 		bits = (bits ^ bits>>27) * 0x94D049BB133111EB
 		bits ^= bits >> 31
 		for i := 0; i < 8 && len(row) > 0; i, bits = i+1, bits>>8 {
-			row = row[copy(row, signs[uint8(bits)][:]):]
+			*(*[8]int8)(row), row = signs[uint8(bits)], row[8:]
 		}
 	}
 }
