@@ -107,9 +107,10 @@ func (r *stream) verify() {
 		}
 	}
 	const least = 0.77
-	agreement := oracle.Agreement(r.Values(), oracle.Rebuild(edges, r.subset, oracle.Defaults(false)))
+	rebuilt, agreement := oracle.Rebuild(edges, r.subset, oracle.Defaults(false)), 0.0
+	testbed.Eventually(r.t, func() error { // local blocks wait for the sweep
+		agreement = oracle.Agreement(r.Values(), rebuilt)
+		return testbed.Unless(agreement >= least, "the agreement with a rebuild is %.3f, and below %v", agreement, least)
+	})
 	r.t.Logf("%d events left %s edges, and the agreement with a rebuild is %.3f", len(r.events), meta["edges"], agreement)
-	if agreement < least {
-		r.t.Errorf("the agreement is below %v", least)
-	}
 }
