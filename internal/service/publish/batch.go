@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,11 +11,12 @@ import (
 
 	"example.com/treeline/internal/service/publish/outputtopic"
 	"example.com/treeline/internal/service/publish/redisstore"
+	"example.com/treeline/vectors"
 )
 
-// batchSize entries pass through the stages together. It is about what can be written in the time of one round trip
-// to Kafka.
-const batchSize = 512
+// Between windows, batchSize entries pass through the stages together. That is about what can be written in the time of
+// one round trip to Kafka, and a window may have to wait for three such. Its own go in larger batches, which cost less.
+const batchSize, windowBatchSize = 512, 1024
 
 // batch is some changes of one table on their way.
 type batch struct {
@@ -45,13 +47,17 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 	if err := t.beforeWriting(ctx, k, q); err != nil {
 		return err
 	}
+	size := batchSize
+	if q < background {
+		size = windowBatchSize
+	}
 	computed, inTopic := make(chan *batch), make(chan *batch)
 	var failed atomic.Bool
 	var stages sync.WaitGroup
 	stages.Go(func() {
 		defer close(computed)
-		for taken := 0; taken < n && !failed.Load() && (enough == nil || !enough(taken)); taken += batchSize {
-			b := t.compute(k, q, min(n-taken, batchSize))
+		for taken := 0; taken < n && !failed.Load() && (enough == nil || !enough(taken)); taken += size {
+			b := t.compute(k, q, min(n-taken, size))
 			if b == nil {
 				return
 			}
@@ -139,7 +145,9 @@ func (t *Term) compute(k *table, q queue, n int) *batch {
 			of = source.Targets
 		}
 		for i, values := range of(ids, q == urgent) {
-			bare[i].Values, bare[i].Space, bare[i].EventTime, bare[i].loaded = values, now.Space, now.EventTime, true
+			c := bare[i]
+			c.Values, c.Space, c.EventTime = values, now.Space, now.EventTime
+			c.sum, c.loaded = checksum(&c.Vector), true
 		}
 		b.changes = slices.DeleteFunc(b.changes, func(c *change) bool { return c.isPresent() && t.withholds(k, c) })
 	}
@@ -218,6 +226,7 @@ func (t *Term) writeRedis(ctx context.Context, k *table, b *batch) error {
 	defer since(time.Now(), &t.tally.redis)
 	store := t.publisher.store
 	var puts, removes []redisstore.Command
+	var hashes []*vectors.Vector
 	for _, c := range b.changes {
 		switch keep := c.isPresent(); {
 		case k == &t.tracked && keep:
@@ -233,12 +242,12 @@ func (t *Term) writeRedis(ctx context.Context, k *table, b *batch) error {
 		case k == &t.lists:
 			puts = redisstore.AppendSetList(puts, k.key(c.ID), c.list)
 		default:
-			puts = append(puts, redisstore.SetVector(k.key(c.ID), &c.Vector))
+			hashes = append(hashes, &c.Vector)
 		}
 	}
 	err := t.writer.Remove(ctx, removes)
 	if err == nil {
-		err = t.writer.Put(ctx, puts)
+		err = cmp.Or(t.writer.Put(ctx, puts), t.writer.PutVectors(ctx, k.key, hashes)) // a table has only one of the two
 	}
 	if redisstore.IsSetMismatch(err) {
 		err = errors.Join(err, t.dropSet(ctx))
@@ -257,7 +266,7 @@ func (t *Term) finish(k *table, b *batch) {
 	defer t.mu.Unlock()
 	for _, c := range b.changes {
 		if k == &t.vectors && c.Version != 0 {
-			*at(&t.records, c.slot) = record{c.Version, checksum(&c.Vector)}
+			*at(&t.records, c.slot) = record{c.Version, c.sum}
 		}
 		switch {
 		case b.err != nil:

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -56,11 +57,13 @@ func BenchmarkWindow(b *testing.B) {
 	term, source := r.claim(shard.Only), generated{nodes: 3000}
 	term.Begin("space", "", Window{Source: source})
 	r.turn(term)
+	report := reportProcessorTime(b, r)
 	for ids := slices.Collect(source.IDs()); b.Loop(); {
 		source.shift++
 		term.Submit(Window{Source: source, Due: ids})
 		testbed.Must(b, term.turn(b.Context(), false))
 	}
+	report(b.N * source.nodes)
 }
 
 // BenchmarkTakeover times a claim of a million nodes until meta covers a new event, and until all of them are checked.
@@ -85,5 +88,24 @@ func BenchmarkTakeover(b *testing.B) {
 		runtime.ReadMemStats(&stats)
 		runtime.KeepAlive(term)
 		b.ReportMetric(float64(stats.HeapAlloc)/1e6, "heap-MB")
+	}
+}
+
+// reportProcessorTime returns a function that reports the time since, for each of so many vectors. This process is also the broker.
+func reportProcessorTime(b *testing.B, r *rig) func(vectors int) {
+	read := func() (own, redis float64) {
+		var usage syscall.Rusage
+		testbed.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		for _, name := range []string{"used_cpu_user", "used_cpu_sys"} {
+			seconds, _ := strconv.ParseFloat(r.Redis.InfoMap(b.Context(), "cpu").Item("CPU", name), 64)
+			redis += seconds * 1e6
+		}
+		return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e3, redis
+	}
+	own, redis := read()
+	return func(vectors int) {
+		ownAfter, redisAfter := read()
+		b.ReportMetric((ownAfter-own)/float64(vectors), "own-µs/vector")
+		b.ReportMetric((redisAfter-redis)/float64(vectors), "redis-µs/vector")
 	}
 }

@@ -36,7 +36,7 @@ func (t *Term) dropUnchanged(ctx context.Context, k *table, b *batch) error {
 			moved = append(moved, c)
 		case !known || k != &t.vectors || !isExact(c) || old.version == 0:
 			unsure, keys = append(unsure, c), append(keys, k.key(c.ID))
-		case old.sum != checksum(&c.Vector):
+		case old.sum != c.sum:
 			moved = append(moved, c)
 		}
 	}

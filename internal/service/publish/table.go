@@ -53,6 +53,7 @@ type change struct {
 	vectors.Vector // its Version is 0 until its record is in the topic
 	list           []pipeline.Scored
 	loaded         bool
+	sum            uint64 // of the vector
 
 	slot int32
 	row  row // as it was when the change was taken

@@ -2,7 +2,9 @@ package outputtopic
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/tidwall/gjson"
@@ -11,20 +13,24 @@ import (
 	"example.com/treeline/vectors"
 )
 
-func encodeRecords(records []*Record) []kafka.Message {
-	messages := make([]kafka.Message, len(records))
-	var buffer []byte
+// buffers lends out the memory of the batches that the broker has taken.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// encodeRecords puts the values in a buffer, which it makes large enough.
+func encodeRecords(records []*Record, buffer *[]byte) []kafka.Message {
+	size := 0
+	for _, record := range records {
+		size += 16*len(record.Values) + 256
+	}
+	messages, out := make([]kafka.Message, len(records)), slices.Grow((*buffer)[:0], size)
 	for i, record := range records {
 		messages[i].Key = []byte(record.ID)
-		if record.Values == nil {
-			continue
+		if start := len(out); record.Values != nil {
+			out = appendVector(out, record.Vector)
+			messages[i].Value = out[start:]
 		}
-		if size := 14*len(record.Values) + 128 + len(record.ID); cap(buffer) < size {
-			buffer = make([]byte, 0, size*(len(records)-i))
-		}
-		messages[i].Value = appendVector(buffer, record.Vector)
-		buffer = messages[i].Value[len(messages[i].Value):]
 	}
+	*buffer = out
 	return messages
 }
 

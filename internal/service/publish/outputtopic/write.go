@@ -48,13 +48,17 @@ func (t *Topic) Write(ctx context.Context, records []Record, label Label) error 
 func (t *Topic) writePartition(ctx context.Context, partition int, records []*Record, label Label) error {
 	var sending errgroup.Group
 	for batch := range slices.Chunk(records, recordsPerBatch) {
-		messages := encodeRecords(batch)
+		buffer := buffers.Get().(*[]byte)
+		messages := encodeRecords(batch, buffer)
 		messages[len(messages)-1].Headers = []kafka.Header{label.header()}
 		if err := sending.Wait(); err != nil {
 			return err
 		}
 		sending.Go(func() error {
 			spans, err := t.options.Kafka.Produce(ctx, t.options.Name, partition, messages)
+			if err == nil { // or else the request may still be reading it
+				buffers.Put(buffer)
+			}
 			for _, span := range spans {
 				if span.First < t.accounted[partition] {
 					return changed(t.options.Name, "was recreated or truncated")

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"example.com/treeline/recommend"
-	"example.com/treeline/vectors"
 )
 
 // membersPerCommand lets a list's removal and its first ZADD share a call.
@@ -24,13 +23,6 @@ func (c Command) size() int { return len(c.words) + 2 }
 
 // Delete removes a key.
 func Delete(key string) Command { return Command{key, []any{"DEL"}} }
-
-// SetVector writes the hash of a vector.
-func SetVector(key string, v *vectors.Vector) Command {
-	return Command{key, []any{
-		"HSET", "id", v.ID, "vector", pack(v.Values), "version", v.Version, "space", v.Space, "event_time", vectors.FormatTime(v.EventTime),
-	}}
-}
 
 func pack(values []float32) []byte {
 	packed := make([]byte, 4*len(values))

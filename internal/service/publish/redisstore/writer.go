@@ -7,6 +7,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"example.com/treeline/internal/service/shard"
+	"example.com/treeline/vectors"
 )
 
 // Scripts go by EVAL. Their text is small beside a batch of vectors, and EVALSHA has no fallback inside a pipeline.
@@ -36,6 +37,15 @@ end`
 	// decides: what adds is refused, even a list that starts by deleting the old one, and what removes goes through.
 	putScript    = checkFence + countWrite + runCommands + "\nreturn 1"
 	removeScript = checkFence + runCommands + countWrite + "\nreturn 1"
+
+	// Redis spends more on passing an argument to a script than on storing it, so vectors share all that they can.
+	// ARGV goes on with the version, the space and the event time, and then has each key's id and numbers.
+	vectorScript = checkFence + countWrite + `
+local version, space, time = ARGV[5], ARGV[6], ARGV[7]
+for k = 2, #KEYS do
+  call('HSET', KEYS[k], 'id', ARGV[2 * k + 4], 'vector', ARGV[2 * k + 5], 'version', version, 'space', space, 'event_time', time)
+end
+return 1`
 
 	checkScript = checkFence + "\nreturn tonumber(fence[3] or 1)"
 
@@ -106,6 +116,37 @@ func (w *Writer) CheckSlots(ctx context.Context) error {
 // Each must be safe to run twice, since go-redis repeats a pipeline whose answer it lost.
 func (w *Writer) Put(ctx context.Context, commands []Command) error {
 	return w.write(ctx, putScript, commands)
+}
+
+// PutVectors is Put for the hashes of vectors, under the keys that key gives their ids.
+func (w *Writer) PutVectors(ctx context.Context, key func(id string) string, all []*vectors.Vector) error {
+	const sharedArguments, eachArguments = 3, 3
+	for len(all) > 0 {
+		w.writes++
+		first, open := all[0], map[int]*scriptCall{}
+		var calls []*scriptCall
+		n := 0
+		for ; n < min(len(all), (MaxArguments-fixedArguments-sharedArguments)/eachArguments); n++ {
+			v := all[n]
+			if v.Version != first.Version || v.Space != first.Space || !v.EventTime.Equal(first.EventTime) {
+				break
+			}
+			key := key(v.ID)
+			fence := w.store.fences.index(key)
+			call := open[fence]
+			if call == nil {
+				call = w.newCall(fence)
+				call.args = append(call.args, v.Version, v.Space, vectors.FormatTime(v.EventTime))
+				calls, open[fence] = append(calls, call), call
+			}
+			call.keys, call.args = append(call.keys, key), append(call.args, v.ID, pack(v.Values))
+		}
+		if err := w.run(ctx, vectorScript, calls, w.acknowledge); err != nil {
+			return err
+		}
+		all = all[n:]
+	}
+	return nil
 }
 
 // Remove is Put for commands that only free memory. They go through when Redis is full.
