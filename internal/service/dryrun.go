@@ -54,7 +54,7 @@ func DryRun(ctx context.Context, cfg *config.Config) (*Start, error) {
 
 // EstimateMemory returns about the most bytes that the member would take, and an error if they would not fit here.
 func (s *Start) EstimateMemory(size pipeline.Size) (int64, error) {
-	return EstimateMemory(s.memory.engine, s.memory.listLength, size), s.memory.check(size)
+	return EstimateMemory(s.memory.engine, size), s.memory.check(size)
 }
 
 // protected keeps a dry run from setting a damaged checkpoint aside.

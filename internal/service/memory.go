@@ -9,33 +9,28 @@ import (
 	"example.com/treeline/pipeline"
 )
 
-// EstimateMemory returns about the most bytes that a member takes: the engine, and its copy of what it publishes.
-func EstimateMemory(options pipeline.Options, listLength int, size pipeline.Size) int64 {
-	const buffers, perKey, perListItem = 48 << 20, 120, 12
-	vector := 4*options.Dim + perKey
-	published := int64(size.Served) * int64(vector)
+// EstimateMemory returns about the most bytes that a member takes: the engine, and the ids of what it publishes.
+func EstimateMemory(options pipeline.Options, size pipeline.Size) int64 {
+	const buffers, perID = 48 << 20, 96
+	published := size.Served
 	if options.Targets {
-		published *= 2
+		published = size.Nodes
 	}
-	if listLength > 0 {
-		published += int64(size.Served) * int64(perKey+perListItem*listLength)
-	}
-	return buffers + pipeline.EstimateMemory(options, size) + published
+	return buffers + pipeline.EstimateMemory(options, size) + perID*int64(published)
 }
 
 // memoryGuard says that the graph will not fit, before the kernel does. One goroutine at a time may use it.
 type memoryGuard struct {
-	limit      memlimit.Limit
-	engine     pipeline.Options
-	listLength int
-	monitor    *monitor
-	warnedAt   time.Time
+	limit    memlimit.Limit
+	engine   pipeline.Options
+	monitor  *monitor
+	warnedAt time.Time
 }
 
 const memoryRemedy = "Give the member more memory, track fewer nodes, or lower " + config.Prefix + "LANDMARK_MEMORY or " + config.Prefix + "DIM"
 
 func (g *memoryGuard) check(size pipeline.Size) error {
-	estimate := EstimateMemory(g.engine, g.listLength, size)
+	estimate := EstimateMemory(g.engine, size)
 	g.monitor.estimatedMemory(estimate, g.limit.Bytes)
 	if err := g.limit.Check(estimate); err != nil {
 		return fmt.Errorf("%w, for %d nodes, %d edges and %d vectors. %s", err, size.Nodes, size.Edges, size.Served, memoryRemedy)

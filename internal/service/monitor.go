@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/treeline/config"
+	"example.com/treeline/consumer"
 	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/metrics"
@@ -35,7 +36,9 @@ type monitor struct {
 	// publishing says, for each of status.Shards, whether its present term has written a window.
 	publishing     map[shard.Shard]bool
 	faults         faults
-	smallLagAt     time.Time // when the lag was last small
+	readTo, ends   consumer.Offsets // of the last batch, and of the topics as last seen
+	fetchedLag     int64            // as that batch had it
+	smallLagAt     time.Time        // when the lag was last small
 	mostlyRejected bool
 	rate           rate
 	stages         stageTimes
@@ -131,12 +134,34 @@ func (m *monitor) readBatch(b *intake.Batch) {
 		m.logPastHorizon(b.Counts.PastHorizon)
 		m.status.Records += int64(b.Records)
 		m.status.Rejected += int64(len(b.DeadLetters))
-		m.status.Lag, m.mostlyRejected = b.Lag, b.MostlyRejected
-		if b.Lag <= m.smallLag || !m.warm || m.smallLagAt.IsZero() {
-			m.smallLagAt = now
-		}
+		m.readTo, m.fetchedLag, m.mostlyRejected = b.Offsets, b.Lag, b.MostlyRejected
+		m.measureLag()
 		m.rate.add(now, int64(b.Records))
 	})
+}
+
+func (m *monitor) sawEnds(ends consumer.Offsets) {
+	m.update(func() {
+		m.ends = nil // while reading fails, a topic may have been made anew, and its offsets be of another
+		if _, failing := m.faults[faultKey{part: partInput}]; !failing && m.readTo != nil {
+			m.ends = ends
+			m.measureLag()
+		}
+	})
+}
+
+// measureLag needs the lock. A fetch tells only where the topics ended then, and a busy member fetches seldom.
+func (m *monitor) measureLag() {
+	var unread int64
+	for topic, partitions := range m.ends {
+		for partition, end := range partitions {
+			unread += max(end-m.readTo[topic][partition], 0)
+		}
+	}
+	m.status.Lag = max(unread, m.fetchedLag)
+	if m.status.Lag <= m.smallLag || !m.warm || m.smallLagAt.IsZero() {
+		m.smallLagAt = time.Now()
+	}
 }
 
 func (m *monitor) sawUncommitted(count int64) { m.update(func() { m.status.Uncommitted = count }) }

@@ -66,7 +66,7 @@ type Service struct {
 func New(cfg *config.Config, log *slog.Logger, options Options) (*Service, error) {
 	s := &Service{cfg: cfg, log: log, options: options, monitor: newMonitor(log, cfg.WindowEvents, sharedSettingsOf(cfg))}
 	s.monitor.pinned = cfg.SpaceFile != ""
-	s.memory = memoryGuard{limit: memlimit.Limit{Bytes: options.MemoryLimit, OfContainer: true}, listLength: cfg.RecommendK, monitor: s.monitor}
+	s.memory = memoryGuard{limit: memlimit.Limit{Bytes: options.MemoryLimit, OfContainer: true}, monitor: s.monitor}
 	if options.MemoryLimit == 0 {
 		s.memory.limit = memlimit.Find()
 		s.memory.limit.Enforce()

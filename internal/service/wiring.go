@@ -124,6 +124,7 @@ func (s *Service) leadershipOptions(p *parts) leadership.Options {
 			OnTerms:      func(terms publish.Terms) { s.terms.Store(&terms) },
 			OnMeta:       s.monitor.sawMeta,
 			OnShards:     s.monitor.sawShards,
+			OnEnds:       s.monitor.sawEnds,
 			OnGroupError: func(err error) { s.monitor.report(partGroup, err) },
 			OnRedisError: func(err error) { s.monitor.report(partPublish, err) },
 			OnShardError: s.monitor.reportShard,

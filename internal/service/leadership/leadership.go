@@ -58,6 +58,7 @@ type Hooks struct {
 	OnTerms      func(publish.Terms)      // the terms that run now
 	OnMeta       func(publish.Meta)       // what another member has published
 	OnShards     func([]publish.Progress) // what every shard last wrote, at each heartbeat
+	OnEnds       func(consumer.Offsets)   // where the topics end, at each heartbeat
 	OnGroupError func(error)
 	OnRedisError func(error)
 	OnShardError func(shard.Shard, error)
@@ -129,6 +130,10 @@ func (m *Member) Run(ctx context.Context) error {
 	tasks.Go(func() error { return m.watch(ctx) })
 	tasks.Go(func() error {
 		m.followSpace(ctx)
+		return nil
+	})
+	tasks.Go(func() error {
+		m.watchEnds(ctx)
 		return nil
 	})
 	tasks.Go(func() error {

@@ -30,6 +30,15 @@ func (m *Member) watch(ctx context.Context) error {
 	}
 }
 
+// watchEnds lets the lag be known while the member is too busy to fetch. Those who read the topics report any fault.
+func (m *Member) watchEnds(ctx context.Context) {
+	for ; ctx.Err() == nil; retry.Sleep(ctx, publish.Heartbeat) {
+		if ends, err := m.topicEnds(ctx); err == nil {
+			m.options.OnEnds(ends)
+		}
+	}
+}
+
 func (m *Member) look(ctx context.Context) error {
 	publishing := m.hasShards()
 	meta, err := m.options.Publisher.ReadMeta(ctx)
