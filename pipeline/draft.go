@@ -29,6 +29,7 @@ type draft struct {
 	ids      []string // of the landmarks, the lowest rank first
 	rows     []int    // theirs
 	rowCount int
+	blocks   [][]float32 // the local ones, of the first landmarks
 
 	edges               int
 	bothWays            bool
@@ -62,13 +63,11 @@ func (d *draft) runTreeSVD() {
 	if d.scale != 1 {
 		d.fit.Scale(float32(d.scale))
 	}
-	if rotation := d.space.align(d.embedding(d.fit)); rotation != nil {
-		d.fit.Rotate(rotation)
-	}
+	d.align()
 	if d.space.role != Leader || d.space.frozen || len(d.ids) == 0 {
 		return
 	}
-	basis := &space.Basis{Revision: rand.Int64N(1 << 53), Edges: d.edges, Landmarks: d.ids, Sample: d.sample}
+	basis := &space.Basis{Revision: rand.Int64N(1 << 53), Edges: d.edges, Time: d.space.time, Landmarks: d.ids, Sample: d.sample}
 	weights := d.fit.Basis().Weights(d.options.Workers)
 	for i, row := range d.rows {
 		basis.Weights = append(basis.Weights, weights[row])
@@ -128,7 +127,7 @@ func (d *draft) turnOnto(fit *factor.Fit, wanted [][]float32) (distance float64)
 // embedding is what a space aligns: the landmarks' vectors, and the means to compute others.
 func (d *draft) embedding(fit *factor.Fit) *space.Embedding {
 	e := &space.Embedding{
-		IDs: d.ids, Edges: d.edges, BothWays: d.bothWays, Workers: d.options.Workers.Size(),
+		IDs: d.ids, LocalBlocks: d.blocks, Edges: d.edges, BothWays: d.bothWays, Workers: d.options.Workers.Size(),
 		Has: func(id string) bool {
 			_, found := d.walks.View().Find(id)
 			return found

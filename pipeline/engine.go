@@ -82,6 +82,7 @@ func (e *Engine) Step() *Update {
 	e.compact()
 	e.bipartite.decide(e.graph)
 	e.window.close(e.steps, e.bipartite.holds)
+	e.space.followClock(e.graph.Time())
 	moved := e.method.refresh(&e.window)
 	e.space.erase(e.method.holdsSpace())
 	e.covers, e.space.foreign = moved.covers, false

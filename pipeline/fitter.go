@@ -8,6 +8,7 @@ import (
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/ppr"
+	"example.com/treeline/space"
 )
 
 const (
@@ -35,6 +36,7 @@ type fitter struct {
 	*shared
 	landmarks   *landmarks
 	transitions *ppr.Transitions
+	local       *localSums
 	options     factor.Options
 	targets     bool // they are published
 
@@ -199,9 +201,11 @@ func (f *fitter) newDraft(w *window) *draft {
 		edges: g.Edges(), bothWays: w.bothWays, mostDistance: f.driftLimit(), scale: 1,
 		walks: f.transitions.Walks(),
 	}
-	for _, node := range l.ranked() {
+	ranked := l.ranked()
+	for _, node := range ranked {
 		d.ids, d.rows = append(d.ids, g.Name(node)), append(d.rows, l.rowOf[node])
 	}
+	d.blocks = f.local.blocks(ranked[:min(len(ranked), space.Sampled)])
 	// A vector's length falls with the fourth root of the number of rows. This gives it the length that it would have
 	// if every tracked node were a landmark, whatever the sample's size.
 	if l.count > 0 {

@@ -70,6 +70,22 @@ func (s *localSums) current() *local.Table {
 	return s.table
 }
 
+// blocks returns those of some nodes at length 1, and not rotated into the space.
+func (s *localSums) blocks(nodes []graph.Node) [][]float32 {
+	if s == nil {
+		return nil
+	}
+	table, blocks := s.current(), newVectors(len(nodes), s.options.Dim)
+	s.pool.Ranges(len(nodes), 256, func(_, from, to int) {
+		reader := table.Read(s.graph.View)
+		defer reader.Close()
+		for i := from; i < to; i++ {
+			reader.Block(blocks[i], nodes[i], 1, true)
+		}
+	})
+	return blocks
+}
+
 // sweep renews a batch of stale sums, and reports whether there were any.
 func (s *localSums) sweep(pace Pace) bool {
 	if s == nil {

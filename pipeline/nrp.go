@@ -134,7 +134,7 @@ func (m *nrpMethod) align(w *window) {
 	}
 	e.Vectors = e.Compute(e.IDs)
 	run.fallback = newHashFallback(e.Vectors)
-	if rotation := m.space.align(e); rotation != nil {
+	if rotation := m.space.align(e, false); rotation != nil {
 		run.embedding = run.embedding.Rotated(m.workers, rotation)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/local"
 	"example.com/treeline/ppr"
@@ -36,9 +37,10 @@ type projection struct {
 	// The rest follows the basis.
 	global, dim               int // the lengths of a global block and of a vector
 	basis                     *factor.Basis
-	fans                      *fanSums     // nil unless they pay
-	fallback                  hashFallback // only without a local block, which leaves no vector at zero
-	leastLength, targetLength float64      // of local blocks
+	fans                      *fanSums      // nil unless they pay
+	fallback                  hashFallback  // only without a local block, which leaves no vector at zero
+	leastLength, targetLength float64       // of local blocks
+	rotation                  kernel.Matrix // of local blocks; it has no rows until the space needs one
 }
 
 // newProjection returns one for a new basis. It takes the landmarks and their global blocks, and the number of tracked
@@ -60,6 +62,21 @@ func newProjection(walks *ppr.Walks, o *Options, basis *factor.Basis, nodes []gr
 	p.leastLength = leastLocalLength * typical
 	p.targetLength = targetLocalLength * typical * math.Sqrt(float64(max(1, tracked))/float64(max(1, arcs)))
 	return p
+}
+
+// setLocalRotation is for a new projection, and takes the space's.
+func (p *projection) setLocalRotation(rows [][]float32) {
+	p.rotation = dense.FromRows(rows, p.dim-p.global)
+}
+
+// rotateLocal turns a vector's local block into the space.
+func (p *projection) rotateLocal(vector []float32) {
+	if p.rotation.Rows == 0 {
+		return
+	}
+	block, sum := vector[p.global:], make([]float32, p.rotation.Stride)
+	kernel.Gather(sum[:len(block)], p.rotation, dense.Indexes(len(block)), block)
+	copy(block, sum)
 }
 
 // on returns the projection for another view, which the table must have followed.
@@ -103,6 +120,7 @@ func (p *projection) fill(workers pool.Pool, nodes []graph.Node, vectors [][]flo
 		defer reader.Close()
 		for _, i := range order[from:to] {
 			reader.Block(vectors[i][p.global:], nodes[i], max(p.leastLength, dense.Norm(vectors[i][:p.global])), quick)
+			p.rotateLocal(vectors[i])
 		}
 	})
 }
@@ -133,6 +151,7 @@ func (p *projection) target(node graph.Node, global []float32) []float32 {
 	reader := p.local.Read(view)
 	defer reader.Close()
 	reader.Block(vector[p.global:], node, p.targetLength*math.Sqrt(float64(degree)), true)
+	p.rotateLocal(vector)
 	return vector
 }
 

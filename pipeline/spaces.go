@@ -22,8 +22,9 @@ const (
 type spaceKeeper struct {
 	current *space.Space
 	role    Role
-	pinned  bool // the id must stay
-	frozen  bool // and so must the references
+	pinned  bool  // the id must stay
+	frozen  bool  // and so must the references
+	time    int64 // the graph's clock
 
 	foreign  bool // the vectors are not in this space yet
 	newBasis bool // its basis has not been tried
@@ -37,8 +38,23 @@ type spaceKeeper struct {
 	changes   int // by SetSpace and SetRole
 }
 
-// align returns the rotation for a new embedding, or nil if it needs none.
-func (k *spaceKeeper) align(embedding *space.Embedding) [][]float32 {
+// followClock asks for a new basis when the graph reaches the time at which its space was saved.
+func (k *spaceKeeper) followClock(time int64) {
+	before := k.isPastSaved()
+	if k.time = time; k.isPastSaved() && !before {
+		k.aligned = false
+		k.changes++
+	}
+}
+
+// isSaved reports whether the references are still those of a space file that knows its time.
+func (k *spaceKeeper) isSaved() bool { return k.pinned && k.current.SavedAt != 0 }
+
+// isPastSaved reports whether a basis may come from the saved references. In an earlier graph they would give the future away.
+func (k *spaceKeeper) isPastSaved() bool { return k.isSaved() && k.time >= k.current.SavedAt }
+
+// align returns the rotation for a new embedding, or nil if it needs none. With hold, the references stay as they are.
+func (k *spaceKeeper) align(embedding *space.Embedding, hold bool) [][]float32 {
 	a := k.current.Align(embedding)
 	if a.Lost != nil && k.role == Leader && !k.pinned {
 		k.current, k.replaced, k.foreign = space.New(k.current.Settings), a.Lost, true
@@ -52,7 +68,7 @@ func (k *spaceKeeper) align(embedding *space.Embedding) [][]float32 {
 	k.fit, k.lost, k.aligned = a.Fit, lost, k.role == Leader
 	switch {
 	case k.role == Follower || k.frozen:
-	case a.Lost != nil:
+	case a.Lost != nil || hold:
 		k.current = k.current.WithBasis(nil)
 	default:
 		k.current = a.Next()

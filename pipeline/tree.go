@@ -35,7 +35,7 @@ func newTreeMethod(s *shared, o *Options) *treeMethod {
 		shared: s, options: o, transitions: transitions, frozen: o.history, sweepsTargets: o.Targets && o.LocalDim > 0,
 		landmarks: newLandmarks(transitions, s.graph, s.subset, o), local: newLocalSums(s.graph, s.workers, o),
 	}
-	m.fitter = &fitter{shared: s, landmarks: m.landmarks, transitions: transitions, options: o.Tree, targets: o.Targets}
+	m.fitter = &fitter{shared: s, landmarks: m.landmarks, transitions: transitions, local: m.local, options: o.Tree, targets: o.Targets}
 	return m
 }
 
@@ -66,6 +66,9 @@ func (m *treeMethod) refresh(w *window) movement {
 		m.sweeper.drop(node)
 	}
 
+	if m.frozen {
+		m.local.reset() // which renews the sums at hubs too
+	}
 	newBasis := m.fitter.refresh(w)
 	moved := movement{covers: w.step, targets: slices.Concat(l.targets, w.added, w.released)}
 	due := slices.Concat(w.touched, w.added)
@@ -121,9 +124,7 @@ func (m *treeMethod) useBasis() {
 		vectors[row] = l.tree.Vector(row)
 	}
 	m.projection = newProjection(m.transitions.Walks(), m.options, l.tree.Basis(), l.nodes, vectors, m.subset.counts.tracked)
-	if m.frozen {
-		m.local.reset() // which renews the sums at hubs too
-	}
+	m.projection.setLocalRotation(m.space.current.LocalRotation)
 }
 
 // present returns the projection on the committed graph.

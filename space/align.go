@@ -1,9 +1,6 @@
 package space
 
 import (
-	"fmt"
-	"slices"
-
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/pool"
 )
@@ -17,15 +14,18 @@ const (
 	enoughPerDim = 8
 	// A vector below this share of the mean length is mostly round-off, and has no direction to speak of.
 	negligible = 1e-3
-	// A change of BothWays changes what vectors mean, so that a graph of more than youngEdges must fit closely.
-	youngEdges, closeCosine = 1000, 0.9
 )
+
+// Sampled is how many of an embedding's nodes are held against the origin.
+const Sampled = wantedReferences
 
 // Embedding is a new factorization, before its rotation.
 type Embedding struct {
 	// IDs and Vectors are some nodes whose vectors are at hand. The first make the best references.
 	IDs     []string
 	Vectors [][]float32
+	// LocalBlocks are those of the first [Sampled] IDs, not rotated. They are needed if the space has such blocks.
+	LocalBlocks [][]float32
 	// Has reports whether any other node has an edge, and Compute returns the vectors of such nodes, at some cost.
 	Has     func(id string) bool
 	Compute func(ids []string) [][]float32
@@ -40,8 +40,11 @@ type Alignment struct {
 	// Rotation is an orthogonal matrix, by rows, that the vectors are to be multiplied by. It is nil if no reference
 	// has a vector.
 	Rotation [][]float32
-	// Fit is the median cosine between the rotated vectors and their references, and 1 for a space with none yet.
+	// Fit is the median cosine between the rotated vectors and their references, or how near they lie to the origin if
+	// that is less. It is 1 for a space with no references yet.
 	Fit float64
+	// Turnover is the share of the references that were in use, and whose nodes have lost their edges since.
+	Turnover float64
 	// Lost says why the rotated vectors cannot be compared with the space's earlier ones. It is nil if they can.
 	Lost error
 
@@ -50,6 +53,7 @@ type Alignment struct {
 	pairs     []pair
 	atHand    int // so many of the pairs come first, and are of the embedding's IDs
 	minNorm   float64
+	sample    blocks // rotated, at length 1
 }
 
 // pair is a reference with its node's new vector.
@@ -62,7 +66,11 @@ type pair struct {
 // Align finds the rotation that brings an embedding closest to the references.
 func (s *Space) Align(e *Embedding) *Alignment {
 	a := &Alignment{Fit: 1, space: s, embedding: e, minNorm: negligible * meanNorm(e.Vectors)}
-	if a.minNorm == 0 || len(s.References) == 0 {
+	if a.minNorm == 0 {
+		return a
+	}
+	if len(s.References) == 0 {
+		a.takeSample()
 		return a
 	}
 	a.findPairs()
@@ -74,9 +82,26 @@ func (s *Space) Align(e *Embedding) *Alignment {
 	for i, vector := range a.rotate(from) {
 		a.pairs[i].vector, a.pairs[i].cosine = vector, cosine(vector, onto[i])
 	}
-	a.Fit, _ = a.medianCosine(func(Reference) bool { return true })
-	a.Lost = a.judge()
+	a.takeSample()
+	a.judge()
 	return a
+}
+
+func (a *Alignment) takeSample() {
+	s, e := a.space, a.embedding
+	var globals, locals [][]float32
+	for i, vector := range e.Vectors[:min(len(e.Vectors), Sampled)] {
+		if dense.Norm(vector) < a.minNorm {
+			continue
+		}
+		globals, locals = append(globals, vector), append(locals, nil)
+		if s.Settings.LocalDim > 0 {
+			locals[len(locals)-1] = e.LocalBlocks[i]
+		}
+	}
+	workers := pool.New(e.Workers)
+	a.sample.global = normalize(rotated(workers, dense.FromRows(globals, s.Settings.GlobalDim()), a.Rotation))
+	a.sample.local = normalize(rotated(workers, dense.FromRows(locals, s.Settings.LocalDim), s.LocalRotation))
 }
 
 // Rotation returns, by rows, the orthogonal matrix that brings vectors closest in angle to others (orthogonal
@@ -101,6 +126,8 @@ func (a *Alignment) findPairs() {
 			a.addPair(i, vector)
 		} else if e.Has(r.ID) {
 			others = append(others, i)
+		} else if i < s.Used {
+			a.Turnover += 1 / float64(s.Used)
 		}
 	}
 	a.atHand = len(a.pairs)
@@ -122,91 +149,11 @@ func (a *Alignment) addPair(reference int, vector []float32) {
 }
 
 func (a *Alignment) rotate(vectors [][]float32) [][]float32 {
-	dim := a.space.Settings.GlobalDim()
-	rotated := dense.FromRows(vectors, dim)
-	if a.Rotation != nil {
-		rotated = dense.Mul(pool.New(a.embedding.Workers), rotated, dense.FromRows(a.Rotation, dim))
-	}
-	return dense.Rows(rotated)
+	return a.rotateBy(a.Rotation, vectors)
 }
 
-func (a *Alignment) medianCosine(counts func(Reference) bool) (median float64, count int) {
-	var cosines []float64
-	for _, p := range a.pairs {
-		if counts(a.space.References[p.reference]) {
-			cosines = append(cosines, p.cosine)
-		}
-	}
-	if len(cosines) == 0 {
-		return 0, 0
-	}
-	slices.Sort(cosines)
-	return cosines[len(cosines)/2], len(cosines)
-}
-
-func (a *Alignment) judge() error {
-	s, e := a.space, a.embedding
-	if needed := max(1, min(s.Settings.GlobalDim(), s.Used/4)); len(a.pairs) < needed {
-		return fmt.Errorf("only %d of the %d reference nodes of space %s have a vector, and it takes %d", len(a.pairs), len(s.References), s.ID, needed)
-	}
-	// Nodes are expected to move while the graph doubles, so references from before that prove nothing.
-	fit, count := a.medianCosine(func(r Reference) bool { return r.Edges == 0 || e.Edges <= 2*r.Edges })
-	least := leastCosine
-	if s.BothWays != e.BothWays && e.Edges > youngEdges {
-		least = closeCosine
-	}
-	if fit < least && 4*count > len(a.pairs) {
-		return fmt.Errorf("the median cosine to the reference vectors of space %s is %.2f, and it takes %.2f", s.ID, fit, least)
-	}
-	return nil
-}
-
-// Next returns the space that later embeddings are aligned to, without a basis. Nodes that have really moved are
-// recorded anew, and new ones are added.
-func (a *Alignment) Next() *Space {
-	s, e := a.space, a.embedding
-	if a.minNorm == 0 {
-		return s.WithBasis(nil)
-	}
-	// Those in use come first, so those that have been out of use for longest are the first to go.
-	var references []Reference
-	taken := make(map[string]bool, len(s.References))
-	for i, p := range a.pairs {
-		r := s.References[p.reference]
-		if r.Edges == 0 {
-			r.Edges = e.Edges
-		}
-		// In a graph that has lost most of its edges every node seems to have moved, and it may yet be reloaded.
-		if p.cosine < leastCosine && i < a.atHand && 2*e.Edges >= r.Edges {
-			r = Reference{r.ID, slices.Clone(p.vector), e.Edges}
-		}
-		references, taken[r.ID] = append(references, r), true
-	}
-	var idle []Reference
-	for _, r := range s.References {
-		if !taken[r.ID] {
-			idle, taken[r.ID] = append(idle, r), true
-		}
-	}
-	references = append(references, a.newReferences(taken)...)
-	next := &Space{ID: s.ID, Settings: s.Settings, BothWays: e.BothWays, Used: len(references), Ranker: s.Ranker}
-	references = append(references, idle...)
-	next.References = references[:min(len(references), 2*wantedReferences)]
-	return next
-}
-
-func (a *Alignment) newReferences(taken map[string]bool) (references []Reference) {
-	e := a.embedding
-	var vectors [][]float32
-	for i, id := range e.IDs {
-		if a.atHand+len(references) < wantedReferences && !taken[id] && dense.Norm(e.Vectors[i]) >= a.minNorm {
-			references, vectors = append(references, Reference{ID: id, Edges: e.Edges}), append(vectors, e.Vectors[i])
-		}
-	}
-	for i, vector := range a.rotate(vectors) {
-		references[i].Vector = slices.Clone(vector) // or one that stays would keep all the others in memory
-	}
-	return references
+func (a *Alignment) rotateBy(rotation, vectors [][]float32) [][]float32 {
+	return dense.Rows(rotated(pool.New(a.embedding.Workers), dense.FromRows(vectors, a.space.Settings.GlobalDim()), rotation))
 }
 
 func meanNorm(vectors [][]float32) float64 {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 )
 
 // docs/formats.md gives the format.
@@ -28,19 +29,23 @@ var (
 
 // header is all of a space but its vectors.
 type header struct {
-	ID         string       `json:"id"`
-	Settings   Settings     `json:"settings"`
-	BothWays   bool         `json:"both_ways"`
-	References []string     `json:"references"`
-	Edges      []int        `json:"edges"`
-	Used       int          `json:"used"`
-	Basis      *basisHeader `json:"basis,omitempty"`
-	Ranker     []byte       `json:"ranker,omitempty"`
+	ID            string       `json:"id"`
+	Settings      Settings     `json:"settings"`
+	BothWays      bool         `json:"both_ways"`
+	References    []string     `json:"references"`
+	Edges         []int        `json:"edges"`
+	Used          int          `json:"used"`
+	Origin        *Origin      `json:"origin,omitempty"`
+	LocalRotation [][]float32  `json:"local_rotation,omitempty"`
+	SavedAt       int64        `json:"saved_at,omitempty"`
+	Basis         *basisHeader `json:"basis,omitempty"`
+	Ranker        []byte       `json:"ranker,omitempty"`
 }
 
 type basisHeader struct {
 	Revision  int64    `json:"revision"`
 	Edges     int      `json:"edges"`
+	Time      int64    `json:"time,omitempty"`
 	Landmarks []string `json:"landmarks"`
 	Vectors   int      `json:"vectors"`
 	Sample    Sample   `json:"sample"`
@@ -56,12 +61,13 @@ func (s Settings) format() uint32 {
 // MarshalBinary encodes the space, with 16 bits for each number of a vector.
 func (s *Space) MarshalBinary() ([]byte, error) {
 	h := header{ID: s.ID, Settings: s.Settings, BothWays: s.BothWays, Used: s.Used, Ranker: s.Ranker}
+	h.Origin, h.LocalRotation, h.SavedAt = s.Origin, s.LocalRotation, s.SavedAt
 	var vectors [][]float32
 	for _, r := range s.References {
 		h.References, h.Edges, vectors = append(h.References, r.ID), append(h.Edges, r.Edges), append(vectors, r.Vector)
 	}
 	if b := s.Basis; b != nil {
-		h.Basis = &basisHeader{b.Revision, b.Edges, b.Landmarks, len(b.Vectors), b.Sample}
+		h.Basis = &basisHeader{b.Revision, b.Edges, b.Time, b.Landmarks, len(b.Vectors), b.Sample}
 		vectors = append(append(vectors, b.Weights...), b.Vectors...)
 	}
 	text, err := json.Marshal(h)
@@ -136,6 +142,12 @@ func (h *header) withVectors(data []byte) (*Space, error) {
 	if !sized || len(data) != 2*dim*count || len(h.Edges) != len(h.References) || !h.Settings.Made(h.ID) {
 		return nil, errDamaged
 	}
+	if h.Origin != nil && !isUnitMatrix(h.Origin.Centroids, 1, mostCentroids, h.Settings.Dim) {
+		return nil, errDamaged
+	}
+	if local := h.Settings.LocalDim; h.LocalRotation != nil && !isUnitMatrix(h.LocalRotation, max(1, local), local, local) {
+		return nil, errDamaged
+	}
 	vectors := make([][]float32, count)
 	for i := range vectors {
 		vectors[i] = make([]float32, dim)
@@ -147,12 +159,21 @@ func (h *header) withVectors(data []byte) (*Space, error) {
 		}
 	}
 	s := &Space{ID: h.ID, Settings: h.Settings, BothWays: h.BothWays, Used: h.Used, Ranker: h.Ranker}
+	s.Origin, s.LocalRotation, s.SavedAt = h.Origin, h.LocalRotation, h.SavedAt
 	for i, id := range h.References {
 		s.References = append(s.References, Reference{id, vectors[i], h.Edges[i]})
 	}
 	if b := h.Basis; b != nil {
 		rest := vectors[len(h.References):]
-		s.Basis = &Basis{b.Revision, b.Edges, b.Landmarks, rest[:len(b.Landmarks)], rest[len(b.Landmarks):], b.Sample}
+		s.Basis = &Basis{b.Revision, b.Edges, b.Time, b.Landmarks, rest[:len(b.Landmarks)], rest[len(b.Landmarks):], b.Sample}
 	}
 	return s, nil
+}
+
+// isUnitMatrix checks the shape of a matrix, and that its values can be those of unit vectors.
+func isUnitMatrix(rows [][]float32, leastRows, mostRows, cols int) bool {
+	const most = 1.01
+	return len(rows) >= leastRows && len(rows) <= mostRows && !slices.ContainsFunc(rows, func(row []float32) bool {
+		return len(row) != cols || slices.Max(row) > most || slices.Min(row) < -most
+	})
 }

@@ -1,6 +1,7 @@
 package space_test
 
 import (
+	"reflect"
 	"slices"
 	"testing"
 
@@ -24,5 +25,31 @@ func TestASpaceHoldsOnlyTheGlobalBlock(t *testing.T) {
 	}
 	if id := space.New(plain).ID; blocks.Made(id) || space.New(blocks).Check(plain) == nil {
 		t.Error("spaces with and without a local block pass for each other")
+	}
+}
+
+func TestAnOriginAndALocalRotationAreReadOnlyInTheirShape(t *testing.T) {
+	settings := space.Settings{Method: "tree", Dim: 3, LocalDim: 2}
+	origin := func(centroids ...[]float32) *space.Origin {
+		return &space.Origin{Nodes: 64, Edges: 99, Centroids: centroids, Nearness: 0.5}
+	}
+	for i, c := range []struct {
+		origin   *space.Origin
+		rotation [][]float32
+	}{
+		{origin([]float32{1, 0.6, 0.8}), [][]float32{{0, 1}, {-1, 0}}}, // the only right one
+		{origin(), nil},
+		{origin([]float32{1, 0}), nil},
+		{origin([]float32{1e30, 0, 0}), nil},
+		{nil, [][]float32{{1, 0}}},
+		{nil, [][]float32{{1, 0}, {1}}},
+	} {
+		s := space.New(settings)
+		s.Origin, s.LocalRotation, s.SavedAt = c.origin, c.rotation, 7
+		data, err := s.MarshalBinary()
+		testbed.Must(t, err)
+		if parsed, err := space.Parse(data); (err == nil) != (i == 0) || err == nil && !reflect.DeepEqual(parsed, s) {
+			t.Errorf("case %d: read %+v: %v", i, parsed, err)
+		}
 	}
 }

@@ -2,7 +2,8 @@
 //
 // A factorization fixes its vectors only up to a rotation. A [Space] chooses that rotation: it holds reference
 // vectors of a few thousand nodes, as they were when they were recorded, and each new factorization is rotated onto
-// them. Since the references stay, errors do not add up from one factorization to the next.
+// them. Since the references stay, errors do not add up from one factorization to the next. Where their nodes come
+// and go, the space's [Origin] holds the frame.
 package space
 
 import (
@@ -26,6 +27,12 @@ type Space struct {
 	References []Reference
 	// Used is the number of references that fixed the last rotation.
 	Used int
+	// Origin is nil until the graph has enough nodes.
+	Origin *Origin
+	// LocalRotation is an orthogonal matrix, by rows, that local blocks are multiplied by. It is nil until nodes leave.
+	LocalRotation [][]float32
+	// SavedAt is the graph's clock when the references were saved. It is 0 if that is unknown, or they have changed since.
+	SavedAt int64
 	// Basis is nil where there is none to share, as under NRP or in a saved file.
 	Basis *Basis
 	// Ranker orders recommendation lists. It has no part in the vectors, and is here because members share both.
@@ -43,6 +50,7 @@ type Reference struct {
 type Basis struct {
 	Revision  int64 // tells one from another
 	Edges     int   // in the graph when it was fitted
+	Time      int64 // the graph's clock then
 	Landmarks []string
 	// Weights has a row for each landmark, and Vectors for the first few thousand. See factor.Basis.Weights.
 	Weights, Vectors [][]float32
@@ -75,8 +83,8 @@ type Settings struct {
 	DstPrefix string  `json:"dst_prefix"`
 }
 
-// GlobalDim is how many of a vector's values come from the factorization. They stand first, and a space holds and
-// rotates only them: the local block needs no frame.
+// GlobalDim is how many of a vector's values come from the factorization. They stand first, and a reference
+// holds only them.
 func (s Settings) GlobalDim() int { return s.Dim - s.LocalDim }
 
 // idPrefix is the first half of the id of every space with these settings.
@@ -158,7 +166,7 @@ func (s *Space) Saved() *Space {
 		return s
 	}
 	saved, newer := s.WithBasis(nil), map[string]bool{}
-	saved.References = nil
+	saved.References, saved.SavedAt = nil, s.Basis.Time
 	for i, vector := range s.Basis.Vectors {
 		id := s.Basis.Landmarks[i]
 		saved.References, newer[id] = append(saved.References, Reference{id, vector, s.Basis.Edges}), true
@@ -195,7 +203,7 @@ func (b *Basis) without(erased func(id string) bool) *Basis {
 	if b == nil || !slices.ContainsFunc(b.Landmarks, erased) && !slices.ContainsFunc(b.Sample.Extra, erased) {
 		return b
 	}
-	next := &Basis{Revision: b.Revision, Edges: b.Edges, Sample: b.Sample}
+	next := &Basis{Revision: b.Revision, Edges: b.Edges, Time: b.Time, Sample: b.Sample}
 	next.Sample.Extra = slices.DeleteFunc(slices.Clone(b.Sample.Extra), erased)
 	for i, id := range b.Landmarks {
 		if erased(id) {

@@ -115,6 +115,9 @@ func (a *app) logAnswers(out string, answers *offline.Answers, took time.Duratio
 	if answers.Breaks > 0 {
 		a.log.Warn("the graph changed so much that later rows cannot be compared with earlier ones", "times", answers.Breaks)
 	}
+	if answers.Unfit > 0 {
+		a.log.Warn("some rows are null because the graph at their time does not fit the saved space, as when it had other nodes", "rows", answers.Unfit)
+	}
 	if answers.Young != nil {
 		a.log.Warn("the graph at these times is much smaller than that of the saved space, and does not fit it yet", "cause", answers.Young)
 	}

@@ -92,6 +92,20 @@ func TestASavedSpaceMakesFilesComparable(t *testing.T) {
 	}
 }
 
+func TestRowsFromBeforeTheSavedSpacesNodesAreNull(t *testing.T) {
+	text := timedEdges(9999)
+	for line := range strings.Lines(strings.TrimPrefix(text, "src,dst,op,ts\n")) {
+		fields := strings.Split(strings.TrimSpace(line), ",")
+		text += fmt.Sprintf("new%s,new%s,%s,1%s\n", fields[0], fields[1], fields[2], fields[3])
+	}
+	saved, history := filepath.Join(t.TempDir(), "graph.space"), fileHolding(t, text)
+	invoke(t, "", "DIM=4", "EDGE_TTL=1h", "embed", history, "-o", "-", "--space-out", saved).expect(t, exitOK)
+	got := invoke(t, "id,ts\n5,2000\nnew5,12000\n", "DIM=4", "EDGE_TTL=1h", "SPACE_FILE="+saved, "backfill", history, "--at", "-", "-o", "-")
+	if rows := vectorRows(t, got.expect(t, exitOK, "does not fit the saved space").stdout); rows[0].Vector != nil || rows[1].Vector == nil {
+		t.Errorf("got %+v", rows)
+	}
+}
+
 func TestBackfillNamesWhatItLacks(t *testing.T) {
 	at := fileHolding(t, "id,ts\na,2000\n")
 	invoke(t, "a b\n", "backfill", "-", "--at", at, "-o", "-").expect(t, exitFailure, "no time", "--time")

@@ -29,6 +29,8 @@ type Answers struct {
 	Events  int         // that came before the last question
 	// Breaks counts the times that the graph changed so much that later vectors cannot be compared with earlier ones.
 	Breaks int
+	// Unfit counts the questions that got no vector because the graph at their time did not fit the saved space.
+	Unfit int
 	// Young says why the vectors of the last questions do not fit the saved space, where their graph is much smaller.
 	Young error
 }
@@ -74,8 +76,12 @@ func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space,
 			}
 			asked = append(asked, questions[i].ID)
 		}
-		for k, vector := range history.Vectors(asked) {
-			answers.Vectors[order[k]] = vector
+		if young, lost := history.SpaceLost(); lost != nil && !young {
+			answers.Unfit += len(asked) // a service publishes nothing then
+		} else {
+			for k, vector := range history.Vectors(asked) {
+				answers.Vectors[order[k]] = vector
+			}
 		}
 		order = order[len(asked):]
 	}
