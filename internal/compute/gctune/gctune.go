@@ -12,7 +12,7 @@ import (
 )
 
 // leastAllowance bytes of garbage are always allowed, which spares a small heap from constant collections.
-const leastAllowance = 32 << 20
+const leastAllowance = 96 << 20
 
 // Start sets the pace now and after every collection, unless the user has set GOGC.
 func Start() {

@@ -41,13 +41,16 @@ func (j *journal[T]) add(offsets consumer.Offsets, items []T, bytes int) {
 
 // since returns the items of the entries that go past some offsets, and whether none of those is forgotten.
 func (j *journal[T]) since(offsets consumer.Offsets) (items []T, complete bool) {
+	if len(offsets) == 0 {
+		return nil, false
+	}
 	for _, e := range slices.Backward(j.entries) {
 		if offsets.Reaches(e.offsets) {
 			break
 		}
 		items = append(items, e.items...)
 	}
-	return items, len(offsets) > 0 && offsets.Reaches(j.from)
+	return items, offsets.Reaches(j.from)
 }
 
 // linksOf returns the ends of the inserts among some events, and their size. They are copies, since an event's

@@ -255,6 +255,7 @@ func (l *loop) stepIfDue() error {
 	wasCaughtUp := l.caughtUp
 	l.step()
 	if l.caughtUp && !wasCaughtUp {
+		l.saver.due.Reset(l.saver.soon())
 		return l.checkPinnedFits()
 	}
 	return nil

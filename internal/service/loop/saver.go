@@ -62,12 +62,10 @@ type saveResult struct {
 }
 
 func newSaver(ctx context.Context, options CheckpointOptions, log *slog.Logger) *saver {
-	s := &saver{ctx: context.WithoutCancel(ctx), options: options, log: log, done: make(chan saveResult, 1)}
-	s.due = time.NewTimer(s.soon())
-	return s
+	return &saver{ctx: context.WithoutCancel(ctx), options: options, log: log, due: stoppedTimer(), done: make(chan saveResult, 1)}
 }
 
-// soon is the wait for the first checkpoint, which fixes where the graph starts.
+// soon is the wait from catching up to the first checkpoint, which fixes where the graph starts.
 func (s *saver) soon() time.Duration { return min(s.options.Interval, time.Second) }
 
 // has reports whether the last checkpoint still stands for a state at these offsets.
@@ -84,7 +82,7 @@ func (s *saver) has(offsets consumer.Offsets, spaceID string, stopping bool) boo
 func (l *loop) saveInBackground() {
 	s := l.saver
 	switch {
-	case !l.caughtUp || !s.options.Allowed():
+	case !s.options.Allowed():
 		s.due.Reset(s.soon())
 	case s.has(l.staged.Offsets, l.engine.Space().ID, false):
 		s.options.OnCurrent(time.Now())
