@@ -133,9 +133,10 @@ func (e *Engine) Targets() iter.Seq2[string, []float32] {
 
 // each computes all vectors at once, since a large job is sorted by locality.
 func each(ids iter.Seq[string], compute func([]string, bool) [][]float32) iter.Seq2[string, []float32] {
+	list := slices.Collect(ids)
+	vectors := compute(list, false)
 	return func(yield func(string, []float32) bool) {
-		list := slices.Collect(ids)
-		for i, vector := range compute(list, false) {
+		for i, vector := range vectors {
 			if !yield(list[i], vector) {
 				return
 			}

@@ -131,7 +131,7 @@ func (a *app) embed(ctx context.Context, path string, f embedFlags) error {
 	}
 	counts := make([]int, len(writers))
 	for i, rows := range []func() iter.Seq2[string, []float32]{engine.Vectors, engine.Targets}[:len(writers)] {
-		if counts[i], err = writers[i].Write(ctx, replayable(rows()), a.cfg.Dim, a.cfg.Workers); err != nil {
+		if counts[i], err = writers[i].Write(ctx, rows(), a.cfg.Dim, a.cfg.Workers); err != nil {
 			return err
 		}
 	}
@@ -146,20 +146,4 @@ func (a *app) embed(ctx context.Context, path string, f embedFlags) error {
 			"elapsed", time.Since(start).Round(time.Millisecond))
 	}
 	return nil
-}
-
-// replayable computes vectors only once, since a format with a header goes over them twice.
-func replayable(rows iter.Seq2[string, []float32]) iter.Seq2[string, []float32] {
-	var ids []string
-	var vectors [][]float32
-	for id, vector := range rows {
-		ids, vectors = append(ids, id), append(vectors, vector)
-	}
-	return func(yield func(string, []float32) bool) {
-		for i, id := range ids {
-			if !yield(id, vectors[i]) {
-				return
-			}
-		}
-	}
 }

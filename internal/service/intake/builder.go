@@ -38,7 +38,7 @@ func newBuilder(options Options) *builder {
 func (b *builder) build(ctx context.Context, p *poll) *Batch {
 	const prefetched = 32
 	batch := p.batch
-	b.batch, batch.Events = batch, make([]event.Event, 0, len(p.records))
+	b.batch, batch.Events = batch, slices.Grow(*spentEvents.Get().(*[]event.Event), len(p.records))
 	if p.partitionsKnown {
 		b.setPartitions(batch.Offsets)
 	}

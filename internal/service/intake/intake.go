@@ -42,6 +42,16 @@ type Batch struct {
 	Counts         codec.Counts // of this batch alone
 }
 
+// spentEvents lends out the memory of released batches.
+var spentEvents = sync.Pool{New: func() any { return new([]event.Event) }}
+
+// Release lets a later batch have the memory of Events.
+func (b *Batch) Release() {
+	clear(b.Events)
+	spentEvents.Put(new(b.Events[:0]))
+	b.Events = nil
+}
+
 // Hooks are called on the goroutines of [Run], each always on the same one.
 type Hooks struct {
 	OnBatch       func(*Batch)      // before the batch is handed over

@@ -197,6 +197,7 @@ func (l *loop) batches() <-chan *intake.Batch {
 }
 
 func (l *loop) stage(b *intake.Batch) {
+	defer b.Release()
 	first := l.staged.Offsets == nil
 	control := l.options.ControlTopic
 	if !first && l.staged.TopicIDs[control] != b.TopicIDs[control] {
