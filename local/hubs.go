@@ -39,7 +39,7 @@ func (t *Table) followHubs(delta *graph.Delta) {
 			for _, arc := range tail.Arcs {
 				change := (arc.After - arc.Before) / h.largest
 				h.changed += math.Abs(change)
-				for j, sign := range s.hash(arc.Head) {
+				for j, sign := range s.drawR(t.seeds[arc.Head]) {
 					h.sumR[j] += float32(change) * sign
 				}
 			}

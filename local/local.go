@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cespare/xxhash/v2"
+
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
@@ -36,6 +38,7 @@ type Table struct {
 	writing sync.Mutex // guards what readers do not see
 	view    *graph.View
 	a       kernel.Int8Matrix
+	seeds   []uint64 // by node: the hash of its id, which R is drawn from
 
 	// A writer computes these aside, and locks only to put a batch of them in.
 	shared  sync.RWMutex
@@ -54,19 +57,25 @@ func New(view *graph.View, options Options, workers pool.Pool) *Table {
 		a: kernel.NewInt8Matrix(view.Len(), options.Dim), b: kernel.NewInt8Matrix(view.Len(), options.Dim),
 	}
 	nodes := dense.Indexes(view.Len())
-	// B's memory holds R meanwhile, so that each id is hashed once and not for each of its edges.
-	t.inBatches(nodes, workers, func(_ *scratch, nodes []graph.Node) {
-		for _, node := range nodes {
-			hashInto(t.b.Row(int(node)), view.Name(node))
-		}
-	})
-	t.inBatches(nodes, workers, func(s *scratch, nodes []graph.Node) { t.renewA(s, nodes, t.b.Gather) })
+	t.addSeeds(workers)
+	t.inBatches(nodes, workers, t.renewA)
 	t.renewB(nodes, workers)
 	return t
 }
 
+// addSeeds hashes the ids of new nodes.
+func (t *Table) addSeeds(workers pool.Pool) {
+	first := len(t.seeds)
+	t.seeds = append(t.seeds, make([]uint64, t.view.Len()-first)...)
+	workers.Ranges(len(t.seeds)-first, 16*batch, func(_, from, to int) {
+		for node := first + from; node < first+to; node++ {
+			t.seeds[node] = xxhash.Sum64String(t.view.Name(graph.Node(node)))
+		}
+	})
+}
+
 // Bytes returns the memory that a table takes for each node.
-func Bytes(dim int) int { return 2*kernel.Pad(dim) + 4 }
+func Bytes(dim int) int { return 2*kernel.Pad(dim) + 12 }
 
 // Update follows a commit that needs no rebuild: it renews A and B of the nodes whose edges changed.
 func (t *Table) Update(view *graph.View, delta *graph.Delta, workers pool.Pool) {
@@ -74,6 +83,7 @@ func (t *Table) Update(view *graph.View, delta *graph.Delta, workers pool.Pool) 
 	defer t.writing.Unlock()
 	t.view = view
 	t.a.Grow(view.Len())
+	t.addSeeds(workers)
 	t.shared.Lock()
 	t.b.Grow(view.Len())
 	t.damping = append(t.damping, make([]float32, view.Len()-len(t.damping))...)
@@ -83,7 +93,7 @@ func (t *Table) Update(view *graph.View, delta *graph.Delta, workers pool.Pool) 
 	nodes := slices.Clone(delta.Nodes)
 	slices.Sort(nodes)
 	nodes = slices.DeleteFunc(slices.Compact(nodes), t.keepsSums)
-	t.inBatches(nodes, workers, func(s *scratch, nodes []graph.Node) { t.renewA(s, nodes, s.gatherHashes) })
+	t.inBatches(nodes, workers, t.renewA)
 	t.renewB(nodes, workers)
 }
 
@@ -119,9 +129,9 @@ func (t *Table) inBatches(nodes []graph.Node, workers pool.Pool, task func(*scra
 	})
 }
 
-// renewA sums R, which gatherR gives, over the edges of a batch of nodes. It counts a degree as (Σw)²/Σw², so that an
+// renewA sums R over the edges of a batch of nodes. It counts a degree as (Σw)²/Σw², so that an
 // edge of next to no weight changes nothing.
-func (t *Table) renewA(s *scratch, nodes []graph.Node, gatherR gatherFunc) {
+func (t *Table) renewA(s *scratch, nodes []graph.Node) {
 	var damping [batch]float32
 	var hubs [batch]*hub
 	for i, node := range nodes {
@@ -130,7 +140,7 @@ func (t *Table) renewA(s *scratch, nodes []graph.Node, gatherR gatherFunc) {
 			for _, weight := range weights {
 				total, squares = total+float64(weight), squares+float64(weight*weight)
 			}
-			gatherR(sum, heads, weights)
+			s.gatherR(sum, heads, weights, t.seeds)
 		})
 		damping[i] = float32(math.Sqrt(squares) / max(1, total))
 		if t.view.Degree(node) > t.options.HubDegree {
@@ -212,7 +222,7 @@ func (r Reader) Block(block []float32, node graph.Node, length float64, quick bo
 		block[j] = toUnitB*b[j] + toUnitC*block[j]
 	}
 	if inverseNorm(block) == 0 { // few values may cancel
-		copy(block, r.hash(node))
+		copy(block, r.drawR(xxhash.Sum64String(r.view.Name(node))))
 	}
 	dense.Scale(block, float32(length)*inverseNorm(block))
 }

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
@@ -19,8 +17,7 @@ type scratch struct {
 	sum     []float32
 	weights [batch]float32
 	rows    kernel.Int8Matrix
-	ids     [batch]string
-	fetched byte // only keeps the compiler from dropping a load
+	seeds   [batch]uint64
 }
 
 func (t *Table) borrow(view *graph.View) *scratch {
@@ -95,35 +92,27 @@ func (s *scratch) dampedSum(node graph.Node, rows kernel.Int8Matrix, damping []f
 	return s.result()
 }
 
-// gatherHashes is the gatherFunc of R.
-func (s *scratch) gatherHashes(sum []float32, nodes []graph.Node, weights []float32) {
-	// An id is two cache misses away. In loops of their own, those of all the nodes overlap.
-	names, ids := s.view.Names(), s.ids[:len(nodes)]
-	for i, node := range nodes {
-		ids[i] = names[node]
+// gatherR adds R of each node to sum, times its weight.
+func (s *scratch) gatherR(sum []float32, nodes []graph.Node, weights []float32, seeds []uint64) {
+	for i, node := range nodes { // a loop of its own, whose cache misses overlap
+		s.seeds[i] = seeds[node]
 	}
-	for _, id := range ids {
-		if id != "" {
-			s.fetched |= id[0]
-		}
+	for i, seed := range s.seeds[:len(nodes)] {
+		drawInto(s.rows.Row(i), seed)
 	}
-	for i, id := range ids {
-		hashInto(s.rows.Row(i), id)
-	}
-	clear(ids)
 	s.rows.Gather(sum, firstRows[:len(nodes)], weights)
 }
 
-// hash returns R of a node.
-func (s *scratch) hash(node graph.Node) []float32 {
+// drawR returns R of one node.
+func (s *scratch) drawR(seed uint64) []float32 {
 	clear(s.sum)
-	s.gatherHashes(s.sum, []graph.Node{node}, ones)
+	s.gatherR(s.sum, firstRows[:1], ones, []uint64{seed})
 	return s.result()
 }
 
-// hashInto sets a row, with its padding, to R of an id. It is part of every space with a local block, and so must never change.
-func hashInto(row []int8, id string) {
-	state := xxhash.Sum64String(id)
+// drawInto sets a row, with its padding, to R of an id's hash. Every space with a local block rests on it, so it must
+// never change.
+func drawInto(row []int8, state uint64) {
 	for len(row) > 0 {
 		// SplitMix64. The hash's own bits would not do: it also picks landmarks, whose top bits are all 0.
 		state += 0x9E3779B97F4A7C15

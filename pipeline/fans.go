@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"math"
 	"slices"
 	"sync/atomic"
 	"unsafe"
@@ -10,7 +9,6 @@ import (
 
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
-	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/ppr"
 )
@@ -43,41 +41,38 @@ func fansPay(walks *ppr.Walks, landmarks []graph.Node, tracked int) bool {
 }
 
 // fanSums caches, for the fans that have been asked for, the sum of their heads' rows of one basis. A fan of any size
-// then costs a vector one row. A sum is found by a hash of the heads, so it serves every view that has them, and no
+// then costs a vector one row. A sum is tagged with a hash of the heads, so it serves every view that has them, and no
 // commit need tell the cache. It is safe for concurrent use.
 type fanSums struct {
 	basis *factor.Basis
 	dim   int
-	ways  int
-	// sums has a place for each fan. It points to the hash in two words, and then the sum's row of a BFloat16Matrix.
-	// A slice would add a header to each, which the collector would have to read.
-	sums []atomic.Pointer[float32]
+	ways  uint32
+	table kernel.BFloat16Matrix
+	// tags are sequence locks: a reader takes no lock, and keeps what it has read if the tags are the same after.
+	// Each has the hash, and in its low bits a count that is odd while the row is written.
+	tags []atomic.Uint64
 }
 
-const hashWords = 2
+const countBits = 1<<16 - 1
 
-// newFanSums leaves room for new nodes. Those past it share places.
+// newFanSums leaves room for new nodes. Those past it share rows.
 func newFanSums(basis *factor.Basis, dim int, view *graph.View) *fanSums {
 	f := &fanSums{basis: basis, dim: dim, ways: 1}
 	if view.Directed() {
 		f.ways = 2
 	}
-	f.sums = make([]atomic.Pointer[float32], f.ways*(view.Len()+view.Len()/4+1))
+	rows := int(f.ways) * (view.Len() + view.Len()/16 + 1)
+	f.table, f.tags = kernel.NewBFloat16Matrix(rows, dim), make([]atomic.Uint64, rows)
 	return f
 }
-
-// fanBatch sums are fetched at a time, so that their cache misses overlap.
-const fanBatch = 64
-
-var batchRows = dense.Indexes(fanBatch)
 
 // fanScratch is one goroutine's.
 type fanScratch struct {
 	fanPusher        *ppr.FanPusher // it is large, and many graphs need none
 	total, sum, ones []float32
-	rows             kernel.BFloat16Matrix
-	found            [fanBatch]*float32
-	fetched          uint32 // only keeps the compiler from dropping a load
+	rows             []int32
+	tags             []uint64
+	fence            atomic.Uint32
 }
 
 func (s *fanScratch) pushFans(walks *ppr.Walks, node graph.Node) *ppr.Row {
@@ -95,13 +90,14 @@ func (f *fanSums) project(vector []float32, walks *ppr.Walks, node graph.Node, s
 	}
 	f.basis.Project(vector, row.Cols, row.Values)
 	if width := kernel.BFloat16Width(f.dim); len(s.total) != width {
-		s.total, s.sum, s.rows = make([]float32, width), make([]float32, width), kernel.NewBFloat16Matrix(fanBatch, f.dim)
+		s.total, s.sum = make([]float32, width), make([]float32, width)
 	}
-	clear(s.total)
-	for first := 0; first < len(row.Fans); first += fanBatch {
-		fans := row.Fans[first:min(len(row.Fans), first+fanBatch)]
-		f.fetch(fans, s)
-		s.rows.Gather(s.total, batchRows[:len(fans)], row.FanValues[first:])
+	const tries = 3
+	for try := 1; !f.gatherCached(row, s); try++ {
+		if try == tries {
+			f.gatherAnew(row, s)
+			break
+		}
 	}
 	for j := range vector {
 		vector[j] += s.total[j]
@@ -109,38 +105,53 @@ func (f *fanSums) project(vector []float32, walks *ppr.Walks, node graph.Node, s
 	return true
 }
 
-func (f *fanSums) placeOf(fan *ppr.Fan) *atomic.Pointer[float32] {
-	return &f.sums[(uint32(fan.Tail)*uint32(f.ways)+uint32(fan.Way))%uint32(len(f.sums))]
+// gatherCached sets s.total to the sum of a row's fans. It reports false if another fan or view has taken the place
+// of one meanwhile.
+func (f *fanSums) gatherCached(row *ppr.Row, s *fanScratch) bool {
+	s.rows, s.tags = s.rows[:0], s.tags[:0]
+	for _, fan := range row.Fans { // a loop of its own, whose cache misses overlap
+		at := (uint32(fan.Tail)*f.ways + uint32(fan.Way)) % uint32(len(f.tags))
+		s.rows, s.tags = append(s.rows, int32(at)), append(s.tags, f.tags[at].Load())
+	}
+	for i, fan := range row.Fans {
+		hash := xxhash.Sum64(unsafe.Slice((*byte)(unsafe.Pointer(&fan.Heads[0])), 4*len(fan.Heads))) &^ countBits
+		tag, old := &f.tags[s.rows[i]], s.tags[i]
+		if old&^countBits == hash && old%2 == 0 {
+			continue
+		}
+		sum := f.sumOf(fan, s)
+		if old = tag.Load(); old%2 == 1 || !tag.CompareAndSwap(old, old|1) {
+			return false
+		}
+		f.table.SetRow(int(s.rows[i]), sum)
+		s.tags[i] = hash | (old+2)&countBits
+		tag.Store(s.tags[i])
+	}
+	clear(s.total)
+	f.table.Gather(s.total, s.rows, row.FanValues)
+	s.fence.Add(1) // on arm64, a later load could otherwise pass those of the rows
+	for i, at := range s.rows {
+		if f.tags[at].Load() != s.tags[i] {
+			return false
+		}
+	}
+	return true
 }
 
-// fetch fills the first of s.rows with the sums of some fans.
-func (f *fanSums) fetch(fans []ppr.Fan, s *fanScratch) {
-	for i := range fans {
-		s.found[i] = f.placeOf(&fans[i]).Load()
+// gatherAnew gives the same bits with no cache.
+func (f *fanSums) gatherAnew(row *ppr.Row, s *fanScratch) {
+	one := kernel.NewBFloat16Matrix(1, f.dim)
+	clear(s.total)
+	for i, fan := range row.Fans {
+		one.SetRow(0, f.sumOf(fan, s))
+		one.Gather(s.total, []int32{0}, row.FanValues[i:])
 	}
-	length := hashWords + len(s.rows.Words(0))
-	for _, found := range s.found[:len(fans)] {
-		for at := 0; found != nil && at < length; at += kernel.Block { // a line of the cache
-			s.fetched |= math.Float32bits(unsafe.Slice(found, length)[at])
-		}
+}
+
+func (f *fanSums) sumOf(fan ppr.Fan, s *fanScratch) []float32 {
+	if len(s.ones) < len(fan.Heads) {
+		s.ones = slices.Repeat([]float32{1}, len(fan.Heads))
 	}
-	for i := range fans {
-		heads := fans[i].Heads
-		hash := xxhash.Sum64(unsafe.Slice((*byte)(unsafe.Pointer(&heads[0])), 4*len(heads)))
-		high, low := uint32(hash>>32), uint32(hash)
-		if found := s.found[i]; found != nil {
-			words := unsafe.Slice(found, length)
-			if math.Float32bits(words[0]) == high && math.Float32bits(words[1]) == low {
-				copy(s.rows.Words(i), words[hashWords:])
-				continue
-			}
-		}
-		if len(s.ones) < len(heads) {
-			s.ones = slices.Repeat([]float32{1}, len(heads))
-		}
-		f.basis.Project(s.sum[:f.dim], heads, s.ones)
-		s.rows.SetRow(i, s.sum[:f.dim])
-		words := append(make([]float32, 0, length), math.Float32frombits(high), math.Float32frombits(low))
-		f.placeOf(&fans[i]).Store(&append(words, s.rows.Words(i)...)[0])
-	}
+	f.basis.Project(s.sum[:f.dim], fan.Heads, s.ones)
+	return s.sum[:f.dim]
 }

@@ -9,9 +9,9 @@ import (
 const (
 	// sumsBatch of the table's sums take a few milliseconds.
 	sumsBatch = 16384
-	// The sums over this many edges take a window 50 µs. A History goes much further before it takes short cuts,
+	// New edges mostly end at nodes of high degree, so a window takes short cuts early. A History goes much further before it takes short cuts,
 	// because those let a vector depend a little on the questions before it.
-	hubDegree, historyHubDegree = 1 << 10, 1 << 14
+	hubDegree, historyHubDegree = 1 << 7, 1 << 14
 )
 
 // localSums keeps the table that local blocks are made of current. A nil one stands for LOCAL_DIM=0.

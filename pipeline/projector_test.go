@@ -43,8 +43,9 @@ func TestFansGiveTheVectorsOfWholeRowsOnAnyView(t *testing.T) {
 				got, again, fresh := newVectors(len(nodes), 24), newVectors(len(nodes), 24), *p
 				p.fill(pool.New(3), nodes, got, nil, false)
 				fresh.fans = newFanSums(p.fans.basis, 24, p.walks.View())
+				fresh.fans.tags = fresh.fans.tags[:100] // so that fans take each other's places
 				if fresh.fill(pool.New(1), nodes, again, nil, false); !reflect.DeepEqual(got, again) {
-					t.Error("the vectors differ from those with new sums and one worker")
+					t.Error("the vectors differ from those with a small cache and one worker")
 				}
 				checkAgainstWholeRows(t, p, nodes, got)
 			})

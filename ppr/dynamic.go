@@ -127,12 +127,18 @@ func extended[T any](list []T, item T) []T {
 func (u *updater) note(i int) { u.changed[uint(i)/64] |= 1 << (uint(i) % 64) }
 
 // give has what goes on of a node's residue added to its heads by addGifts.
-func (u *updater) give(arcs *graph.Arcs, residue float32) {
-	u.amounts = u.tracker.steps.appendShares(u.amounts[:0], arcs, residue)
-	first, each := len(u.gifts), oneIf(len(u.amounts) > 1)
-	u.gifts = slices.Grow(u.gifts, len(arcs.Heads))[:first+len(arcs.Heads)]
-	for i, head := range arcs.Heads {
-		u.gifts[first+i] = nodeGift{head, u.amounts[i*each]}
+func (u *updater) give(tail graph.Node, list *headList, residue float32) {
+	steps, first := u.tracker.steps, len(u.gifts)
+	u.gifts = slices.Grow(u.gifts, len(list.heads))[:first+len(list.heads)]
+	gifts, amount := u.gifts[first:], steps.share(residue, list.heads)
+	for i, head := range list.heads {
+		gifts[i].node, gifts[i].amount = head, amount
+	}
+	if list.weighted {
+		u.amounts = steps.appendShares(u.amounts[:0], tail, residue)
+		for i, amount := range u.amounts {
+			gifts[i].amount = amount
+		}
 	}
 }
 
@@ -181,7 +187,7 @@ func (u *updater) repair() {
 func (u *updater) push() {
 	w, steps, pushedBefore := u.walk, u.tracker.steps, len(u.walk.p)
 	for next := 0; next < len(u.queue); {
-		run := u.queue[next:min(len(u.queue), next+len(u.ahead.arcs))]
+		run := u.queue[next:min(len(u.queue), next+len(u.ahead.lists))]
 		next += len(run)
 		due := 0
 		for _, node := range run {
@@ -201,7 +207,7 @@ func (u *updater) push() {
 			w.r[i] = 0
 			w.p[i] += u.alpha * residue
 			u.note(i)
-			u.give(&ahead[k], residue)
+			u.give(node, &ahead[k], residue)
 		}
 		u.addGifts()
 	}

@@ -105,7 +105,7 @@ func (s *slot) take() (residue float32) {
 func (s *FanPusher) push(d *direction) bool {
 	s.queue = append(s.queue[:0], 0)
 	for next := 0; next < len(s.queue); {
-		run := s.queue[next:min(len(s.queue), next+len(s.ahead.arcs))]
+		run := s.queue[next:min(len(s.queue), next+len(s.ahead.lists))]
 		next += len(run)
 		if s.nextFan+2*len(run) > mostSlots {
 			return false
@@ -116,15 +116,15 @@ func (s *FanPusher) push(d *direction) bool {
 		}
 		met, ahead := 0, s.ahead.read(d, s.nodes)
 		for i := range ahead {
-			arcs := &ahead[i]
+			heads := ahead[i].heads
 			if s.fanOf[run[i]/2] == 0 {
-				s.arcs += len(arcs.Heads)
+				s.arcs += len(heads)
 			}
-			if arcs.Weighted() || !s.marks.hash.holds(s.arcs) {
+			if ahead[i].weighted || !s.marks.hash.holds(s.arcs) {
 				return false
 			}
-			if mass := s.slots[run[i]].take(); len(arcs.Heads) > 0 {
-				met += s.spread(d, run[i], arcs.Heads, mass*(1-d.alpha)/float32(len(arcs.Heads)))
+			if mass := s.slots[run[i]].take(); len(heads) > 0 {
+				met += s.spread(d, run[i], heads, d.share(mass, heads))
 			}
 		}
 		if s.nextNode+2*met > mostSlots {

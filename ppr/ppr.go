@@ -120,12 +120,15 @@ func (d *direction) limit(node graph.Node) float32 { return d.rmax * float32(d.d
 // leastAmount keeps a share from being 0, which in a table means that a node has not been reached.
 const leastAmount = 1e-35
 
-// appendShares splits what goes on of a pushed mass over some arcs. Without weights it appends one amount for all.
-func (d *direction) appendShares(amounts []float32, arcs *graph.Arcs, mass float32) []float32 {
+// share returns what each head gets of a pushed mass, where there are no weights.
+func (d *direction) share(mass float32, heads []graph.Node) float32 {
+	return mass * (1 - d.alpha) / float32(len(heads))
+}
+
+// appendShares splits what goes on of a pushed mass by the weights of a node's arcs.
+func (d *direction) appendShares(amounts []float32, node graph.Node, mass float32) []float32 {
+	arcs := d.arcs(node)
 	mass *= 1 - d.alpha
-	if !arcs.Weighted() {
-		return append(amounts, mass/float32(len(arcs.Heads)))
-	}
 	total := arcs.Total()
 	for i := range arcs.Heads {
 		amounts = append(amounts, mass*float32(total.Share(arcs.Weight(i)))+leastAmount)
@@ -136,23 +139,30 @@ func (d *direction) appendShares(amounts []float32, arcs *graph.Arcs, mass float
 // lookahead reads the arcs of a run of nodes. Its loads do not wait for each other, so on a large graph their cache
 // misses overlap.
 type lookahead struct {
-	arcs    [32]graph.Arcs
+	lists   [32]headList
 	fetched graph.Node // only keeps the compiler from dropping a load
 }
 
-func (l *lookahead) read(d *direction, run []graph.Node) []graph.Arcs {
-	arcs := l.arcs[:len(run)]
+// headList is the part of a node's arcs that most pushes need, and is much quicker to copy.
+type headList struct {
+	heads    []graph.Node
+	weighted bool
+}
+
+func (l *lookahead) read(d *direction, run []graph.Node) []headList {
+	lists := l.lists[:len(run)]
 	for i, u := range run {
-		arcs[i] = d.view.Arcs(d.wayOf(u), u)
+		arcs := d.view.Arcs(d.wayOf(u), u)
+		lists[i].heads, lists[i].weighted = arcs.Heads, arcs.Weighted()
 	}
 	var fetched graph.Node
-	for i := range arcs {
-		if heads := arcs[i].Heads; len(heads) > 0 {
+	for i := range lists {
+		if heads := lists[i].heads; len(heads) > 0 {
 			fetched += heads[0] + heads[len(heads)/2] + heads[len(heads)-1]
 		}
 	}
 	l.fetched = fetched
-	return arcs
+	return lists
 }
 
 // oneIf compiles to no branch, for conditions that a processor cannot predict.

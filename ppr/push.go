@@ -72,28 +72,28 @@ func (s *Pusher) push(d *direction, source graph.Node) {
 	s.r[s.placeOf(source)] = 1
 	s.pushed, s.queue = s.pushed[:0], append(s.queue[:0], source)
 	for next := 0; next < len(s.queue); {
-		run := s.queue[next:min(len(s.queue), next+len(s.ahead.arcs))]
+		run := s.queue[next:min(len(s.queue), next+len(s.ahead.lists))]
 		next += len(run)
 		ahead, count := s.ahead.read(d, run), 0
 		for i := range ahead {
-			count += len(ahead[i].Heads)
+			count += len(ahead[i].heads)
 		}
 		s.reserve(count, d.view.Len())
 		s.visits = slices.Grow(s.visits[:0], count)[:count]
 		visits := s.visits
 		for i, u := range run {
-			arcs, place := &ahead[i], s.placeOf(u)
+			heads, place := ahead[i].heads, s.placeOf(u)
 			mass := s.r[place]
 			if s.p[place] == 0 {
 				s.pushed = append(s.pushed, u)
 			}
 			s.r[place], s.p[place] = spent, s.p[place]+d.alpha*mass
-			if arcs.Weighted() {
-				s.addWeighted(d, arcs, mass, visits)
+			if ahead[i].weighted {
+				s.addWeighted(d, u, heads, mass, visits)
 			} else {
-				s.add(d, arcs.Heads, mass*(1-d.alpha)/float32(len(arcs.Heads)), visits)
+				s.add(d, heads, d.share(mass, heads), visits)
 			}
-			visits = visits[len(arcs.Heads):]
+			visits = visits[len(heads):]
 		}
 		s.listVisits()
 	}
@@ -121,10 +121,10 @@ func (s *Pusher) add(d *direction, heads []graph.Node, amount float32, visits []
 	}
 }
 
-func (s *Pusher) addWeighted(d *direction, arcs *graph.Arcs, mass float32, visits []visit) {
-	s.amounts = d.appendShares(s.amounts[:0], arcs, mass)
-	for i, place := range s.placesOf(arcs.Heads) {
-		visits[i] = give(s.r, place, s.amounts[i], d.limit(arcs.Heads[i]))
+func (s *Pusher) addWeighted(d *direction, tail graph.Node, heads []graph.Node, mass float32, visits []visit) {
+	s.amounts = d.appendShares(s.amounts[:0], tail, mass)
+	for i, place := range s.placesOf(heads) {
+		visits[i] = give(s.r, place, s.amounts[i], d.limit(heads[i]))
 	}
 }
 

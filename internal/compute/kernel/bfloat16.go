@@ -16,9 +16,6 @@ func NewBFloat16Matrix(rows, cols int) BFloat16Matrix {
 	return BFloat16Matrix{NewMatrix(rows, BFloat16Width(cols)/2)}
 }
 
-// Words returns row i as it is stored, which may be copied to another row of the same width.
-func (m BFloat16Matrix) Words(i int) []float32 { return m.words.Row(i) }
-
 // SetRow rounds values into row i.
 func (m BFloat16Matrix) SetRow(i int, values []float32) {
 	words := m.words.Row(i)
