@@ -138,6 +138,18 @@ func TestAModelOutlastsTheNodesThatItWasTrainedOn(t *testing.T) {
 	}
 }
 
+// The graph is so sparse that many nodes lose all of their edges for a while.
+func TestNodesThatLeaveAndReturnDoNotTurnTheSpace(t *testing.T) {
+	e, events, rng := newEngine(t, nil, "DIM", 64, "DIRECTED", false, "RECOMMEND_K", 0), communities(3, 1200, 12, 2400), rand.New(rand.NewPCG(1, 18))
+	settle(e, events)
+	first := vectorsOf(e)
+	for range 12 {
+		rng.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
+		stepThrough(e, append(deletes(events[:600]), events[:600]...), 600)
+	}
+	atLeast(t, "cosine to the first vectors", medianCosine(first, vectorsOf(e)), 0.97)
+}
+
 func TestNewCommunitiesThatComeSlowlyStartANewSpace(t *testing.T) {
 	p, events := newParliament()
 	e := only(newEngine(t, nil, "RECOMMEND_K", 0), nil)

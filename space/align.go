@@ -35,6 +35,13 @@ type Embedding struct {
 	Workers  int
 }
 
+func (e *Embedding) localBlock(i int) []float32 {
+	if e.LocalBlocks == nil {
+		return nil
+	}
+	return e.LocalBlocks[i]
+}
+
 // Alignment is how an embedding lies in a space.
 type Alignment struct {
 	// Rotation is an orthogonal matrix, by rows, that the vectors are to be multiplied by. It is nil if no reference
@@ -54,6 +61,7 @@ type Alignment struct {
 	atHand    int // so many of the pairs come first, and are of the embedding's IDs
 	minNorm   float64
 	sample    blocks // rotated, at length 1
+	sampled   []int  // its places in the embedding
 }
 
 // pair is a reference with its node's new vector.
@@ -94,10 +102,8 @@ func (a *Alignment) takeSample() {
 		if dense.Norm(vector) < a.minNorm {
 			continue
 		}
-		globals, locals = append(globals, vector), append(locals, nil)
-		if s.Settings.LocalDim > 0 {
-			locals[len(locals)-1] = e.LocalBlocks[i]
-		}
+		a.sampled = append(a.sampled, i)
+		globals, locals = append(globals, vector), append(locals, e.localBlock(i))
 	}
 	workers := pool.New(e.Workers)
 	a.sample.global = normalize(rotated(workers, dense.FromRows(globals, s.Settings.GlobalDim()), a.Rotation))

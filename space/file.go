@@ -34,6 +34,7 @@ type header struct {
 	BothWays      bool         `json:"both_ways"`
 	References    []string     `json:"references"`
 	Edges         []int        `json:"edges"`
+	Later         []int        `json:"later,omitempty"`
 	Used          int          `json:"used"`
 	Origin        *Origin      `json:"origin,omitempty"`
 	LocalRotation [][]float32  `json:"local_rotation,omitempty"`
@@ -63,7 +64,10 @@ func (s *Space) MarshalBinary() ([]byte, error) {
 	h := header{ID: s.ID, Settings: s.Settings, BothWays: s.BothWays, Used: s.Used, Ranker: s.Ranker}
 	h.Origin, h.LocalRotation, h.SavedAt = s.Origin, s.LocalRotation, s.SavedAt
 	var vectors [][]float32
-	for _, r := range s.References {
+	for i, r := range s.References {
+		if r.Later {
+			h.Later = append(h.Later, i)
+		}
 		h.References, h.Edges, vectors = append(h.References, r.ID), append(h.Edges, r.Edges), append(vectors, r.Vector)
 	}
 	if b := s.Basis; b != nil {
@@ -161,7 +165,13 @@ func (h *header) withVectors(data []byte) (*Space, error) {
 	s := &Space{ID: h.ID, Settings: h.Settings, BothWays: h.BothWays, Used: h.Used, Ranker: h.Ranker}
 	s.Origin, s.LocalRotation, s.SavedAt = h.Origin, h.LocalRotation, h.SavedAt
 	for i, id := range h.References {
-		s.References = append(s.References, Reference{id, vectors[i], h.Edges[i]})
+		s.References = append(s.References, Reference{ID: id, Vector: vectors[i], Edges: h.Edges[i]})
+	}
+	for _, i := range h.Later {
+		if i < 0 || i >= len(s.References) {
+			return nil, errDamaged
+		}
+		s.References[i].Later = true
 	}
 	if b := h.Basis; b != nil {
 		rest := vectors[len(h.References):]

@@ -46,6 +46,7 @@ func TestAnOriginAndALocalRotationAreReadOnlyInTheirShape(t *testing.T) {
 	} {
 		s := space.New(settings)
 		s.Origin, s.LocalRotation, s.SavedAt = c.origin, c.rotation, 7
+		s.References = []space.Reference{{ID: "a", Vector: []float32{1}}, {ID: "b", Vector: []float32{2}, Later: true}}
 		data, err := s.MarshalBinary()
 		testbed.Must(t, err)
 		if parsed, err := space.Parse(data); (err == nil) != (i == 0) || err == nil && !reflect.DeepEqual(parsed, s) {

@@ -24,7 +24,7 @@ func (a *Alignment) Next() *Space {
 		}
 		// In a graph that has lost most of its edges every node seems to have moved, and it may yet be reloaded.
 		if p.cosine < leastCosine && i < a.atHand && 2*e.Edges >= r.Edges {
-			r = Reference{r.ID, slices.Clone(p.vector), e.Edges}
+			r = Reference{ID: r.ID, Vector: slices.Clone(p.vector), Edges: e.Edges, Later: true}
 		}
 		references, taken[r.ID] = append(references, r), true
 	}
@@ -42,6 +42,9 @@ func (a *Alignment) Next() *Space {
 	switch {
 	case a.needsNewOrigin():
 		next.Origin = newOrigin(pool.New(e.Workers), a.sample, e.Edges)
+		for i := range next.References {
+			next.References[i].Later = false
+		}
 	case a.Turnover > 0 && a.originApplies():
 		a.turnToOrigin(next)
 	}
@@ -51,13 +54,26 @@ func (a *Alignment) Next() *Space {
 // turnToOrigin turns the frame of a new space back towards its origin.
 func (a *Alignment) turnToOrigin(next *Space) {
 	workers := pool.New(a.embedding.Workers)
-	global, local := next.Origin.pull(workers, a.sample, next.Settings, a.Turnover)
-	vectors := make([][]float32, len(next.References))
+	first := map[string][]float32{}
+	var later []int
+	var vectors [][]float32
 	for i, r := range next.References {
-		vectors[i] = r.Vector
+		if r.Later {
+			later, vectors = append(later, i), append(vectors, r.Vector)
+		} else {
+			first[r.ID] = r.Vector
+		}
 	}
-	for i, vector := range a.rotateBy(global, vectors) {
-		next.References[i].Vector = slices.Clone(vector)
+	// A node that was there at the origin belongs at its reference, and its local block needed no rotation.
+	homes := make([][]float32, len(a.sampled))
+	for row, i := range a.sampled {
+		if reference := first[a.embedding.IDs[i]]; reference != nil {
+			homes[row] = slices.Concat(reference, a.embedding.localBlock(i))
+		}
+	}
+	global, local := next.Origin.pull(workers, a.sample, homes, next.Settings, a.Turnover)
+	for k, vector := range a.rotateBy(global, vectors) {
+		next.References[later[k]].Vector = slices.Clone(vector)
 	}
 	if next.LocalRotation != nil {
 		// Taking the nearest rotation keeps round-off from adding up.
@@ -81,7 +97,7 @@ func (a *Alignment) newReferences(taken map[string]bool) (references []Reference
 	var vectors [][]float32
 	for i, id := range e.IDs {
 		if a.atHand+len(references) < wantedReferences && !taken[id] && dense.Norm(e.Vectors[i]) >= a.minNorm {
-			references, vectors = append(references, Reference{ID: id, Edges: e.Edges}), append(vectors, e.Vectors[i])
+			references, vectors = append(references, Reference{ID: id, Edges: e.Edges, Later: true}), append(vectors, e.Vectors[i])
 		}
 	}
 	for i, vector := range a.rotate(vectors) {

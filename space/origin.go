@@ -39,10 +39,11 @@ type Origin struct {
 // blocks is some vectors, with a row for each in both matrices.
 type blocks struct{ global, local kernel.Matrix }
 
+// split gives zeros for a vector that is nil.
 func split(vectors [][]float32, settings Settings) blocks {
 	locals := make([][]float32, len(vectors))
 	for i, vector := range vectors {
-		locals[i] = vector[settings.GlobalDim():]
+		locals[i] = vector[min(len(vector), settings.GlobalDim()):]
 	}
 	return blocks{dense.FromRows(vectors, settings.GlobalDim()), dense.FromRows(locals, settings.LocalDim)}
 }
@@ -98,24 +99,31 @@ func assign(workers pool.Pool, directions, centroids kernel.Matrix, least float3
 	return members
 }
 
-// pull returns a rotation for each block that brings a sample closer to the centroids, by iterated closest points.
-// A community so keeps its place whatever its size. Turnover is the share of the nodes that have left since the last pull.
-func (o *Origin) pull(workers pool.Pool, sample blocks, settings Settings, turnover float64) (global, local [][]float32) {
-	centroids := split(o.Centroids, settings)
-	turn := func(directions, members, centroids kernel.Matrix) [][]float32 {
+// pull returns a rotation for each block that brings a sample closer to where it belongs. That is a node's home if it
+// has one, and otherwise the nearest centroid, by iterated closest points: so a community keeps its place whatever its
+// size. Turnover is the share of the nodes that have left since the last pull.
+func (o *Origin) pull(workers pool.Pool, sample blocks, homes [][]float32, settings Settings, turnover float64) (global, local [][]float32) {
+	centroids, known := split(o.Centroids, settings), split(homes, settings)
+	turn := func(directions, members, centroids, known kernel.Matrix) [][]float32 {
 		targets := dense.Mul(workers, members, centroids)
+		for i, home := range homes {
+			if home != nil {
+				copy(targets.Row(i), known.Row(i))
+			}
+		}
 		dense.Scale(targets.Data, float32(originPull*turnover))
 		dense.Add(targets, directions)
 		return Rotation(dense.Rows(directions), dense.Rows(targets), directions.Cols, workers.Size())
 	}
+	normalize(known.global)
 	var members kernel.Matrix
 	from, onto := centred(dense.Rows(sample.global)), centred(dense.Rows(centroids.global))
 	for range pullSteps {
 		members = assign(workers, rotated(workers, from, global), onto, leastPulledCosine)
-		global = turn(sample.global, members, centroids.global)
+		global = turn(sample.global, members, centroids.global, known.global)
 	}
 	if settings.LocalDim > 0 {
-		local = turn(sample.local, members, centroids.local)
+		local = turn(sample.local, members, centroids.local, known.local)
 	}
 	return global, local
 }

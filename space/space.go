@@ -44,6 +44,8 @@ type Reference struct {
 	ID     string
 	Vector []float32
 	Edges  int // in the graph at that time; 0 if unknown
+	// Later says that it was recorded after the origin, in a frame that may have drifted.
+	Later bool
 }
 
 // Basis lets an engine that holds the same graph make the same vectors as the one that fitted it.
@@ -169,7 +171,7 @@ func (s *Space) Saved() *Space {
 	saved.References, saved.SavedAt = nil, s.Basis.Time
 	for i, vector := range s.Basis.Vectors {
 		id := s.Basis.Landmarks[i]
-		saved.References, newer[id] = append(saved.References, Reference{id, vector, s.Basis.Edges}), true
+		saved.References, newer[id] = append(saved.References, Reference{ID: id, Vector: vector, Edges: s.Basis.Edges}), true
 	}
 	for _, r := range s.References {
 		if !newer[r.ID] && len(saved.References) < wantedReferences {
