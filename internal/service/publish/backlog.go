@@ -34,3 +34,15 @@ func (t *Term) Backlog() (vectors, lists int) {
 	waiting := func(k *table) int { return len(k.queues[background]) + len(k.queues[idle]) }
 	return waiting(&t.vectors) + waiting(&t.targets), waiting(&t.lists)
 }
+
+// idsWith returns the next few ids, from a slot on, whose entries have some bits.
+func (t *Term) idsWith(k *table, bits row, slot int32) (ids []string, next int32) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for ; int(slot) < len(k.rows) && len(ids) < maxBacklog; slot++ {
+		if k.has(slot, bits) {
+			ids = append(ids, t.ids.ids[slot])
+		}
+	}
+	return ids, slot
+}

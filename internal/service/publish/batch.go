@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"example.com/treeline/internal/service/publish/outputtopic"
 	"example.com/treeline/internal/service/publish/redisstore"
+	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )
 
@@ -51,10 +51,9 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 	if q < background {
 		size = windowBatchSize
 	}
-	computed, inTopic := make(chan *batch), make(chan *batch)
 	var failed atomic.Bool
-	var stages sync.WaitGroup
-	stages.Go(func() {
+	computed := make(chan *batch)
+	go func() {
 		defer close(computed)
 		for taken := 0; taken < n && !failed.Load() && (enough == nil || !enough(taken)); taken += size {
 			b := t.compute(k, q, min(n-taken, size))
@@ -63,39 +62,39 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 			}
 			computed <- b
 		}
-	})
-	run := func(b *batch, stage func(context.Context, *table, *batch) error) {
-		if q == urgent {
-			defer t.publisher.options.OnWriting()()
-		}
-		if b.err == nil && len(b.changes) > 0 {
-			b.err = stage(ctx, k, b)
-		}
-		if b.err != nil {
-			failed.Store(true)
-		}
+	}()
+	// A stage passes its first error on to every later batch.
+	stage := func(in <-chan *batch, work func(context.Context, *table, *batch) error) <-chan *batch {
+		out := make(chan *batch)
+		go func() {
+			defer close(out)
+			var err error
+			for b := range in {
+				if err = cmp.Or(err, b.err); err == nil {
+					done := t.writing(q)
+					err = work(ctx, k, b)
+					done()
+				}
+				b.err = err
+				out <- b
+			}
+		}()
+		return out
 	}
-	stages.Go(func() {
-		defer close(inTopic)
-		var err error
-		for b := range computed {
-			b.err = err
-			run(b, t.prepare)
-			err = b.err
-			inTopic <- b
-		}
-	})
 	var err error
-	for b := range inTopic {
-		if err != nil {
-			b.err = err
-		}
-		run(b, t.writeRedis)
+	for b := range stage(stage(computed, t.prepare), t.writeRedis) {
 		t.finish(k, b)
 		err = b.err
+		failed.Store(err != nil)
 	}
-	stages.Wait()
 	return err
+}
+
+func (t *Term) writing(q queue) (done func()) {
+	if q == urgent {
+		return t.publisher.options.OnWriting()
+	}
+	return func() {}
 }
 
 func (t *Term) beforeWriting(ctx context.Context, k *table, q queue) error {
@@ -122,29 +121,23 @@ func (t *Term) compute(k *table, q queue, n int) *batch {
 	t.mu.Unlock()
 
 	b.changes = slices.Clone(b.taken)
-	var bare []*change
-	var ids []string
-	for _, c := range b.taken {
-		if c.isPresent() && !c.loaded {
-			bare, ids = append(bare, c), append(ids, c.ID)
-		}
-	}
+	bare := slices.DeleteFunc(slices.Clone(b.taken), func(c *change) bool { return c.loaded || !c.isPresent() })
 	switch {
-	case len(ids) == 0:
+	case len(bare) == 0:
 	case k == &t.lists:
-		lists := map[string]*change{}
-		for _, c := range bare {
-			lists[c.ID], c.loaded = c, true
+		lists := map[string][]pipeline.Scored{}
+		for _, list := range source.Lists(idsOf(bare)) {
+			lists[list.ID] = list.Items
 		}
-		for _, list := range source.Lists(ids) {
-			lists[list.ID].list = list.Items
+		for _, c := range bare {
+			c.list, c.loaded = lists[c.ID], true
 		}
 	case k == &t.vectors || k == &t.targets:
 		of := source.Vectors
 		if k == &t.targets {
 			of = source.Targets
 		}
-		for i, values := range of(ids, q == urgent) {
+		for i, values := range of(idsOf(bare), q == urgent) {
 			c := bare[i]
 			c.Values, c.Space, c.EventTime = values, now.Space, now.EventTime
 			c.sum, c.loaded = checksum(&c.Vector), true

@@ -39,7 +39,10 @@ var numbers = func() []float32 {
 
 func (g generated) IDs() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for id := 0; id < g.nodes && yield(strconv.Itoa(id)); id++ {
+		for id := range g.nodes {
+			if !yield(strconv.Itoa(id)) {
+				return
+			}
 		}
 	}
 }

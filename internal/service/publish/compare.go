@@ -27,7 +27,6 @@ func (t *Term) dropUnchanged(ctx context.Context, k *table, b *batch) error {
 	epsilon := t.publisher.options.Epsilon
 	isExact := func(c *change) bool { return c.row.has(touched) && epsilon <= eagerEpsilon }
 	var moved, unsure []*change
-	var keys []string
 	t.mu.Lock()
 	for _, c := range b.changes {
 		old, known := at(&t.records, c.slot), c.row.has(seen)
@@ -35,13 +34,13 @@ func (t *Term) dropUnchanged(ctx context.Context, k *table, b *batch) error {
 		case known && (c.row.has(forced) || !c.isPresent()):
 			moved = append(moved, c)
 		case !known || k != &t.vectors || !isExact(c) || old.version == 0:
-			unsure, keys = append(unsure, c), append(keys, k.key(c.ID))
+			unsure = append(unsure, c)
 		case old.sum != c.sum:
 			moved = append(moved, c)
 		}
 	}
 	t.mu.Unlock()
-	stored, err := t.publisher.store.ReadVectors(ctx, keys)
+	stored, err := t.publisher.store.ReadVectors(ctx, k.key, idsOf(unsure))
 	if err != nil {
 		return t.publisher.redisError(err)
 	}

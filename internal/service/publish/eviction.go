@@ -30,19 +30,11 @@ type check struct {
 	fence         bool // a fence was missing beside keys that it guarded
 }
 
-func (e *evictions) note(keys, missing int) { e.add(check{keys: keys, missing: missing}) }
-func (e *evictions) noteMissingFence()      { e.add(check{fence: true}) }
-
-func (e *evictions) add(c check) {
+func (e *evictions) note(c check) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	c.at = time.Now()
-	e.checks = append(e.recent(), c)
-}
-
-func (e *evictions) recent() []check {
-	e.checks = slices.DeleteFunc(e.checks, func(c check) bool { return time.Since(c.at) > evictionMemory })
-	return e.checks
+	e.checks = append(e.checks, c)
 }
 
 func (e *evictions) err() error {
@@ -50,7 +42,8 @@ func (e *evictions) err() error {
 	defer e.mu.Unlock()
 	var keys, missing int
 	var fence bool
-	for _, c := range e.recent() {
+	e.checks = slices.DeleteFunc(e.checks, func(c check) bool { return time.Since(c.at) > evictionMemory })
+	for _, c := range e.checks {
 		keys += c.keys
 		missing += c.missing
 		fence = fence || c.fence
@@ -63,5 +56,3 @@ func (e *evictions) err() error {
 	}
 	return nil
 }
-
-func (p *Publisher) evictionError() error { return p.redisError(p.evictions.err()) }

@@ -52,7 +52,7 @@ func (t *Term) Run(ctx context.Context) error {
 			continue
 		}
 		if due {
-			options.OnError(t.shard, t.publisher.evictionError())
+			options.OnError(t.shard, t.publisher.redisError(t.publisher.evictions.err()))
 		}
 		failures = 0
 		select {
@@ -123,7 +123,7 @@ func (t *Term) hasUrgentWork() bool {
 	}
 	canSeal := t.sealed == nil && t.published.windows != t.open.windows
 	letters := t.shard.IsFirst() && t.publisher.options.DeadLetters.Len() > 0
-	return canSeal || t.isPaid() || letters || t.space.due || t.popular.due || t.links > 0
+	return canSeal || t.isPaid() || letters || t.space.due || t.popular.due || len(t.linked) > 0
 }
 
 // flush writes the pending windows as one, in an order that a crash can interrupt anywhere: the shard's progress comes

@@ -23,15 +23,13 @@ func (t *Term) setLists(lists []pipeline.List, q queue) {
 
 func (t *Term) setLinked(edges [][2]string) {
 	for _, edge := range edges {
-		owner, target := edge[0], edge[1]
-		slot, found := t.ids.find(owner)
-		switch {
-		case !found || !t.vectors.has(slot, present):
-		case t.links < maxHeld:
-			t.linked[owner] = append(t.linked[owner], target)
-			t.links++
-		default:
-			t.offer(&t.lists, []string{owner}, 0, urgent)
+		if !t.hasVector(edge[0]) {
+			continue
+		}
+		if len(t.linked) < maxHeld {
+			t.linked = append(t.linked, edge)
+		} else {
+			t.offer(&t.lists, edge[:1], 0, urgent)
 		}
 	}
 }
@@ -40,33 +38,25 @@ func (t *Term) setLinked(edges [][2]string) {
 // The documented ACL has no ZREM.
 func (t *Term) unlink(ctx context.Context) error {
 	t.mu.Lock()
-	linked := t.linked
-	t.linked, t.links = map[string][]string{}, 0
+	edges := t.linked
 	t.mu.Unlock()
-	var lists []pipeline.List
-	var err error
-	for owners := range slices.Chunk(slices.Collect(maps.Keys(linked)), maxBacklog) {
-		var read []pipeline.List
-		if read, err = t.publisher.store.ReadLists(ctx, owners); err != nil {
-			break
-		}
-		lists = append(lists, read...)
+	targets := map[string][]string{}
+	for _, edge := range edges {
+		targets[edge[0]] = append(targets[edge[0]], edge[1])
+	}
+	lists, err := t.publisher.store.ReadLists(ctx, slices.Collect(maps.Keys(targets)))
+	if err != nil {
+		return t.publisher.redisError(err)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err != nil {
-		for owner, targets := range linked {
-			t.linked[owner] = append(t.linked[owner], targets...)
-			t.links += len(targets)
-		}
-		return t.publisher.redisError(err)
-	}
+	t.linked = slices.Clone(t.linked[len(edges):])
 	for _, list := range lists {
-		kept := slices.DeleteFunc(list.Items, func(item pipeline.Scored) bool { return slices.Contains(linked[list.ID], item.ID) })
-		slot, found := t.ids.find(list.ID)
-		if !found || !t.vectors.has(slot, present) || len(kept) == len(list.Items) {
+		kept := slices.DeleteFunc(list.Items, func(item pipeline.Scored) bool { return slices.Contains(targets[list.ID], item.ID) })
+		if !t.hasVector(list.ID) || len(kept) == len(list.Items) {
 			continue
 		}
+		slot := t.ids.slot(list.ID)
 		if !t.lists.has(slot, dirty) { // otherwise the engine has sent a newer one
 			t.lists.set(slot, present|unread)
 			t.lists.content[slot] = &change{list: kept, loaded: true}
@@ -99,16 +89,14 @@ func (t *Term) TakeInheritedLists() []pipeline.List {
 func (t *Term) readInheritedLists(ctx context.Context) error {
 	t.mu.Lock()
 	old := &t.oldLists
-	next, ready := old.next, t.open.windows > 0 && !t.scan.due && len(old.read) == 0
-	var ids []string
-	for ; ready && int(next) < len(t.lists.rows) && len(ids) < maxBacklog; next++ {
-		if t.lists.has(next, unread) {
-			ids = append(ids, t.ids.ids[next])
-		}
-	}
+	ready := t.open.windows > 0 && !t.scan.due && len(old.read) == 0
 	t.mu.Unlock()
+	if !ready {
+		return nil
+	}
+	ids, next := t.idsWith(&t.lists, unread, old.next)
 	lists, err := t.publisher.store.ReadLists(ctx, ids)
-	if err != nil || !ready {
+	if err != nil {
 		return t.publisher.redisError(err)
 	}
 	t.mu.Lock()

@@ -78,7 +78,7 @@ func (t *Term) inspectRedis(ctx context.Context) (lost int, err error) {
 		t.refillSet()
 	}
 	t.mu.Unlock()
-	p.evictions.note(len(probes), len(failed)-notInSet)
+	p.evictions.note(check{keys: len(probes), missing: len(failed) - notInSet})
 	rewritten, err := t.checkTracked(ctx)
 	if rewritten {
 		return len(failed) + 1, err

@@ -14,9 +14,10 @@ const quickScan = 50_000
 // scan is a term's one pass over the names of all keys, which runs beside its writes. It finds the keys that earlier
 // terms left and this one does not want, and those that Redis has lost.
 type scan struct {
-	due     bool
-	awaited bool       // by the first progress
-	ended   chan error // while it runs
+	due      bool
+	awaited  bool       // by the first progress
+	unfenced bool       // a key was found whose fence was gone
+	ended    chan error // while it runs
 	// The last progress counted so many vectors, and so many of them were found.
 	expected, found int
 	lists           int // that it counted, until the scan has ended
@@ -82,8 +83,9 @@ func (t *Term) noteSeen(k *table, slot int32, exists bool) {
 	r := k.row(slot)
 	if k == &t.vectors && exists && !r.has(seen) {
 		t.scan.found++
-		if t.writer.FenceWasMissing(k.key(t.ids.ids[slot])) {
-			t.publisher.evictions.noteMissingFence()
+		if !t.scan.unfenced && t.writer.FenceWasMissing(k.key(t.ids.ids[slot])) {
+			t.scan.unfenced = true
+			t.publisher.evictions.note(check{fence: true})
 		}
 	}
 	*r |= seen

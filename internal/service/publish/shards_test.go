@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -132,8 +133,15 @@ func TestShardsComeAndGo(t *testing.T) {
 					deposed, terms = terms, r.beginAll(1+len(terms)%4, maps.Clone(want), offset)
 				} else if i := random.IntN(2 * len(terms)); i < len(terms) {
 					deposed = []*Term{terms[i]}
-					testbed.Must(t, terms[i].drain(t.Context(), &terms[i].vectors, urgent, len(terms[i].vectors.queues[urgent])/2, nil))
-					terms[i] = r.begin(terms[i].shard, maps.Clone(want), offset)
+					dying, k := terms[i], &terms[i].vectors
+					testbed.Must(t, dying.drain(t.Context(), k, urgent, len(k.queues[urgent])/2, nil))
+					for q := range background { // these reach only the topic
+						testbed.Must(t, dying.prepare(t.Context(), k, dying.compute(k, q, len(k.queues[q])/2)))
+					}
+					first := want.at(offset)
+					first.Resumes, first.Due = offset%2 == 0, slices.Concat(update.Moved, update.Removed)
+					terms[i] = r.claim(dying.shard)
+					terms[i].Begin("space", "origin", first)
 				}
 				for _, term := range deposed {
 					if err := term.turn(t.Context(), true); !errors.Is(err, ErrLost) {

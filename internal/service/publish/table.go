@@ -61,6 +61,14 @@ type change struct {
 
 func (c *change) isPresent() bool { return c.row.has(present) }
 
+func idsOf(changes []*change) []string {
+	ids := make([]string, len(changes))
+	for i, c := range changes {
+		ids[i] = c.ID
+	}
+	return ids
+}
+
 func (t *table) row(slot int32) *row { return at(&t.rows, slot) }
 
 // has is safe for a slot that only other tables use.

@@ -38,8 +38,7 @@ type Term struct {
 	popular                               single[[]pipeline.Scored]
 	space                                 single[pendingSpace]
 	scan                                  scan
-	linked                                map[string][]string // by owner, what is to leave its list
-	links                                 int                 // in linked
+	linked                                [][2]string // of the windows, until they are taken out of the lists
 	oldLists                              inheritedLists
 	staleSet                              bool // the vector set in Redis is of another space, or is not wanted
 
@@ -106,7 +105,6 @@ type Source interface {
 
 func newTerm(p *Publisher, own shard.Shard, writer *redisstore.Writer, epoch int64) *Term {
 	t := &Term{publisher: p, shard: own, writer: writer, version: epoch, wake: make(chan struct{}, 1), written: make(chan struct{}, 1)}
-	t.linked = map[string][]string{}
 	keys := p.store.Keys
 	t.vectors.key, t.targets.key, t.lists.key = keys.Vector, keys.Target, keys.List
 	for _, k := range t.tables() {
@@ -134,6 +132,7 @@ func (t *Term) Begin(space, origin string, window Window) {
 	resumes := window.Resumes && h != nil && h.intact && h.progress.Space == space && h.progress.Origin == origin
 	t.staleSet = t.staleSet || space != t.metaSpace || !options.VectorSet
 	t.open.Space, t.open.Origin = space, origin
+	t.sealed = nil // its progress would name a space that the keys have left
 
 	state := news
 	if !window.Resumes {
@@ -182,6 +181,11 @@ func (t *Term) replaceAll(in *table, ids iter.Seq[string], state row, resumes bo
 			t.remove(in, t.ids.ids[slot], t.open.number)
 		}
 	}
+}
+
+func (t *Term) hasVector(id string) bool {
+	slot, found := t.ids.find(id)
+	return found && t.vectors.has(slot, present)
 }
 
 // renew moves an id ahead of the rest, or has it removed if the source did not name it.

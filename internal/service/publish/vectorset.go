@@ -27,11 +27,7 @@ func (t *Term) refillSet() {
 
 // loadVectors gives additions to the set their content, from their keys. One whose key is yet to be written follows that.
 func (t *Term) loadVectors(ctx context.Context, b *batch) error {
-	keys := make([]string, len(b.changes))
-	for i, c := range b.changes {
-		keys[i] = t.vectors.key(c.ID)
-	}
-	stored, err := t.publisher.store.ReadVectors(ctx, keys)
+	stored, err := t.publisher.store.ReadVectors(ctx, t.vectors.key, idsOf(b.changes))
 	if err != nil {
 		return t.publisher.redisError(err)
 	}
@@ -93,8 +89,7 @@ func (t *Term) removeStrays(ctx context.Context) (strays int, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, id := range ids {
-		slot, found := t.ids.find(id)
-		if known := found && (t.set.has(slot, inUse) || t.vectors.has(slot, inUse)); !known && t.shard.Owns(id) {
+		if !t.hasVector(id) && t.shard.Owns(id) {
 			t.set.remove(t.ids.slot(id), t.open.number)
 			strays++
 		}

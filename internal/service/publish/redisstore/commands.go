@@ -9,7 +9,7 @@ import (
 	"example.com/treeline/recommend"
 )
 
-// membersPerCommand lets a list's removal and its first ZADD share a call.
+// membersPerCommand keeps a command within one call.
 const membersPerCommand = 1000
 
 // Command is a Redis command on one key.
@@ -18,27 +18,26 @@ type Command struct {
 	words []any // its name, and the arguments after the key
 }
 
-// size is how many arguments it adds to a script call.
-func (c Command) size() int { return len(c.words) + 2 }
-
 // Delete removes a key.
 func Delete(key string) Command { return Command{key, []any{"DEL"}} }
 
-func pack(values []float32) []byte {
-	packed := make([]byte, 4*len(values))
-	for i, x := range values {
-		binary.LittleEndian.PutUint32(packed[4*i:], math.Float32bits(x))
+func pack(out []byte, values []float32) []byte {
+	for _, x := range values {
+		out = binary.LittleEndian.AppendUint32(out, math.Float32bits(x))
 	}
-	return packed
+	return out
 }
 
 // AppendSetList appends the commands that replace a sorted set. If it is too long for one call, a reader may for
 // a moment see only its first items.
 func AppendSetList(commands []Command, key string, list []recommend.Scored) []Command {
-	commands = append(commands, Delete(key))
+	if len(list) == 0 {
+		return append(commands, Delete(key))
+	}
+	name := "REPLACE"
 	for items := range slices.Chunk(list, membersPerCommand) {
 		words := make([]any, 1, 1+2*len(items))
-		words[0] = "ZADD"
+		words[0], name = name, "ZADD"
 		for _, item := range items {
 			words = append(words, strconv.FormatFloat(float64(item.Score), 'g', -1, 32), item.ID)
 		}

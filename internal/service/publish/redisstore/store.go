@@ -6,7 +6,6 @@ package redisstore
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -22,7 +21,7 @@ const (
 	// MaxArguments bounds the arguments of any one call, which some hosted services limit to 3,999. It also ends
 	// a script, which keeps readers waiting, after about a millisecond's work.
 	MaxArguments = 3000
-	// pipelineSize bounds the commands in one round trip, so that each stays well within the client's timeouts.
+	// pipelineSize bounds the reads of one round trip, so that each stays well within the client's timeouts.
 	pipelineSize = 2048
 	// answerWithin bounds the small requests of each heartbeat, by which a frozen Redis is noticed.
 	answerWithin = 3 * time.Second
@@ -50,49 +49,49 @@ func New(options Options) *Store {
 	return &Store{Keys: keys, client: options.Client, fences: newFences(keys, options.Cluster)}
 }
 
-// ReadVectors returns a vector for each key, which is zero if the key is missing or damaged.
-func (s *Store) ReadVectors(ctx context.Context, keys []string) ([]vectors.Vector, error) {
-	stored := make([]vectors.Vector, 0, len(keys))
-	names, fields := []string{"id", "vector", "version", "space", "event_time"}, map[string]string{}
-	for keys := range slices.Chunk(keys, pipelineSize) {
+// readEach sends a command for each key, in pipelines, and visits the answers. A key of another type counts as missing.
+func (s *Store) readEach(ctx context.Context, n int, ask func(redis.Pipeliner, int), visit func(redis.Cmder, int)) error {
+	for first := 0; first < n; first += pipelineSize {
 		pipe := s.client.Pipeline()
-		for _, key := range keys {
-			pipe.HMGet(ctx, key, names...)
+		for i := first; i < min(first+pipelineSize, n); i++ {
+			ask(pipe, i)
 		}
 		answers, err := pipe.Exec(ctx)
-		if err != nil {
-			return nil, err
+		if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
+			return err
 		}
-		for _, answer := range answers {
-			for i, value := range answer.(*redis.SliceCmd).Val() {
-				fields[names[i]], _ = value.(string)
-			}
-			var vector vectors.Vector
-			if fields["vector"] != "" {
-				if decoded, err := vectors.Decode(fields["id"], fields); err == nil {
-					vector = decoded
-				}
-			}
-			stored = append(stored, vector)
+		for i, answer := range answers {
+			visit(answer, first+i)
 		}
 	}
-	return stored, nil
+	return nil
+}
+
+// ReadVectors returns a vector for each id, which is zero if its key is missing or damaged.
+func (s *Store) ReadVectors(ctx context.Context, key func(id string) string, ids []string) ([]vectors.Vector, error) {
+	stored := make([]vectors.Vector, len(ids))
+	ask := func(pipe redis.Pipeliner, i int) { pipe.HGetAll(ctx, key(ids[i])) }
+	return stored, s.readEach(ctx, len(ids), ask, func(answer redis.Cmder, i int) {
+		if vector, err := vectors.Decode(ids[i], answer.(*redis.MapStringStringCmd).Val()); err == nil {
+			stored[i] = vector
+		}
+	})
 }
 
 // SampleVectors visits up to n vectors, in the order of a hash table.
 func (s *Store) SampleVectors(ctx context.Context, n int, visit func(vectors.Vector)) error {
 	scanning, enough := context.WithCancel(ctx)
 	defer enough()
-	var keys []string
+	var ids []string
 	err := rediskeys.Scan(scanning, s.client, s.Keys.Vector(""), func(key string) {
-		if keys = append(keys, key); len(keys) == n {
+		if ids = append(ids, key[len(s.Keys.Vector("")):]); len(ids) == n {
 			enough()
 		}
 	})
-	if err != nil && len(keys) < n {
+	if err != nil && len(ids) < n {
 		return err
 	}
-	stored, err := s.ReadVectors(ctx, keys[:min(n, len(keys))])
+	stored, err := s.ReadVectors(ctx, s.Keys.Vector, ids[:min(n, len(ids))])
 	for _, vector := range stored {
 		if vector.Values != nil {
 			visit(vector)
@@ -103,22 +102,14 @@ func (s *Store) SampleVectors(ctx context.Context, n int, visit func(vectors.Vec
 
 // ReadLists returns the lists of some ids, the best first. One that is missing or of another type is empty.
 func (s *Store) ReadLists(ctx context.Context, ids []string) ([]recommend.List, error) {
-	pipe := s.client.Pipeline()
-	for _, id := range ids {
-		pipe.ZRevRangeWithScores(ctx, s.Keys.List(id), 0, -1)
-	}
-	answers, err := pipe.Exec(ctx)
-	if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
-		return nil, err
-	}
-	lists := make([]recommend.List, len(answers))
-	for i, answer := range answers {
+	lists := make([]recommend.List, len(ids))
+	ask := func(pipe redis.Pipeliner, i int) { pipe.ZRevRangeWithScores(ctx, s.Keys.List(ids[i]), 0, -1) }
+	return lists, s.readEach(ctx, len(ids), ask, func(answer redis.Cmder, i int) {
 		lists[i].ID = ids[i]
 		for _, member := range answer.(*redis.ZSliceCmd).Val() {
 			lists[i].Items = append(lists[i].Items, recommend.Scored{ID: member.Member.(string), Score: float32(member.Score)})
 		}
-	}
-	return lists, nil
+	})
 }
 
 // CountTracked is the size of the set of ids that are tracked by name.
@@ -140,9 +131,8 @@ type Probe struct {
 func (s *Store) Probe(ctx context.Context, probes []Probe) (failed []int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
-	pipe := s.client.Pipeline()
-	for _, probe := range probes {
-		switch {
+	err = s.readEach(ctx, len(probes), func(pipe redis.Pipeliner, i int) {
+		switch probe := probes[i]; {
 		case probe.Version != 0:
 			pipe.HMGet(ctx, probe.Key, "version")
 		case probe.Member != "":
@@ -150,12 +140,7 @@ func (s *Store) Probe(ctx context.Context, probes []Probe) (failed []int, err er
 		default:
 			pipe.Exists(ctx, probe.Key)
 		}
-	}
-	answers, err := pipe.Exec(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for i, answer := range answers {
+	}, func(answer redis.Cmder, i int) {
 		var intact bool
 		switch answer := answer.(type) {
 		case *redis.IntCmd:
@@ -163,13 +148,13 @@ func (s *Store) Probe(ctx context.Context, probes []Probe) (failed []int, err er
 		case *redis.BoolCmd:
 			intact = answer.Val()
 		case *redis.SliceCmd:
-			intact = integer(answer.Val()[0]) == probes[i].Version
+			intact = answer.Err() == nil && integer(answer.Val()[0]) == probes[i].Version
 		}
 		if !intact {
 			failed = append(failed, i)
 		}
-	}
-	return failed, nil
+	})
+	return failed, err
 }
 
 // integer reads a field as a number. One that is missing or damaged is 0.

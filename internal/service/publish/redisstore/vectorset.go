@@ -9,7 +9,7 @@ import (
 
 // AddToSet puts a vector in the vector set, or moves it there.
 func (s *Store) AddToSet(id string, values []float32) Command {
-	return Command{s.Keys.VectorSet(), []any{"VADD", "FP32", pack(values), id}}
+	return Command{s.Keys.VectorSet(), []any{"VADD", "FP32", pack(nil, values), id}}
 }
 
 // RemoveFromSet takes an id out of the vector set.

@@ -25,11 +25,13 @@ if tonumber(fence[2]) < tonumber(ARGV[3]) or tonumber(fence[2]) > tonumber(ARGV[
 call('HSET', KEYS[1], write, ARGV[4])`
 
 	// runCommands runs a command on each further key. ARGV goes on with each one's length, name and arguments.
+	// REPLACE is a DEL and a ZADD that no reader comes between.
 	runCommands = `
 local at = 5
 for k = 2, #KEYS do
-  local last = at + tonumber(ARGV[at])
-  call(ARGV[at + 1], KEYS[k], unpack(ARGV, at + 2, last))
+  local name, last = ARGV[at + 1], at + tonumber(ARGV[at])
+  if name == 'REPLACE' then call('DEL', KEYS[k]) name = 'ZADD' end
+  call(name, KEYS[k], unpack(ARGV, at + 2, last))
   at = last + 1
 end`
 
@@ -39,19 +41,17 @@ end`
 	removeScript = checkFence + runCommands + countWrite + "\nreturn 1"
 
 	// Redis spends more on passing an argument to a script than on storing it, so vectors share all that they can.
-	// ARGV goes on with the version, the space and the event time, and then has each key's id and numbers.
+	// ARGV goes on with the version, the space and the event time, and then has a length, an id and numbers for each key.
 	vectorScript = checkFence + countWrite + `
 local version, space, time = ARGV[5], ARGV[6], ARGV[7]
 for k = 2, #KEYS do
-  call('HSET', KEYS[k], 'id', ARGV[2 * k + 4], 'vector', ARGV[2 * k + 5], 'version', version, 'space', space, 'event_time', time)
+  call('HSET', KEYS[k], 'id', ARGV[3 * k + 3], 'vector', ARGV[3 * k + 4], 'version', version, 'space', space, 'event_time', time)
 end
 return 1`
 
 	checkScript = checkFence + "\nreturn tonumber(fence[3] or 1)"
 
-	// fixedArguments is those of a call that has no command: EVAL, the script, the count of keys, the fence, and
-	// the four that checkFence reads.
-	fixedArguments = 8
+	fixedArguments = 3 // EVAL, the script, and the count of keys
 )
 
 const (
@@ -72,7 +72,8 @@ type Writer struct {
 	recent     []int   // fences, the last written last
 	nextInTurn int
 
-	state State // as of the last progress that it wrote
+	packed []byte // the numbers of the vectors that are being written
+	state  State  // as of the last progress that it wrote
 }
 
 func newWriter(store *Store, own shard.Shard, epoch int64) *Writer {
@@ -112,39 +113,26 @@ func (w *Writer) CheckSlots(ctx context.Context) error {
 	return w.run(ctx, checkScript, calls, func(int) {})
 }
 
-// Put runs commands that may take memory, in order. Those in a row on one key run atomically if they fit in one call.
-// Each must be safe to run twice, since go-redis repeats a pipeline whose answer it lost.
+// Put runs commands that may take memory, in order. Each must be safe to run twice, since go-redis repeats a pipeline
+// whose answer it lost.
 func (w *Writer) Put(ctx context.Context, commands []Command) error {
 	return w.write(ctx, putScript, commands)
 }
 
 // PutVectors is Put for the hashes of vectors, under the keys that key gives their ids.
 func (w *Writer) PutVectors(ctx context.Context, key func(id string) string, all []*vectors.Vector) error {
-	const sharedArguments, eachArguments = 3, 3
-	for len(all) > 0 {
-		w.writes++
-		first, open := all[0], map[int]*scriptCall{}
-		var calls []*scriptCall
-		n := 0
-		for ; n < min(len(all), (MaxArguments-fixedArguments-sharedArguments)/eachArguments); n++ {
-			v := all[n]
-			if v.Version != first.Version || v.Space != first.Space || !v.EventTime.Equal(first.EventTime) {
-				break
-			}
-			key := key(v.ID)
-			fence := w.store.fences.index(key)
-			call := open[fence]
-			if call == nil {
-				call = w.newCall(fence)
-				call.args = append(call.args, v.Version, v.Space, vectors.FormatTime(v.EventTime))
-				calls, open[fence] = append(calls, call), call
-			}
-			call.keys, call.args = append(call.keys, key), append(call.args, v.ID, pack(v.Values))
+	commands := make([]Command, 0, len(all))
+	for i, v := range all {
+		start := len(w.packed)
+		w.packed = pack(w.packed, v.Values)
+		commands = append(commands, Command{key(v.ID), []any{v.ID, w.packed[start:]}})
+		if i+1 < len(all) && all[i+1].Version == v.Version && all[i+1].Space == v.Space && all[i+1].EventTime.Equal(v.EventTime) {
+			continue
 		}
-		if err := w.run(ctx, vectorScript, calls, w.acknowledge); err != nil {
+		err := w.write(ctx, vectorScript, commands, v.Version, v.Space, vectors.FormatTime(v.EventTime))
+		if commands, w.packed = commands[:0], w.packed[:0]; err != nil {
 			return err
 		}
-		all = all[n:]
 	}
 	return nil
 }
@@ -154,26 +142,26 @@ func (w *Writer) Remove(ctx context.Context, commands []Command) error {
 	return w.write(ctx, removeScript, commands)
 }
 
-func (w *Writer) write(ctx context.Context, script string, commands []Command) error {
-	for len(commands) > 0 {
-		n := min(len(commands), pipelineSize)
-		n += sameKey(commands[n-1:]) - 1
-		w.writes++
-		if err := w.run(ctx, script, w.pack(commands[:n]), w.acknowledge); err != nil {
-			return err
+// write divides commands among as few calls as [MaxArguments] and the slots allow. Each starts with the shared arguments.
+func (w *Writer) write(ctx context.Context, script string, commands []Command, shared ...any) error {
+	if len(commands) == 0 {
+		return nil
+	}
+	w.writes++
+	var calls []*scriptCall
+	open := map[int]*scriptCall{}
+	for _, command := range commands {
+		fence := w.store.fences.index(command.key)
+		call := open[fence]
+		if call == nil || fixedArguments+len(call.keys)+len(call.args)+len(command.words)+2 > MaxArguments {
+			call = w.newCall(fence)
+			call.args = append(call.args, shared...)
+			calls, open[fence] = append(calls, call), call
 		}
-		commands = commands[n:]
+		call.keys = append(call.keys, command.key)
+		call.args = append(append(call.args, len(command.words)), command.words...)
 	}
-	return nil
-}
-
-// sameKey counts the commands at the start that are on the first one's key.
-func sameKey(commands []Command) int {
-	n := 1
-	for n < len(commands) && commands[n].key == commands[0].key {
-		n++
-	}
-	return n
+	return w.run(ctx, script, calls, w.acknowledge)
 }
 
 // scriptCall is one EVAL, which stays within one slot.
@@ -181,44 +169,10 @@ type scriptCall struct {
 	fence int
 	keys  []string
 	args  []any
-	size  int // in arguments
 }
 
 func (w *Writer) newCall(fence int) *scriptCall {
-	args := []any{w.shard.Index, w.epoch, w.acked[fence], w.writes}
-	return &scriptCall{fence: fence, keys: []string{w.store.fences[fence]}, args: args, size: fixedArguments}
-}
-
-// pack divides commands among as few calls as [MaxArguments] and the slots allow.
-func (w *Writer) pack(commands []Command) []*scriptCall {
-	var calls []*scriptCall
-	open := map[int]*scriptCall{}
-	callWithRoom := func(fence, size int) *scriptCall {
-		call := open[fence]
-		if call == nil || call.size+size > MaxArguments && call.size > fixedArguments {
-			call = w.newCall(fence)
-			calls = append(calls, call)
-			open[fence] = call
-		}
-		return call
-	}
-	for len(commands) > 0 {
-		together := commands[:sameKey(commands)]
-		commands = commands[len(together):]
-		fence, size := w.store.fences.index(together[0].key), 0
-		for _, command := range together {
-			size += command.size()
-		}
-		callWithRoom(fence, size)
-		for _, command := range together {
-			call := callWithRoom(fence, command.size())
-			call.keys = append(call.keys, command.key)
-			call.args = append(call.args, len(command.words))
-			call.args = append(call.args, command.words...)
-			call.size += command.size()
-		}
-	}
-	return calls
+	return &scriptCall{fence, []string{w.store.fences[fence]}, []any{w.shard.Index, w.epoch, w.acked[fence], w.writes}}
 }
 
 // run makes calls in one pipeline, and passes the fence of each that succeeded to done.
