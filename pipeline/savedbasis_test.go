@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"testing"
 
 	"example.com/treeline/event"
@@ -37,36 +36,46 @@ func market() (events []event.Event) {
 	return timed(events)
 }
 
-func savedAfter(t *testing.T, options pipeline.Options, events []event.Event) *space.Space {
+func savedAfter(t testing.TB, options pipeline.Options, events []event.Event) *space.Space {
 	e := only(start(options), nil)
 	settle(e, events)
 	return copied(t, e.Space().Saved())
 }
 
+// backfilledAgainstServed streams the events from one on, in windows of 200. It returns, in order, the cosines between
+// the two vectors of each end of a window's edges, from before that window.
+func backfilledAgainstServed(t testing.TB, options pipeline.Options, saved *space.Space, events []event.Event, from int) (cosines []float64) {
+	service := start(options)
+	service.PinSpace()
+	testbed.Must(t, service.SetSpace(saved))
+	history, err := pipeline.NewHistory(options, saved)
+	testbed.Must(t, err)
+	settle(service, events[:from])
+	history.Apply(events[:from])
+	for window := range slices.Chunk(events[from:], 200) {
+		var ids []string
+		for _, ev := range window {
+			ids = append(ids, ev.Src, ev.Dst)
+		}
+		for i, vector := range history.Vectors(ids) {
+			if vector != nil {
+				cosines = append(cosines, vectors.Cosine(vector, service.published[ids[i]]))
+			}
+		}
+		service.Apply(window)
+		service.Step()
+		sweep(service, pipeline.Quiet)
+		history.Apply(window)
+	}
+	slices.Sort(cosines)
+	return cosines
+}
+
 func TestInASavedSpaceBackfilledVectorsAreThoseThatWereServed(t *testing.T) {
 	for _, localDim := range []int{0, 10} {
 		events, options := market(), pipeline.OptionsOf(settings(t, "DIM", 32, "LOCAL_DIM", localDim, "RECOMMEND_K", 0), nil)
-		past, later := events[:len(events)*2/3], events[len(events)*2/3:]
-		saved, service := savedAfter(t, options, past), start(options)
-		service.PinSpace()
-		testbed.Must(t, service.SetSpace(saved))
-		settle(service, past)
-		history, err := pipeline.NewHistory(options, saved)
-		testbed.Must(t, err)
-		history.Apply(past)
-
-		var cosines []float64
-		for window := range slices.Chunk(later, 300) {
-			settle(service, window)
-			history.Apply(window)
-			served := vectorsOf(service)
-			for i, vector := range history.Vectors(numbers(2500)) {
-				if vector != nil {
-					cosines = append(cosines, vectors.Cosine(vector, served[strconv.Itoa(i)]))
-				}
-			}
-		}
-		slices.Sort(cosines)
+		past := len(events) * 2 / 3
+		cosines := backfilledAgainstServed(t, options, savedAfter(t, options, events[:past]), events, past)
 		atLeast(t, fmt.Sprint("LOCAL_DIM=", localDim, ": median cosine"), cosines[len(cosines)/2], 0.99)
 		atLeast(t, fmt.Sprint("LOCAL_DIM=", localDim, ": first percentile"), cosines[len(cosines)/100], 0.9)
 	}

@@ -12,12 +12,13 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/treeline/event"
 	"example.com/treeline/internal/offline/oracle"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
 )
 
-// These benchmarks report the quality of Facebook's vectors with every node tracked. They take no times.
+// These benchmarks report the quality of a real graph's vectors with every node tracked, mostly Facebook's. They take no times.
 
 // model is a softmax regression on unit vectors, trained on the even ones of the labelled nodes and tested on the odd.
 type model struct {
@@ -152,6 +153,7 @@ func BenchmarkQualityTurnover(b *testing.B) {
 // BenchmarkQualityEarlyModel trains on half of the graph, and tests once the rest has come in windows of 1,000.
 func BenchmarkQualityEarlyModel(b *testing.B) {
 	events, subset := readCase(b, "facebook")
+	events = timed(events)
 	for b.Loop() {
 		e := facebook(b, subset)
 		settle(e, events[:len(events)/2])
@@ -163,6 +165,7 @@ func BenchmarkQualityEarlyModel(b *testing.B) {
 		sweep(e, pipeline.Quiet)
 
 		staging := facebook(b, subset)
+		staging.PinSpace()
 		testbed.Must(b, staging.SetSpace(copied(b, e.Space().Saved())))
 		settle(staging, events)
 		production := vectorsOf(e)
@@ -170,6 +173,27 @@ func BenchmarkQualityEarlyModel(b *testing.B) {
 			"early-model": m.accuracy(production), "own-model": train(b, production).accuracy(production),
 			"offline-model": train(b, vectorsOf(staging)).accuracy(production),
 		})
+	}
+}
+
+// BenchmarkQualityBackfill streams the last 30% of Bitcoin OTC, in a space that was saved before or after them.
+func BenchmarkQualityBackfill(b *testing.B) {
+	var events []event.Event
+	for _, ev := range testbed.ReadEvents(b, "files/soc-sign-bitcoinotc.csv.gz") {
+		events = append(events, edge(ev.Src, ev.Dst))
+	}
+	events, past := timed(events), len(events)*7/10
+	for _, own := range [][]any{nil, {"LOCAL_DIM", 0, "RMAX", 1e-5}} {
+		options := pipeline.OptionsOf(settings(b, append(own, "RECOMMEND_K", 0)...), nil)
+		for _, savedAt := range []int{past, len(events)} {
+			b.Run(fmt.Sprintf("local=%d/saved=%d", options.LocalDim, savedAt), func(b *testing.B) {
+				for b.Loop() {
+					cosines := backfilledAgainstServed(b, options, savedAfter(b, options, events[:savedAt]), events, past)
+					low, _ := slices.BinarySearch(cosines, 0.9)
+					report(b, map[string]float64{"median-cosine": cosines[len(cosines)/2], "%-below-0.9": 100 * float64(low) / float64(len(cosines))})
+				}
+			})
+		}
 	}
 }
 

@@ -138,9 +138,9 @@ func TestAModelOutlastsTheNodesThatItWasTrainedOn(t *testing.T) {
 	}
 }
 
-// The graph is so sparse that many nodes lose all of their edges for a while.
+// The graph is so sparse that many nodes lose all of their edges for a while, and has more communities than centroids.
 func TestNodesThatLeaveAndReturnDoNotTurnTheSpace(t *testing.T) {
-	e, events, rng := newEngine(t, nil, "DIM", 64, "DIRECTED", false, "RECOMMEND_K", 0), communities(3, 1200, 12, 2400), rand.New(rand.NewPCG(1, 18))
+	e, events, rng := newEngine(t, nil, "DIM", 64, "DIRECTED", false, "RECOMMEND_K", 0), communities(3, 1500, 100, 2400), rand.New(rand.NewPCG(1, 18))
 	settle(e, events)
 	first := vectorsOf(e)
 	for range 12 {
