@@ -5,8 +5,8 @@
 //
 //	A(u) = unit(Σ R(v)),  B(u) = unit(Σ A(v)/√degree(v)),  C(u) = unit(Σ B(v)/√degree(v)),
 //
-// and the block is unit(B + C). Nothing is fitted, so it needs no rotation, and the same graph gives the same block
-// everywhere. Results do not depend on the number of workers.
+// and the block is unit(B + C). Nothing is fitted, so the same graph gives the same block everywhere.
+// Results do not depend on the number of workers.
 package local
 
 import (

@@ -19,7 +19,7 @@ func (ev *evaluation) popularity() model {
 // recentPopularity scores a link by its target's in-degree among the newest tenth of the edges, and then among all.
 func (ev *evaluation) recentPopularity() model {
 	var times []int64
-	for e := range ev.graph.View.Pairs() {
+	for e := range ev.graph.Pairs() {
 		times = append(times, e.Time)
 	}
 	slices.Sort(times)
