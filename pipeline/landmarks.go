@@ -46,7 +46,7 @@ func (l *landmarks) isOutdated() bool { return l.state == matrixOutdated }
 func newLandmarks(transitions *ppr.Transitions, g *graph.Graph, tracked *subset, o *Options) *landmarks {
 	matrix := ppr.NewMatrix(transitions, o.Tree.Workers)
 	return &landmarks{
-		graph: g, subset: tracked, budget: budget{o.LandmarkMemory, o.Tree.Dim, func() int { return g.Nodes() }},
+		graph: g, subset: tracked, budget: budget{o.LandmarkMemory, o.Tree.Dim, func() int { return g.Nodes() }, o.LocalDim > 0},
 		matrix: matrix, tree: factor.New(matrix, o.Tree),
 	}
 }

@@ -19,6 +19,7 @@ type budget struct {
 	bytes int64
 	dim   int
 	nodes func() int
+	local bool // vectors have a local block
 }
 
 // cost counts, for each row, the dense matrices that fitting holds at once. A row's two walks may reach the same
@@ -40,8 +41,14 @@ func (b budget) room(rows, entries int) int {
 // rowShare is the most entries that each row may have if there are to be twice as many rows as dimensions.
 func (b budget) rowShare() int { return int(b.bytes / entryBytes / int64(2*b.dim)) }
 
-// leastSample is the number of landmarks past which a graph that they cover gets no better vectors.
-func (b budget) leastSample() int { return max(1024, 24*b.dim) }
+// leastSample is the number of landmarks past which a graph that they cover gets no better vectors. The short rows
+// that go with a local block each tell less, and cost less.
+func (b budget) leastSample() int {
+	if b.local {
+		return max(1024, 64*b.dim)
+	}
+	return max(1024, 24*b.dim)
+}
 
 // Size is how large a graph is, how many of its nodes are tracked, and how many of those an engine serves.
 type Size struct{ Nodes, Edges, Tracked, Served int }
