@@ -32,7 +32,7 @@ func (c *Config) LogGain(log *slog.Logger, kept *Config) {
 			"hold a third more of its future links, or over twice as many on a web graph", Prefix, c.LocalDim) + cost)
 	}
 	if kept.RMax == FormerRMax && c.RMax > FormerRMax && c.Method == MethodTree {
-		log.Info(fmt.Sprintf("the space keeps its %[1]sRMAX=%[2]g. With a local block, %[1]sRMAX=%[3]g is as good, and "+
-			"a large graph takes about a quarter of the time", Prefix, kept.RMax, c.RMax) + cost)
+		log.Info(fmt.Sprintf("the space keeps its %[1]sRMAX=%[2]g. With a local block, %[1]sRMAX=%[3]g is about as good, and "+
+			"a large graph is embedded up to three times as fast", Prefix, kept.RMax, c.RMax) + cost)
 	}
 }
