@@ -54,6 +54,11 @@ spec:
           env:
             - name: TREELINE_STATE_DIR
               value: /state
+            # With no limit on the processor, the default would be all of the host's cores.
+            - name: TREELINE_WORKERS
+              valueFrom:
+                resourceFieldRef:
+                  resource: requests.cpu
             # The page keeps its default, the pod's loopback address, which `kubectl port-forward` reaches.
             - name: TREELINE_METRICS_ADDR
               value: ":9090"
