@@ -1,6 +1,11 @@
 package graph
 
-import "slices"
+import (
+	"slices"
+	"unsafe"
+
+	"example.com/treeline/internal/compute/hugepage"
+)
 
 // The arcs of pageNodes nodes in a row lie together in a page, as in a compressed sparse row matrix. Pages and the
 // chunks that hold them never change: a commit makes new ones for the nodes that it touches, and shares the rest.
@@ -41,7 +46,9 @@ type side struct {
 var emptyChunk = new(chunk)
 
 func (s *side) page(node Node) *page {
-	return &s.chunks[uint32(node)/chunkNodes][uint32(node)/pageNodes%chunkPages]
+	// Indexing the array would check it for nil by a load, and so miss the cache twice.
+	offset := uintptr(uint32(node)/pageNodes%chunkPages) * unsafe.Sizeof(page{})
+	return (*page)(unsafe.Add(unsafe.Pointer(s.chunks[uint32(node)/chunkNodes]), offset))
 }
 
 func (p *page) arcs(node Node) Arcs {
@@ -170,7 +177,7 @@ func (p *page) weigh(w *weights, isEdited [pageNodes]bool) *weights {
 // splice returns one column of a page with the edits made. The runs between edits move by copy, so an edit to a hub
 // costs a memmove and no more.
 func splice[T any](old []T, edits []edit, size int, value func(*edit) T) []T {
-	list, from := make([]T, 0, size), 0
+	list, from := hugepage.Make[T](size)[:0], 0
 	for i := range edits {
 		e := &edits[i]
 		if from < e.at {

@@ -60,6 +60,15 @@ func (v *View) Arcs(direction Direction, node Node) Arcs {
 	return v.sides[direction&1].page(node).arcs(node)
 }
 
+// PrefetchArcs speeds up calls of Arcs that follow soon. The caller must store the result, which keeps the loads.
+func (v *View) PrefetchArcs(direction Direction, nodes []Node) (fetched Node) {
+	s := &v.sides[direction&1]
+	for _, node := range nodes {
+		fetched += Node(s.page(node).ends[0])
+	}
+	return fetched
+}
+
 // Degree returns the number of edges at a node, in both directions.
 func (v *View) Degree(node Node) int {
 	degree := len(v.Arcs(Out, node).Heads)

@@ -150,12 +150,11 @@ type headList struct {
 }
 
 func (l *lookahead) read(d *direction, run []graph.Node) []headList {
-	lists := l.lists[:len(run)]
+	lists, fetched := l.lists[:len(run)], d.view.PrefetchArcs(d.way, run)
 	for i, u := range run {
 		arcs := d.view.Arcs(d.wayOf(u), u)
 		lists[i].heads, lists[i].weighted = arcs.Heads, arcs.Weighted()
 	}
-	var fetched graph.Node
 	for i := range lists {
 		if heads := lists[i].heads; len(heads) > 0 {
 			fetched += heads[0] + heads[len(heads)/2] + heads[len(heads)-1]

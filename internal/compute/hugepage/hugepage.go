@@ -11,7 +11,7 @@ const pageBits = 21
 // Make is make([]T, n), and asks the system for huge pages.
 func Make[T any](n int) []T {
 	table := make([]T, n)
-	if size := uintptr(n) * unsafe.Sizeof(*new(T)); size >= 1024 {
+	if size := uintptr(n) * unsafe.Sizeof(*new(T)); size >= 128 {
 		advise(uintptr(unsafe.Pointer(&table[0])), size)
 	}
 	return table
