@@ -27,7 +27,7 @@ func newCase(b testing.TB, name, directed string) (*system, []event.Event) {
 // awaitClosely is Await, to the millisecond. It returns how long it took.
 func (s *system) awaitClosely() time.Duration {
 	start, ends := time.Now(), s.Kafka.Ends("edges")
-	for ; time.Since(start) < testbed.Patience; time.Sleep(time.Millisecond) {
+	for ; time.Since(start) < testbed.Patience; time.Sleep(max(time.Millisecond, time.Since(start)/100)) {
 		offsets, reached := testbed.Meta{"offsets": s.Redis.HGet(s.t.Context(), s.Key("meta"), "offsets").Val()}.Offsets(), true
 		for partition, end := range ends {
 			reached = reached && offsets["edges"][partition] == end

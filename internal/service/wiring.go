@@ -8,6 +8,7 @@ import (
 
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/mailbox"
@@ -104,7 +105,7 @@ func (s *Service) publishOptions(p *parts) publish.Options {
 			OnWritten:  func(count int) { metrics.VectorsWritten.Add(float64(count)) },
 			OnRepaired: func(count int) { metrics.Repairs.Add(float64(count)) },
 			OnError:    s.monitor.reportShard,
-			OnWriting:  func() func() { return p.state.Engine.Workers().Hold(1) },
+			OnWriting:  holdWhileWriting(p.state.Engine.Workers()),
 		},
 	}
 }
@@ -194,4 +195,14 @@ func (s *Service) checkpointOptions(p *parts) loop.CheckpointOptions {
 		}
 	}
 	return options
+}
+
+// holdWhileWriting has less urgent work leave room for the two stages that write, the topic's and Redis's.
+func holdWhileWriting(workers pool.Pool) func(isWindow bool) (done func()) {
+	return func(isWindow bool) func() {
+		if isWindow {
+			return workers.Hold(2)
+		}
+		return workers.At(pool.Active).Hold(2)
+	}
 }

@@ -22,8 +22,8 @@ const (
 )
 
 // While more urgent work has every worker, a task waits so many times as long as it ran, for each step between
-// their priorities. So nothing starves: it keeps a seventh of a worker, or a thirty-seventh.
-const patience = 6
+// their priorities. So nothing starves: it keeps a sixteenth of a worker, or about half of that.
+const patience = 15
 
 // Pool is a number of workers, and the priority of the work that is given to them. Copies share the workers.
 // The zero Pool has one on each core, and shares them with no other.
@@ -128,7 +128,7 @@ func (t *Turn) owed() (times time.Duration) {
 	for priority := range t.pool.priority {
 		free -= int(t.pool.running[priority].Load())
 		if free <= 0 {
-			times = max(times, 1) * patience
+			times += patience
 		}
 	}
 	return times

@@ -156,7 +156,7 @@ func (t *term) Shard() shard.Shard                  { return t.shard }
 func (t *term) Inherited() publish.Inherited        { return t.inherited }
 func (t *term) TakeInheritedLists() []pipeline.List { return nil }
 func (t *term) Behind() bool                        { return t.behind.Load() }
-func (t *term) Busy() bool                          { return t.busy.Load() }
+func (t *term) Busy() (sweep, lists bool)           { return t.busy.Load(), t.busy.Load() }
 
 func (t *term) Begin(space, _ string, window publish.Window) {
 	t.Submit(window)

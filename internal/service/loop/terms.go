@@ -38,7 +38,7 @@ type Term interface {
 	SubmitPopular([]pipeline.Scored)
 	SubmitSpace(id string, content encoding.BinaryMarshaler)
 	Behind() bool
-	Busy() bool
+	Busy() (sweep, lists bool)
 }
 
 // feed is the loop's view of a claim.

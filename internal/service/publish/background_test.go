@@ -41,8 +41,8 @@ func TestTheSweepNeitherDelaysWindowsNorStarves(t *testing.T) {
 	term.Submit(moved.at(0))
 	r.turn(term)
 	term.SubmitSweep(moved.all(), nil)
-	if !term.Busy() || term.Behind() {
-		t.Error("the term is not busy, or the sweep counts as a window")
+	if sweep, lists := term.Busy(); !sweep || lists || term.Behind() {
+		t.Error("the term is not busy, or the sweep counts as lists or as a window")
 	}
 
 	// The window finds one vector last in the sweep's queue.
@@ -63,7 +63,8 @@ func TestTheSweepNeitherDelaysWindowsNorStarves(t *testing.T) {
 	r.turn(term)
 	term.SubmitSweep([]string{"0"}, nil)
 	r.turn(term, term)
-	if v := r.Vectors("vec")["0"]; int(v.Version) != r.Meta().Int("version") || term.Busy() {
+	busy, _ := term.Busy()
+	if v := r.Vectors("vec")["0"]; int(v.Version) != r.Meta().Int("version") || busy {
 		t.Errorf("a swept vector has version %d, and meta is %v", v.Version, r.Meta())
 	}
 }

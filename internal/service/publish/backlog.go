@@ -1,6 +1,6 @@
 package publish
 
-// maxBacklog is how many vectors and lists may wait between windows before a term is busy: enough to keep it writing.
+// maxBacklog is how many vectors, or lists, may wait between windows before a term is busy: enough to keep it writing.
 const maxBacklog = 4 * batchSize
 
 // Written fires when TakeInheritedLists, Behind or Busy may have a new answer.
@@ -20,11 +20,11 @@ func (t *Term) Behind() bool {
 	return t.published.windows != t.open.windows
 }
 
-// Busy reports that further vectors of the sweep, or lists, would only wait.
-func (t *Term) Busy() bool {
+// Busy reports whether further vectors of the sweep would only wait, and whether lists would.
+func (t *Term) Busy() (sweep, lists bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.vectors.queues[background])+len(t.targets.queues[background])+len(t.lists.queues[background]) >= maxBacklog
+	return len(t.vectors.queues[background])+len(t.targets.queues[background]) >= maxBacklog, len(t.lists.queues[background]) >= maxBacklog
 }
 
 // Backlog counts the vectors, and the lists, that wait to be checked or written between windows.

@@ -16,7 +16,7 @@ import (
 
 // Between windows, batchSize entries pass through the stages together. That is about what can be written in the time of
 // one round trip to Kafka, and a window may have to wait for three such. Its own go in larger batches, which cost less.
-const batchSize, windowBatchSize = 512, 1024
+const batchSize, windowBatchSize = 512, 2048
 
 // batch is some changes of one table on their way.
 type batch struct {
@@ -47,6 +47,7 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 	if err := t.beforeWriting(ctx, k, q); err != nil {
 		return err
 	}
+	defer t.publisher.options.OnWriting(q < background)()
 	size := batchSize
 	if q < background {
 		size = windowBatchSize
@@ -71,9 +72,7 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 			var err error
 			for b := range in {
 				if err = cmp.Or(err, b.err); err == nil {
-					done := t.writing(q)
 					err = work(ctx, k, b)
-					done()
 				}
 				b.err = err
 				out <- b
@@ -88,13 +87,6 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 		failed.Store(err != nil)
 	}
 	return err
-}
-
-func (t *Term) writing(q queue) (done func()) {
-	if q == urgent {
-		return t.publisher.options.OnWriting()
-	}
-	return func() {}
 }
 
 func (t *Term) beforeWriting(ctx context.Context, k *table, q queue) error {

@@ -67,8 +67,8 @@ type Hooks struct {
 	OnWindow   func(Report)    // a shard has written a window
 	OnWritten  func(count int) // vectors were written or removed, for a window or not
 	OnRepaired func(count int) // keys were found missing or stale
-	// OnWriting is called as a goroutine starts to write a batch of a window's, and its result when that has ended.
-	OnWriting func() (done func())
+	// OnWriting is called as a term starts to write a window, or between windows, and its result when that has ended.
+	OnWriting func(isWindow bool) (done func())
 	// OnError tells of a fault that is being retried, or of [ErrEvicted], and with nil that the shard has none.
 	OnError func(shard.Shard, error)
 }

@@ -92,7 +92,7 @@ func (r *rig) publisher() *Publisher {
 		Profile: r.profile, Holder: func(shard.Shard) Holder { return Holder{} },
 		Hooks: Hooks{
 			OnMeta: func(Meta) {}, OnWindow: func(Report) {}, OnWritten: func(int) {}, OnError: func(shard.Shard, error) {},
-			OnWriting:  func() func() { return func() {} },
+			OnWriting:  func(bool) func() { return func() {} },
 			OnRepaired: func(count int) { r.repaired += count },
 		},
 	})
