@@ -22,7 +22,7 @@ var ErrBusy = errors.New("this member is busy with its graph")
 func (s *Service) Published() publish.Terms { return *s.terms.Load() }
 
 // Inspect describes any node of the graph, with up to limit edges each way.
-func (s *Service) Inspect(_ context.Context, id string, limit int) (pipeline.NodeInfo, error) {
+func (s *Service) Inspect(id string, limit int) (pipeline.NodeInfo, error) {
 	view, err := s.view()
 	if err != nil {
 		return pipeline.NodeInfo{}, err
@@ -31,7 +31,7 @@ func (s *Service) Inspect(_ context.Context, id string, limit int) (pipeline.Nod
 }
 
 // TrackedIDs returns the tracked nodes of all shards.
-func (s *Service) TrackedIDs(context.Context) (iter.Seq[string], error) {
+func (s *Service) TrackedIDs() (iter.Seq[string], error) {
 	view, err := s.view()
 	if err != nil {
 		return nil, err

@@ -29,26 +29,25 @@ func engineOf(b *testing.B, nodes []*vectors.Vector) *pipeline.Engine {
 	return engine
 }
 
-// BenchmarkPage times each of the page's jobs on a million nodes. The first two are all that the engine waits for.
+// BenchmarkPage times each of the page's jobs on a million nodes. Its vectors are in memory, and not in Redis.
 func BenchmarkPage(b *testing.B) {
 	member := &fakeMember{vectors: clustered(1_000_000, 128)}
 	engine, first := engineOf(b, member.vectors), member.vectors[0]
-	ids := engine.TrackedIDs()
-	cache := newMapCache(member, &directory{member: member})
+	ids := engine.View().TrackedIDs()
+	cache := newMapCache(member)
 	seen := cache.current(b.Context())
 	for _, job := range []struct {
 		name string
 		run  func()
 	}{
-		{"ids", func() { engine.TrackedIDs() }},
-		{"edges", func() { engine.Inspect(first.ID, maxEdges) }},
+		{"edges", func() { engine.View().Inspect(first.ID, maxEdges) }},
 		{"layout", func() { new(view).next(1, seen.shown) }},
 		{"map", func() {
 			member.status.Version++
 			cache.refresh(b.Context(), new(member.Status()), ids)
 		}},
 		{"search", func() { search(ids, "499") }},
-		{"similar", func() { newSimilarCache(member).compare(first, seen) }},
+		{"similar", func() { newSimilarCache(member).compare(b.Context(), first, seen) }},
 	} {
 		b.Run(job.name, func(b *testing.B) {
 			for b.Loop() {

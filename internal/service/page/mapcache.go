@@ -20,10 +20,9 @@ const maxPoints = 5000
 
 // mapCache keeps a recent map of the published vectors, for all watchers.
 type mapCache struct {
-	member    Member
-	directory *directory
-	budget    *budget
-	latest    atomic.Pointer[view]
+	member Member
+	budget *budget
+	latest atomic.Pointer[view]
 }
 
 // view never changes.
@@ -40,8 +39,8 @@ type mapBody struct {
 	Points  []point `json:"points"`
 }
 
-func newMapCache(member Member, ids *directory) *mapCache {
-	c := &mapCache{member: member, directory: ids, budget: newBudget()}
+func newMapCache(member Member) *mapCache {
+	c := &mapCache{member: member, budget: newBudget()}
 	c.latest.Store(&view{mapBody: mapBody{Points: []point{}}})
 	return c
 }
@@ -56,7 +55,7 @@ func (c *mapCache) current(ctx context.Context) *view {
 	if old.isOf(&status) {
 		return old
 	}
-	ids, err := c.directory.current(ctx)
+	ids, err := c.member.TrackedIDs()
 	if err != nil {
 		return old
 	}

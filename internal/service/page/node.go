@@ -52,7 +52,7 @@ func (p *page) serveNode(w http.ResponseWriter, r *http.Request) {
 	var seen *view
 	var mapping sync.WaitGroup
 	mapping.Go(func() { seen = p.maps.current(ctx) }) // both may wait for the same pause of the engine
-	info, infoErr := p.member.Inspect(ctx, id, maxEdges)
+	info, infoErr := p.member.Inspect(id, maxEdges)
 	found, vectorErr := p.member.Vectors(ctx, id)
 	mapping.Wait()
 

@@ -24,41 +24,27 @@ var embedded embed.FS
 // Member is what the page shows. [service.Service] describes the methods.
 type Member interface {
 	Status() service.Status
-	TrackedIDs(context.Context) (iter.Seq[string], error)
-	Inspect(ctx context.Context, id string, limit int) (pipeline.NodeInfo, error)
+	TrackedIDs() (iter.Seq[string], error)
+	Inspect(id string, limit int) (pipeline.NodeInfo, error)
 	Vectors(ctx context.Context, ids ...string) (map[string]vectors.Vector, error)
 	List(ctx context.Context, id string) ([]vectors.Scored, error)
-	Own() Published
 }
-
-// Published is the vectors of the shards that a member holds. A vector that Vectors yields is valid until the next.
-type Published interface {
-	Vectors() iter.Seq[vectors.Vector]
-	Vector(id string) (vectors.Vector, bool)
-}
-
-// running is a service as a Member.
-type running struct{ *service.Service }
-
-func (r running) Own() Published { return r.Published() }
 
 type page struct {
-	cfg       *config.Config
-	member    Member
-	maps      *mapCache
-	directory *directory
-	similar   *similarCache
-	searches  *budget
+	cfg      *config.Config
+	member   Member
+	maps     *mapCache
+	similar  *similarCache
+	searches *budget
 }
 
 // For gives [service.Options] its Page.
 func For(cfg *config.Config) func(*service.Service) http.Handler {
-	return func(member *service.Service) http.Handler { return newHandler(cfg, running{member}) }
+	return func(member *service.Service) http.Handler { return newHandler(cfg, member) }
 }
 
 func newHandler(cfg *config.Config, member Member) http.Handler {
-	ids := &directory{member: member}
-	p := &page{cfg: cfg, member: member, directory: ids, maps: newMapCache(member, ids), similar: newSimilarCache(member), searches: newBudget()}
+	p := &page{cfg: cfg, member: member, maps: newMapCache(member), similar: newSimilarCache(member), searches: newBudget()}
 	static, _ := fs.Sub(embedded, "static") // it fails only for a malformed name
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(static))

@@ -35,6 +35,7 @@ type fakeMember struct {
 	vectors []*vectors.Vector
 	list    []vectors.Scored
 	states  map[string]pipeline.NodeState // of the nodes with no vector
+	edges   map[string][]pipeline.Neighbour
 	byID    map[string]vectors.Vector
 	indexed sync.Once
 	reads   int // of the ids
@@ -52,7 +53,7 @@ func (m *fakeMember) Status() service.Status {
 	return status
 }
 
-func (m *fakeMember) TrackedIDs(context.Context) (iter.Seq[string], error) {
+func (m *fakeMember) TrackedIDs() (iter.Seq[string], error) {
 	m.reads++
 	return idsOf(m.vectors), m.engineErr
 }
@@ -63,14 +64,15 @@ func idsOf(all []*vectors.Vector) iter.Seq[string] {
 	}
 }
 
-func (m *fakeMember) Inspect(_ context.Context, id string, _ int) (pipeline.NodeInfo, error) {
+func (m *fakeMember) Inspect(id string, _ int) (pipeline.NodeInfo, error) {
 	if m.engineErr != nil {
 		return pipeline.NodeInfo{}, m.engineErr
 	}
-	return pipeline.NodeInfo{State: cmp.Or(m.states[id], pipeline.NodeTracked)}, nil
+	return pipeline.NodeInfo{State: cmp.Or(m.states[id], pipeline.NodeTracked), Out: pipeline.EdgeSample{Edges: m.edges[id]}}, nil
 }
 
 func (m *fakeMember) Vectors(_ context.Context, ids ...string) (map[string]vectors.Vector, error) {
+	m.scans++
 	m.indexed.Do(func() {
 		m.byID = map[string]vectors.Vector{}
 		for _, v := range m.vectors {
@@ -87,33 +89,6 @@ func (m *fakeMember) Vectors(_ context.Context, ids ...string) (map[string]vecto
 }
 
 func (m *fakeMember) List(context.Context, string) ([]vectors.Scored, error) { return m.list, nil }
-
-func (m *fakeMember) Own() Published { return ownShards{m, m.Status().Shards} }
-
-type ownShards struct {
-	member *fakeMember
-	shards []shard.Shard
-}
-
-func (o ownShards) owns(id string) bool { return len(o.shards) > 0 && o.shards[0].Owns(id) }
-
-// Vectors copies each, as the publisher does.
-func (o ownShards) Vectors() iter.Seq[vectors.Vector] {
-	o.member.scans++
-	return func(yield func(vectors.Vector) bool) {
-		var values []float32
-		for _, v := range o.member.vectors {
-			values = append(values[:0], v.Values...)
-			if o.owns(v.ID) && !yield(vectors.Vector{ID: v.ID, Space: v.Space, Values: values}) {
-				return
-			}
-		}
-	}
-}
-
-func (o ownShards) Vector(id string) (vectors.Vector, bool) {
-	return o.member.byID[id], o.owns(id)
-}
 
 const groups = 6
 
@@ -233,11 +208,8 @@ func TestAnyMemberShowsEveryShard(t *testing.T) {
 				t.Errorf("with %v, the map has %d of %d nodes", own, len(chart.Points), chart.Total)
 			}
 			same := slices.EqualFunc(got.Similar, want.Similar, func(a, b neighbour) bool { return a.ID == b.ID })
-			if n <= maxPoints && (!same || got.Among != 0) {
+			if !same || len(got.Similar) != maxSimilar || got.Among != 0 || want.Among != 0 {
 				t.Errorf("with %v, the similar nodes are %+v, want %+v", own, got.similarBody, want.similarBody)
-			}
-			if n > maxPoints && (len(got.Similar) != maxSimilar || got.Among < maxPoints || got.Among >= n || want.Among != 0) {
-				t.Errorf("with %v, %d similar nodes are from among %d", own, len(got.Similar), got.Among)
 			}
 		}
 	}
@@ -293,6 +265,9 @@ func TestManyNodesAreSampledAndAllAreFound(t *testing.T) {
 	if len(chart.Points) != maxPoints || chart.Total != len(member.vectors) {
 		t.Fatalf("the map has %d points of %d", len(chart.Points), chart.Total)
 	}
+	if get[mapBody](t, handler, "map"); member.reads != 1 {
+		t.Errorf("one version was read %d times", member.reads)
+	}
 	if node := get[nodeBody](t, handler, "node?id="+chart.Points[7].ID); distance(node.point, chart.Points[7]) > 1e-3 {
 		t.Errorf("a node is at %v, and on the map at %v", node.point, chart.Points[7])
 	}
@@ -308,18 +283,25 @@ func TestManyNodesAreSampledAndAllAreFound(t *testing.T) {
 	if want := []vectors.Scored{{ID: "x", Score: 2}}; !slices.Equal(node.Recommended, want) {
 		t.Errorf("the list is %v, want %v", node.Recommended, want)
 	}
-	if member.reads != 1 {
-		t.Errorf("one version was read %d times", member.reads)
+}
+
+func TestALargeGraphsSimilarNodesAreSoughtNearby(t *testing.T) {
+	member := &fakeMember{vectors: clustered(mostCompared+1, 8)}
+	member.vectors[2].Values = member.vectors[0].Values
+	member.edges = map[string][]pipeline.Neighbour{"n0": {{ID: "n1"}}, "n1": {{ID: "n2"}}}
+	got := get[nodeBody](t, newHandler(config.Default(), member), "node?id=n0")
+	if len(got.Similar) != maxSimilar || got.Similar[0].ID != "n2" || got.Among < maxPoints || got.Among > maxPoints+2 {
+		t.Errorf("the similar nodes are %v, from among %d", got.Similar, got.Among)
 	}
 }
 
 func TestAnOverdrawnBudgetDoesNoWork(t *testing.T) {
 	member := &fakeMember{vectors: clustered(10, 8)}
-	s := newMapCache(member, &directory{member: member})
+	s := newMapCache(member)
 	first := s.current(t.Context())
 	member.status.Version++
 	s.budget.earnedAt = time.Now().Add(time.Hour)
-	if s.current(t.Context()) != first || member.reads != 1 {
+	if s.current(t.Context()) != first || member.scans != 1 {
 		t.Error("the view was renewed")
 	}
 	s.budget.earnedAt = time.Now()

@@ -15,7 +15,7 @@ type searchBody struct {
 }
 
 func (p *page) serveSearch(w http.ResponseWriter, r *http.Request) {
-	ids, err := p.directory.current(r.Context())
+	ids, err := p.member.TrackedIDs()
 	if err != nil {
 		writeError(w, http.StatusServiceUnavailable, err)
 		return

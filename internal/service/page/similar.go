@@ -12,11 +12,14 @@ import (
 	"gonum.org/v1/gonum/blas/gonum"
 
 	"example.com/treeline/internal/compute/topk"
-	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/vectors"
 )
 
-const maxSimilar = 20
+const (
+	maxSimilar = 20
+	// mostCompared vectors are read for one answer.
+	mostCompared = 50_000
+)
 
 type similarBody struct {
 	Similar []neighbour `json:"similar"`
@@ -57,7 +60,7 @@ func (c *similarCache) find(ctx context.Context, to *vectors.Vector, seen *view)
 	}
 	c.budget.spend(ctx, func() {
 		start := time.Now()
-		answer.similarBody = c.compare(to, seen)
+		answer.similarBody = c.compare(ctx, to, seen)
 		answer.expires = time.Now().Add(2 * budgetShare * time.Since(start))
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -66,39 +69,46 @@ func (c *similarCache) find(ctx context.Context, to *vectors.Vector, seen *view)
 	return answer.similarBody
 }
 
-// compare reads every vector of the member's shards. Of the other shards it has those on the map.
-func (c *similarCache) compare(to *vectors.Vector, seen *view) similarBody {
-	own, published, compared := c.member.Status().Shards, c.member.Own(), 0
-	candidates := func(yield func(vectors.Vector) bool) {
-		for v := range published.Vectors() {
-			compared++
-			if !yield(v) {
-				return
-			}
-		}
-		for _, v := range seen.shown {
-			if slices.ContainsFunc(own, func(s shard.Shard) bool { return s.Owns(v.ID) }) {
-				continue
-			}
-			compared++
-			if !yield(*v) {
-				return
-			}
-		}
+// compare reads the candidates' vectors from Redis. While that is away it finds none.
+func (c *similarCache) compare(ctx context.Context, to *vectors.Vector, seen *view) similarBody {
+	ids, stored := c.candidates(to.ID, seen), map[string]vectors.Vector{}
+	if found, err := c.member.Vectors(ctx, ids...); err == nil {
+		stored = found
 	}
 	body := similarBody{Similar: []neighbour{}}
-	for _, near := range Nearest(candidates, to, maxSimilar) {
-		if other, found := published.Vector(near.Key); found {
-			body.Similar = append(body.Similar, neighbour{seen.projection.placeOne(&other), near.Score})
-		} else if i := slices.IndexFunc(seen.Points, func(p point) bool { return p.ID == near.Key }); i >= 0 {
-			body.Similar = append(body.Similar, neighbour{seen.Points[i], near.Score})
-		}
+	for _, near := range Nearest(maps.Values(stored), to, maxSimilar) {
+		body.Similar = append(body.Similar, neighbour{seen.projection.placeOne(new(stored[near.Key])), near.Score})
 	}
-	hasAll := len(own) > 0 && len(own) == own[0].Count
-	if !hasAll && seen.Total > maxPoints {
-		body.Among = compared
+	if seen.Total > mostCompared {
+		body.Among = len(stored)
 	}
 	return body
+}
+
+// candidates are all tracked nodes if those are few. Otherwise they are those on the map, and those within two edges,
+// which a vector's local block draws near.
+func (c *similarCache) candidates(id string, seen *view) []string {
+	const firstEdges, secondEdges = 64, 48
+	if all, err := c.member.TrackedIDs(); err == nil && seen.Total <= mostCompared {
+		return slices.Collect(all)
+	}
+	ids := c.neighbours(id, firstEdges)
+	for _, near := range ids {
+		ids = append(ids, c.neighbours(near, secondEdges)...)
+	}
+	for _, v := range seen.shown {
+		ids = append(ids, v.ID)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (c *similarCache) neighbours(id string, limit int) (ids []string) {
+	info, _ := c.member.Inspect(id, limit) // a member with no graph yet knows of none
+	for _, edge := range slices.Concat(info.Out.Edges, info.In.Edges) {
+		ids = append(ids, edge.ID)
+	}
+	return ids
 }
 
 // Nearest returns the k other nodes whose vectors have the highest cosine with one, the nearest first.

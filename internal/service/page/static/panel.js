@@ -86,7 +86,7 @@ export class Panel {
     byId("vector").setAttribute("d", bars.join(""));
 
     this.#lists.similar.show(similar.map(({ id, score }) => ({ id, value: score.toFixed(3) })));
-    const among = similar_among ? `Among the ${count(similar_among)} vectors that this member has.` : "";
+    const among = similar_among ? `Among the ${count(similar_among)} nodes that are close to it in the graph, or on the map.` : "";
     setText("similar-note", similar.length ? among : "No other node.");
 
     this.#lists.recommended.show((recommended ?? []).map(({ id, score }) => ({ id, value: score.toPrecision(3) })));
