@@ -82,13 +82,14 @@ type Config struct {
 	SpaceFile      string  `env:"SPACE_FILE"`
 	NRPEpochs      int     `env:"NRP_EPOCHS" envDefault:"0"`
 
-	WindowEvents   int           `env:"WINDOW_EVENTS" envDefault:"10000"`
-	WindowTime     time.Duration `env:"WINDOW_TIME" envDefault:"1s"`
-	PublishEpsilon float64       `env:"PUBLISH_EPSILON" envDefault:"0.01"`
-	PublishTargets bool          `env:"PUBLISH_TARGETS" envDefault:"false"`
-	VectorSet      bool          `env:"VECTOR_SET" envDefault:"false"`
-	RecommendK     int           `env:"RECOMMEND_K" envDefault:"20"`
-	RecommendMatch pattern.List  `env:"RECOMMEND_MATCH" envDefault:"*"`
+	WindowEvents     int           `env:"WINDOW_EVENTS" envDefault:"10000"`
+	WindowTime       time.Duration `env:"WINDOW_TIME" envDefault:"1s"`
+	PublishEpsilon   float64       `env:"PUBLISH_EPSILON" envDefault:"0.01"`
+	PublishTargets   bool          `env:"PUBLISH_TARGETS" envDefault:"false"`
+	VectorSet        bool          `env:"VECTOR_SET" envDefault:"false"`
+	RecommendK       int           `env:"RECOMMEND_K" envDefault:"20"`
+	RecommendRepeats bool          `env:"RECOMMEND_REPEATS" envDefault:"false"`
+	RecommendMatch   pattern.List  `env:"RECOMMEND_MATCH" envDefault:"*"`
 
 	Shards             int           `env:"SHARDS" envDefault:"1"`
 	Workers            int           `env:"WORKERS"` // all cores by default

@@ -1,6 +1,9 @@
 package graph
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Arcs is the edges that leave one node, sorted by the node that they lead to. They never change.
 type Arcs struct {
@@ -65,6 +68,11 @@ func (t Total) Share(weight float64) float64 {
 		return 0
 	}
 	return weight / t.largest / t.sum
+}
+
+// Mean returns t/count, but never 0.
+func (t Total) Mean(count int) float64 {
+	return max(t.largest*(t.sum/float64(count)), math.SmallestNonzeroFloat64)
 }
 
 // Over returns t/other. Neither may be zero.

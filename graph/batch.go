@@ -12,29 +12,53 @@ type batch struct {
 	weights []float64 // 1
 	times   []int64   // 0
 	kinds   []kindID  // the first
+	ops     []op      // insert
 	bounded bool      // some deletion depends on an edge's time
+	signed  bool      // some weight is 0 or below
 }
 
-// detail is an insert's weight and time. In any other change the weight is one of the constants below, and a
-// deletion spares an edge that was inserted after its time.
+// detail is an insert's weight and time. A deletion spares an edge that was inserted after its time.
 type detail struct {
 	weight float64
 	time   int64
+	op     op
 }
 
+type op uint8
+
 const (
-	inspection  = -1 // changes nothing, but has Commit look at the edge's age
-	deleteKind  = -2
-	deleteInput = -3 // every kind that has the same input as the change's
-	deleteAll   = -4
+	insert     op = iota
+	restore       // an insert that is no repeat, although its pair may have other kinds
+	inspection    // changes nothing, but has Commit look at the edge's age
+	deleteKind
+	deleteInput // every kind that has the same input as the change's
+	deleteAll
 )
+
+func (o op) inserts() bool { return o <= restore }
+
+// deletes reports whether the change removes an edge that it covers, of that time.
+func (d detail) deletes(time int64) bool { return d.op >= deleteKind && time <= d.time }
 
 func (b *batch) add(src, dst Node, kind kindID, d detail) {
 	b.weights = appendSparse(b.weights, len(b.ends), d.weight, 1)
 	b.times = appendSparse(b.times, len(b.ends), d.time, 0)
 	b.kinds = appendSparse(b.kinds, len(b.ends), kind, 0)
-	b.bounded = b.bounded || d.weight < inspection && d.time != unbounded
+	b.ops = appendSparse(b.ops, len(b.ends), d.op, insert)
+	b.bounded = b.bounded || d.op >= deleteKind && d.time != unbounded
+	b.signed = b.signed || d.weight <= 0
 	b.ends = append(roomy(b.ends), [2]Node{src, dst})
+}
+
+// addOp adds a change that is no insert.
+func (b *batch) addOp(src, dst Node, kind kindID, op op, bound int64) {
+	b.add(src, dst, kind, detail{1, bound, op})
+}
+
+func (b *batch) addAll(other *batch) {
+	for i, ends := range other.ends {
+		b.add(ends[0], ends[1], other.kind(uint32(i)), other.detail(uint32(i)))
+	}
 }
 
 // appendSparse adds a value to a column that stands for so many.
@@ -67,6 +91,9 @@ func (b *batch) detail(i uint32) detail {
 	}
 	if len(b.times) > 0 {
 		d.time = b.times[i]
+	}
+	if len(b.ops) > 0 {
+		d.op = b.ops[i]
 	}
 	return d
 }

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"math"
 	"slices"
 	"sync/atomic"
 
@@ -12,6 +11,9 @@ import (
 type Delta struct {
 	// Nodes are those whose edges changed. On a directed graph a node may stand here twice.
 	Nodes []Node
+	// Renewed are the nodes that inserted an edge again, or gained or lost a pair that is not walked. Their arcs may be
+	// as they were. A node may stand here twice.
+	Renewed []Node
 	// NeedsRebuild is set when so much changed that starting anew beats following the changes.
 	NeedsRebuild bool
 	// Tails holds, unless NeedsRebuild is set, what changed for Out and on a directed graph for In.
@@ -32,7 +34,7 @@ type ArcChange struct {
 	Before, After float64
 }
 
-// IsEmpty reports whether the graph stayed as it was.
+// IsEmpty reports whether the arcs and their weights stayed as they were.
 func (d *Delta) IsEmpty() bool { return len(d.Nodes) == 0 }
 
 // rebuildShare of the edges, changed at once, sets NeedsRebuild.
@@ -50,10 +52,13 @@ func (g *Graph) Commit() *Delta {
 	}
 	// Only one side knows an edge's kinds and time. What depends on those is decided there, so that both sides agree.
 	play := g.play
-	if next.kinds.several() || g.staged.bounded || g.options.TTL > 0 {
-		g.staged, play = g.decide(&next), nil
+	var unwalked batch
+	if g.needsParts() {
+		g.staged, unwalked = g.decide(&next)
+		play = nil
 	}
 	delta := next.apply(&g.staged, g.workers, play, int(rebuildShare*float64(next.sides[Out].arcs)))
+	delta.Renewed = append(delta.Renewed, next.applyUnwalked(&unwalked, g.workers)...)
 	g.View, g.staged = &next, batch{}
 	g.sweepLapsed()
 	return delta
@@ -67,10 +72,11 @@ type task struct {
 	direction Direction
 	share     share
 
-	growth int
-	nodes  []Node
-	tails  []Tail
-	arcs   []ArcChange
+	growth  int
+	nodes   []Node
+	renewed []Node
+	tails   []Tail
+	arcs    []ArcChange
 }
 
 // apply changes a view that nobody reads yet. With no play, each change gives an arc's new weight and time. More
@@ -122,6 +128,7 @@ func (v *View) apply(b *batch, workers pool.Pool, play playFunc, room int) *Delt
 	for _, t := range tasks {
 		v.sides[t.direction].arcs += t.growth
 		delta.Nodes = append(delta.Nodes, t.nodes...)
+		delta.Renewed = append(delta.Renewed, t.renewed...)
 		if !delta.NeedsRebuild {
 			delta.Tails[t.direction] = append(delta.Tails[t.direction], t.tails...)
 		}
@@ -165,6 +172,10 @@ func resolve(edits []edit, s *side, tail Node, changes []change, b *batch, play 
 func (t *task) record(s *side, edits []edit, changed *atomic.Int64, room int) {
 	hasRoom, count := int(changed.Load()) <= room, 0
 	for _, e := range edits {
+		isRepeat := s.timed && e.before != 0 && e.weight != 0
+		if isRepeat && (len(t.renewed) == 0 || t.renewed[len(t.renewed)-1] != e.tail) {
+			t.renewed = append(t.renewed, e.tail)
+		}
 		if e.before == e.weight {
 			continue // only its time is new
 		}
@@ -187,17 +198,26 @@ func (t *task) record(s *side, edits []edit, changed *atomic.Int64, room int) {
 	changed.Add(int64(count))
 }
 
-// play is a playFunc.
+// play is a playFunc for weights above 0.
 func (g *Graph) play(weight float64, time int64, d detail) (float64, int64) {
 	switch {
-	case d.weight == inspection, d.weight < 0 && time > d.time:
-		return weight, time
-	case d.weight < 0:
+	case d.deletes(time):
 		return 0, 0
-	case weight == 0 || g.expiry.outlived(time, d.time):
+	case !d.op.inserts():
+		return weight, time
+	case weight == 0:
+		return d.weight, d.time
+	}
+	return g.insertAgain(weight, time, d)
+}
+
+// insertAgain returns an edge's weight and time after one more insert.
+func (g *Graph) insertAgain(weight float64, time int64, d detail) (float64, int64) {
+	switch {
+	case g.expiry.outlived(time, d.time):
 		return d.weight, d.time
 	case g.options.Sum:
-		return min(weight+d.weight, math.MaxFloat64), max(time, d.time)
+		return finiteSum(weight, d.weight), max(time, d.time)
 	}
 	return d.weight, max(time, d.time)
 }

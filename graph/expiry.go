@@ -106,7 +106,7 @@ func (g *Graph) stageExpired() {
 	}
 	for i, ends := range g.staged.ends {
 		d := g.staged.detail(uint32(i))
-		if d.weight > 0 && !x.expired(d.time, horizon) {
+		if d.op.inserts() && !x.expired(d.time, horizon) {
 			x.watch(ends[0], dated(d.time, x.first))
 		}
 	}
@@ -117,7 +117,7 @@ func (g *Graph) stageExpired() {
 		oldest := int64(unwatched)
 		inspect := func(head Node, time int64) {
 			if x.expired(time, horizon) {
-				g.staged.add(node, head, 0, detail{weight: inspection})
+				g.staged.addOp(node, head, 0, inspection, 0)
 			} else {
 				oldest = min(oldest, dated(time, x.first))
 			}
@@ -128,7 +128,7 @@ func (g *Graph) stageExpired() {
 				inspect(head, arcs.Time(i))
 			}
 		}
-		for _, p := range g.kinds.of(node) {
+		for _, p := range g.kinds.parts.of(node) {
 			inspect(p.head, p.time)
 		}
 		x.watch(node, oldest)

@@ -3,6 +3,7 @@
 // Apply, Insert and Delete only stage a change. Commit makes all staged changes at once, returns their net effect,
 // and leaves a new [View]. Nodes are numbered in order of arrival, and keep their numbers until Compact.
 // A pair of nodes may have an edge of each [event.Kind]. Readers see one arc, which weighs their sum.
+// A pair whose sum is 0 or below is stored but not walked: it has no arc, and does not count as an edge of its ends.
 package graph
 
 import (
@@ -36,6 +37,8 @@ type Options struct {
 	TTL int64
 	// KeepTimes stores the time of each edge's last insert even without a TTL.
 	KeepTimes bool
+	// KeepRepeats stores the last few earlier states of each pair that is inserted again.
+	KeepRepeats bool
 	// Now gives the real time, which the clock never passes. Nil stands for [time.Now].
 	Now     func() time.Time
 	Workers pool.Pool // for commits
@@ -87,7 +90,7 @@ func Restore(options Options, names []string, edges iter.Seq[Edge], lapsed []Lap
 	}
 	g.expiry.observe(time)
 	for e := range edges {
-		g.stageInsert(e.Src, e.Dst, g.internKind(e.Kind), e.Weight, g.expiry.observe(e.Time))
+		g.stageInsert(e.Src, e.Dst, g.internKind(e.Kind), detail{e.Weight, g.expiry.observe(e.Time), g.restoring()})
 	}
 	for _, e := range lapsed {
 		g.internKind(e.Kind)
@@ -105,32 +108,44 @@ func (g *Graph) ExpiredOnArrival() int { return g.expiredOnArrival }
 // Time returns the clock, which staged events have moved too.
 func (g *Graph) Time() int64 { return g.expiry.now }
 
-// Compact forgets the nodes that have no edge and numbers the others anew, in the same order.
+// Compact forgets the nodes that have no pair and numbers the others anew, in the same order.
 // It returns each old number's new one, or -1. Nothing may be staged.
 func (g *Graph) Compact() Renumbering {
 	old := g.View
 	renumbered := slices.Repeat([]Node{-1}, old.Len())
 	g.known = newNamer()
-	for node := range old.present.All() {
-		renumbered[node] = g.known.intern(old.Name(node))
+	var kept []Node
+	for node := range Node(old.Len()) {
+		if old.Stores(node) {
+			kept, renumbered[node] = append(kept, node), g.known.intern(old.Name(node))
+		}
 	}
-	next := *old
-	next.names, next.present = g.known.names, old.present.Renumbered(renumbered)
-	next.kinds = old.kinds.renumbered(renumbered, old.nodes)
-	for _, direction := range old.directions() {
-		next.setSide(direction, old.renumberedSide(direction, renumbered, g.workers))
-	}
-	g.View = &next
-	g.expiry.reset(old.nodes)
+	g.View = old.renumbered(g.known.names, kept, renumbered, g.workers)
+	g.expiry.reset(len(kept))
 	return renumbered
 }
 
-func (v *View) renumberedSide(direction Direction, renumbered Renumbering, workers pool.Pool) side {
-	s := side{arcs: v.sides[direction].arcs, timed: v.sides[direction].timed}.forWriting(v.nodes)
-	kept := slices.Collect(v.present.All())
+func (v *View) renumbered(names names, kept []Node, renumbered Renumbering, workers pool.Pool) *View {
+	next := *v
+	next.names, next.present = names, v.present.Renumbered(renumbered)
+	next.kinds.parts, next.earlier = v.kinds.parts.renumbered(renumbered, len(kept)), v.earlier.renumbered(renumbered, len(kept))
+	for _, direction := range v.directions() {
+		next.setSide(direction, v.renumberedSide(direction, kept, renumbered, workers))
+	}
+	if v.unwalked != nil {
+		next.unwalked = v.unwalked.renumbered(names, kept, renumbered, workers)
+	}
+	return &next
+}
+
+func (v *View) renumberedSide(direction Direction, kept []Node, renumbered Renumbering, workers pool.Pool) side {
+	s := side{arcs: v.sides[direction].arcs, timed: v.sides[direction].timed}.forWriting(len(kept))
 	workers.Ranges(len(kept), chunkNodes, func(_, from, to int) {
 		var edits []edit
 		for _, node := range kept[from:to] {
+			if !v.Has(node) {
+				continue
+			}
 			arcs := v.Arcs(direction, node)
 			for i, head := range arcs.Heads {
 				edits = append(edits, edit{tail: renumbered[node], head: renumbered[head], weight: arcs.Weight(i), time: arcs.Time(i)})

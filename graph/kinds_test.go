@@ -18,7 +18,7 @@ func TestOnlyPairsWithAnotherKindHaveParts(t *testing.T) {
 	stored := func() (count int) {
 		g.Commit()
 		for node := range Node(g.Len()) {
-			count += len(g.kinds.of(node))
+			count += len(g.kinds.parts.of(node))
 		}
 		return count
 	}

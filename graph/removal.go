@@ -59,17 +59,17 @@ func (g *Graph) deleteNode(id string, bound int64) {
 		return
 	}
 	wider := g.removals.note(&g.removals.byNode, strings.Clone(id), removal{len(g.staged.ends), bound})
-	node, hasEdges := g.Find(id)
-	if !wider || !hasEdges {
+	node, known := g.known.find(id)
+	if !wider || !known || !g.Stores(node) {
 		return
 	}
 	for _, direction := range g.directions() {
-		for _, head := range g.Arcs(direction, node).Heads {
+		for _, head := range slices.Concat(g.Arcs(direction, node).Heads, g.Unwalked(direction, node).Heads) {
 			src, dst := holderFirst(g.Directed(), node, head)
 			if direction == In {
 				src, dst = head, node
 			}
-			g.staged.add(src, dst, 0, detail{deleteAll, bound})
+			g.staged.addOp(src, dst, 0, deleteAll, bound)
 		}
 	}
 }
@@ -80,9 +80,9 @@ func (g *Graph) truncate(kind event.Kind, bound int64) {
 	if !wider || covered < 0 {
 		return
 	}
-	for e := range g.Pairs() {
+	for e := range g.storedPairs() {
 		holder, other := holderFirst(g.Directed(), e.Src, e.Dst)
-		g.staged.add(holder, other, kindID(covered), detail{deleteInput, bound})
+		g.staged.addOp(holder, other, kindID(covered), deleteInput, bound)
 	}
 }
 
@@ -123,15 +123,15 @@ func (g *Graph) finishRemovals() {
 	if g.removals.count == 0 {
 		return
 	}
-	g.staged.weights = spelledOut(g.staged.weights, len(g.staged.ends), 1)
+	g.staged.ops = spelledOut(g.staged.ops, len(g.staged.ends), insert)
 	for i, ends := range g.staged.ends {
 		d := g.staged.detail(uint32(i))
-		if d.weight <= 0 {
+		if !d.op.inserts() {
 			continue
 		}
 		kind := g.kindList[g.staged.kind(uint32(i))]
 		if g.removals.covers(g.known.list[ends[0]], g.known.list[ends[1]], kind, i, d.time) {
-			g.staged.weights[i] = inspection
+			g.staged.ops[i] = inspection
 		}
 	}
 	maps.DeleteFunc(g.lapsed.edges, func(_ lapsedKey, e Lapsed) bool {

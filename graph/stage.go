@@ -24,7 +24,7 @@ func (g *Graph) Apply(e *event.Event) {
 	}
 }
 
-// Insert stages the edge src→dst, of the zero kind, with a finite weight above 0. A time of 0 stands for the clock's.
+// Insert stages the edge src→dst, of the zero kind, with a finite weight. A time of 0 stands for the clock's.
 func (g *Graph) Insert(src, dst string, weight float64, time int64) {
 	g.insert(src, dst, event.Kind{}, weight, time)
 }
@@ -47,22 +47,30 @@ func (g *Graph) insert(src, dst string, kind event.Kind, weight float64, time in
 	v := g.known.intern(dst)
 	id := g.internKind(kind)
 	if e, found := g.takeLapsed(src, dst, kind); found {
-		g.stageInsert(u, v, id, e.Weight, e.Time)
+		g.stageInsert(u, v, id, detail{e.Weight, e.Time, g.restoring()})
 	}
-	g.stageInsert(u, v, id, weight, time)
+	g.stageInsert(u, v, id, detail{weight, time, insert})
 }
 
-func (g *Graph) stageInsert(src, dst Node, kind kindID, weight float64, time int64) {
+func (g *Graph) stageInsert(src, dst Node, kind kindID, d detail) {
 	if !g.sides[Out].timed {
-		time = 0
+		d.time = 0
 	}
 	src, dst = holderFirst(g.Directed(), src, dst)
-	g.expiry.watch(src, time)
-	g.staged.add(src, dst, kind, detail{weight, time})
+	g.expiry.watch(src, d.time)
+	g.staged.add(src, dst, kind, d)
+}
+
+// restoring returns the op that puts a stored edge back. Most graphs can do without a column of ops for that.
+func (g *Graph) restoring() op {
+	if g.options.KeepRepeats {
+		return restore
+	}
+	return insert
 }
 
 // delete stages a change of the type deleteKind or deleteInput.
-func (g *Graph) delete(src, dst string, kind event.Kind, scope float64, bound int64) {
+func (g *Graph) delete(src, dst string, kind event.Kind, scope op, bound int64) {
 	if src == dst {
 		g.selfLoops++
 		return
@@ -81,7 +89,7 @@ func (g *Graph) delete(src, dst string, kind event.Kind, scope float64, bound in
 	v, knowsDst := g.known.find(dst)
 	if knowsSrc && knowsDst && covered >= 0 {
 		u, v = holderFirst(g.Directed(), u, v)
-		g.staged.add(u, v, kindID(covered), detail{scope, bound})
+		g.staged.addOp(u, v, kindID(covered), scope, bound)
 	}
 }
 

@@ -15,6 +15,8 @@ type View struct {
 	present  Set // the nodes that have an edge
 	nodes    int
 	kinds    kinds
+	earlier  pairTable[Earlier]
+	unwalked *View // has an arc for each pair that is not walked; nil if there is none
 	directed bool
 	// now is the clock, and first its first time, which dates the edges that came before it.
 	now, first int64
@@ -112,12 +114,36 @@ func (v *View) Pairs() iter.Seq[Edge] {
 	}
 }
 
-// EdgesByKind is like Pairs, but yields a pair once for each of its kinds. It is what [Restore] takes.
+// storedPairs is like Pairs, with those that are not walked among them. These come with their ends only.
+func (v *View) storedPairs() iter.Seq[Edge] {
+	if v.unwalked == nil {
+		return v.Pairs()
+	}
+	return func(yield func(Edge) bool) {
+		var pairs []Edge
+		for src := range Node(v.Len()) {
+			pairs = pairs[:0]
+			for _, arcs := range [...]Arcs{v.Arcs(Out, src), v.Unwalked(Out, src)} {
+				for i, dst := range arcs.Heads {
+					pairs = append(pairs, Edge{Src: src, Dst: dst, Weight: arcs.Weight(i), Time: dated(arcs.Time(i), v.first)})
+				}
+			}
+			slices.SortFunc(pairs, func(a, b Edge) int { return int(a.Dst - b.Dst) })
+			for _, e := range pairs {
+				if (v.directed || src < e.Dst) && !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// EdgesByKind is like Pairs, but yields every stored pair, once for each of its kinds. It is what [Restore] takes.
 func (v *View) EdgesByKind() iter.Seq[Edge] {
 	return func(yield func(Edge) bool) {
-		for e := range v.Pairs() {
+		for e := range v.storedPairs() {
 			holder, other := holderFirst(v.directed, e.Src, e.Dst)
-			_, parts, _ := cutParts(v.kinds.of(holder), other)
+			_, parts, _ := cut(v.kinds.parts.of(holder), other)
 			if len(parts) == 0 {
 				e.Kind = v.kinds.list[0]
 				if !yield(e) {
@@ -134,13 +160,19 @@ func (v *View) EdgesByKind() iter.Seq[Edge] {
 }
 
 // CountByKind returns the number of edges that EdgesByKind yields.
-func (v *View) CountByKind() int { return v.Edges() + v.kinds.extra }
+func (v *View) CountByKind() int {
+	_, pairs := v.Stored()
+	return pairs + v.kinds.extra
+}
 
-// Without returns a view that lacks some edges, for reading its arcs. Each must be given once, in either direction
-// if it has none.
-func (v *View) Without(edges [][2]Node, workers pool.Pool) *View {
-	removed := batch{ends: edges, weights: make([]float64, len(edges))}
+// Edited returns a view, for reading its arcs, in which some pairs have another weight and time. The weight 0 removes
+// one. A pair may be given in either direction if it has none, and its last mention counts.
+func (v *View) Edited(edges iter.Seq[Edge], workers pool.Pool) *View {
+	var edits batch
+	for e := range edges {
+		edits.add(e.Src, e.Dst, 0, detail{weight: e.Weight, time: e.Time})
+	}
 	next := *v
-	next.apply(&removed, workers, nil, 0)
+	next.apply(&edits, workers, nil, 0)
 	return &next
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/treeline/event"
 )
@@ -32,8 +33,11 @@ func (e *Engine) stage(ev *event.Event) {
 		e.subset.override(ev.Src, ev.Op == event.Track)
 	case event.Hide, event.Unhide:
 		e.lists.SetHidden(ev.Src, ev.Op == event.Hide)
+		e.window.hides = append(e.window.hides, strings.Clone(ev.Src))
 	case event.Insert:
-		e.lists.Observe(ev.Src, ev.Dst)
+		if ev.Weight > 0 {
+			e.lists.Observe(ev.Src, ev.Dst)
+		}
 		e.graph.Apply(ev)
 	case event.DeleteNode:
 		e.graph.Apply(ev)

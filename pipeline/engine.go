@@ -86,6 +86,7 @@ func (e *Engine) Step() *Update {
 	moved := e.method.refresh(&e.window)
 	e.space.erase(e.method.holdsSpace())
 	e.covers, e.space.foreign = moved.covers, false
+	moved.nodes = append(moved.nodes, e.hiddenOrBack()...)
 	corrected := e.updateLists()
 	update := e.report(e.newView(), moved)
 	update.Lists = corrected
@@ -115,7 +116,7 @@ func (e *Engine) commit() {
 // so costs a rebuild, which is rare enough to add little to the cost of each departure.
 func (e *Engine) compact() {
 	const tolerated = 1024
-	if e.graph.Len()-e.graph.Nodes() <= max(tolerated, e.graph.Nodes()/2) {
+	if nodes, _ := e.graph.Stored(); e.graph.Len()-nodes <= max(tolerated, nodes/2) {
 		return
 	}
 	e.dropDepartedTargets()

@@ -46,7 +46,7 @@ func (e *Engine) AdoptLists(lists []List) []List { return e.lists.Adopt(lists) }
 func (e *Engine) ListIsUnknown(id string) bool { return e.lists.IsUnknown(id) }
 
 // Scores returns, after a Step, the score that id's list gives to each of the targets, whether or not it would
-// earn a place. The score is 0 where id is not served, and for itself, a present neighbour or an unknown node.
+// earn a place. The score is 0 where id is not served, and for a node that its list may not hold.
 func (e *Engine) Scores(id string, targets []string) []float32 {
 	owner, found := e.graph.Find(id)
 	if !found || !e.subset.served.Has(owner) {
@@ -72,8 +72,20 @@ func (e *Engine) updateLists() []List {
 	}
 	added := slices.DeleteFunc(slices.Clone(w.added), func(node graph.Node) bool { return !e.subset.served.Has(node) })
 	return e.lists.Update(recommend.Change{
-		Graph: e.graph.View, Touched: w.touched, Added: added, Removed: w.released, IsBulk: w.isBulk, BothWays: w.bothWays,
+		Graph: e.graph.View, Touched: w.touched, Renewed: w.renewed, Added: added, Removed: w.released,
+		IsBulk: w.isBulk, BothWays: w.bothWays,
 	})
+}
+
+// hiddenOrBack returns the nodes whose [View.Standing] the window's commands changed. It is published with the vector.
+func (e *Engine) hiddenOrBack() (nodes []graph.Node) {
+	for _, id := range e.window.hides {
+		if node, found := e.graph.Find(id); found {
+			nodes = append(nodes, node)
+			e.window.changed.nodes.Add(node)
+		}
+	}
+	return nodes
 }
 
 // takeRanker uses a space's ranker. One that this release cannot read is left for a leader to fit again.

@@ -58,7 +58,8 @@ func (e *Engine) Size() Size {
 	if e.graph.Staged() > 0 {
 		e.commit()
 	}
-	return Size{e.graph.Nodes(), e.graph.Edges(), e.subset.counts.tracked, e.subset.counts.served}
+	nodes, edges := e.graph.Stored()
+	return Size{nodes, edges, e.subset.counts.tracked, e.subset.counts.served}
 }
 
 // EstimateMemory returns about the most bytes that an engine takes. docs/performance.md has the measurements.
@@ -70,8 +71,8 @@ func EstimateMemory(o Options, size Size) int64 {
 	}
 	hasLists := o.Live && o.Lists.Length > 0
 	if hasLists {
-		// The lists, a table for each worker, and while the ranker is fitted its examples and a copy of the graph.
-		bytes += int64(size.Served)*int64(8*o.Lists.Length) + nodes*int64(150+4*o.Workers) + 24*edges + min(150<<20, 4000*edges)
+		// The lists, the successors, a table for each worker, and while the ranker is fitted its examples and a copy of the graph.
+		bytes += int64(size.Served)*int64(8*o.Lists.Length) + nodes*int64(150+4*o.Workers) + 24*edges + min(200<<20, 4000*edges)
 	}
 	if o.Method == config.MethodNRP {
 		return bytes + 8*vector*nodes

@@ -69,7 +69,7 @@ func OptionsOf(cfg *config.Config, subset []string) Options {
 		SrcPrefix:      cfg.SrcPrefix,
 		DstPrefix:      cfg.DstPrefix,
 		Targets:        cfg.PublishTargets,
-		Lists:          recommend.Options{Length: cfg.RecommendK, Match: cfg.RecommendMatch, Tolerance: cfg.PublishEpsilon},
+		Lists:          recommend.Options{Length: cfg.RecommendK, Match: cfg.RecommendMatch, Repeats: cfg.RecommendRepeats, Tolerance: cfg.PublishEpsilon},
 		Workers:        cfg.Workers,
 	}
 	if len(o.Match) == 0 && (subset == nil || len(subset) == 0 && cfg.Method == config.MethodNRP) {
@@ -101,6 +101,7 @@ func (o Options) spread(s *shared) Options {
 	o.Graph.Workers, o.Tree.Workers, o.Lists.Workers = s.workers, s.workers, s.workers
 	o.MaxTracked = cmp.Or(o.MaxTracked, math.MaxInt)
 	o.Graph.KeepTimes = o.Graph.KeepTimes || o.Live
+	o.Graph.KeepRepeats = o.Graph.KeepTimes && o.Lists.Repeats
 	o.Lists.Jobs = s.jobs
 	return o
 }

@@ -14,7 +14,8 @@ type State struct {
 	// if it is undirected.
 	Edges     iter.Seq[graph.Edge]
 	EdgeCount int
-	Lapsed    []graph.Lapsed // in no order; only REPEATS=sum with EDGE_TTL has any
+	Lapsed    []graph.Lapsed         // in no order; only REPEATS=sum with EDGE_TTL has any
+	Repeats   iter.Seq[graph.Repeat] // only RECOMMEND_REPEATS has any. It may be nil.
 	EventTime int64
 	Overrides map[string]bool // what track and untrack said last of each id
 	Hidden    []string        // the ids that no list may hold
@@ -29,7 +30,7 @@ func (e *Engine) Snapshot() *State {
 	}
 	snapshot := e.graph.View
 	state := &State{
-		Names: snapshot.Names(), Edges: snapshot.EdgesByKind(), EdgeCount: snapshot.CountByKind(),
+		Names: snapshot.Names(), Edges: snapshot.EdgesByKind(), EdgeCount: snapshot.CountByKind(), Repeats: snapshot.Repeats(),
 		Lapsed: e.graph.Lapsed(), EventTime: e.graph.Time(), Overrides: maps.Clone(e.subset.overrides),
 	}
 	state.Hidden = e.lists.Hidden()
@@ -47,7 +48,9 @@ func (e *Engine) Snapshot() *State {
 // Restore returns an engine that goes on from a state. Its first Step builds the vectors.
 func Restore(options Options, state *State) *Engine {
 	e := newEngine(options, func(o graph.Options) *graph.Graph {
-		return graph.Restore(o, state.Names, state.Edges, state.Lapsed, state.EventTime)
+		g := graph.Restore(o, state.Names, state.Edges, state.Lapsed, state.EventTime)
+		g.RestoreRepeats(state.Repeats)
+		return g
 	})
 	for id, track := range state.Overrides {
 		e.subset.override(id, track)

@@ -96,7 +96,8 @@ func (e *Engine) report(v *View, moved movement) *Update {
 
 func (e *Engine) stats() Stats {
 	stats, g, s := e.window.stats, e.graph, e.subset
-	stats.Nodes, stats.Edges, stats.SelfLoops, stats.EventTime = g.Nodes(), g.Edges(), g.SelfLoops(), g.Time()
+	stats.Nodes, stats.Edges = g.Stored()
+	stats.SelfLoops, stats.EventTime = g.SelfLoops(), g.Time()
 	stats.Expired = g.ExpiredOnArrival()
 	stats.Tracked, stats.Unseen, stats.OverLimit = s.counts.tracked, len(s.names)-s.counts.named, s.counts.waiting
 	stats.UnusedTrackPatterns, stats.UnusedListPatterns = e.trackUse.unused(g), e.listUse.unused(g)

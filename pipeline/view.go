@@ -17,6 +17,7 @@ type View struct {
 	embedding embedding
 	targets   graph.Set // the nodes that have a target vector
 	lists     *recommend.View
+	hidden    map[string]bool
 	workers   pool.Pool
 }
 
@@ -77,6 +78,12 @@ func (v *View) Targets(ids []string, urgent bool) [][]float32 {
 	return vectors
 }
 
+// Standing reports whether a node is hidden, and whether its only edge leads to it, as anyone's stray click may.
+func (v *View) Standing(id string) (hidden, unproven bool) {
+	node, found := v.graph.Find(id)
+	return v.hidden[id], found && len(v.graph.Arcs(graph.In, node).Heads) == 1 && len(v.graph.Arcs(graph.Out, node).Heads) == 0
+}
+
 // Lists returns the lists of those ids that are served.
 func (v *View) Lists(ids []string) []List {
 	if v.lists == nil {
@@ -110,6 +117,7 @@ func (e *Engine) View() *View { return e.view.Load() }
 
 func (e *Engine) newView() *View {
 	v := &View{graph: e.graph.View, subset: e.subset.frozen(), embedding: e.method.embedding(e.options.Targets), workers: e.workers}
+	v.hidden = e.lists.HiddenSet()
 	if e.options.Lists.Length > 0 {
 		v.lists = e.lists.View()
 	}

@@ -12,6 +12,8 @@ type window struct {
 	open    bool         // the graph or the subset has changed
 	isBulk  bool         // a commit changed a large share of the edges
 	touched []graph.Node // the ends of changed edges, some more than once until it closes
+	renewed []graph.Node // as in graph.Delta
+	hides   []string     // the ids that were hidden or let back
 	changed changes
 	// added nodes began to be served, and released ones ceased to be. A node may stand in both.
 	added, released []graph.Node
@@ -39,12 +41,15 @@ func (c *changes) ids(g *graph.View) []string {
 }
 
 func (w *window) note(g *graph.Graph, delta *graph.Delta) {
-	w.open = w.open || !delta.IsEmpty()
+	w.open = w.open || !delta.IsEmpty() || len(delta.Renewed) > 0
 	w.touched, w.isBulk = append(w.touched, delta.Nodes...), w.isBulk || delta.NeedsRebuild
-	for _, node := range delta.Nodes {
-		w.changed.nodes.Add(node)
+	w.renewed = append(w.renewed, delta.Renewed...)
+	for _, nodes := range [...][]graph.Node{delta.Nodes, delta.Renewed} {
+		for _, node := range nodes {
+			w.changed.nodes.Add(node)
+		}
 	}
-	for _, nodes := range []*[]graph.Node{&w.touched, &w.added, &w.released} {
+	for _, nodes := range []*[]graph.Node{&w.touched, &w.renewed, &w.added, &w.released} {
 		if len(*nodes) > 4*g.Len() {
 			*nodes = distinct(*nodes)
 		}
@@ -64,6 +69,7 @@ func (w *window) renumber(before *graph.View, renumbered graph.Renumbering) {
 	}
 	w.changed.nodes = w.changed.nodes.Renumbered(renumbered)
 	w.touched = graph.RenumberNodes(w.touched, renumbered)
+	w.renewed = graph.RenumberNodes(w.renewed, renumbered)
 	w.added = graph.RenumberNodes(w.added, renumbered)
 	w.released = graph.RenumberNodes(w.released, renumbered)
 }

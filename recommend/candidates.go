@@ -6,109 +6,109 @@ import (
 	"example.com/treeline/internal/compute/topk"
 )
 
-// proposer finds an owner's candidates, and ranks them. Each goroutine needs one, whose size follows the walk's.
+// proposer finds a query's candidates, and ranks them. Each goroutine needs one, whose size follows the walk's.
 type proposer struct {
 	walker
-	neighbours graph.Arcs         // the owner's
-	places     map[graph.Node]int // one more than each one's index among the candidates
-	sieve      sieve              // of the excluded nodes, and then of the candidates
-	candidates []graph.Node
+	query      Query
+	history    []insert
+	excluded   exclusions
+	followers  sieve
+	candidates nodeIndex
+	chosen     int              // of those. The others were only asked about.
 	signals    [][levels]signal // of each
 	spans      [][2]float32     // the mean and the spread of the ages of each one's edges
 	rows       kernel.Matrix    // the features of each
-	best       [levels]signal   // among them
+	best       [levels]signal   // among the chosen
 
 	scores []float32
 	work   kernel.Matrix
 }
 
-// How many candidates each level of the walk gives, and the popular nodes. A long list takes more of each.
-var quotas = [levels]int{second: 64, third: 96, far: 24, fifth: 24}
+// How many candidates each level gives, and the popular nodes. A long list takes more of each.
+var quotas = [levels]int{second: 48, third: 64, far: 16, fifth: 16, afterLast: 16, afterRecent: 48, onward: 16}
 
 const popularQuota = 96
 
-// rank returns an owner's list. The scores are shares of 1 among the candidates.
-func (p *proposer) rank(s *View, owner graph.Node) []item {
-	p.propose(s, owner, nil)
-	softmax(p.score(s, owner))
-	best := topk.New[graph.Node, float32](s.length)
-	for i, node := range p.candidates {
+// rank returns a query's list. The scores are shares of 1 among the candidates.
+func (p *proposer) rank(s *View, q Query) []item {
+	softmax(p.score(s, q, nil))
+	best := topk.New[graph.Node, float32](q.Length)
+	for i, node := range p.candidates.nodes {
 		best.Add(node, p.scores[i])
 	}
 	return best.Sorted()
 }
 
-func (p *proposer) score(s *View, owner graph.Node) []float32 {
-	r := s.ranker
-	if len(s.graph.Arcs(graph.Out, owner).Heads) == 0 || len(s.census.clock) == 0 {
-		r = defaultRanker // a fit sees no such owner, and no graph without a census
+// score finds the candidates, with any further nodes after them, and returns the logarithms of their scores.
+func (p *proposer) score(s *View, q Query, further []graph.Node) []float32 {
+	if len(q.Session) == 0 && q.Owner != NoOwner && s.isItem(q.Owner) {
+		p.relate(s, q, further)
+	} else {
+		p.propose(s, q, p.readHistory(s, q), further)
+		r := s.ranker
+		if len(p.seeds) == 0 || len(s.stats.clock) == 0 {
+			r = defaultRanker // a fit sees no such owner, and no graph without statistics
+		}
+		p.scores = r.score(p.scores[:0], p.rows, &p.work)
 	}
-	p.scores = r.score(p.scores[:0], p.rows, &p.work)
+	p.demoteUnproven(s)
 	return p.scores
 }
 
-// propose finds and describes the candidates: the nodes that the walk speaks for most, and the most popular ones.
-// Further nodes may be asked about. Those that are no candidates follow the others, whose number it returns.
-func (p *proposer) propose(s *View, owner graph.Node, further []graph.Node) (chosen int) {
-	if p.places == nil {
-		p.places = map[graph.Node]int{}
+// propose finds and describes the candidates: the nodes that the walk and the successors speak for most, the most
+// popular ones, and for repeats the owner's own.
+func (p *proposer) propose(s *View, q Query, history []insert, further []graph.Node) {
+	p.graph, p.owner = s.graph, q.Owner
+	p.readSeeds(history)
+	p.walk(s.isOrdered())
+	p.follow(&s.stats.successors)
+	if s.graph.Directed() && q.Owner != NoOwner {
+		p.discountFollowers(s.graph.Arcs(graph.In, q.Owner))
 	}
-	p.walk(s, owner)
-	if s.graph.Directed() && !s.isItem(owner) {
-		p.discountFollowers(s.graph.Arcs(graph.In, owner))
-	}
-	p.neighbours = s.graph.Arcs(graph.Out, owner)
-	p.sieve.reset(p.neighbours.Heads)
-	p.sieve.add(owner)
-
-	clear(p.places)
-	p.choose(s)
-	chosen = len(p.candidates)
-	for _, node := range further {
-		p.add(s, node)
-	}
-	p.gather(chosen)
-	p.describe(s, owner)
-	return chosen
+	p.choose(s, q, further)
+	p.describe(s, history)
 }
 
-// isExcluded holds until gather has begun.
-func (p *proposer) isExcluded(node graph.Node) bool {
-	return p.sieve.mayHave(node) && (node == p.owner || p.neighbours.Has(node))
-}
-
-// discountFollowers forgets what steps against an edge say of those who link to the owner, unless its own edges lead
-// to them too. Otherwise two accounts that follow each other could enter a list by following its owner's friends.
+// discountFollowers forgets what others' edges say of those who link to the owner, unless its own edges lead to them
+// too. Otherwise two accounts that follow each other could enter a list by following its owner's friends.
 func (p *proposer) discountFollowers(followers graph.Arcs) {
 	if len(followers.Heads) == 0 {
 		return
 	}
-	p.sieve.reset(followers.Heads)
-	reached := p.places
-	clear(reached)
+	p.followers.reset(followers.Heads)
+	reached := &p.candidates
+	reached.reset()
 	for _, k := range [...]int{second, far} {
 		for _, node := range p.levels[k].nodes {
-			if p.sieve.mayHave(node) {
-				reached[node] = 1
+			if p.followers.mayHave(node) {
+				reached.add(node)
 			}
 		}
 	}
-	for _, k := range [...]int{third, fifth} {
+	for _, k := range [...]int{third, fifth, afterLast, afterRecent, onward} {
 		for i, node := range p.levels[k].nodes {
-			if p.sieve.mayHave(node) && reached[node] == 0 && followers.Has(node) {
+			if p.followers.mayHave(node) && reached.find(node) < 0 && followers.Has(node) {
 				p.levels[k].signals[i] = signal{}
 			}
 		}
 	}
 }
 
-func (p *proposer) choose(s *View) {
-	p.candidates = p.candidates[:0]
-	scale := 1 + s.length/50
+// choose takes the best of each level that the list may hold, and gathers their signals.
+func (p *proposer) choose(s *View, q Query, further []graph.Node) {
+	p.query = q
+	p.excluded.reset(s.graph, q)
+	p.candidates.reset()
+	if q.Repeats {
+		for _, seed := range p.seeds[:min(len(p.seeds), repeatArcs)] {
+			p.add(s, seed.head)
+		}
+	}
+	scale := 1 + q.Length/50
 	for k := range p.levels {
 		l := &p.levels[k]
 		for i, node := range l.nodes {
-			if s.barred.Has(node) || p.sieve.mayHave(node) && p.isExcluded(node) {
+			if s.barred.Has(node) || p.excluded.has(node) || q.Allows != nil && !q.Allows(node) {
 				l.signals[i] = signal{}
 			}
 		}
@@ -120,42 +120,44 @@ func (p *proposer) choose(s *View) {
 		}
 	}
 	wanted := scale * popularQuota
-	for _, popular := range s.popular {
-		if wanted == 0 {
-			break
-		}
-		if !p.isExcluded(popular.Key) {
-			wanted--
-			p.add(s, popular.Key)
-		}
+	if !s.isOrdered() { // nothing is trending either, so few have a chance
+		wanted /= 2
 	}
+	for i := 0; i < len(s.popular) && wanted > 0; i++ {
+		wanted -= oneIf(p.add(s, s.popular[i].Key))
+	}
+	p.chosen = len(p.candidates.nodes)
+	for _, node := range further {
+		p.add(s, node)
+	}
+	p.gather()
 }
 
-func (p *proposer) add(s *View, node graph.Node) {
-	if p.places[node] == 0 && !p.isExcluded(node) && s.mayList(node) {
-		p.candidates = append(p.candidates, node)
-		p.places[node] = len(p.candidates)
+// add makes a node a candidate if the list may hold it, and reports whether it is one.
+func (p *proposer) add(s *View, node graph.Node) bool {
+	if p.candidates.find(node) >= 0 {
+		return true
 	}
+	if p.excluded.has(node) || !s.mayList(node) || p.query.Allows != nil && !p.query.Allows(node) {
+		return false
+	}
+	p.candidates.add(node)
+	return true
 }
 
-// gather copies each candidate's signals from the levels, and notes the best among the first few.
-func (p *proposer) gather(chosen int) {
-	p.signals = append(p.signals[:0], make([][levels]signal, len(p.candidates))...)
-	p.sieve.reset(p.candidates)
+// gather copies each candidate's signals from the levels, and notes the best.
+func (p *proposer) gather() {
+	p.signals = append(p.signals[:0], make([][levels]signal, len(p.candidates.nodes))...)
 	for k, l := range p.levels {
 		var best signal
 		for i, node := range l.nodes {
-			if !p.sieve.mayHave(node) {
+			place := p.candidates.find(node)
+			if place < 0 {
 				continue
 			}
-			place := p.places[node]
-			if place == 0 {
-				continue
-			}
-			own := l.signals[i]
-			p.signals[place-1][k] = own
-			if place <= chosen {
-				best = signal{max(best.chance, own.chance), max(best.broad, own.broad), max(best.sharp, own.sharp), max(best.fresh, own.fresh)}
+			p.signals[place][k] = l.signals[i]
+			if place < p.chosen {
+				best.raise(l.signals[i])
 			}
 		}
 		p.best[k] = best

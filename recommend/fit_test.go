@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
 )
 
@@ -31,14 +30,14 @@ func TestASortedDumpDoesAsWellAsAShuffledOne(t *testing.T) {
 	log := shop(3000, false)
 	held, shuffled := log[2400:], log[:2400]
 	want := newRig(true, Options{Length: 10}).load(shuffled)
-	if isSorted(want.graph.View, want.lists.view.census.clock) {
+	if isSorted(want.graph.View, want.lists.view.stats.clock) {
 		t.Error("a stream is taken for a sorted dump")
 	}
 	for end := range 2 {
 		sorted := slices.Clone(shuffled)
 		slices.SortFunc(sorted, func(a, b [2]string) int { return strings.Compare(a[end], b[end]) })
 		got := newRig(end == 0, Options{Length: 10}).load(sorted)
-		if !isSorted(got.graph.View, got.lists.view.census.clock) || got.recall(held) < want.recall(held)-0.04 {
+		if !isSorted(got.graph.View, got.lists.view.stats.clock) || got.recall(held) < want.recall(held)-0.04 {
 			t.Errorf("sorted by column %d, recall is %.2f, and shuffled %.2f", end, got.recall(held), want.recall(held))
 		}
 	}
@@ -86,11 +85,11 @@ func TestARankerIsKeptAndFitsAreRare(t *testing.T) {
 
 func TestTheGradientMatchesFiniteDifferences(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	e := example{rows: kernel.NewMatrix(9, features), found: []int{2, 7}, worth: 0.5}
-	for i := range e.rows.Data {
-		e.rows.Data[i] = float32(random.NormFloat64())
+	e := example{rows: make([]uint16, 9*features), offsets: []float32{0, 0, 0, 1, 2, 0, 0.5, 0, 0}, found: 2, worth: 0.5}
+	for i := range e.rows {
+		e.rows[i] = uint16(math.Float32bits(float32(random.NormFloat64())/2) >> 16)
 	}
-	trainer := newTrainer([features]float32{}, random)
+	trainer := newTrainer([features]float32{}, [features]float32(slices.Repeat([]float32{1}, features)), random)
 	r := trainer.ranker
 	for j := 1; j < units; j++ {
 		r.output[j] = float32(random.NormFloat64()) / 4

@@ -20,7 +20,7 @@ type rig struct {
 }
 
 func newRig(directed bool, options Options) *rig {
-	g := graph.New(graph.Options{Directed: directed, KeepTimes: true})
+	g := graph.New(graph.Options{Directed: directed, KeepTimes: true, KeepRepeats: options.Repeats})
 	options.Match = pattern.List{"*"}
 	return &rig{graph: g, lists: New(g.View, options), read: map[string][]string{}}
 }
@@ -41,7 +41,8 @@ func (r *rig) step(script string) {
 			r.link(src, dst)
 		}
 	}
-	change := Change{Touched: slices.Compact(slices.Sorted(slices.Values(r.graph.Commit().Nodes)))}
+	delta := r.graph.Commit()
+	change := Change{Touched: slices.Compact(slices.Sorted(slices.Values(delta.Nodes))), Renewed: delta.Renewed}
 	change.Graph = r.graph.View
 	for _, node := range change.Touched {
 		if r.graph.Has(node) {

@@ -11,6 +11,7 @@ import (
 // hiddenIDs are kept out of every list. They need not be in the graph.
 type hiddenIDs struct {
 	ids     map[string]bool
+	shared  bool     // a reader has the map
 	changed []string // since the last Update
 }
 
@@ -24,6 +25,9 @@ func (l *Lists) SetHidden(id string, hidden bool) {
 	if l.options.Length > 0 {
 		h.changed = append(h.changed, id)
 	}
+	if h.shared {
+		h.ids, h.shared = maps.Clone(h.ids), false
+	}
 	if !hidden {
 		delete(h.ids, id)
 		return
@@ -36,6 +40,12 @@ func (l *Lists) SetHidden(id string, hidden bool) {
 
 // Hidden returns the hidden ids, in order.
 func (l *Lists) Hidden() []string { return slices.Sorted(maps.Keys(l.hidden.ids)) }
+
+// HiddenSet returns the same as a set that never changes.
+func (l *Lists) HiddenSet() map[string]bool {
+	l.hidden.shared = true
+	return l.hidden.ids
+}
 
 // reviewTargets finds out which of the nodes that a window touched, hid or let back a list may hold.
 func (l *Lists) reviewTargets(touched []graph.Node) {
@@ -63,7 +73,7 @@ func (l *Lists) reviewTargets(touched []graph.Node) {
 			l.unscanned = len(l.owners)
 		}
 	}
-	if len(nodes) > 0 || l.surveyor.renumbered {
+	if len(nodes) > 0 || l.analyzer.outdated {
 		l.reviewPopular(nodes)
 	}
 	if released {

@@ -26,8 +26,7 @@ func (l *Lists) Observe(src, dst string) {
 		h.tested++
 		return
 	}
-	neighbours := l.view.graph.Arcs(graph.Out, source)
-	if neighbours.Has(target) {
+	if l.view.isBarredFor(source, target) {
 		return
 	}
 	edge := [2]graph.Node{source, target}
@@ -40,12 +39,13 @@ func (l *Lists) Observe(src, dst string) {
 	h.seen[edge] = struct{}{}
 	h.tested++
 	h.own += int64(oneIf(holds(l.owners[source].items, target)))
-	h.popular += int64(oneIf(l.popularFor(source, neighbours, target)))
+	h.popular += int64(oneIf(l.popularFor(source, target)))
 }
 
-// popularFor reports whether a target is among the most popular nodes that a source has no edge to.
-func (l *Lists) popularFor(source graph.Node, neighbours graph.Arcs, target graph.Node) bool {
-	leaders := l.view.leaders(l.options.Length + len(neighbours.Heads) + 1)
+// popularFor reports whether a target is among the most popular nodes that a source's list may hold.
+func (l *Lists) popularFor(source, target graph.Node) bool {
+	g := l.view.graph
+	leaders := l.view.leaders(l.options.Length + len(g.Arcs(graph.Out, source).Heads) + len(g.Unwalked(graph.Out, source).Heads) + 1)
 	if !holds(leaders, target) {
 		return false
 	}
@@ -54,7 +54,7 @@ func (l *Lists) popularFor(source graph.Node, neighbours graph.Arcs, target grap
 		if it.Key == target || before == l.options.Length {
 			break
 		}
-		before += oneIf(it.Key != source && !neighbours.Has(it.Key))
+		before += oneIf(it.Key != source && !l.view.isBarredFor(source, it.Key))
 	}
 	return before < l.options.Length
 }

@@ -14,13 +14,56 @@ type level struct {
 
 func (l *level) clear() { l.nodes, l.signals = l.nodes[:0], l.signals[:0] }
 
+// reset gives the level some nodes, with no signals yet.
+func (l *level) reset(nodes []graph.Node) {
+	l.nodes = append(l.nodes[:0], nodes...)
+	l.signals = append(l.signals[:0], make([]signal, len(nodes))...)
+}
+
+// nodeIndex is a list of distinct nodes that can be searched. Its table is kept so empty that a miss takes one look.
+type nodeIndex struct {
+	nodes []graph.Node
+	cells []int32 // one more than an index in nodes, or 0
+}
+
+func (x *nodeIndex) reset() {
+	x.nodes, x.cells = x.nodes[:0], append(x.cells[:0], make([]int32, 1<<13)...)
+}
+
+// cell returns the one that has a node, or would.
+func (x *nodeIndex) cell(node graph.Node) *int32 {
+	for i := uint32(node) * 0x9E3779B1 >> 8; ; i++ {
+		if cell := &x.cells[i&uint32(len(x.cells)-1)]; *cell == 0 || x.nodes[*cell-1] == node {
+			return cell
+		}
+	}
+}
+
+// find returns a node's index, or -1.
+func (x *nodeIndex) find(node graph.Node) int { return int(*x.cell(node)) - 1 }
+
+func (x *nodeIndex) add(node graph.Node) {
+	if cell := x.cell(node); *cell == 0 {
+		x.nodes = append(x.nodes, node)
+		*cell = int32(len(x.nodes))
+	}
+	if 8*len(x.nodes) > len(x.cells) {
+		x.cells = make([]int32, 4*len(x.cells))
+		for i, node := range x.nodes {
+			*x.cell(node) = int32(i + 1)
+		}
+	}
+}
+
 // sieve rules nodes out of a small set. Unlike a table by node, it fits the fastest cache.
 type sieve [1 << 10]uint64
 
-func (s *sieve) reset(nodes []graph.Node) {
+func (s *sieve) reset(lists ...[]graph.Node) {
 	clear(s[:])
-	for _, node := range nodes {
-		s.add(node)
+	for _, nodes := range lists {
+		for _, node := range nodes {
+			s.add(node)
+		}
 	}
 }
 
@@ -47,6 +90,12 @@ func (h *histogram) bar(budget int) (bucket uint32, left int) {
 
 // likeliest appends the indexes of n nodes, in no order, whose chances are the highest to within an eighth.
 func (l *level) likeliest(indexes []int32, n int) []int32 {
+	if len(l.signals) <= n {
+		for i := range l.signals {
+			indexes = append(indexes, int32(i))
+		}
+		return indexes
+	}
 	// Neighbours mostly fall into one bucket, where each count would wait for the last.
 	var counts, ofOdd histogram
 	signals := l.signals

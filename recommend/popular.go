@@ -10,7 +10,7 @@ import (
 type popularList struct {
 	reported  []item
 	atRenewal []item // the first few popular nodes, when every list was last renewed
-	found     int    // popular nodes at the last census
+	found     int    // popular nodes at the last count
 }
 
 // leaders returns the first few popular nodes.
@@ -43,8 +43,8 @@ func (l *Lists) reviewPopular(nodes []graph.Node) {
 	if l.popular.hasShifted(s) {
 		l.markAll()
 	}
-	if len(s.popular) < l.popular.found/2 { // a census finds others
-		l.surveyor.surveyed = false
+	if len(s.popular) < l.popular.found/2 { // a count finds others
+		l.analyzer.counted = false
 	}
 }
 

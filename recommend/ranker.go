@@ -17,31 +17,46 @@ type Ranker struct {
 	hidden kernel.Matrix // features × units
 	output [units]float32
 	edges  int // of the graph that it was fitted to
+	// ordered says that it goes by successors, and repeats that it was fitted to lists that may hold repeats.
+	ordered, repeats bool
 }
 
-// defaultRanker serves until a graph has enough edges to fit one. It follows the walk, and then popularity.
-var defaultRanker = func() *Ranker {
-	r := &Ranker{hidden: kernel.NewMatrix(features, units)}
-	r.output[0] = 1
-	r.hidden.Row(featureChance)[0] = 1
-	r.hidden.Row(featureDegree)[0] = 0.1
-	r.hidden.Row(featureRecent + len(horizons) - 1)[0] = 0.05
+// rule returns a ranker that is a weighted sum of some features.
+func rule(weights map[int]float32) *Ranker {
+	r := &Ranker{hidden: kernel.NewMatrix(features, units), output: [units]float32{1}, ordered: true}
+	for feature, weight := range weights {
+		r.hidden.Row(feature)[0] = weight
+	}
 	return r
-}()
+}
+
+// defaultRanker serves until a graph has enough edges to fit one. It follows the owner's own latest edges, the walk and
+// the successors, and then popularity.
+var defaultRanker = rule(map[int]float32{featureFaded: 2, featureChance: 1, featureAfter: 0.3, featureDegree: 0.1, featureRecent + 2: 0.05})
+
+// rules are the obvious ways to rank, which a fit must not do worse than. Under repeats, all put the latest first.
+var rules = []*Ranker{
+	defaultRanker,
+	rule(map[int]float32{featureRecency: 30, featureDegree: 1}),
+	rule(map[int]float32{featureRecency: 30, featureRecent + 1: 1, featureDegree: 0.01}),
+	rule(map[int]float32{featureRecency: 30, featureRecent + 2: 1}),
+	rule(map[int]float32{featureRecency: 30, featureNext: 1, featureAfter: 0.1, featureDegree: 0.01}),
+}
 
 // rankerVersion changes with the meaning of the features. A ranker of another version is fitted again.
-const rankerVersion = 1
+const rankerVersion = 2
 
 type encodedRanker struct {
-	Version uint32
-	Edges   int64
-	Hidden  [features * units]float32
-	Output  [units]float32
+	Version          uint32
+	Edges            int64
+	Ordered, Repeats bool
+	Hidden           [features * units]float32
+	Output           [units]float32
 }
 
-// Bytes encodes the ranker in about 4 KB. They hold no id.
+// Bytes encodes the ranker in about 8 KB. They hold no id.
 func (r *Ranker) Bytes() []byte {
-	encoded := encodedRanker{rankerVersion, int64(r.edges), [features * units]float32(r.hidden.Data), r.output}
+	encoded := encodedRanker{rankerVersion, int64(r.edges), r.ordered, r.repeats, [features * units]float32(r.hidden.Data), r.output}
 	data, _ := binary.Append(nil, binary.LittleEndian, &encoded) // its size is fixed
 	return data
 }
@@ -58,7 +73,7 @@ func ParseRanker(data []byte) (*Ranker, error) {
 			return nil, errors.New("the ranker is damaged")
 		}
 	}
-	r := &Ranker{hidden: kernel.NewMatrix(features, units), output: encoded.Output, edges: int(encoded.Edges)}
+	r := &Ranker{hidden: kernel.NewMatrix(features, units), output: encoded.Output, edges: int(encoded.Edges), ordered: encoded.Ordered, repeats: encoded.Repeats}
 	copy(r.hidden.Data, encoded.Hidden[:])
 	return r, nil
 }
@@ -89,6 +104,11 @@ func (r *Ranker) score(scores []float32, rows kernel.Matrix, work *kernel.Matrix
 func positive(x float32) float32 {
 	bits := int32(math.Float32bits(x))
 	return math.Float32frombits(uint32(bits &^ (bits >> 31)))
+}
+
+// larger is max for numbers that are not negative, and likewise quick.
+func larger(a, b float32) float32 {
+	return math.Float32frombits(max(math.Float32bits(a), math.Float32bits(b)))
 }
 
 // softmax turns scores into shares that add up to 1, and returns what it took off each before the exponential.

@@ -1,7 +1,8 @@
 // Package recommend keeps, for each of some nodes, a list of the best nodes for it to link to next.
 //
-// A short walk from the list's owner finds candidates, and a [Ranker] scores them by what the walk says of them and
-// by how popular they are and were. The ranker fits itself to the graph, by hiding edges and learning to find them.
+// A short walk from the owner's edges finds candidates, and so do the nodes that others linked to next. A [Ranker] scores
+// them by what these say of them, and by how popular they are and were.
+// The ranker fits itself to the graph, by hiding edges and learning to find them.
 // [Lists] knows which lists are out of date, and computes them a few at a time.
 package recommend
 
@@ -19,6 +20,7 @@ import (
 type Options struct {
 	Length    int          // 0 makes no lists
 	Match     pattern.List // the ids that may be listed
+	Repeats   bool         // a list may hold what its owner links to. The graph should keep repeats.
 	Tolerance float64      // a list in the same order, whose scores moved by less than this share, is not reported again
 	Workers   pool.Pool
 	// Jobs, unless it is nil, computes lists and fits the ranker beside the goroutine that calls [Lists].
@@ -48,7 +50,7 @@ type Lists struct {
 	batches [2]*batch // that are being computed: for active owners, and for any
 	spent   time.Duration
 
-	surveyor surveyor
+	analyzer analyzer
 	hidden   hiddenIDs
 	popular  popularList
 	hits     hitCounter
@@ -85,7 +87,7 @@ const (
 
 // New returns lists for no node yet.
 func New(g *graph.View, options Options) *Lists {
-	return &Lists{options: options, view: View{graph: g, ranker: defaultRanker, length: options.Length, census: &census{}}}
+	return &Lists{options: options, view: View{graph: g, ranker: defaultRanker, length: options.Length, repeats: options.Repeats, stats: &statistics{}}}
 }
 
 // View returns what lists are made from at present.
@@ -95,6 +97,7 @@ func (l *Lists) View() *View { return new(l.view) }
 type Change struct {
 	Graph    *graph.View
 	Touched  []graph.Node // the ends of changed edges, in order and each once
+	Renewed  []graph.Node // those of the commits' deltas, in any order
 	Added    []graph.Node // these have a list from now on
 	Removed  []graph.Node // and these have none, unless they are added too
 	IsBulk   bool         // it is a load and not a stream's work, so its owners are not active
@@ -108,10 +111,13 @@ func (l *Lists) Update(change Change) (corrected []List) {
 		return nil
 	}
 	g, touched := change.Graph, change.Touched
+	if len(change.Renewed) > 0 {
+		touched = slices.Compact(slices.Sorted(slices.Values(slices.Concat(touched, change.Renewed))))
+	}
 	l.updates++
 	l.owners, l.schedule.due = graph.GrowTable(l.owners, g), graph.GrowTable(l.schedule.due, g)
-	l.surveyor.count(g, max(l.hits.close(), len(touched)/2))
-	l.view.graph, l.view.bothWays, l.view.now = g, change.BothWays, l.view.census.clock.age(g.Time())
+	l.analyzer.count(g, max(l.hits.close(), len(touched)/2))
+	l.view.graph, l.view.bothWays, l.view.now = g, change.BothWays, l.view.stats.clock.age(g.Time())
 	l.reviewTargets(touched)
 
 	for _, node := range change.Removed {
@@ -132,6 +138,11 @@ func (l *Lists) Update(change Change) (corrected []List) {
 		}
 		if stripped[i] {
 			corrected = append(corrected, l.listOf(node))
+		}
+	}
+	for _, node := range change.Renewed {
+		if l.owners[node].state != notServed && !l.view.isItem(node) {
+			l.schedule.push(&l.schedule.active, node)
 		}
 	}
 	for _, node := range change.Added {
@@ -160,7 +171,7 @@ func (l *Lists) inspect(touched []graph.Node) (stripped []bool, followers [][]gr
 	l.options.Workers.Ranges(len(touched), run, func(_, from, to int) {
 		for i, node := range touched[from:to] {
 			out, in := g.Arcs(graph.Out, node), g.Arcs(graph.In, node).Heads
-			stripped[from+i] = l.strip(node, out)
+			stripped[from+i] = l.strip(node)
 			if len(in) > fewPaths || l.view.isItem(node) || l.served == 0 {
 				continue
 			}
@@ -195,7 +206,7 @@ func (l *Lists) markAll() {
 			l.schedule.mark(graph.Node(node))
 		}
 	}
-	l.surveyor.sinceRenewal = 0
+	l.analyzer.sinceRenewal = 0
 	l.popular.renewed(&l.view)
 }
 
@@ -248,7 +259,7 @@ func (l *Lists) Adopt(lists []List) (corrected []List) {
 		o, arcs := &l.owners[node], l.view.graph.Arcs(graph.Out, node)
 		o.items, o.degree = make([]item, 0, len(list.Items)), int32(len(arcs.Heads))
 		for _, scored := range list.Items {
-			if target, found := l.view.graph.Find(scored.ID); found && l.view.mayList(target) && !arcs.Has(target) {
+			if target, found := l.view.graph.Find(scored.ID); found && l.view.mayList(target) && !l.view.isBarredFor(node, target) {
 				o.items = append(o.items, item{Key: target, Score: scored.Score})
 				l.held.Add(target)
 			}
@@ -261,12 +272,12 @@ func (l *Lists) Adopt(lists []List) (corrected []List) {
 	return corrected
 }
 
-// Scores is that of a view whose census and ranker are not overdue.
+// Scores is that of a view whose statistics and ranker are not overdue.
 func (l *Lists) Scores(owner graph.Node, targets []string) []float32 {
 	if l.options.Length == 0 {
 		return make([]float32, len(targets))
 	}
-	l.survey()
+	l.analyze()
 	return l.view.Scores(owner, targets)
 }
 
@@ -287,14 +298,14 @@ type Stats struct {
 func (l *Lists) Stats() Stats {
 	stats := Stats{
 		Owners: l.served, Missing: l.missing + min(l.lacking, l.unknown), Unknown: l.unknown, Backlog: l.schedule.count,
-		Tested: l.hits.tested, Hits: l.hits.own, PopularHits: l.hits.popular, Fits: l.surveyor.fits, Spent: l.spent,
+		Tested: l.hits.tested, Hits: l.hits.own, PopularHits: l.hits.popular, Fits: l.analyzer.fits, Spent: l.spent,
 	}
 	for _, b := range l.batches {
 		if b != nil {
 			stats.Backlog = min(l.served, stats.Backlog+len(b.owners))
 		}
 	}
-	if l.surveyor.fitting() {
+	if l.analyzer.willRenew() {
 		stats.Backlog = l.served
 	}
 	return stats
@@ -322,11 +333,11 @@ func (l *Lists) Renumber(renumbered graph.Renumbering) {
 	}
 	l.unscanned = len(l.owners)
 	l.schedule.renumber(renumbered)
-	l.surveyor.renumbered = true
+	l.analyzer.outdated = true
 
 	s := &l.view
 	s.barred, s.popular = s.barred.Renumbered(renumbered), slices.Clone(s.popular)
-	s.census = &census{s.census.clock, graph.RenumberTable(s.census.nodes, renumbered), s.census.arcs}
+	s.stats = s.stats.renumbered(renumbered)
 	renumberItems(s.popular, renumbered)
 	renumberItems(l.popular.atRenewal, renumbered)
 	renumberItems(l.popular.reported, renumbered)

@@ -28,11 +28,11 @@ func (l *Lists) Next() (changed []List, more bool) {
 	if l.options.Length == 0 {
 		return nil, false
 	}
-	l.survey()
+	l.analyze()
 	changed = l.scan()
 	for i, priority := range [...]pool.Priority{pool.Active, pool.Background} {
 		changed = l.takeUp(changed, &l.batches[i])
-		if l.batches[i] == nil && !l.surveyor.awaited() {
+		if l.batches[i] == nil && !l.analyzer.awaited() {
 			l.batches[i] = l.start(l.schedule.take(batchLists*l.options.Workers.Size(), priority == pool.Active), priority)
 			more = more || l.batches[i] != nil && l.batches[i].done
 		}
@@ -69,7 +69,7 @@ func (l *Lists) takeUp(changed []List, running **batch) []List {
 			continue
 		}
 		if b.update != l.updates {
-			items = l.stripped(items, l.view.graph.Arcs(graph.Out, node))
+			items = l.stripped(node, items)
 		}
 		if len(items) < len(b.lists[i]) {
 			l.schedule.mark(node)
@@ -92,16 +92,16 @@ func (l *Lists) alike(a, b item) bool {
 	return a.Key == b.Key && math.Abs(float64(a.Score-b.Score)) <= l.options.Tolerance*float64(b.Score)
 }
 
-// stripped drops from a list its owner's neighbours, and the nodes that no list may hold.
-func (l *Lists) stripped(items []item, neighbours graph.Arcs) []item {
-	return slices.DeleteFunc(items, func(it item) bool { return !l.view.mayList(it.Key) || neighbours.Has(it.Key) })
+// stripped drops from a list the nodes that it may not hold.
+func (l *Lists) stripped(owner graph.Node, items []item) []item {
+	return slices.DeleteFunc(items, func(it item) bool { return !l.view.mayList(it.Key) || l.view.isBarredFor(owner, it.Key) })
 }
 
 // strip does so to an owner's list, and reports whether that changed it.
-func (l *Lists) strip(node graph.Node, neighbours graph.Arcs) bool {
+func (l *Lists) strip(node graph.Node) bool {
 	o := &l.owners[node]
 	before := len(o.items)
-	o.items = l.stripped(o.items, neighbours)
+	o.items = l.stripped(node, o.items)
 	return len(o.items) < before
 }
 
@@ -112,7 +112,7 @@ func (l *Lists) scan() (changed []List) {
 	for n := 0; n < mostOwners && len(changed) < mostLists && l.unscanned > 0 && len(l.owners) > 0; n++ {
 		l.scanned, l.unscanned = (l.scanned+1)%len(l.owners), l.unscanned-1
 		node := graph.Node(l.scanned)
-		if l.strip(node, graph.Arcs{}) {
+		if l.strip(node) {
 			changed = append(changed, l.listOf(node))
 			l.schedule.mark(node)
 		}

@@ -7,26 +7,22 @@ import (
 	"example.com/treeline/internal/compute/kernel"
 )
 
-// example is one owner's candidates, of which some are edges that were held out.
-type example struct {
-	rows  kernel.Matrix
-	found []int   // the rows that are
-	worth float32 // of each of those
-}
-
 const (
 	epochs       = 4
 	batchSize    = 16
 	leastSteps   = 200
 	learningRate = 0.01
 	weightDecay  = 0.1
+	// Where examples are scarce, weights decay by this much more, and what describes an owner is blurred by this many
+	// standard deviations. A fit would otherwise tell the owners apart by that, and learn their edges by heart.
+	scarceDecay, scarceNoise = 0.3, 1
 )
 
 // train fits a ranker by Adam, so that a softmax over each example's candidates favours the held-out edges.
-// It standardizes the examples in place.
-func train(examples []example, random *rand.Rand, pause func()) *Ranker {
-	mean, scale := standardize(examples)
-	t := newTrainer(scale, random)
+func train(examples []example, scarcity float32, random *rand.Rand, pause func()) *Ranker {
+	mean, scale := moments(examples)
+	t := newTrainer(mean, scale, random)
+	t.decay, t.noise = weightDecay+scarcity*scarceDecay, scarcity*scarceNoise
 	steps := max(epochs*len(examples)/batchSize, leastSteps)
 	order := random.Perm(len(examples))
 	for step := range steps {
@@ -51,14 +47,16 @@ func train(examples []example, random *rand.Rand, pause func()) *Ranker {
 	return t.ranker
 }
 
-// standardize gives each feature mean 0 and variance 1. One that hardly varies becomes 0, with a scale of 0.
-func standardize(examples []example) (mean, scale [features]float32) {
+// moments returns what gives each feature mean 0 and variance 1. One that hardly varies has the scale 0.
+func moments(examples []example) (mean, scale [features]float32) {
 	var sums, squares [features]float64
 	count := 0.0
+	var rows kernel.Matrix
 	for _, e := range examples {
-		for i := 0; i < e.rows.Rows; i += 3 {
+		e.unpack(&rows)
+		for i := 0; i < rows.Rows; i += 3 {
 			count++
-			for f, x := range e.rows.Row(i) {
+			for f, x := range rows.Row(i) {
 				sums[f] += float64(x)
 				squares[f] += float64(x) * float64(x)
 			}
@@ -72,44 +70,23 @@ func standardize(examples []example) (mean, scale [features]float32) {
 		}
 	}
 	scale[featureOne] = 1
-	for _, e := range examples {
-		for i := range e.rows.Rows {
-			row := (*[features]float32)(e.rows.Row(i))
-			for f := range row {
-				row[f] = (row[f] - mean[f]) * scale[f]
-			}
-		}
-	}
 	return mean, scale
-}
-
-// gain returns how much better than chance a ranker finds the held-out edges, in nats for each.
-func (r *Ranker) gain(examples []example) float64 {
-	var scores []float32
-	var work kernel.Matrix
-	var sum, worth float64
-	for _, e := range examples {
-		scores = r.score(scores[:0], e.rows, &work)
-		softmax(scores)
-		for _, i := range e.found {
-			sum += float64(e.worth) * math.Log(float64(scores[i])*float64(len(scores)))
-			worth += float64(e.worth)
-		}
-	}
-	return sum / worth
 }
 
 type trainer struct {
 	ranker, gradient, momentum, variance *Ranker
 
-	scores []float32
-	work   kernel.Matrix
+	scores       []float32
+	random       *rand.Rand
+	decay, noise float32
+	mean, scale  [features]float32
+	rows, work   kernel.Matrix
 }
 
 // newTrainer starts from the default ranker, with random units that add nothing yet.
-func newTrainer(scale [features]float32, random *rand.Rand) *trainer {
+func newTrainer(mean, scale [features]float32, random *rand.Rand) *trainer {
 	zero := func() *Ranker { return &Ranker{hidden: kernel.NewMatrix(features, units)} }
-	t := &trainer{ranker: zero(), gradient: zero(), momentum: zero(), variance: zero()}
+	t := &trainer{ranker: zero(), gradient: zero(), momentum: zero(), variance: zero(), mean: mean, scale: scale, random: random}
 	t.ranker.output = defaultRanker.output
 	for f := range features {
 		row := t.ranker.hidden.Row(f)
@@ -123,13 +100,22 @@ func newTrainer(scale [features]float32, random *rand.Rand) *trainer {
 
 // accumulate adds the gradient of an example's cross-entropy.
 func (t *trainer) accumulate(e *example) {
-	t.scores = t.ranker.score(t.scores[:0], e.rows, &t.work)
-	softmax(t.scores)
-	for i := range t.scores {
-		t.scores[i] *= e.worth * float32(len(e.found))
+	t.rows.Reset(len(e.offsets), features)
+	mean := t.mean
+	for f := featureOwnerDegree; f < featureOne; f++ {
+		if f != featureAge && f != featureAgeSpread {
+			mean[f] += t.noise * float32(t.random.NormFloat64()) * inverse(t.scale[f])
+		}
 	}
-	for _, i := range e.found {
-		t.scores[i] -= e.worth
+	for i := range e.offsets {
+		row, packed := (*[features]float32)(t.rows.Row(i)), (*[features]uint16)(e.rows[i*features:])
+		for f := range row {
+			row[f] = (unpacked(packed[f]) - mean[f]) * t.scale[f]
+		}
+	}
+	t.scores = e.shares(t.ranker.score(t.scores[:0], t.rows, &t.work))
+	for i := range t.scores {
+		t.scores[i] = e.worth * (t.scores[i]*float32(e.found) - float32(oneIf(i < e.found)))
 	}
 	output, gradient := &t.ranker.output, &t.gradient.output
 	for i, slope := range t.scores {
@@ -141,7 +127,7 @@ func (t *trainer) accumulate(e *example) {
 		}
 		values[0] = slope
 	}
-	kernel.MulAddT(t.gradient.hidden, e.rows, t.work)
+	kernel.MulAddT(t.gradient.hidden, t.rows, t.work)
 }
 
 // descend takes one step of Adam with decoupled weight decay, and clears the gradient.
@@ -153,7 +139,7 @@ func (t *trainer) descend(step int, rate float32) {
 		for i, slope := range gradient {
 			momentum[i] += forgetMomentum * (slope - momentum[i])
 			variance[i] += forgetVariance * (slope*slope - variance[i])
-			weights[i] -= rate * (unbiasMomentum*momentum[i]/(sqrt(unbiasVariance*variance[i])+1e-6) + weightDecay*weights[i])
+			weights[i] -= rate * (unbiasMomentum*momentum[i]/(sqrt(unbiasVariance*variance[i])+1e-6) + t.decay*weights[i])
 		}
 		clear(gradient)
 	}

@@ -16,10 +16,11 @@ type View struct {
 	ranker   *Ranker
 	bothWays bool      // edges only run from one kind of node to another
 	length   int       // of a list
+	repeats  bool      // a list may hold what its owner links to
 	barred   graph.Set // the nodes that are hidden, or fit no pattern
 
-	census  *census
-	now     age    // of an edge that came after the census
+	stats   *statistics
+	now     age    // of an edge that came after the statistics
 	popular []item // the best first
 }
 
@@ -42,13 +43,13 @@ func (s *View) rank(workers pool.Pool, owners []graph.Node) [][]item {
 	workers.For(len(owners), func(_, i int) {
 		p := proposers.Get().(*proposer)
 		defer proposers.Put(p)
-		lists[i] = p.rank(s, owners[i])
+		lists[i] = p.rank(s, s.queryFor(owners[i]))
 	})
 	return lists
 }
 
 // Scores returns the score that an owner's list gives to each of the targets, whether or not it would earn a place.
-// The score is 0 for the owner itself, a present neighbour, and a node that no list may hold.
+// The score is 0 for a node that the list may not hold.
 func (s *View) Scores(owner graph.Node, targets []string) []float32 {
 	var nodes []graph.Node
 	places := map[graph.Node][]int{}
@@ -60,10 +61,10 @@ func (s *View) Scores(owner graph.Node, targets []string) []float32 {
 	}
 	p := proposers.Get().(*proposer)
 	defer proposers.Put(p)
-	chosen := p.propose(s, owner, nodes)
-	offset := softmax(slices.Clone(p.score(s, owner)[:chosen]))
+	p.score(s, s.queryFor(owner), nodes)
+	offset := softmax(slices.Clone(p.scores[:p.chosen]))
 	scores := make([]float32, len(targets))
-	for k, node := range p.candidates {
+	for k, node := range p.candidates.nodes {
 		for _, i := range places[node] {
 			scores[i] = exp(p.scores[k] - offset)
 		}
@@ -79,9 +80,9 @@ func (s *View) named(items []item) []Scored {
 	return scored
 }
 
-// of returns the view with another graph in it, and a census of that.
+// of returns the view with another graph in it, and the statistics of that, but for the successors.
 func (s View) of(g *graph.View, workers pool.Pool) *View {
-	s.graph, s.census, s.now = g, takeCensus(g, workers), age{}
+	s.graph, s.stats, s.now = g, takeStatistics(g, workers), age{}
 	s.popular = s.mostPopular(func(yield func(graph.Node) bool) {
 		for node := range graph.Node(g.Len()) {
 			if !yield(node) {
@@ -97,7 +98,7 @@ func (s *View) mostPopular(nodes iter.Seq[graph.Node]) []item {
 	for node := range nodes {
 		if s.mayList(node) {
 			a := s.activity(node)
-			best.Add(node, s.census.popularity(&a))
+			best.Add(node, s.stats.popularity(&a))
 		}
 	}
 	return best.Sorted()
@@ -111,11 +112,19 @@ func (s *View) mayList(node graph.Node) bool {
 	return !s.graph.Directed() || len(s.graph.Arcs(graph.In, node).Heads) > 0
 }
 
+// isBarredFor reports whether an owner's own pairs keep a node out of its list.
+func (s *View) isBarredFor(owner, node graph.Node) bool {
+	return s.graph.Unwalked(graph.Out, owner).Has(node) || !s.repeats && s.graph.Arcs(graph.Out, owner).Has(node)
+}
+
+// isOrdered reports whether lists go by successors.
+func (s *View) isOrdered() bool { return s.stats.successors.blocks != nil }
+
 // isItem reports whether a node is of the kind that is only linked to.
 func (s *View) isItem(node graph.Node) bool {
 	return s.bothWays && len(s.graph.Arcs(graph.Out, node).Heads) == 0
 }
 
 func (s *View) activity(node graph.Node) activity {
-	return s.census.activity(node, len(s.graph.Arcs(graph.In, node).Heads), &s.now)
+	return s.stats.activity(node, len(s.graph.Arcs(graph.In, node).Heads), &s.now)
 }

@@ -1,9 +1,6 @@
 package recommend
 
-import (
-	"example.com/treeline/graph"
-	"example.com/treeline/internal/compute/topk"
-)
+import "example.com/treeline/graph"
 
 // signal is what the paths of one length say of a node, weighed in four ways.
 type signal struct {
@@ -14,20 +11,33 @@ type signal struct {
 	fresh        float32 // by way of the owner's newest edges
 }
 
+func (s *signal) add(x signal) {
+	s.chance, s.broad, s.sharp, s.fresh = s.chance+x.chance, s.broad+x.broad, s.sharp+x.sharp, s.fresh+x.fresh
+}
+
+func (s *signal) raise(x signal) {
+	s.chance, s.broad, s.sharp, s.fresh = larger(s.chance, x.chance), larger(s.broad, x.broad), larger(s.sharp, x.sharp), larger(s.fresh, x.fresh)
+}
+
 // The levels of a walk, by the steps that lead to them from the owner: F goes along an edge, and B against one.
 const (
 	second = iota // FF
 	third         // FBF: what the owner's peers link to
 	far           // FFF; where edges have no direction, FBFB
 	fifth         // FBFBF
+	// These go by successors, and follow gives their signals other meanings.
+	afterLast   // of the newest seed
+	afterRecent // of the newest few
+	onward      // of those
 	levels
 )
 
 // The most arcs that each step follows. They bound the cost of a list, whatever the degrees.
 const (
-	ownArcs  = 512
 	nearArcs = 6000 // the second step and the third
 	farArcs  = 2000
+	// On a directed graph the third step is what counts, but less so where successors share its work.
+	peerArcs, orderedPeerArcs = 9000, 4000
 )
 
 // walker finds the nodes within a few steps of an owner. Each goroutine needs one.
@@ -35,24 +45,18 @@ type walker struct {
 	graph *graph.View
 	owner graph.Node
 
-	own    []ownArc
+	seeds  []seed
 	levels [levels]level
 	peers  level // on a directed graph, where a step back has led
 
+	sorter    sorter
 	numbering numbering
 	frontier  []branch
 	indexes   []int32
-	sprays    []spray
-	visits    []int32 // the heads of all sprays, and then their indexes in the level
-	fetched   int32   // only keeps the compiler from dropping a load
-}
-
-// ownArc is one of the owner's edges.
-type ownArc struct {
-	head   graph.Node
-	time   int64
-	weight float32 // over the mean of the owner's weights
-	fresh  float32 // 1 for the newest
+	pushes    []push
+	visits    []int32 // the heads of all pushes, and then their indexes in the level
+	amounts   []signal
+	fetched   int32 // only keeps the compiler from dropping a load
 }
 
 // branch is a node that the walk may go on from.
@@ -62,22 +66,11 @@ type branch struct {
 	priority uint32
 }
 
-// walk forgets the last walk, and takes the owner's.
-func (w *walker) walk(s *View, owner graph.Node) {
-	w.graph, w.owner = s.graph, owner
+// walk forgets the last walk, and takes one from the seeds.
+func (w *walker) walk(ordered bool) {
 	to := &w.levels
-	if s.isItem(owner) {
-		// It has no edge of its own to go by, so it gets what its users also link to.
-		w.readOwn(w.graph.Arcs(graph.In, owner))
-		w.secondStep(graph.Out, &to[second])
-		to[third].clear()
-		to[far].clear()
-		to[fifth].clear()
-		return
-	}
-	w.readOwn(w.graph.Arcs(graph.Out, owner))
 	w.secondStep(graph.Out, &to[second])
-	if !s.graph.Directed() {
+	if !w.graph.Directed() {
 		w.laterStep(&to[second], graph.Out, &to[third], nearArcs)
 		w.laterStep(&to[third], graph.Out, &to[far], farArcs)
 		w.laterStep(&to[far], graph.Out, &to[fifth], farArcs)
@@ -85,50 +78,36 @@ func (w *walker) walk(s *View, owner graph.Node) {
 	}
 	w.laterStep(&to[second], graph.Out, &to[far], farArcs)
 	w.secondStep(graph.In, &w.peers)
-	w.laterStep(&w.peers, graph.Out, &to[third], nearArcs)
+	budget := peerArcs
+	if ordered {
+		budget = orderedPeerArcs
+	}
+	// Where the peers are many, they say all that further steps could.
+	if w.laterStep(&w.peers, graph.Out, &to[third], budget) > budget*3/4 {
+		to[fifth].clear()
+		return
+	}
 	w.laterStep(&to[third], graph.In, &w.peers, farArcs)
 	w.laterStep(&w.peers, graph.Out, &to[fifth], farArcs)
 }
 
-// readOwn keeps the owner's newest edges, the newest first.
-func (w *walker) readOwn(arcs graph.Arcs) {
-	newest := topk.New[int, int64](ownArcs)
-	for i := range arcs.Heads {
-		newest.Add(i, arcs.Time(i))
-	}
-	w.own = w.own[:0]
-	for _, arc := range newest.Sorted() {
-		w.own = append(w.own, ownArc{head: arcs.Heads[arc.Key], time: arc.Score, weight: relativeWeight(arcs, arc.Key)})
-	}
-	for first := 0; first < len(w.own); {
-		end := first + 1
-		for end < len(w.own) && w.own[end].time == w.own[first].time {
-			end++
-		}
-		rank := float32(first+end-1) / 2
-		for ; first < end; first++ {
-			w.own[first].fresh = 1 / (1 + rank/2)
-		}
-	}
-}
+// leastWeight keeps products of weights clear of subnormal numbers.
+const leastWeight = 1e-4
 
-// relativeWeight is an arc's weight over the mean of its list's. Its floor keeps products clear of subnormal numbers.
-func relativeWeight(arcs graph.Arcs, i int) float32 {
-	return float32(max(1e-4, arcs.Total().Share(arcs.Weight(i))*float64(len(arcs.Heads))))
-}
+func relative(weight, mean float64) float32 { return larger(leastWeight, float32(weight/mean)) }
 
 // secondStep goes on from all of the owner's neighbours. If their arcs are too many, the hubs' are cut short.
 func (w *walker) secondStep(direction graph.Direction, to *level) {
 	w.frontier = w.frontier[:0]
-	for _, arc := range w.own {
-		w.frontier = append(w.frontier, branch{arcs: w.graph.Arcs(direction, arc.head)})
+	for i := range w.seeds {
+		w.frontier = append(w.frontier, branch{arcs: w.graph.Arcs(direction, w.seeds[i].head)})
 	}
 	limit := fairShare(w.frontier, nearArcs)
-	for i, arc := range w.own {
-		arcs := w.frontier[i].arcs
+	for i := range w.seeds {
+		seed, arcs := &w.seeds[i], w.frontier[i].arcs
 		degree := float32(len(arcs.Heads))
-		damped := arc.weight / sqrt(degree)
-		w.spray(arcs, limit, signal{arc.weight / degree / float32(len(w.own)), damped, arc.weight, arc.fresh * damped})
+		damped := seed.relative / sqrt(degree)
+		w.push(arcs, limit, signal{seed.relative / degree / float32(len(w.seeds)), damped, seed.relative, damped / (1 + seed.rank/2)})
 	}
 	w.spread(to)
 }
@@ -154,7 +133,8 @@ func fairShare(branches []branch, budget int) int {
 }
 
 // laterStep goes on from the nodes of a level that have the most to give for each arc, as forward push does.
-func (w *walker) laterStep(from *level, direction graph.Direction, to *level, budget int) {
+// It returns how many arcs it followed.
+func (w *walker) laterStep(from *level, direction graph.Direction, to *level, budget int) (followed int) {
 	var arcsByPriority histogram
 	limit := budget / 8
 	// Looking a degree up misses the cache, so only the likeliest nodes are considered, all in one loop.
@@ -179,7 +159,9 @@ func (w *walker) laterStep(from *level, direction graph.Direction, to *level, bu
 		}
 		s, degree := &from.signals[b.index], float32(len(b.arcs.Heads))
 		chance := s.chance / degree
-		w.spray(b.arcs, limit, signal{chance, 1, chance * s.sharp, s.fresh / sqrt(degree)})
+		w.push(b.arcs, limit, signal{chance, 1, chance * s.sharp, s.fresh / sqrt(degree)})
+		followed += min(len(b.arcs.Heads), limit)
 	}
 	w.spread(to)
+	return followed
 }

@@ -96,6 +96,12 @@ func (d *decoder) checkpoint() (*Checkpoint, error) {
 	if d.failed || len(d.rest) > 0 {
 		return nil, errors.New("its contents make no sense")
 	}
+	if section, found := c.Sections[repeatsSection]; found {
+		delete(c.Sections, repeatsSection)
+		if state.Repeats, err = decodeRepeats(section, state); err != nil {
+			return nil, err
+		}
+	}
 	return c, nil
 }
 

@@ -66,7 +66,12 @@ func Encode(w io.Writer, c *Checkpoint) error {
 	rows := out.rows(&c.Decoder)
 	out.bytes(erased)
 	out.bytes(history)
-	out.sections(c.Sections)
+	sections := map[string][]byte{}
+	maps.Copy(sections, c.Sections)
+	if repeats := encodeRepeats(c.Graph.Repeats); len(repeats) > 0 {
+		sections[repeatsSection] = repeats
+	}
+	out.sections(sections)
 	if edges != c.Graph.EdgeCount || rows != c.Decoder.RowCount {
 		return fmt.Errorf("the state has %d edges and %d rows, but counts %d and %d", edges, rows, c.Graph.EdgeCount, c.Decoder.RowCount)
 	}

@@ -10,7 +10,7 @@ import (
 	"example.com/treeline/internal/compute/pool"
 )
 
-func TestWithoutEqualsDeleting(t *testing.T) {
+func TestEditedEqualsDeletingAndInserting(t *testing.T) {
 	for _, directed := range []bool{false, true} {
 		random, g := rand.New(rand.NewPCG(1, 1)), graph.New(graph.Options{Directed: directed, KeepTimes: true})
 		for i := range 400 {
@@ -19,15 +19,18 @@ func TestWithoutEqualsDeleting(t *testing.T) {
 		g.Commit()
 		full := g.View
 		before := slices.Collect(full.Pairs())
-		var hidden [][2]graph.Node
+		var edits []graph.Edge
 		for _, e := range before {
 			if random.IntN(3) == 0 || e.Src == 5 {
-				hidden = append(hidden, [2]graph.Node{e.Src, e.Dst})
-				g.Delete(g.Name(e.Src), g.Name(e.Dst), 0)
+				edit := graph.Edge{Src: e.Src, Dst: e.Dst, Weight: float64(random.IntN(2) * 7), Time: 3}
+				edits = append(edits, edit)
+				if g.Delete(g.Name(e.Src), g.Name(e.Dst), 0); edit.Weight > 0 {
+					g.Insert(g.Name(e.Src), g.Name(e.Dst), edit.Weight, edit.Time)
+				}
 			}
 		}
 		g.Commit()
-		rest := full.Without(hidden, pool.New(2))
+		rest := full.Edited(slices.Values(edits), pool.New(2))
 		if !slices.Equal(slices.Collect(rest.Pairs()), slices.Collect(g.View.Pairs())) || !slices.Equal(slices.Collect(full.Pairs()), before) {
 			t.Fatalf("directed %t: the edges differ", directed)
 		}

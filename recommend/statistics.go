@@ -49,6 +49,9 @@ type age struct {
 // horizons are the ages at which an edge counts for 1/e of a new one in each of a node's recent degrees.
 var horizons = [...]float64{0.005, 0.025, 0.12}
 
+// returnAge after its first edge, a source counts as having come back.
+const returnAge = 0.02
+
 // decayed holds exp(−age/horizon), for ages in steps of 1/clockSamples.
 var decayed = func() (table [clockSamples + 2][len(horizons)]float32) {
 	for step := range table {
@@ -82,6 +85,8 @@ type activity struct {
 	degree        float32
 	recent        [len(horizons)]float32
 	ages, squares float32
+	// returning is the last of recent, among sources that were there well before. They want what is new, not what is best known.
+	returning float32
 }
 
 func (a *activity) add(edges float32, of *age) {
@@ -99,23 +104,26 @@ func (a *activity) span() (mean, deviation float32) {
 	return mean, sqrt(max(0, a.squares/max(1, a.degree)-mean*mean))
 }
 
-// census is the activity of every node at one moment. It never changes.
-type census struct {
+// statistics are what only a pass over all edges can tell, as of one moment. They never change.
+type statistics struct {
 	clock clock
 	nodes []activity
 	arcs  int
+	// proven counts the nodes that several others link to, and provenArcs those links.
+	proven, provenArcs int
+	successors         successors
 }
 
 // popularity counts a node's edges, the recent ones most. On a small graph those are too few to go by.
-func (c *census) popularity(a *activity) float32 {
+func (c *statistics) popularity(a *activity) float32 {
 	const enoughArcs = 10000
 	size := min(1, float32(c.arcs)/enoughArcs)
 	return a.degree + size*size*(33*a.recent[1]+10*a.recent[2])
 }
 
-func takeCensus(v *graph.View, workers pool.Pool) *census {
+func takeStatistics(v *graph.View, workers pool.Pool) *statistics {
 	turn := workers.Begin()
-	c := &census{clock: newClock(v), nodes: make([]activity, v.Len())}
+	c := &statistics{clock: newClock(v), nodes: make([]activity, v.Len())}
 	var last int64
 	lastAge := c.clock.age(last)
 	for node := range graph.Node(v.Len()) {
@@ -124,19 +132,37 @@ func takeCensus(v *graph.View, workers pool.Pool) *census {
 		if node%256 == 0 {
 			turn.GiveWay()
 		}
+		first := int64(math.MaxInt64)
+		for i := range list.Heads {
+			first = min(first, list.Time(i))
+		}
+		returned := c.clock.age(first).least - returnAge
 		for i, head := range list.Heads {
 			if list.Time(i) != last {
 				last = list.Time(i)
 				lastAge = c.clock.age(last)
 			}
 			c.nodes[head].add(1, &lastAge)
+			if lastAge.mean < returned {
+				c.nodes[head].returning += lastAge.decays[len(horizons)-1]
+			}
+		}
+	}
+	for _, a := range c.nodes {
+		if a.degree > 1 {
+			c.proven, c.provenArcs = c.proven+1, c.provenArcs+int(a.degree)
 		}
 	}
 	return c
 }
 
-// activity returns that of a node which has this in-degree now. What it has gained since the census is of the given age.
-func (c *census) activity(node graph.Node, degree int, since *age) (a activity) {
+func (c statistics) renumbered(renumbered graph.Renumbering) *statistics {
+	c.nodes, c.successors = graph.RenumberTable(c.nodes, renumbered), c.successors.renumbered(renumbered)
+	return &c
+}
+
+// activity returns that of a node which has this in-degree now. What it has gained since the count is of the given age.
+func (c *statistics) activity(node graph.Node, degree int, since *age) (a activity) {
 	if int(node) < len(c.nodes) {
 		a = c.nodes[node]
 	}
@@ -146,6 +172,7 @@ func (c *census) activity(node graph.Node, degree int, since *age) (a activity) 
 	} else if gained < 0 {
 		left := float32(degree) / a.degree
 		a.degree, a.ages, a.squares = float32(degree), left*a.ages, left*a.squares
+		a.returning *= left
 		for i := range a.recent {
 			a.recent[i] *= left
 		}

@@ -1,0 +1,61 @@
+package recommend
+
+import "example.com/treeline/graph"
+
+// A walk gives much of its mass to a peer with two edges, and a fit that has seen no such peer cannot learn to doubt
+// one. So a fixed rule does: a node that hardly anyone links to goes after all others, unless one of those who do
+// is close to the owner.
+const (
+	// A node needs two sources. Where evidence is plentiful an item needs more, up to mostNeeded: one for so many peers
+	// that vouch for the best candidate, if the usual item also has so many users.
+	peersForEach = 12
+	usersForEach = 20
+	mostNeeded   = 5
+	demotion     = 25 // nats
+
+	// A graph is young, and all its evidence counts, until so many nodes have two sources, and those nodes have this
+	// share of the edges.
+	leastProven = 20
+	provenShare = 0.5
+)
+
+func (c *statistics) isYoung() bool {
+	return c.proven < leastProven || float64(c.provenArcs) < provenShare*float64(c.arcs)
+}
+
+func (p *proposer) demoteUnproven(s *View) {
+	if s.stats.isYoung() {
+		return
+	}
+	needed := 2
+	if s.bothWays {
+		needed = min(mostNeeded, needed+int(p.best[third].broad/peersForEach), needed+s.stats.provenArcs/s.stats.proven/usersForEach)
+	}
+	for i, node := range p.candidates.nodes {
+		if len(s.graph.Arcs(graph.In, node).Heads) >= needed || s.isVouchedFor(&p.signals[i]) {
+			continue
+		}
+		if !p.query.Repeats || !p.isSeed(node) {
+			p.scores[i] -= demotion
+		}
+	}
+}
+
+// isVouchedFor reports whether a candidate's sources are no strangers: the owner's own edges lead to them, or they have
+// several neighbours in common with it. Among users and items, any passer-by may have that.
+func (s *View) isVouchedFor(signals *[levels]signal) bool {
+	if s.bothWays {
+		return false
+	}
+	isAhead := signals[second].chance > 0 || s.graph.Directed() && signals[far].chance > 0
+	return isAhead || signals[third].sharp > 1.5*signals[third].chance
+}
+
+func (p *proposer) isSeed(node graph.Node) bool {
+	for i := range p.seeds {
+		if p.seeds[i].head == node {
+			return true
+		}
+	}
+	return false
+}
