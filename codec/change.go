@@ -216,7 +216,7 @@ func (d *Decoder) readRow(c *change, old oldRow) (Row, error) {
 		}
 	}
 	e, err := d.readEdge(names, action, c.time)
-	if errors.Is(err, errZeroWeight) {
+	if _, isZero := errors.AsType[zeroWeightError](err); isZero {
 		return none, nil
 	}
 	if err != nil {

@@ -42,7 +42,7 @@ func (d *Decoder) readEdge(names *fields, action Action, implied int64) (e event
 		return e, err
 	}
 	if action.Op == event.Insert {
-		e.Weight, err = decodeWeight(d.value.column(&names.weight))
+		e.Weight, err = decodeWeight(d.value.column(&names.weight), action)
 		if err != nil {
 			return e, err
 		}
@@ -91,19 +91,22 @@ func decodeID(value raw, prefix string) (string, error) {
 	return id, event.CheckID(id)
 }
 
-// errZeroWeight marks a weight of exactly 0, which in a table row means no edge.
-var errZeroWeight = event.CheckWeight(0)
+// zeroWeightError marks a weight of exactly 0 where none may be, which in a table row means no edge.
+type zeroWeightError struct{ error }
 
-func decodeWeight(value raw) (float64, error) {
+func decodeWeight(value raw, action Action) (float64, error) {
 	if value.isNull() {
 		return 1, nil
 	}
 	weight, err := ParseWeight(value.text())
+	if err == nil {
+		weight, err = action.Relative(weight)
+	}
 	switch {
 	case err == nil:
 		return weight, nil
 	case isZero(value.text()):
-		return 0, errZeroWeight
+		return 0, zeroWeightError{err}
 	case value.isString() && mayBeDecimal(value.text()):
 		return 0, errors.New(err.Error() + ": if it is a Debezium decimal, set the connector's decimal.handling.mode to string")
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -82,8 +81,11 @@ func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
 	var texts [fieldCount]string
 	texts[fieldSrc], texts[fieldDst] = src, dst
 	texts[fieldOp] = word.text
-	if ev.Op == event.Insert && ev.Weight != word.action.Factor {
-		texts[fieldWeight] = strconv.FormatFloat(ev.Weight/word.action.Factor, 'g', -1, 64)
+	if ev.Op == event.Insert {
+		texts[fieldWeight], err = word.action.stated(ev.Weight)
+		if err != nil {
+			return nil, nil, err
+		}
 	}
 	if ev.Time != 0 {
 		texts[fieldTime] = event.FormatTime(ev.Time)

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"example.com/treeline/event"
@@ -77,11 +76,13 @@ func (d *Decoder) rememberedColumn(row *Row, column *path) raw {
 	case &names.dst:
 		return quoted(strings.TrimPrefix(row.Dst, d.in.DstPrefix))
 	case &names.weight:
-		factor := 1.0
-		if action, found := d.in.ops.find(row.Kind.Action()); found {
-			factor = action.Factor
+		action, found := d.in.ops.find(row.Kind.Action())
+		if !found {
+			action = d.in.ops.insert
 		}
-		return raw(strconv.FormatFloat(row.Weight/factor, 'g', -1, 64))
+		if stated, err := action.stated(row.Weight); err == nil && stated != "" {
+			return raw(stated)
+		}
 	}
 	return "null"
 }

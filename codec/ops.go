@@ -2,7 +2,9 @@ package codec
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/treeline/config"
@@ -13,13 +15,23 @@ const deleteNodeWord = "delete_node"
 
 // Action is what the word in an op field stands for.
 type Action struct {
-	Op      event.Op
-	Kind    event.Kind
-	Factor  float64 // on the weight of an Insert
-	Ignored bool    // the record is counted, and changes nothing
+	Op       event.Op
+	Kind     event.Kind
+	Factor   float64 // on the weight of an Insert
+	Ignored  bool    // the record is counted, and changes nothing
+	neutral  config.Neutral
+	settings string // what the names of the input's variables start with
 }
 
-// Apply completes an event whose ends and weight have been read.
+// Relative returns what a weight that a record states counts for, before the factor. One that is not stated counts for 1.
+func (a Action) Relative(stated float64) (float64, error) {
+	if !a.neutral.IsSet && stated <= 0 {
+		return 0, fmt.Errorf("the weight is %v, but must be above 0 unless %sNEUTRAL_WEIGHT is set", stated, a.settings)
+	}
+	return stated - a.neutral.Weight, nil
+}
+
+// Apply completes an event whose ends and relative weight have been read.
 func (a Action) Apply(e *event.Event) error {
 	e.Op, e.Kind = a.Op, a.Kind
 	if a.Op == event.DeleteNode {
@@ -29,8 +41,30 @@ func (a Action) Apply(e *event.Event) error {
 		e.Weight = 0
 		return nil
 	}
-	e.Weight *= a.Factor
+	switch product := e.Weight * a.Factor; {
+	case e.Weight == 0 || a.Factor == 0:
+		e.Weight = 0
+	case product == 0:
+		return fmt.Errorf("the weight %v is too small for its factor", e.Weight)
+	case a.Factor < 0: // a dislike with a low rating is no like
+		e.Weight = -math.Abs(product)
+	default:
+		e.Weight = product
+	}
 	return event.CheckWeight(e.Weight)
+}
+
+// stated returns what a record must state for its event to get a weight. It is empty if the record need state none.
+func (a Action) stated(weight float64) (string, error) {
+	if weight == a.Factor {
+		return "", nil
+	}
+	stated := weight/a.Factor + a.neutral.Weight
+	_, err := a.Relative(stated)
+	if event.CheckWeight(stated) != nil || a.Factor < 0 && weight > 0 {
+		err = fmt.Errorf("no record of an action with the factor %v gives the weight %v", a.Factor, weight)
+	}
+	return strconv.FormatFloat(stated, 'g', -1, 64), err
 }
 
 // Ops knows the words of one input's op field, in records and files alike.
@@ -50,10 +84,11 @@ func NewOps(records config.Records) *Ops { return newOps(&records, "", config.Pr
 
 func newOps(records *config.Records, input, settings string) *Ops {
 	plain := event.NewKind(input, "")
-	o := &Ops{insert: Action{Op: event.Insert, Kind: plain, Factor: 1}, settings: settings}
+	o := &Ops{insert: Action{Op: event.Insert, Kind: plain, Factor: 1, neutral: records.NeutralWeight, settings: settings}, settings: settings}
 	for _, a := range records.Actions {
-		kind := event.NewKind(input, strings.ToLower(a.Word))
-		o.add(Action{Op: event.Insert, Kind: kind, Factor: a.Factor}, a.Word)
+		action := o.insert
+		action.Kind, action.Factor = event.NewKind(input, strings.ToLower(a.Word)), a.Factor
+		o.add(action, a.Word)
 	}
 	for _, undo := range records.UndoActions {
 		kind := plain

@@ -63,6 +63,7 @@ type rowTable struct {
 type tally struct {
 	rows    int
 	weight  float64  // as in the graph
+	signed  bool     // some row's is 0 or below
 	time    int64    // of the newest
 	changed int64    // of the row whose weight counts under REPEATS=last
 	keys    []string // of the rows, and of some that have left it
@@ -203,7 +204,7 @@ func (t *rowTable) add(row Row) {
 func (t *rowTable) count(sum *tally, row *Row) {
 	switch {
 	case t.options.Sum:
-		sum.weight += row.Weight
+		sum.weight = finite(sum.weight + row.Weight)
 	case sum.rows == 0 || row.Changed >= sum.changed:
 		sum.weight, sum.changed = row.Weight, row.Changed
 	}
@@ -211,6 +212,7 @@ func (t *rowTable) count(sum *tally, row *Row) {
 		sum.time = row.Time
 	}
 	sum.rows++
+	sum.signed = sum.signed || row.Weight <= 0
 }
 
 // put sets a row in the place of an old one, which may be zero, and appends the events that bring the graph in step.
@@ -257,6 +259,8 @@ func (t *rowTable) remove(events []event.Event, row Row, at int64) []event.Event
 		if sum.insert(e) == before {
 			return events
 		}
+	case t.options.Sum && sum.signed:
+		sum.weight = finite(sum.weight - row.Weight)
 	case t.options.Sum:
 		const roundOff = 1e-15 // keeps the rest above 0 when a far larger weight leaves
 		sum.weight = max(sum.weight-row.Weight, sum.weight*roundOff)
@@ -267,9 +271,14 @@ func (t *rowTable) remove(events []event.Event, row Row, at int64) []event.Event
 }
 
 func (sum *tally) insert(e edge) event.Event {
-	weight := min(max(sum.weight, math.SmallestNonzeroFloat64), math.MaxFloat64)
+	weight := sum.weight
+	if !sum.signed {
+		weight = max(weight, math.SmallestNonzeroFloat64)
+	}
 	return event.Event{Src: e.src, Dst: e.dst, Weight: weight, Time: sum.time, Kind: e.kind}
 }
+
+func finite(x float64) float64 { return max(-math.MaxFloat64, min(x, math.MaxFloat64)) }
 
 // settle follows the event of a wipe that reaches an edge. It forgets the edge's rows that are void, and returns
 // them. Where the event may not have done so, it appends what gives the edge the others.

@@ -18,7 +18,7 @@ const (
 	MaxDepth       = 100     // objects and arrays inside each other
 )
 
-// ParseWeight reads a weight, which is finite and above 0.
+// ParseWeight reads a finite number. [Action.Relative] says what it stands for.
 func ParseWeight(text string) (float64, error) {
 	weight, err := strconv.ParseFloat(text, 64)
 	if err != nil && !errors.Is(err, strconv.ErrRange) {

@@ -31,7 +31,8 @@ func TestAnInputsSettingsDefaultToThePlainOnes(t *testing.T) {
 
 func TestWrongActionsAndInputsAreNamed(t *testing.T) {
 	for pairs, name := range map[string]string{
-		"ACTIONS=like:0":                       "ACTIONS",
+		"NEUTRAL_WEIGHT=NaN":                   "NEUTRAL_WEIGHT",
+		"ACTIONS=like:Inf":                     "ACTIONS",
 		"ACTIONS=like:x,buy:1":                 "ACTIONS",
 		"ACTIONS=like:1,Like:2":                "ACTIONS",
 		"ACTIONS=like:1 INSERT_WORDS=like":     "ACTIONS",

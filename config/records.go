@@ -19,6 +19,8 @@ type Records struct {
 	TimeField    string `env:"TIME_FIELD" envDefault:"ts"`
 	DeletedField string `env:"DELETED_FIELD"`
 
+	NeutralWeight Neutral `env:"NEUTRAL_WEIGHT"`
+
 	InsertWords   []string     `env:"INSERT_WORDS" envDefault:"insert"`
 	DeleteWords   []string     `env:"DELETE_WORDS" envDefault:"delete"`
 	Actions       []Action     `env:"ACTIONS"`
@@ -37,6 +39,21 @@ type Action struct {
 	Factor float64
 }
 
+// Neutral is the weight that says neither yes nor no. It is subtracted from each weight that a record states.
+// Unless it is set, those must be above 0.
+type Neutral struct {
+	Weight float64
+	IsSet  bool
+}
+
+func parseNeutral(text string) (any, error) {
+	weight, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(weight) || math.IsInf(weight, 0) {
+		return nil, errors.New("must be a number, such as 0 for signed ratings or 3 for stars")
+	}
+	return Neutral{weight, true}, nil
+}
+
 // UndoAction is an op that removes the kind of edge which another op inserts.
 type UndoAction struct{ Word, Undoes string }
 
@@ -49,8 +66,8 @@ func parseActions(text string) (any, error) {
 		if hasFactor {
 			action.Factor, err = strconv.ParseFloat(factor, 64)
 		}
-		if err != nil || word == "" || !(action.Factor > 0) || math.IsInf(action.Factor, 0) {
-			return nil, errors.New("must be ops with factors above 0, such as view:1,like:3,buy:10")
+		if err != nil || word == "" || math.IsNaN(action.Factor) || math.IsInf(action.Factor, 0) {
+			return nil, errors.New("must be ops with factors, such as view:1,buy:10,dislike:-5")
 		}
 		actions = append(actions, action)
 	}

@@ -117,6 +117,7 @@ func parsers() map[reflect.Type]env.ParserFunc {
 		reflect.TypeFor[[]string]():      parseList,
 		reflect.TypeFor[pattern.List]():  parsePatterns,
 		reflect.TypeFor[[]Action]():      parseActions,
+		reflect.TypeFor[Neutral]():       parseNeutral,
 		reflect.TypeFor[[]UndoAction]():  parseUndoActions,
 		reflect.TypeFor[time.Duration](): parseDuration,
 		reflect.TypeFor[StartFrom]():     parseStartFrom,

@@ -33,10 +33,10 @@ func Quote(text string) string {
 	return strconv.Quote(text)
 }
 
-// CheckWeight refuses a weight that is not finite and above 0.
+// CheckWeight refuses a weight that is not finite.
 func CheckWeight(weight float64) error {
-	if !(weight > 0) || math.IsInf(weight, 0) {
-		return fmt.Errorf("the weight is %v, but must be finite and above 0", weight)
+	if math.IsNaN(weight) || math.IsInf(weight, 0) {
+		return fmt.Errorf("the weight is %v, but must be finite", weight)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func (op Op) RemovesEdge() bool { return op == Delete || op == Undo }
 // Event is one validated change. Its ids may be slices of a larger string: whoever keeps one clones it.
 type Event struct {
 	Src, Dst string
-	Weight   float64 // finite and above 0 for an Insert
+	Weight   float64 // of an Insert. It is finite, and a pair whose weights add up to 0 or less is not walked.
 	Time     int64   // Unix milliseconds; 0 where the input has no time
 	Kind     Kind
 	Op       Op

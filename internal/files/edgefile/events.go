@@ -133,6 +133,9 @@ func (c *converter) readDetails(fields []string, weight string, e *event.Event) 
 	}
 	if text := cmp.Or(weight, field(fields, c.at.weight)); text != "" && action.Op == event.Insert {
 		e.Weight, err = c.weights.parse(text)
+		if err == nil {
+			e.Weight, err = action.Relative(e.Weight)
+		}
 		if err != nil {
 			return false, fmt.Errorf("%w (--weight none ignores weights)", err)
 		}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,7 @@ import (
 // An export is JSON Lines: a header, then edges, tracked nodes and table rows, and a closing line that shows
 // the file to be whole. Its names are fixed, whatever the field settings, and its ids have their prefixes.
 // Version 2 adds kinds of edge, and the rows of tables whose keys need not be unique.
-// Version 3 adds the deleted nodes, and where each row was written.
+// Version 3 adds the deleted nodes, and where each row was written, and allows weights of 0 and below.
 const exportVersion = 3
 
 // erasuresPerLine keeps a line short.
@@ -146,6 +147,7 @@ func (r *Reader) readExport(out *batcher) error {
 		case op == "erased":
 			erased, err = base64.StdEncoding.AppendDecode(erased, []byte(gjson.Get(line, "nodes").Str))
 		case op == "row":
+			err = event.CheckWeight(row.Weight)
 			r.rows = append(r.rows, row)
 		case op != "":
 			events, err := codec.DecodeControl(nil, []byte(line))
@@ -170,6 +172,7 @@ func (r *Reader) readExport(out *batcher) error {
 // parseExportLine reads an edge as a row with no key.
 func parseExportLine(line string) (op string, row codec.Row, err error) {
 	var input, action string
+	row.Weight = math.NaN() // a missing one must not pass for 0
 	gjson.Parse(line).ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "op":
@@ -181,7 +184,9 @@ func parseExportLine(line string) (op string, row codec.Row, err error) {
 		case "dst":
 			row.Dst = value.Str
 		case "weight":
-			row.Weight = value.Num
+			if value.Type == gjson.Number {
+				row.Weight = value.Num
+			}
 		case "ts":
 			row.Time, err = parseExportTime(value.Str)
 		case "input":

@@ -76,7 +76,7 @@ func newWeights(opts *Options, values iter.Seq[string]) *spelling[float64] {
 	return s.settle(values, codec.ParseWeight)
 }
 
-var groupedDigits = pattern(`^[1-9]\d{0,2}([,. '’\x{a0}\x{202f}]\d{2,3})*[,. '’\x{a0}\x{202f}]\d{3}$`)
+var groupedDigits = pattern(`^-?[1-9]\d{0,2}([,. '’\x{a0}\x{202f}]\d{2,3})*[,. '’\x{a0}\x{202f}]\d{3}$`)
 
 func readWeight(text string, decimalComma bool) (weight float64, same bool, err error) {
 	mark := "."
@@ -86,7 +86,7 @@ func readWeight(text string, decimalComma bool) (weight float64, same bool, err 
 	whole, fraction, hasMark := strings.Cut(text, mark)
 	switch {
 	case !isInteger(whole) && groupedDigits().MatchString(whole):
-		whole = strings.Join(strings.FieldsFunc(whole, func(r rune) bool { return r < '0' || r > '9' }), "")
+		whole = strings.Join(strings.FieldsFunc(whole, func(r rune) bool { return r != '-' && (r < '0' || r > '9') }), "")
 	case !hasMark && strings.ContainsAny(text, ".,"):
 		return 0, false, fmt.Errorf("the weight %s is not a number", event.Quote(text))
 	case !decimalComma:
