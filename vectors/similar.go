@@ -1,6 +1,7 @@
 package vectors
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"slices"
@@ -18,6 +19,9 @@ const (
 	maxCandidates = 20_000
 	// A vector set that holds less than this share of the nodes is still being filled.
 	filledShare = 0.99
+	// An unproven node ranks as if its cosine were this share, once the graph has youngEdges. That is behind all that
+	// are really alike, and ahead of those that are not.
+	unprovenShare, youngEdges = 0.25, 200
 )
 
 // IDs lists every node that has a vector, in order. It scans the keys of the whole database.
@@ -29,7 +33,8 @@ func (r *Reader) IDs(ctx context.Context) ([]string, error) {
 	return slices.Compact(ids), err // a scan may give a key twice
 }
 
-// Similar returns the k other nodes whose vectors have the highest cosine with to's.
+// Similar returns the k other nodes whose vectors have the highest cosine with to's. It leaves out those that
+// are [Hidden], and puts those that are [Unproven] further down than their cosine would.
 //
 // If the service runs with TREELINE_VECTOR_SET, it searches that index, which may miss a few nodes. Otherwise, and
 // while the index is being filled, it reads every vector, which suits only tools and small graphs.
@@ -43,68 +48,89 @@ func (r *Reader) SimilarMatching(ctx context.Context, to Vector, k int, match fu
 		return []Scored{}, nil
 	}
 	unwanted := func(id string) bool { return id == to.ID || !match(id) }
-	ids, found, err := r.searchSet(ctx, to, k, unwanted)
-	if err == nil && !found {
-		ids, err = r.IDs(ctx)
+	var meta Meta
+	if err := r.client.HMGet(ctx, r.keys.Meta(), "vector_set", "tracked", "space", "edges").Scan(&meta); err != nil {
+		return nil, err
 	}
+	s := search{r, to, k, meta.Edges < youngEdges}
+	if meta.VectorSet {
+		if meta.Space != to.Space {
+			return nil, ErrMixedSpaces
+		}
+		if nearest, found, err := s.inSet(ctx, meta.Tracked, unwanted); found || err != nil {
+			return nearest, err
+		}
+	}
+	ids, err := r.IDs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return r.rank(ctx, to, k, slices.DeleteFunc(ids, unwanted))
+	nearest, _, err := s.rank(ctx, slices.DeleteFunc(ids, unwanted))
+	return nearest, err
 }
 
-// searchSet finds candidates in the vector set, unless that cannot give enough.
-func (r *Reader) searchSet(ctx context.Context, to Vector, k int, unwanted func(string) bool) (ids []string, found bool, err error) {
-	var meta Meta
-	if err := r.client.HMGet(ctx, r.keys.Meta(), "vector_set", "tracked", "space").Scan(&meta); err != nil || !meta.VectorSet {
+type search struct {
+	*Reader
+	to      Vector
+	k       int
+	isYoung bool
+}
+
+// inSet takes its candidates from the vector set, unless that cannot give enough.
+func (s search) inSet(ctx context.Context, tracked int64, unwanted func(string) bool) (nearest []Scored, found bool, err error) {
+	size, err := s.client.VCard(ctx, s.keys.VectorSet()).Result()
+	if err != nil || float64(size) < filledShare*float64(tracked) {
 		return nil, false, err
 	}
-	if meta.Space != to.Space {
-		return nil, false, ErrMixedSpaces
-	}
-	size, err := r.client.VCard(ctx, r.keys.VectorSet()).Result()
-	if err != nil || float64(size) < filledShare*float64(meta.Tracked) {
-		return nil, false, err
-	}
-	query, err := binary.Append(nil, binary.LittleEndian, to.Values)
+	query, err := binary.Append(nil, binary.LittleEndian, s.to.Values)
 	if err != nil {
 		return nil, false, err
 	}
-	want := min(k, maxCandidates) + spareCandidates
+	want := min(s.k, maxCandidates) + spareCandidates
 	for count := 2 * want; count <= maxCandidates; count *= 8 {
-		ids, err = r.client.VSimWithArgs(ctx, r.keys.VectorSet(), &redis.VectorFP32{Val: query}, &redis.VSimArgs{Count: int64(count)}).Result()
+		ids, err := s.client.VSimWithArgs(ctx, s.keys.VectorSet(), &redis.VectorFP32{Val: query}, &redis.VSimArgs{Count: int64(count)}).Result()
 		if err != nil {
 			return nil, false, err
 		}
 		ids = slices.DeleteFunc(ids, unwanted)
-		if len(ids) >= want {
-			return ids[:want], true, nil
+		isAll := int64(count) >= size
+		if len(ids) < want && !isAll {
+			continue
 		}
-		if int64(count) >= size {
-			return ids, len(ids) >= k, nil
+		nearest, proven, err := s.rank(ctx, ids)
+		if err != nil || isAll || proven >= s.k {
+			return nearest, len(nearest) >= s.k, err
 		}
 	}
 	return nil, false, nil
 }
 
-// rank reads the vectors of some ids, and returns the k nearest.
-func (r *Reader) rank(ctx context.Context, to Vector, k int, ids []string) ([]Scored, error) {
-	best := topk.New[string, float64](k)
+// rank reads the vectors of some ids, and returns the k nearest, and how many of the ids are in good standing.
+func (s search) rank(ctx context.Context, ids []string) (nearest []Scored, proven int, err error) {
+	best, cosines := topk.New[string, float64](s.k), map[string]float64{}
 	for batch := range slices.Chunk(ids, batchSize) {
-		found, err := r.Get(ctx, batch...)
+		found, err := s.Get(ctx, batch...)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		for id, v := range found {
-			if v.Space != to.Space || len(v.Values) != len(to.Values) {
-				return nil, ErrMixedSpaces
+			if v.Space != s.to.Space || len(v.Values) != len(s.to.Values) {
+				return nil, 0, ErrMixedSpaces
 			}
-			best.Add(id, Cosine(to.Values, v.Values))
+			switch cosine := Cosine(s.to.Values, v.Values); {
+			case v.Standing == Hidden:
+			case v.Standing == Unproven && !s.isYoung:
+				cosines[id] = cosine
+				best.Add(id, min(cosine, unprovenShare*cosine))
+			default:
+				proven++
+				best.Add(id, cosine)
+			}
 		}
 	}
-	nearest := []Scored{}
+	nearest = []Scored{}
 	for _, item := range best.Sorted() {
-		nearest = append(nearest, Scored{item.Key, item.Score})
+		nearest = append(nearest, Scored{item.Key, cmp.Or(cosines[item.Key], item.Score)})
 	}
-	return nearest, nil
+	return nearest, proven, nil
 }

@@ -28,7 +28,18 @@ type Vector struct {
 	Space     string    `json:"space"`
 	EventTime time.Time `json:"event_time,omitzero"`
 	Values    []float32 `json:"vector"`
+	Standing  Standing  `json:"-"` // only Redis has it
 }
+
+// Standing says how far a node may be offered as similar to another. Most have none.
+type Standing string
+
+const (
+	// Hidden is a node that `treeline hide` has named.
+	Hidden Standing = "hidden"
+	// Unproven is a node whose only edge leads to it, so that its vector rests on the word of one other node.
+	Unproven Standing = "unproven"
+)
 
 // Scored is an entry of a ranked list.
 type Scored struct {
@@ -98,7 +109,7 @@ func Decode(id string, fields map[string]string) (Vector, error) {
 	if len(data) == 0 || len(data)%4 != 0 {
 		return Vector{}, fmt.Errorf("its field vector has %d bytes", len(data))
 	}
-	v := Vector{ID: id, Space: fields["space"], Values: make([]float32, len(data)/4)}
+	v := Vector{ID: id, Space: fields["space"], Standing: Standing(fields["standing"]), Values: make([]float32, len(data)/4)}
 	for i := range v.Values {
 		v.Values[i] = math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:]))
 	}

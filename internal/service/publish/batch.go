@@ -132,11 +132,24 @@ func (t *Term) compute(k *table, q queue, n int) *batch {
 		for i, values := range of(idsOf(bare), q == urgent) {
 			c := bare[i]
 			c.Values, c.Space, c.EventTime = values, now.Space, now.EventTime
+			if k == &t.vectors {
+				c.Standing = standingOf(source, c.ID)
+			}
 			c.sum, c.loaded = checksum(&c.Vector), true
 		}
 		b.changes = slices.DeleteFunc(b.changes, func(c *change) bool { return c.isPresent() && t.withholds(k, c) })
 	}
 	return b
+}
+
+func standingOf(source Source, id string) vectors.Standing {
+	switch hidden, unproven := source.Standing(id); {
+	case hidden:
+		return vectors.Hidden
+	case unproven:
+		return vectors.Unproven
+	}
+	return ""
 }
 
 // withholds reports a vector that is missing or not finite. Its node keeps what this term last gave it, if anything.

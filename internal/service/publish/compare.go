@@ -49,8 +49,9 @@ func (t *Term) dropUnchanged(ctx context.Context, k *table, b *batch) error {
 	for i, c := range unsure {
 		old := &stored[i]
 		t.noteSeen(k, c.slot, old.Values != nil)
-		same := old.Space == c.Space && slices.Equal(old.Values, c.Values)
-		near := old.Space == c.Space && !isExact(c) && isWithin(old.Values, c.Values, epsilon)
+		alike := old.Space == c.Space && old.Standing == c.Standing
+		same := alike && slices.Equal(old.Values, c.Values)
+		near := alike && !isExact(c) && isWithin(old.Values, c.Values, epsilon)
 		if c.row.has(forced) || !same && !near {
 			moved = append(moved, c)
 		} else if k == &t.vectors {
@@ -78,7 +79,7 @@ func isWithin(old, values []float32, epsilon float64) bool {
 // checksum is FNV-1a over whole numbers, with a shift that lets their high bits reach the low ones.
 func checksum(v *vectors.Vector) uint64 {
 	const prime = 1099511628211
-	sum := maphash.String(seed, v.Space)
+	sum := maphash.String(seed, v.Space) + uint64(len(v.Standing))
 	for _, x := range v.Values {
 		sum = (sum ^ sum>>32 ^ uint64(math.Float32bits(x))) * prime
 	}

@@ -25,6 +25,8 @@ type fixed map[string][]float32
 func (f fixed) IDs() iter.Seq[string]       { return maps.Keys(f) }
 func (f fixed) TargetIDs() iter.Seq[string] { return f.IDs() }
 
+func (f fixed) Standing(string) (hidden, unproven bool) { return false, false }
+
 func (f fixed) Targets(ids []string, urgent bool) [][]float32 { return f.Vectors(ids, urgent) }
 
 func (f fixed) Vectors(ids []string, _ bool) (all [][]float32) {

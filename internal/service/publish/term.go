@@ -99,6 +99,7 @@ type Source interface {
 	// Vectors returns one for each id, or nil for an id that has none. A window waits for those that are urgent.
 	Vectors(ids []string, urgent bool) [][]float32
 	Targets(ids []string, urgent bool) [][]float32
+	Standing(id string) (hidden, unproven bool)
 	// Lists is for repairs, and for lists that the term had no room to keep. It may leave ids out.
 	Lists(ids []string) []pipeline.List
 }

@@ -1,6 +1,7 @@
 package redisstore
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -41,11 +42,12 @@ end`
 	removeScript = checkFence + runCommands + countWrite + "\nreturn 1"
 
 	// Redis spends more on passing an argument to a script than on storing it, so vectors share all that they can.
-	// ARGV goes on with the version, the space and the event time, and then has a length, an id and numbers for each key.
+	// ARGV goes on with the version, the space, the event time and the standing, and then has a length, an id and numbers for each key.
 	vectorScript = checkFence + countWrite + `
-local version, space, time = ARGV[5], ARGV[6], ARGV[7]
+local version, space, time, standing = ARGV[5], ARGV[6], ARGV[7], ARGV[8]
 for k = 2, #KEYS do
-  call('HSET', KEYS[k], 'id', ARGV[3 * k + 3], 'vector', ARGV[3 * k + 4], 'version', version, 'space', space, 'event_time', time)
+  call('HSET', KEYS[k], 'id', ARGV[3 * k + 4], 'vector', ARGV[3 * k + 5], 'version', version, 'space', space, 'event_time', time,
+    'standing', standing)
 end
 return 1`
 
@@ -121,15 +123,16 @@ func (w *Writer) Put(ctx context.Context, commands []Command) error {
 
 // PutVectors is Put for the hashes of vectors, under the keys that key gives their ids.
 func (w *Writer) PutVectors(ctx context.Context, key func(id string) string, all []*vectors.Vector) error {
+	slices.SortStableFunc(all, func(a, b *vectors.Vector) int { return cmp.Compare(a.Standing, b.Standing) })
 	commands := make([]Command, 0, len(all))
 	for i, v := range all {
 		start := len(w.packed)
 		w.packed = pack(w.packed, v.Values)
 		commands = append(commands, Command{key(v.ID), []any{v.ID, w.packed[start:]}})
-		if i+1 < len(all) && all[i+1].Version == v.Version && all[i+1].Space == v.Space && all[i+1].EventTime.Equal(v.EventTime) {
+		if i+1 < len(all) && all[i+1].Version == v.Version && all[i+1].Space == v.Space && all[i+1].Standing == v.Standing && all[i+1].EventTime.Equal(v.EventTime) {
 			continue
 		}
-		err := w.write(ctx, vectorScript, commands, v.Version, v.Space, vectors.FormatTime(v.EventTime))
+		err := w.write(ctx, vectorScript, commands, v.Version, v.Space, vectors.FormatTime(v.EventTime), string(v.Standing))
 		if commands, w.packed = commands[:0], w.packed[:0]; err != nil {
 			return err
 		}
