@@ -33,7 +33,8 @@ func (a *app) evalCommand() *cobra.Command {
 		Short:   "Measure the quality of the vectors on your own graph",
 		Long: `Eval holds some edges out of a file, runs both methods and some baselines on the rest,
 and scores them on the same pairs: link precision, AUC, recall@k, the recall of similar
-nodes and, with labels, micro-F1.
+nodes, coverage and, with labels, micro-F1. Where the held-out edges come later, it also
+asks for each source's next one, with and without repeats: hit rate, NDCG and MRR.
 With --window or --plot it also replays the file, and holds the vectors against a rebuild.
 
 The settings are those of embed. With no subset, it tracks the 3,000 nodes of highest
@@ -43,12 +44,13 @@ docs/quality.md explains the rows and the scores.
 ` + fileHelp,
 		Example: `  treeline eval edges.csv
   treeline eval edges.csv --hold random --labels classes.csv --json
+  treeline eval events.csv --hold last -k 10
   treeline eval events.csv --plot replay.svg
   treeline eval train.txt --pairs pairs.txt --vectors x.txt --targets y.txt`,
 		Args: cobra.ExactArgs(1),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.hold, "hold", "", "`which` edges to hold out: latest, random or none (default: latest if the file has times, else random)")
+	flags.StringVar(&f.hold, "hold", "", "`which` edges to hold out: latest, last (of each source), random or none (default: latest if the file has times, else random)")
 	flags.Float64Var(&f.options.Share, "share", 0.3, "the `share` to hold out")
 	flags.Uint64Var(&f.options.Seed, "seed", 1, "the `seed` of every random choice")
 	flags.StringVar(&f.heldOut, "held-out", "", "take the held-out edges from `F`, and learn from all of FILE")
@@ -83,8 +85,8 @@ func (f *evalFlags) check(inputs ...string) error {
 	inputs = append(inputs, f.heldOut, f.pairs, f.labels, f.vectors, f.targets)
 	holdsNone := eval.Hold(f.hold) == eval.HoldNone
 	switch {
-	case !slices.Contains([]eval.Hold{"", eval.HoldLatest, eval.HoldRandom, eval.HoldNone}, eval.Hold(f.hold)):
-		return usagef("--hold must be latest, random or none")
+	case !slices.Contains([]eval.Hold{"", eval.HoldLatest, eval.HoldLast, eval.HoldRandom, eval.HoldNone}, eval.Hold(f.hold)):
+		return usagef("--hold must be latest, last, random or none")
 	case !(f.options.Share > 0 && f.options.Share < 1):
 		return usagef("--share must lie between 0 and 1")
 	case min(f.schedule.Initial, f.schedule.Window, f.schedule.Checks) < 0:

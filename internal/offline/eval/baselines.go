@@ -13,7 +13,9 @@ import (
 
 // popularity scores a link by its target's in-degree.
 func (ev *evaluation) popularity() model {
-	return ev.byDegrees(func(string) int { return 1 })
+	m := ev.byDegrees(func(string) int { return 1 })
+	m.withRepeats = ev.byRule(true, func([]graph.Node) map[graph.Node]int { return nil })
+	return m
 }
 
 // recentPopularity scores a link by its target's in-degree among the newest tenth of the edges, and then among all.

@@ -17,6 +17,7 @@ type Hold string
 // The ways of holding out.
 const (
 	HoldLatest Hold = "latest" // the edges that the newest events insert
+	HoldLast   Hold = "last"   // each source's last insert
 	HoldRandom Hold = "random" // some of the edges that stand at the end, with all their events
 	HoldGiven  Hold = "given"  // Options.Held or Options.Pairs, which are not in the stream
 	HoldNone   Hold = "none"
@@ -81,6 +82,10 @@ type Row struct {
 	Recall        *float64 `json:"recall"`
 	SimilarRecall *float64 `json:"similar_recall"`
 	MicroF1       *float64 `json:"micro_f1"`
+	Coverage      *float64 `json:"coverage"`
+	// NextNew asks for a source's next new target, and NextAny for its next of any kind, in lists that may hold repeats.
+	NextNew *NextScores `json:"next_new"`
+	NextAny *NextScores `json:"next_any"`
 }
 
 // Run splits the stream, and scores each row on that split.
@@ -124,12 +129,16 @@ func Run(stream *Stream, options Options) (*Report, error) {
 
 func (ev *evaluation) scoreRow(name string, m model, classes classification) Row {
 	row, s := Row{Name: name}, ev.split
-	if m.scores != nil && s.Positives > 0 {
-		if s.Negatives > 0 {
-			precision, auc := linkScores(s.pairs, m.scores(s.pairs))
-			row.LinkPrecision, row.LinkAUC = percent(precision), percent(auc)
-		}
-		row.Recall = percent(recall(s.relevant, m.lists()))
+	if m.scores != nil && s.Positives > 0 && s.Negatives > 0 {
+		precision, auc := linkScores(s.pairs, m.scores(s.pairs))
+		row.LinkPrecision, row.LinkAUC = percent(precision), percent(auc)
+	}
+	if m.lists != nil && s.Positives > 0 {
+		lists := m.lists()
+		row.Recall, row.Coverage, row.NextNew = percent(recall(s.relevant, lists)), percent(s.coverage(lists)), nextScores(s.nextNew, lists)
+	}
+	if m.withRepeats != nil && s.NextAny > 0 {
+		row.NextAny = nextScores(s.nextAny, m.withRepeats())
 	}
 	if m.all != nil && s.Positives > 0 {
 		row.SimilarRecall = percent(recall(s.relevant, ev.nearest(m.all())))

@@ -34,7 +34,7 @@ func TestMethodsFindCommunitiesAndPopularityDoesNot(t *testing.T) {
 	options := smallOptions(t, HoldRandom, "WORKERS", 1)
 	options.Labels = labels
 	report, rows := run(t, events, options)
-	if len(rows) != len(RowNames()) {
+	if len(rows) != len(RowNames())-2 { // a random split has no next event
 		t.Fatalf("the rows are %v", slices.Collect(maps.Keys(rows)))
 	}
 	for _, name := range []string{"tree", "tree-scaled", "tree-lists", "nrp", "exact-ppr", "flat-svd", "item-knn", "frede"} {
@@ -98,7 +98,7 @@ func TestAReplayMatchesOneDoneByHand(t *testing.T) {
 	}
 
 	subset := testbed.Play(events).Nodes()
-	engine, done := newEngine(options.Tree, subset, 0), 0
+	engine, done := newEngine(options.Tree, subset, 0, false), 0
 	var first, before Vectors
 	for i, end := range []int{150, 650, 1150, 1650, 2150, 2400} {
 		engine.Apply(events[done:end])

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
 	"example.com/treeline/config"
@@ -11,12 +12,13 @@ import (
 	"example.com/treeline/pipeline"
 )
 
-// model is what a row is scored on. Each part may be nil, but scores and lists come together.
+// model is what a row is scored on. Each part may be nil.
 type model struct {
-	scores  func([]Pair) []float64
-	lists   func() map[string][]string // the best new links of the sources that have held-out ones
-	vectors Vectors                    // features for classification
-	all     func() Vectors             // those of every node, for similar nodes
+	scores      func([]Pair) []float64
+	lists       func() map[string][]string // the best new links of the sources that have held-out ones
+	withRepeats func() map[string][]string // lists that may hold present links too
+	vectors     Vectors                    // features for classification
+	all         func() Vectors             // those of every node, for similar nodes
 }
 
 type candidate struct {
@@ -31,6 +33,8 @@ var candidates = []candidate{
 	{"nrp", (*evaluation).nrp},
 	{"popularity", (*evaluation).popularity},
 	{"recent-popularity", (*evaluation).recentPopularity},
+	{"transitions", (*evaluation).transitions},
+	{"most-recent", (*evaluation).mostRecent},
 	{"degree-product", (*evaluation).degreeProduct},
 	{"item-knn", (*evaluation).itemKNN},
 	{"exact-ppr", (*evaluation).exactEntries},
@@ -51,16 +55,17 @@ func RowNames() (names []string) {
 // evaluation builds the models of one split, and what several of them share only once.
 type evaluation struct {
 	*split
-	options *Options
-	pool    pool.Pool
-	engines map[config.Method]*pipeline.Engine
-	matrix  func() *oracle.Matrix
-	lists   map[string][]string
+	options   *Options
+	pool      pool.Pool
+	engines   map[config.Method]*pipeline.Engine
+	matrix    func() *oracle.Matrix
+	histories func() [][]graph.Node
+	lists     map[string][]string
 }
 
 func newEvaluation(s *split, options *Options) *evaluation {
 	ev := &evaluation{split: s, options: options, pool: pool.New(options.Tree.Workers), engines: map[config.Method]*pipeline.Engine{}}
-	ev.matrix = sync.OnceValue(ev.proximity)
+	ev.matrix, ev.histories = sync.OnceValue(ev.proximity), sync.OnceValue(ev.readHistories)
 	return ev
 }
 
@@ -74,7 +79,7 @@ func (ev *evaluation) settings(method config.Method) *config.Config {
 // engine returns the method's engine after the training events: from the replay, or else in one window.
 func (ev *evaluation) engine(method config.Method) *pipeline.Engine {
 	if ev.engines[method] == nil {
-		ev.engines[method] = newEngine(ev.settings(method), ev.tracked, ev.options.K)
+		ev.engines[method] = newEngine(ev.settings(method), ev.tracked, ev.options.K, false)
 		apply(ev.engines[method], ev.training)
 		ev.engines[method].Step()
 	}
@@ -126,7 +131,14 @@ func (ev *evaluation) treeScaled() model {
 
 func (ev *evaluation) treeLists() model {
 	engine := ev.releaseEngine(config.MethodTree)
-	return model{lists: ev.serviceLists(engine), scores: bySource(engine.Scores)}
+	return model{lists: ev.serviceLists(engine), scores: bySource(engine.Scores), withRepeats: ev.listsWithRepeats}
+}
+
+func (ev *evaluation) listsWithRepeats() map[string][]string {
+	engine := newEngine(ev.options.Tree, slices.Sorted(maps.Keys(ev.nextAny)), ev.options.K, true)
+	apply(engine, ev.training)
+	engine.Step()
+	return listsOf(engine)
 }
 
 func (ev *evaluation) nrp() model {

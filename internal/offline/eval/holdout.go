@@ -16,7 +16,8 @@ import (
 )
 
 // holdOut returns the training events, and a graph of the held-out edges. That graph may repeat training edges.
-func holdOut(stream *Stream, options *Options) (training iter.Seq[event.Event], held *graph.Graph) {
+// Where those come after the training events, later has their inserts.
+func holdOut(stream *Stream, options *Options) (training, later iter.Seq[event.Event], held *graph.Graph) {
 	cfg, isHeld := *options.Tree, func(int, event.Event) bool { return false }
 	switch options.Hold {
 	case HoldRandom:
@@ -24,6 +25,11 @@ func holdOut(stream *Stream, options *Options) (training iter.Seq[event.Event], 
 	case HoldLatest:
 		cut := holdOutStart(stream, options.Share)
 		isHeld = func(position int, e event.Event) bool { return eventOrder{e.Time, position}.compare(cut) >= 0 }
+	case HoldLast:
+		last := lastLinks(stream)
+		isHeld = func(position int, e event.Event) bool {
+			return e.Op == event.Insert && last[e.Src] == eventOrder{e.Time, position}
+		}
 	}
 	// Edges expire by the newest time of the whole stream, so the other part's events stay as ticks of the clock.
 	ticks := options.Hold == HoldRandom && cfg.EdgeTTL > 0
@@ -33,12 +39,34 @@ func holdOut(stream *Stream, options *Options) (training iter.Seq[event.Event], 
 	}
 	training = stream.filter(func(position int, e event.Event) bool { return !isHeld(position, e) || onBothSides(e) }, ticks)
 	if options.Hold == HoldRandom {
-		return training, graphOf(&cfg, stream.filter(func(position int, e event.Event) bool { return isHeld(position, e) || onBothSides(e) }, ticks))
+		return training, nil, graphOf(&cfg, stream.filter(func(position int, e event.Event) bool { return isHeld(position, e) || onBothSides(e) }, ticks))
 	}
 	cfg.EdgeTTL = 0 // a link that was made counts, though it did not last
-	return training, graphOf(&cfg, cmp.Or(options.Held, stream).filter(func(position int, e event.Event) bool {
+	later = cmp.Or(options.Held, stream).filter(func(position int, e event.Event) bool {
 		return e.Op == event.Insert && (options.Held != nil || isHeld(position, e))
-	}, false))
+	}, false)
+	return training, later, graphOf(&cfg, later)
+}
+
+// lastLinks finds the last insert of each source that has several.
+func lastLinks(stream *Stream) map[string]eventOrder {
+	last, several := map[string]eventOrder{}, map[string]bool{}
+	for position, e := range stream.all() {
+		if !isLink(e) {
+			continue
+		}
+		old, found := last[e.Src]
+		if !found || old.time <= e.Time {
+			last[e.Src] = eventOrder{e.Time, position}
+		}
+		several[e.Src] = found
+	}
+	for src := range last {
+		if !several[src] {
+			last[src] = eventOrder{position: -1}
+		}
+	}
+	return last
 }
 
 // edgeHash gives an edge a number in [0, 1) that depends on its ends and the seed alone, so that all its events fall on one side of the split.
@@ -82,7 +110,7 @@ func holdOutStart(stream *Stream, share float64) eventOrder {
 
 // graphOf returns the graph that events leave. An engine builds it, so that deletes, repeats and expiry mean the same.
 func graphOf(cfg *config.Config, events iter.Seq[event.Event]) *graph.Graph {
-	engine := newEngine(cfg, nil, 0)
+	engine := newEngine(cfg, nil, 0, false)
 	apply(engine, events)
 	state := engine.Snapshot()
 	g := graph.Restore(graph.Options{Directed: cfg.Directed, KeepTimes: true}, state.Names, state.Edges, nil, 0)
@@ -91,9 +119,9 @@ func graphOf(cfg *config.Config, events iter.Seq[event.Event]) *graph.Graph {
 }
 
 // newEngine returns an engine that tracks no more than the subset, and keeps lists of k nodes.
-func newEngine(cfg *config.Config, subset []string, k int) *pipeline.Engine {
+func newEngine(cfg *config.Config, subset []string, k int, repeats bool) *pipeline.Engine {
 	own := *cfg
-	own.TrackMatch, own.RecommendK, own.PublishTargets = nil, k, false
+	own.TrackMatch, own.RecommendK, own.RecommendRepeats, own.PublishTargets = nil, k, repeats, false
 	options := pipeline.OptionsOf(&own, subset)
 	options.Graph.KeepTimes = true
 	return pipeline.New(options)

@@ -82,7 +82,7 @@ func (ev *evaluation) newTopList(id string) *topList {
 }
 
 func (l *topList) offer(node graph.Node, score float32) {
-	if l.best.Admits(score) && node != l.owner && !l.neighbours.Has(node) {
+	if l.best.Admits(score) && node != l.owner && !l.neighbours.Has(node) && !l.graph.Unwalked(graph.Out, l.owner).Has(node) {
 		l.best.Add(node, score)
 	}
 }

@@ -39,7 +39,7 @@ func TestFollowingUsersBuysNoPlaceInTheirLists(t *testing.T) {
 	}
 	options := optionsOf(t, HoldNone)
 	for _, cfg := range []*config.Config{options.Tree, options.NRP} {
-		engine := newEngine(cfg, subset, options.K)
+		engine := newEngine(cfg, subset, options.K, false)
 		engine.Apply(events)
 		engine.Step()
 		// A node that nobody links to is never listed. With one link to it, the score alone must keep it out.

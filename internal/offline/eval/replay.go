@@ -75,7 +75,7 @@ func (ev *evaluation) replay(schedule Schedule) (history History) {
 	later := (ev.Events - initial + size - 1) / size
 	checks := min(later, schedule.Checks)
 
-	engine := newEngine(ev.settings(schedule.Method), ev.tracked, ev.options.K)
+	engine := newEngine(ev.settings(schedule.Method), ev.tracked, ev.options.K, false)
 	ev.engines[schedule.Method] = engine
 	var current, frozen Vectors
 	for events := range ev.windows(engine, schedule.Method) {

@@ -11,7 +11,7 @@ import (
 
 // everyNode returns a method's vectors with every node tracked, since any node may be among the nearest.
 func (ev *evaluation) everyNode(method config.Method) Vectors {
-	engine := newEngine(ev.settings(method), nil, 0)
+	engine := newEngine(ev.settings(method), nil, 0, false)
 	for range ev.windows(engine, method) {
 		engine.Step()
 	}

@@ -22,7 +22,7 @@ type Summary struct {
 	Edges    int `json:"edges"`
 	Tracked  int `json:"tracked"`
 	Labelled int `json:"labelled"` // of the tracked
-	// Subset says how the tracked nodes were chosen: "settings", "pairs", "labels" or "degree".
+	// Subset says how the tracked nodes were chosen: "settings", "pairs", "labels", "chance" or "degree".
 	Subset    string `json:"subset"`
 	OverLimit int    `json:"over_limit"` // nodes past MAX_TRACKED
 
@@ -31,6 +31,11 @@ type Summary struct {
 	// Unpredictable counts the held-out edges of tracked nodes that were left out: the source had no link yet,
 	// or no list may hold the target.
 	Unpredictable int `json:"unforeseeable"`
+	// NextNew and NextAny count the sources that are asked for their next new target, and for their next of any kind.
+	// NextRepeats of the latter are repeats. With none, that question is not asked.
+	NextNew     int `json:"next_new"`
+	NextAny     int `json:"next_any"`
+	NextRepeats int `json:"next_repeats"`
 	// Of the user's pairs, Leaked are edges that the methods saw, and Untracked start at a node with no vector.
 	Leaked    int `json:"leaked"`
 	Untracked int `json:"untracked"`
@@ -39,18 +44,19 @@ type Summary struct {
 // split is the training events and the test pairs.
 type split struct {
 	Summary
-	training      iter.Seq[event.Event]
-	graph         *graph.Graph // what training leaves
-	tracked       []string
-	recommendable []string // the nodes that a list may hold
-	pairs         []Pair
-	relevant      map[string][]string // the held-out targets of each source that has any, sorted
+	training         iter.Seq[event.Event]
+	graph            *graph.Graph // what training leaves
+	tracked          []string
+	recommendable    []string // the nodes that a list may hold
+	pairs            []Pair
+	relevant         map[string][]string // the held-out targets of each source that has any, sorted
+	nextNew, nextAny map[string]string   // by source
 }
 
 func newSplit(stream *Stream, options *Options) (*split, error) {
 	s := &split{Summary: Summary{Hold: options.Hold, Seed: options.Seed, Directed: options.Tree.Directed}}
-	var held *graph.Graph
-	s.training, held = holdOut(stream, options)
+	training, later, held := holdOut(stream, options)
+	s.training = training
 	for range s.training {
 		s.Events++
 	}
@@ -61,8 +67,8 @@ func newSplit(stream *Stream, options *Options) (*split, error) {
 	if options.Held != nil && options.Held.Err() != nil {
 		return nil, options.Held.Err()
 	}
-	s.Nodes, s.Edges = s.graph.Nodes(), s.graph.Edges()
-	if s.Edges == 0 {
+	s.Nodes, s.Edges = s.graph.Stored()
+	if s.graph.Edges() == 0 {
 		return nil, errors.New("no edge is left to learn from")
 	}
 	s.chooseTracked(stream.tracks, options)
@@ -78,8 +84,11 @@ func newSplit(stream *Stream, options *Options) (*split, error) {
 	} else {
 		s.useHeldOutEdges(held, isRecommendable)
 	}
+	if later != nil {
+		s.findNext(later, isRecommendable)
+	}
 	s.indexPairs()
-	if s.Positives == 0 && options.Hold != HoldNone {
+	if s.Positives+s.NextAny == 0 && options.Hold != HoldNone {
 		return nil, fmt.Errorf("no held-out edge leads from a tracked node to one that could be recommended (%d lead elsewhere): "+
 			"hold out more or in another way, or track other nodes", s.Unpredictable)
 	}
@@ -119,6 +128,8 @@ func (s *split) chooseTracked(overrides map[string]bool, options *Options) {
 		}
 	case options.Labels != nil:
 		s.Subset, wants = "labels", func(id string) bool { return options.Labels[id] != nil }
+	case options.Hold == HoldLast:
+		s.Subset, wants = "chance", func(id string) bool { return degree(s.graph, graph.Out, id) > 0 }
 	default:
 		s.Subset, wants = "degree", func(string) bool { return true }
 	}
@@ -132,6 +143,9 @@ func (s *split) chooseTracked(overrides map[string]bool, options *Options) {
 			}
 			return 0
 		}
+	}
+	if s.Subset == "chance" {
+		rank = func(id string) int { return int(edgeHash(event.Event{Src: id}, true, options.Seed) * (1 << 30)) }
 	}
 	ranks := make(map[string]int, len(s.tracked))
 	for _, id := range s.tracked {

@@ -12,11 +12,13 @@ import (
 func (r *Report) Print(w io.Writer) error {
 	var text strings.Builder
 	r.Split.print(&text)
-	scores := [][]string{{"", "link precision", "AUC", fmt.Sprintf("recall@%d", r.K), fmt.Sprintf("similar@%d", r.K), "micro-F1"}}
+	scores := [][]string{{"", "link precision", "AUC", fmt.Sprintf("recall@%d", r.K), fmt.Sprintf("similar@%d", r.K), "micro-F1", "coverage"}}
 	for _, row := range r.Rows {
-		scores = append(scores, append([]string{row.Name}, cells("%.1f", row.LinkPrecision, row.LinkAUC, row.Recall, row.SimilarRecall, row.MicroF1)...))
+		scores = append(scores, append([]string{row.Name}, cells("%.1f", row.LinkPrecision, row.LinkAUC, row.Recall, row.SimilarRecall, row.MicroF1, row.Coverage)...))
 	}
-	printTable(&text, scores)
+	printTable(&text, slices.DeleteFunc(scores, func(row []string) bool { return strings.Trim(strings.Join(row[1:], ""), blank) == "" }))
+	r.printNext(&text, fmt.Sprintf("next new target of %d", r.Split.NextNew), func(row Row) *NextScores { return row.NextNew })
+	r.printNext(&text, fmt.Sprintf("next target of %d, with %d repeats", r.Split.NextAny, r.Split.NextRepeats), func(row Row) *NextScores { return row.NextAny })
 
 	checks := [][]string{{"window", "events", "edges", "agreement", "without updates", "lowest steadiness"}}
 	var lowest *float64 // since the line before
@@ -33,6 +35,16 @@ func (r *Report) Print(w io.Writer) error {
 	printTable(&text, checks)
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+func (r *Report) printNext(text *strings.Builder, title string, of func(Row) *NextScores) {
+	table := [][]string{{title, fmt.Sprintf("hit rate@%d", r.K), fmt.Sprintf("NDCG@%d", r.K), fmt.Sprintf("MRR@%d", r.K)}}
+	for _, row := range r.Rows {
+		if s := of(row); s != nil {
+			table = append(table, append([]string{row.Name}, cells("%.1f", &s.HitRate, &s.NDCG, &s.MRR)...))
+		}
+	}
+	printTable(text, table)
 }
 
 func (s Summary) print(text *strings.Builder) {
