@@ -59,6 +59,58 @@ func TestHidingOutlastsCompactionAndAnExport(t *testing.T) {
 	expect()
 }
 
+func TestSimilarLeavesOutJunkAndHiddenNodes(t *testing.T) {
+	t.Parallel()
+	s := newSystem(t)
+	s.Settings["DIRECTED"] = "true"
+	for user := range 100 {
+		for item := range 4 {
+			s.Send(event.Event{Src: fmt.Sprint("user", user), Dst: fmt.Sprint("item", user%5, "-", (user/5+item)%6)})
+		}
+	}
+	s.Send(event.Event{Src: "stranger", Dst: "item0-0"}, event.Event{Src: "stranger", Dst: "item-junk"})
+	s.start(nil)
+	expect := func(want string) {
+		t.Helper()
+		s.Await()
+		text := output(t, s.command(nil, "similar", "item0-0", "--match", "item*", "-k", "4"))
+		standings := fmt.Sprint(s.Redis.HGet(t.Context(), s.Key("vec:item-junk"), "standing").Val(), ",", s.Redis.HGet(t.Context(), s.Key("vec:item0-1"), "standing").Val())
+		if got := fmt.Sprint(standings, " ", strings.Count(string(text), "item0-"), strings.Contains(string(text), "item0-1")); got != want {
+			t.Errorf("got %s, want %s, with\n%s", got, want, text)
+		}
+	}
+	expect("unproven, 4 true")
+	output(t, s.command(nil, "hide", "item0-1"))
+	expect("unproven,hidden 4 false")
+	output(t, s.command(nil, "unhide", "item0-1"))
+	expect("unproven, 4 true")
+}
+
+func TestLowRatingsAreKeptButNotWalkedOrListed(t *testing.T) {
+	t.Parallel()
+	s := newSystem(t)
+	s.Settings["DIRECTED"], s.Settings["NEUTRAL_WEIGHT"], s.Settings["RECOMMEND_REPEATS"] = "true", "3", "true"
+	ratings := testbed.WriteFile(t, "src,dst,weight", "bob,hat,5", "bob,cap,4", "bob,fan,4", "ann,hat,4", "ann,hat,5", "ann,cap,1", "cy,rug,3")
+	output(t, s.command(nil, "send", ratings))
+	expect := func() {
+		t.Helper()
+		meta := s.Await()
+		testbed.Eventually(t, func() error {
+			got := fmt.Sprint(s.top("ann", 5), s.IDs("vec"), meta.Int("nodes"), meta.Int("edges"))
+			return testbed.Unless(got == "[hat fan] [ann bob cap fan hat] 7 6", "the list, the vectors and the counts are %s", got)
+		})
+	}
+	m := s.start(nil)
+	expect()
+	m.stop()
+
+	file := filepath.Join(t.TempDir(), "graph.jsonl")
+	output(t, s.command(m.settings, "export", "--out", file))
+	s.Settings["NAME"] = "signed-copy"
+	s.start(settings{"BOOTSTRAP_FILE": file})
+	expect()
+}
+
 // The page's commands run as they are written, but for the servers' addresses and the waits.
 func TestTheShopExample(t *testing.T) {
 	t.Parallel()

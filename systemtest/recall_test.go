@@ -22,7 +22,7 @@ func TestTheListsInRedisRecallHeldOutEdges(t *testing.T) {
 				s.Send(events...)
 				s.Await()
 			}
-			recall := s.settledRecall(m, testbed.ReadPairs(t, "cases/"+name+"/pairs.txt.gz"))
+			recall := s.settledRecall(m, testbed.ReadPairs(t, "cases/"+name+"/pairs.txt.gz"), 20)
 			if t.Logf("recall@20: %.1f", recall); recall < least {
 				t.Errorf("want %.1f", least)
 			}
@@ -53,7 +53,7 @@ func BenchmarkListsInRedis(b *testing.B) {
 			m := s.start(nil)
 			s.Await()
 			output(b, s.command(nil, "send", testbed.DataPath(b, split.folder+"/"+split.train)))
-			b.ReportMetric(s.settledRecall(m, heldOut), "recall@20")
+			b.ReportMetric(s.settledRecall(m, heldOut, 20), "recall@20")
 			b.ReportMetric(m.metric("treeline_ranker_fits_total"), "fits")
 			b.ReportMetric(m.metric("process_cpu_seconds_total"), "cpu-s")
 			m.stop()
@@ -61,8 +61,8 @@ func BenchmarkListsInRedis(b *testing.B) {
 	}
 }
 
-// settledRecall waits until no list has been due for two seconds, and scores those in Redis on the inserts of heldOut.
-func (s *system) settledRecall(m *member, heldOut []event.Event) (recall float64) {
+// settle waits until no list has been due for two seconds.
+func (s *system) settle(m *member) {
 	s.Await()
 	for idle := 0; idle < 10; idle++ {
 		time.Sleep(200 * time.Millisecond)
@@ -70,6 +70,11 @@ func (s *system) settledRecall(m *member, heldOut []event.Event) (recall float64
 			idle = 0
 		}
 	}
+}
+
+// settledRecall scores the first k of the settled lists in Redis on the inserts of heldOut.
+func (s *system) settledRecall(m *member, heldOut []event.Event, k int64) (recall float64) {
+	s.settle(m)
 	wanted, lists, pipe := map[string][]string{}, map[string]*redis.StringSliceCmd{}, s.Redis.Pipeline()
 	for _, e := range heldOut {
 		if e.Op == event.Insert {
@@ -77,7 +82,7 @@ func (s *system) settledRecall(m *member, heldOut []event.Event) (recall float64
 		}
 	}
 	for src := range wanted {
-		lists[src] = pipe.ZRevRange(s.t.Context(), s.Key("rec:"+src), 0, 19)
+		lists[src] = pipe.ZRevRange(s.t.Context(), s.Key("rec:"+src), 0, k-1)
 	}
 	_, err := pipe.Exec(s.t.Context())
 	testbed.Must(s.t, err)
