@@ -20,7 +20,7 @@ func TestThePaceFollowsTheHeap(t *testing.T) {
 		}
 		t.Fatalf("the pace is %d%%, want %d%%", sample[0].Value.Uint64(), want)
 	}
-	numbers := make([]float32, 100<<20)
+	numbers := make([]float32, 250<<20)
 	await(10)
 	runtime.KeepAlive(numbers)
 	await(400)

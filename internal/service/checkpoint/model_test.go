@@ -186,7 +186,7 @@ func (w *world) want() outcome {
 	for _, r := range w.table {
 		insert(r, "follows/")
 	}
-	maps.DeleteFunc(want.edges, func(key string, e [2]float64) bool { return w.expires && int64(e[1])+ttl <= clock })
+	maps.DeleteFunc(want.edges, func(_ string, e [2]float64) bool { return w.expires && int64(e[1])+ttl <= clock })
 	return want
 }
 
