@@ -120,7 +120,7 @@ groups:
         expr: treeline_space_fit > 0 and treeline_space_fit < 0.6 and treeline_leader == 1
         for: 30m
         labels: {severity: warning}
-        annotations: {summary: "The vectors have moved far from the space's references."}
+        annotations: {summary: "The vectors have moved far from where their space began."}
 
       - alert: TreelineMemoryNearLimit
         expr: treeline_memory_estimate_bytes > 0.85 * (treeline_memory_limit_bytes > 0)
