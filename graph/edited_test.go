@@ -31,7 +31,7 @@ func TestEditedEqualsDeletingAndInserting(t *testing.T) {
 		}
 		g.Commit()
 		rest := full.Edited(slices.Values(edits), pool.New(2))
-		if !slices.Equal(slices.Collect(rest.Pairs()), slices.Collect(g.View.Pairs())) || !slices.Equal(slices.Collect(full.Pairs()), before) {
+		if !slices.Equal(slices.Collect(rest.Pairs()), slices.Collect(g.Pairs())) || !slices.Equal(slices.Collect(full.Pairs()), before) {
 			t.Fatalf("directed %t: the edges differ", directed)
 		}
 		for node := range graph.Node(g.Len()) {

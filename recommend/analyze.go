@@ -22,6 +22,8 @@ const (
 	// by as much gets it once fitRest times the length of the last fit has passed.
 	fitShare = 0.2
 	fitRest  = 100
+	// A ranker that was fitted in the middle of a load is fitted again at its end, if it has missed this share.
+	loadFitShare = 0.025
 	// Lists wait for the statistics if these lack this share of the edges.
 	awaitedShare = 0.5
 	// leastEdges are needed for a fit.
@@ -34,6 +36,7 @@ type analyzer struct {
 	job     *analysis
 	// outdated is set if the nodes' numbers, or what the ranker needs, have changed since the job's view.
 	outdated, counted bool
+	fittedInFlow      bool // the stream had not paused when the last fit began
 
 	edges                              int
 	sinceCount, sinceRenewal, sinceFit int // changes
@@ -118,7 +121,7 @@ func (l *Lists) analyze() {
 	}
 	untilQuiet, untilRested := after(s.changedAt, quietAfter), after(s.countedAt, countRest*s.countTook)
 	renews := s.exceeds(s.sinceRenewal, renewalShare) || untilQuiet <= 0 && s.exceeds(s.sinceRenewal, quietRenewalShare)
-	fits := l.fitIsDue()
+	fits := l.fitIsDue(untilQuiet <= 0)
 	var wait time.Duration
 	switch {
 	case fits || !s.counted || s.exceeds(s.sinceCount, awaitedShare):
@@ -138,15 +141,22 @@ func (l *Lists) analyze() {
 		s.alarm = jobs.After(wait, func() {})
 		return
 	}
+	if fits {
+		s.fittedInFlow = untilQuiet > 0
+	}
 	l.startAnalysis(&analysis{fits: fits, renews: renews, view: l.View()})
 }
 
-func (l *Lists) fitIsDue() bool {
+func (l *Lists) fitIsDue(quiet bool) bool {
 	s, r := &l.analyzer, l.view.ranker
 	if s.follows || s.edges < leastEdges {
 		return false
 	}
-	resized := s.exceeds(max(s.edges-r.edges, r.edges-s.edges), fitShare)
+	share := fitShare
+	if quiet && s.fittedInFlow {
+		share = loadFitShare
+	}
+	resized := s.exceeds(max(s.edges-r.edges, r.edges-s.edges), share)
 	rested := l.options.Jobs == nil || time.Now().After(s.restEnds)
 	return resized || r.repeats != l.view.repeats || rested && s.exceeds(s.sinceFit, fitShare)
 }

@@ -65,7 +65,12 @@ func (p *proposer) propose(s *View, q Query, history []insert, further []graph.N
 	if s.graph.Directed() && q.Owner != NoOwner {
 		p.discountFollowers(s.graph.Arcs(graph.In, q.Owner))
 	}
-	p.choose(s, q, further)
+	popular := (1 + q.Length/50) * popularQuota
+	// Few have a chance where nothing is trending, or where edges are so sparse that the walk went all the way.
+	if !s.isOrdered() || len(p.levels[fifth].nodes) > 0 {
+		popular /= 2
+	}
+	p.choose(s, q, popular, further)
 	p.describe(s, history)
 }
 
@@ -94,8 +99,8 @@ func (p *proposer) discountFollowers(followers graph.Arcs) {
 	}
 }
 
-// choose takes the best of each level that the list may hold, and gathers their signals.
-func (p *proposer) choose(s *View, q Query, further []graph.Node) {
+// choose takes the best of each level that the list may hold, and so many popular nodes, and gathers their signals.
+func (p *proposer) choose(s *View, q Query, popular int, further []graph.Node) {
 	p.query = q
 	p.excluded.reset(s.graph, q)
 	p.candidates.reset()
@@ -119,12 +124,8 @@ func (p *proposer) choose(s *View, q Query, further []graph.Node) {
 			}
 		}
 	}
-	wanted := scale * popularQuota
-	if !s.isOrdered() { // nothing is trending either, so few have a chance
-		wanted /= 2
-	}
-	for i := 0; i < len(s.popular) && wanted > 0; i++ {
-		wanted -= oneIf(p.add(s, s.popular[i].Key))
+	for i := 0; i < len(s.popular) && popular > 0; i++ {
+		popular -= oneIf(p.add(s, s.popular[i].Key))
 	}
 	p.chosen = len(p.candidates.nodes)
 	for _, node := range further {

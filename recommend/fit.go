@@ -1,9 +1,12 @@
 package recommend
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 
+	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
 )
@@ -13,6 +16,8 @@ const (
 	// The examples of one in this many owners only test the fit, which must beat chance by leastGain.
 	testEvery = 10
 	leastGain = 0.1
+	// Where few owners come back, a fit knows little of what they come for, and leans this far towards what is trending.
+	trendPrior = 0.3
 )
 
 // fit returns a ranker for the graph: one that is trained on it, unless a simple rule does better on examples that
@@ -32,6 +37,7 @@ func fit(setting *View, workers pool.Pool) *Ranker {
 	if len(training) >= leastExamples && len(tests) > 0 {
 		turn := workers.Begin()
 		fitted := train(training, scarcity, rand.New(rand.NewPCG(1, 2)), turn.GiveWay)
+		fitted.hidden.Row(featureRecent + 1)[0] += scarcity * trendPrior
 		if fitted.gain(tests) > leastGain {
 			ranker = *fitted
 		}
@@ -46,10 +52,14 @@ func fit(setting *View, workers pool.Pool) *Ranker {
 func best(tests []example, holder *Ranker, rivals ...*Ranker) *Ranker {
 	toBeat, winner, most := holder.merits(tests), holder, 0.0
 	for _, rival := range rivals {
-		var lead, squares float64
+		// One owner's examples rise and fall together, so they count as one.
+		leads := map[graph.Node]float64{}
 		for i, merit := range rival.merits(tests) {
-			lead += merit - toBeat[i]
-			squares += (merit - toBeat[i]) * (merit - toBeat[i])
+			leads[tests[i].owner] += merit - toBeat[i]
+		}
+		var lead, squares float64
+		for _, owner := range slices.Sorted(maps.Keys(leads)) {
+			lead, squares = lead+leads[owner], squares+leads[owner]*leads[owner]
 		}
 		if lead > max(most, math.Sqrt(squares)) {
 			winner, most = rival, lead
@@ -81,11 +91,12 @@ func (r *Ranker) merits(examples []example) []float64 {
 	return merits
 }
 
-// gain returns how much better than chance a ranker finds the held-out edges, in nats for each.
+// gain returns how much better than chance a ranker finds the held-out edges, in nats for each example.
+// All count alike, or a few of great worth would decide by luck.
 func (r *Ranker) gain(examples []example) float64 {
 	var scores []float32
 	var rows, work kernel.Matrix
-	var sum, worth float64
+	var sum float64
 	for _, e := range examples {
 		scores = e.shares(r.score(scores[:0], e.unpack(&rows), &work))
 		candidates := 0.0
@@ -93,11 +104,10 @@ func (r *Ranker) gain(examples []example) float64 {
 			candidates += float64(exp(offset))
 		}
 		for _, score := range scores[:e.found] {
-			sum += float64(e.worth) * math.Log(float64(score)*candidates)
-			worth += float64(e.worth)
+			sum += math.Log(float64(score)*candidates) / float64(e.found)
 		}
 	}
-	return sum / worth
+	return sum / float64(len(examples))
 }
 
 // mix is the finalizer of SplitMix64.

@@ -247,10 +247,6 @@ func TestAListThatAWindowOvertookDoesNotUndoIt(t *testing.T) {
 
 func TestInheritedListsAreCorrectedBeforeTheyAreRenewed(t *testing.T) {
 	r := newRig(true, Options{Length: 5}).load(shop(3000, false))
-	var owners []string
-	for id := range r.read {
-		owners = append(owners, id)
-	}
 	old := r.lists.View().Lists(pool.Pool{}, dense.Indexes(r.graph.Len()))
 	for i := range old {
 		old[i].Items = append(old[i].Items, Scored{ID: "deleted"})

@@ -161,6 +161,14 @@ func (c statistics) renumbered(renumbered graph.Renumbering) *statistics {
 	return &c
 }
 
+// degree returns a node's in-degree at the time of the count.
+func (c *statistics) degree(node graph.Node) float32 {
+	if int(node) < len(c.nodes) {
+		return c.nodes[node].degree
+	}
+	return 0
+}
+
 // activity returns that of a node which has this in-degree now. What it has gained since the count is of the given age.
 func (c *statistics) activity(node graph.Node, degree int, since *age) (a activity) {
 	if int(node) < len(c.nodes) {

@@ -36,8 +36,8 @@ const (
 const (
 	nearArcs = 6000 // the second step and the third
 	farArcs  = 2000
-	// On a directed graph the third step is what counts, but less so where successors share its work.
-	peerArcs, orderedPeerArcs = 9000, 4000
+	// On a directed graph the third step is what counts.
+	peerArcs = 9000
 )
 
 // walker finds the nodes within a few steps of an owner. Each goroutine needs one.
@@ -66,10 +66,10 @@ type branch struct {
 	priority uint32
 }
 
-// walk forgets the last walk, and takes one from the seeds.
+// walk forgets the last walk, and takes one from the seeds. It is shorter where successors share its work.
 func (w *walker) walk(ordered bool) {
 	to := &w.levels
-	w.secondStep(graph.Out, &to[second])
+	w.secondStep(graph.Out, &to[second], nearArcs)
 	if !w.graph.Directed() {
 		w.laterStep(&to[second], graph.Out, &to[third], nearArcs)
 		w.laterStep(&to[third], graph.Out, &to[far], farArcs)
@@ -77,18 +77,18 @@ func (w *walker) walk(ordered bool) {
 		return
 	}
 	w.laterStep(&to[second], graph.Out, &to[far], farArcs)
-	w.secondStep(graph.In, &w.peers)
-	budget := peerArcs
+	back, budget, further := nearArcs, peerArcs, farArcs
 	if ordered {
-		budget = orderedPeerArcs
+		back, budget, further = back/2, budget/3, further/2
 	}
+	w.secondStep(graph.In, &w.peers, back)
 	// Where the peers are many, they say all that further steps could.
 	if w.laterStep(&w.peers, graph.Out, &to[third], budget) > budget*3/4 {
 		to[fifth].clear()
 		return
 	}
-	w.laterStep(&to[third], graph.In, &w.peers, farArcs)
-	w.laterStep(&w.peers, graph.Out, &to[fifth], farArcs)
+	w.laterStep(&to[third], graph.In, &w.peers, further)
+	w.laterStep(&w.peers, graph.Out, &to[fifth], further)
 }
 
 // leastWeight keeps products of weights clear of subnormal numbers.
@@ -97,12 +97,12 @@ const leastWeight = 1e-4
 func relative(weight, mean float64) float32 { return larger(leastWeight, float32(weight/mean)) }
 
 // secondStep goes on from all of the owner's neighbours. If their arcs are too many, the hubs' are cut short.
-func (w *walker) secondStep(direction graph.Direction, to *level) {
+func (w *walker) secondStep(direction graph.Direction, to *level, budget int) {
 	w.frontier = w.frontier[:0]
 	for i := range w.seeds {
 		w.frontier = append(w.frontier, branch{arcs: w.graph.Arcs(direction, w.seeds[i].head)})
 	}
-	limit := fairShare(w.frontier, nearArcs)
+	limit := fairShare(w.frontier, budget)
 	for i := range w.seeds {
 		seed, arcs := &w.seeds[i], w.frontier[i].arcs
 		degree := float32(len(arcs.Heads))

@@ -56,7 +56,7 @@ func BenchmarkNextInRedis(b *testing.B) {
 			}
 			s.Send(batch...)
 			s.Await()
-			time.Sleep(200 * time.Millisecond) // the lists of active owners come first, but after meta
+			time.Sleep(500 * time.Millisecond) // the lists of active owners come first, but after meta
 		}
 		b.ReportMetric(mrr, "MRR@20")
 	})
