@@ -49,8 +49,13 @@ func BenchmarkNextInRedis(b *testing.B) {
 		s.settle(m)
 		test, mrr := testbed.ReadEvents(b, "lists/wikipedia/test.csv.gz"), 0.0
 		for batch := range slices.Chunk(test, 200) {
+			popular := s.Redis.ZRevRange(b.Context(), s.Key("popular"), 0, 19).Val()
 			for _, e := range batch {
-				if rank := 1 + slices.Index(s.top(e.Src, 20), e.Dst); rank > 0 {
+				list := s.top(e.Src, 20)
+				if len(list) == 0 {
+					list = popular
+				}
+				if rank := 1 + slices.Index(list, e.Dst); rank > 0 {
 					mrr += 100 / float64(rank*len(test))
 				}
 			}
