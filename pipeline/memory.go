@@ -65,24 +65,29 @@ func (e *Engine) Size() Size {
 // EstimateMemory returns about the most bytes that an engine takes. docs/performance.md has the measurements.
 func EstimateMemory(o Options, size Size) int64 {
 	nodes, edges, vector := int64(size.Nodes), int64(size.Edges), 4*int64(kernel.Pad(o.Dim))
-	bytes := 200*nodes + 30*edges
-	if o.Live {
-		bytes += 100*nodes + 16*edges
+	bytes := 120*nodes + 16*edges
+	if o.Live || o.Graph.TTL > 0 {
+		bytes += 16 * edges // their times
 	}
-	hasLists := o.Live && o.Lists.Length > 0
-	if hasLists {
-		// The lists, the successors, a table for each worker, and while the ranker is fitted its examples and a copy of the graph.
-		bytes += int64(size.Served)*int64(8*o.Lists.Length) + nodes*int64(150+4*o.Workers) + 24*edges + min(200<<20, 4000*edges)
+	if o.Graph.TTL > 0 {
+		bytes += 32 * edges // the queue of expiry
+	}
+	if o.Live && o.Lists.Length > 0 {
+		// The lists, the successors, and while the ranker is fitted its examples and the pages that it has edited.
+		bytes += int64(size.Served)*int64(8*o.Lists.Length) + 100*nodes + 8*edges + min(150<<20, 4000*edges)
 	}
 	if o.Method == config.MethodNRP {
-		return bytes + 8*vector*nodes
+		return bytes + 10*vector*nodes
 	}
 	// A landmark's row has at most about 0.1/RMAX entries, or twice as many as there are nodes.
 	rows, entries := max(size.Tracked, size.Served), int(min(2*float64(size.Nodes), 0.1/o.Push.RMax))
 	landmarks := min(o.LandmarkMemory, budget{dim: o.Dim - o.LocalDim, nodes: func() int { return size.Nodes }}.cost(rows, rows*entries))
 	reached := min(nodes, landmarks/entryBytes)
 	global := 4 * int64(kernel.Pad(o.Dim-o.LocalDim))
-	bytes += landmarks + 7*global/4*reached + vector*int64(size.Served)
+	bytes += landmarks + (global/2+16)*reached
+	if !o.Live { // a service keeps none
+		bytes += vector * int64(size.Served)
+	}
 	if o.LocalDim > 0 {
 		bytes += nodes * int64(local.Bytes(o.LocalDim))
 	}
