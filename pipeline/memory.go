@@ -85,7 +85,9 @@ func EstimateMemory(o Options, size Size) int64 {
 	reached := min(nodes, landmarks/entryBytes)
 	global := 4 * int64(kernel.Pad(o.Dim-o.LocalDim))
 	bytes += landmarks + (global/2+16)*reached
-	if !o.Live { // a service keeps none
+	if o.Live {
+		bytes += (global/2 + 16) * reached // the next basis, beside the one that serves
+	} else {
 		bytes += vector * int64(size.Served)
 	}
 	if o.LocalDim > 0 {

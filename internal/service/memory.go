@@ -11,7 +11,7 @@ import (
 
 // EstimateMemory returns about the most bytes that a member takes: the engine, and the ids of what it publishes.
 func EstimateMemory(options pipeline.Options, size pipeline.Size) int64 {
-	const buffers, perID = 96 << 20, 72
+	const buffers, perID = 48 << 20, 72
 	published := size.Served
 	if options.Targets {
 		published = size.Nodes

@@ -89,6 +89,18 @@ func sampleWithKinds() *Checkpoint {
 	return c
 }
 
+// sampleWithErasure is what testdata/format-3.tlc holds.
+func sampleWithErasure() *Checkpoint {
+	c := sampleWithKinds()
+	decoder := codec.NewDecoder(codec.OptionsOf(config.Default()))
+	for i, value := range []string{`{"src":1,"dst":2}`, `{"op":"delete_node","node":3}`} {
+		_, _ = decoder.Decode(nil, codec.Record{Topic: "edges", Partition: i, Time: 1772366400000, Value: []byte(value)})
+	}
+	state := decoder.Snapshot()
+	c.Decoder.History, c.Decoder.Topics = state.History, state.Topics
+	return c
+}
+
 func TestWhatIsStoredComesBack(t *testing.T) {
 	fixture := func(name string) []byte {
 		data, err := os.ReadFile("testdata/" + name)
@@ -104,6 +116,7 @@ func TestWhatIsStoredComesBack(t *testing.T) {
 		"the present format": {encoded(t, sampleWithKinds()), sampleWithKinds()},
 		"format 1":           {fixture("format-1.tlc"), sample()},
 		"format 2":           {fixture("format-2.tlc"), sampleWithKinds()},
+		"format 3":           {fixture("format-3.tlc"), sampleWithErasure()},
 	} {
 		got, err := Decode(c.data)
 		if err != nil {
