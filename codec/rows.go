@@ -159,14 +159,12 @@ func (t *rowTable) live(e edge) *tally {
 	return nil
 }
 
-// forget drops an edge's rows, and returns their names.
-func (t *rowTable) forget(e edge) []string {
-	keys := t.keysOf(e)
-	for _, key := range keys {
+// forget drops an edge's rows.
+func (t *rowTable) forget(e edge) {
+	for _, key := range t.keysOf(e) {
 		t.byKey.Delete(key)
 	}
 	delete(t.edges, e)
-	return keys
 }
 
 // keysOf returns the names of an edge's rows, in the memory of its tally.

@@ -55,7 +55,8 @@ func (d *Decoder) settle(e *event.Event, w *wipe, reached []int64) (left int) {
 		entries := h.entriesOf(hash)
 		input := h.kinds[entries[0].kind].Input()
 		pair := hash - inputHash(input)
-		events := append(e.Remains.ByPair[pair], event.Event{Kind: event.NewKind(input, ""), Op: event.Delete})
+		events := e.Remains.ByPair[pair]
+		events = append(events, event.Event{Kind: event.NewKind(input, ""), Op: event.Delete})
 		for _, p := range sinceLastDelete(entries) {
 			if !h.isVoid(&p.entry) {
 				events = append(events, h.eventOf(&p.entry))

@@ -21,7 +21,8 @@ func (s *Slab) keep(b []byte) []byte {
 	if b == nil {
 		return nil
 	}
-	kept := append(s.free, b...)
-	s.free = kept[len(kept):]
-	return slices.Clip(kept)
+	s.free = append(s.free, b...)
+	kept := slices.Clip(s.free)
+	s.free = s.free[len(kept):]
+	return kept
 }

@@ -79,7 +79,7 @@ func (b *bench) expect(want string) {
 	})
 	g.Commit()
 	edges := map[string]float64{}
-	for e := range g.View.Pairs() {
+	for e := range g.Pairs() {
 		edges[g.Name(e.Src)+g.Name(e.Dst)] = e.Weight
 	}
 	if got := fmt.Sprint(edges); got != "map["+want+"]" {
