@@ -56,7 +56,7 @@ bench: export TREELINE_TEST_RELEASED = $(CURDIR)/bin/treeline-0.2.0
 bench: bin/treeline-0.2.0
 	$(BENCH) 'Embed|Peers' ./systemtest
 	$(BENCH) 'AckToMeta|Backlog|Idle|ListsInRedis|StreamedQuality' ./systemtest
-	$(BENCH) 'LargeGraph|Shards' ./systemtest
+	$(BENCH) 'LargeGraph|SteadyRate|Shards' ./systemtest
 	$(BENCH) . ./pipeline
 	go test -run - -bench . ./internal/compute/kernel
 	test -z "$$TREELINE_BENCH_PYTHON" || test -z "$$TREELINE_TEST_DATA" || scripts/als.sh
