@@ -29,7 +29,7 @@ from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
 Json = dict[str, Any]
-NOON = dt.datetime(2026, 3, 27, 12, 0, 0, 250000, dt.timezone.utc)
+NOON = dt.datetime(2026, 3, 27, 12, 0, 0, 250000, dt.UTC)
 schemas: list[Json] = []
 records: dict[str, list[Json]] = {}
 
@@ -182,7 +182,7 @@ def write_protobuf() -> None:
     ))
     for op_code, number, after in changes():
         if after:
-            after["ts"] = dt.datetime(2026, 3, 27)  # noqa: DTZ001
+            after["ts"] = dt.datetime(2026, 3, 27)
         value = follows.Envelope(after=after, source={"table": "follows"}, op=op_code)
         send("protobuf-debezium", value if op_code else None, follows.Key(id=number))
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-NOON = dt.datetime(2026, 3, 27, 12, 0, 0, 250000, dt.timezone.utc)
+NOON = dt.datetime(2026, 3, 27, 12, 0, 0, 250000, dt.UTC)
 
 
 def write_types() -> None:
@@ -59,7 +59,7 @@ def write_small_tables() -> None:
     pq.write_table(pa.table({"user_id": [1, 2], "item_id": [2, 3]}), "two-kinds.parquet")
     pq.write_table(pa.table({"src": ["a", "b"], "dst": ["b", None]}), "null-end.parquet")
     pq.write_table(pa.table({"src": pa.array([], pa.string()), "dst": pa.array([], pa.string())}), "empty.parquet")
-    times = pa.array([NOON.replace(tzinfo=None), dt.datetime(2026, 3, 28)], pa.timestamp("us"))  # noqa: DTZ001
+    times = pa.array([NOON.replace(tzinfo=None), dt.datetime(2026, 3, 28)], pa.timestamp("us"))
     pq.write_table(pa.table({"label": ["a", "b"], "id": [7, 8], "ts": times}), "nodes.parquet")
 
 
