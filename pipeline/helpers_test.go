@@ -84,6 +84,9 @@ func live(cfg *config.Config, subset ...string) pipeline.Options {
 // vectorsOf returns the published vectors of the nodes that the engine serves.
 func vectorsOf(e *engine) map[string][]float32 {
 	vectors := map[string][]float32{}
+	if e.View() == nil {
+		return vectors
+	}
 	for id := range e.View().IDs() {
 		vectors[id] = e.published[id]
 	}

@@ -124,7 +124,7 @@ func (e *Engine) newView() *View {
 	return v
 }
 
-// Vectors yields every served node's vector, computed from the last Step's view.
+// Vectors yields, after a Step, every served node's vector.
 func (e *Engine) Vectors() iter.Seq2[string, []float32] {
 	return each(e.View().IDs(), e.View().Vectors)
 }
