@@ -2,6 +2,7 @@ package space
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/pool"
@@ -97,7 +98,8 @@ func (a *Alignment) newReferences(taken map[string]bool) (references []Reference
 	var vectors [][]float32
 	for i, id := range e.IDs {
 		if a.atHand+len(references) < wantedReferences && !taken[id] && dense.Norm(e.Vectors[i]) >= a.minNorm {
-			references, vectors = append(references, Reference{ID: id, Edges: e.Edges, Later: true}), append(vectors, e.Vectors[i])
+			// The id is copied, or it would keep a block of the graph's ids for as long as the reference lasts.
+			references, vectors = append(references, Reference{ID: strings.Clone(id), Edges: e.Edges, Later: true}), append(vectors, e.Vectors[i])
 		}
 	}
 	for i, vector := range a.rotate(vectors) {
