@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"sync"
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/service"
@@ -49,12 +48,9 @@ type missingBody struct {
 
 func (p *page) serveNode(w http.ResponseWriter, r *http.Request) {
 	ctx, id := r.Context(), r.FormValue("id")
-	var seen *view
-	var mapping sync.WaitGroup
-	mapping.Go(func() { seen = p.maps.current(ctx) }) // both may wait for the same pause of the engine
+	seen := p.maps.current(ctx)
 	info, infoErr := p.member.Inspect(id, maxEdges)
 	found, vectorErr := p.member.Vectors(ctx, id)
-	mapping.Wait()
 
 	vector, hasVector := found[id]
 	switch {
