@@ -117,8 +117,8 @@ func TestARollingUpgradeFromTheLastRelease(t *testing.T) {
 		t.Run(fmt.Sprint(shards, " shards"), func(t *testing.T) {
 			t.Parallel()
 			r := newStream(newSystem(t))
-			r.Watch()
 			r.Settings["SHARDS"] = strconv.Itoa(shards)
+			r.Watch()
 			members := awaitShared(shards, r.startBinary(releasedBinary, nil), r.startBinary(releasedBinary, nil), r.startBinary(releasedBinary, nil))
 			for i, share := range r.moments(len(members)) {
 				r.advance(share)
