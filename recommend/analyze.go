@@ -36,6 +36,7 @@ type analyzer struct {
 	job     *analysis
 	// outdated is set if the nodes' numbers, or what the ranker needs, have changed since the job's view.
 	outdated, counted bool
+	adopted           bool // a job has ended since Analyze last said so
 	fittedInFlow      bool // the stream had not paused when the last fit began
 
 	edges                              int
@@ -104,8 +105,21 @@ func (l *Lists) SetRanker(r *Ranker) {
 	}
 }
 
-// SetFitting says whether the lists fit their own ranker, as they do at first.
-func (l *Lists) SetFitting(fits bool) { l.analyzer.follows = !fits }
+// SetFitting says whether the lists fit their own ranker, as they do at first. Those that must be woken always do,
+// since the engine that they follow may never be.
+func (l *Lists) SetFitting(fits bool) {
+	l.analyzer.follows = !fits && (l.options.Length > 0 || l.options.Queries)
+}
+
+// Analyze keeps the statistics and the ranker current, as Next does too. It reports whether a view would have others
+// than at the last call.
+func (l *Lists) Analyze() (changed bool) {
+	if l.awake && l.updates > 0 {
+		l.analyze()
+	}
+	changed, l.analyzer.adopted = l.analyzer.adopted, false
+	return changed
+}
 
 // analyze starts a job that is due, or has Next called again when one will be.
 func (l *Lists) analyze() {
@@ -197,6 +211,7 @@ func (l *Lists) adopt() {
 		s.restEnds = time.Now().Add(fitRest * job.took)
 		l.SetRanker(job.view.ranker)
 	}
+	s.adopted = true
 	s.job, s.countedAt, s.countTook = nil, time.Now(), job.countTook
 	s.counted = usable && job.view.ranker.ordered == l.view.ranker.ordered
 	if s.counted {

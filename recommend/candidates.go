@@ -1,6 +1,8 @@
 package recommend
 
 import (
+	"sync"
+
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/topk"
@@ -15,13 +17,22 @@ type proposer struct {
 	followers  sieve
 	candidates nodeIndex
 	chosen     int              // of those. The others were only asked about.
-	signals    [][levels]signal // of each
+	degrees    []int            // the in-degree of each
+	signals    [][levels]signal // likewise
 	spans      [][2]float32     // the mean and the spread of the ages of each one's edges
 	rows       kernel.Matrix    // the features of each
 	best       [levels]signal   // among the chosen
 
 	scores []float32
 	work   kernel.Matrix
+}
+
+var proposers = sync.Pool{New: func() any { return new(proposer) }}
+
+// release gives the proposer back, without the graph that it would keep in memory.
+func (p *proposer) release() {
+	p.graph, p.query = nil, Query{}
+	proposers.Put(p)
 }
 
 // How many candidates each level gives, and the popular nodes. A long list takes more of each.
@@ -41,7 +52,7 @@ func (p *proposer) rank(s *View, q Query) []item {
 
 // score finds the candidates, with any further nodes after them, and returns the logarithms of their scores.
 func (p *proposer) score(s *View, q Query, further []graph.Node) []float32 {
-	if len(q.Session) == 0 && q.Owner != NoOwner && s.isItem(q.Owner) {
+	if s.relates(q) {
 		p.relate(s, q, further)
 	} else {
 		p.propose(s, q, p.readHistory(s, q), further)
@@ -58,9 +69,9 @@ func (p *proposer) score(s *View, q Query, further []graph.Node) []float32 {
 // propose finds and describes the candidates: the nodes that the walk and the successors speak for most, the most
 // popular ones, and for repeats the owner's own.
 func (p *proposer) propose(s *View, q Query, history []insert, further []graph.Node) {
-	p.graph, p.owner = s.graph, q.Owner
+	p.graph, p.owner, p.explains = s.graph, q.Owner, q.Explain
 	p.readSeeds(history)
-	p.walk(s.isOrdered())
+	p.walk(s)
 	p.follow(&s.stats.successors)
 	if s.graph.Directed() && q.Owner != NoOwner {
 		p.discountFollowers(s.graph.Arcs(graph.In, q.Owner))
@@ -101,65 +112,115 @@ func (p *proposer) discountFollowers(followers graph.Arcs) {
 
 // choose takes the best of each level that the list may hold, and so many popular nodes, and gathers their signals.
 func (p *proposer) choose(s *View, q Query, popular int, further []graph.Node) {
-	p.query = q
-	p.excluded.reset(s.graph, q)
-	p.candidates.reset()
+	p.begin(s, q)
 	if q.Repeats {
 		for _, seed := range p.seeds[:min(len(p.seeds), repeatArcs)] {
-			p.add(s, seed.head)
+			p.offer(s, seed.head)
 		}
 	}
-	scale := 1 + q.Length/50
 	for k := range p.levels {
 		l := &p.levels[k]
-		for i, node := range l.nodes {
-			if s.barred.Has(node) || p.excluded.has(node) || q.Allows != nil && !q.Allows(node) {
-				l.signals[i] = signal{}
-			}
-		}
-		p.indexes = l.likeliest(p.indexes[:0], scale*quotas[k])
-		for _, i := range p.indexes {
-			if l.signals[i].chance > 0 {
-				p.add(s, l.nodes[i])
-			}
+		for _, i := range p.bestAllowed(s, l, (1+q.Length/50)*quotas[k]) {
+			p.add(s, l.nodes[i])
 		}
 	}
-	for i := 0; i < len(s.popular) && popular > 0; i++ {
-		popular -= oneIf(p.add(s, s.popular[i].Key))
-	}
+	p.addPopular(s, max(popular, q.Length))
 	p.chosen = len(p.candidates.nodes)
 	for _, node := range further {
-		p.add(s, node)
+		p.offer(s, node)
 	}
 	p.gather()
 }
 
-// add makes a node a candidate if the list may hold it, and reports whether it is one.
+// begin leaves no candidate.
+func (p *proposer) begin(s *View, q Query) {
+	p.query, p.degrees = q, p.degrees[:0]
+	p.excluded.reset(s.graph, q)
+	p.candidates.reset()
+}
+
+// bestAllowed returns the indexes of the n likeliest nodes of a level that the list may hold. Most lists may hold all
+// but the owner's own, so it first tests only the top.
+func (p *proposer) bestAllowed(s *View, l *level, n int) []int32 {
+	tested := n + len(p.excluded.linked.Heads) + len(p.excluded.named) + n/4
+	if p.query.Allows != nil {
+		tested = len(l.nodes)
+	}
+	for {
+		p.indexes = l.likeliest(p.indexes, tested)
+		allowed := p.indexes[:0]
+		for _, i := range p.indexes {
+			if l.signals[i].chance > 0 && p.allows(s, l.nodes[i]) {
+				allowed = append(allowed, i)
+			}
+		}
+		if len(allowed) >= n || tested >= len(l.nodes) {
+			return l.bestOf(allowed, n)
+		}
+		tested = len(l.nodes)
+	}
+}
+
+// addPopular takes so many of the most popular nodes. If a filter leaves too few of those that are at hand, it goes
+// down the ranking of all nodes until they alone would fill the list.
+func (p *proposer) addPopular(s *View, wanted int) {
+	found := 0
+	for i := 0; i < len(s.popular) && found < wanted; i++ {
+		found += oneIf(p.offer(s, s.popular[i].Key))
+	}
+	if found >= p.query.Length || !s.overflowed {
+		return
+	}
+	found = 0
+	for node := range s.byPopularity {
+		if found += oneIf(p.offer(s, node)); found >= p.query.Length {
+			return
+		}
+	}
+}
+
+func (p *proposer) allows(s *View, node graph.Node) bool {
+	if p.query.Allows != nil && !p.query.Allows(node) {
+		return false
+	}
+	return !s.barred.Has(node) && !p.excluded.has(node)
+}
+
+// offer makes a node a candidate if the list may hold it, and reports whether it is one.
+func (p *proposer) offer(s *View, node graph.Node) bool {
+	return node >= 0 && p.allows(s, node) && p.add(s, node)
+}
+
+// add is offer for a node that is allowed. One that nobody links to is still left out, as in [View.mayList].
 func (p *proposer) add(s *View, node graph.Node) bool {
 	if p.candidates.find(node) >= 0 {
 		return true
 	}
-	if p.excluded.has(node) || !s.mayList(node) || p.query.Allows != nil && !p.query.Allows(node) {
-		return false
+	degree := len(s.graph.Arcs(graph.In, node).Heads)
+	if degree > 0 {
+		p.candidates.add(node)
+		p.degrees = append(p.degrees, degree)
 	}
-	p.candidates.add(node)
-	return true
+	return degree > 0
 }
 
 // gather copies each candidate's signals from the levels, and notes the best.
 func (p *proposer) gather() {
 	p.signals = append(p.signals[:0], make([][levels]signal, len(p.candidates.nodes))...)
-	for k, l := range p.levels {
+	for k := range p.levels {
+		l := &p.levels[k]
+		p.best[k] = signal{}
+		if len(l.nodes) == 0 {
+			continue
+		}
+		for place, node := range p.candidates.nodes {
+			if i := l.find(node); i >= 0 {
+				p.signals[place][k] = l.signals[i]
+			}
+		}
 		var best signal
-		for i, node := range l.nodes {
-			place := p.candidates.find(node)
-			if place < 0 {
-				continue
-			}
-			p.signals[place][k] = l.signals[i]
-			if place < p.chosen {
-				best.raise(l.signals[i])
-			}
+		for place := range p.chosen {
+			best.raise(p.signals[place][k])
 		}
 		p.best[k] = best
 	}

@@ -1,7 +1,5 @@
 package recommend
 
-import "example.com/treeline/graph"
-
 // A walk gives much of its mass to a peer with two edges, and a fit that has seen no such peer cannot learn to doubt
 // one. So a fixed rule does: a node that hardly anyone links to goes after all others, unless one of those who do
 // is close to the owner.
@@ -32,10 +30,10 @@ func (p *proposer) demoteUnproven(s *View) {
 		needed = min(mostNeeded, needed+int(p.best[third].broad/peersForEach), needed+s.stats.provenArcs/s.stats.proven/usersForEach)
 	}
 	for i, node := range p.candidates.nodes {
-		if len(s.graph.Arcs(graph.In, node).Heads) >= needed || s.isVouchedFor(&p.signals[i]) {
+		if p.degrees[i] >= needed || s.isVouchedFor(&p.signals[i]) {
 			continue
 		}
-		if !p.query.Repeats || !p.isSeed(node) {
+		if !p.query.Repeats || p.numbering.find(node) < 0 {
 			p.scores[i] -= demotion
 		}
 	}
@@ -49,13 +47,4 @@ func (s *View) isVouchedFor(signals *[levels]signal) bool {
 	}
 	isAhead := signals[second].chance > 0 || s.graph.Directed() && signals[far].chance > 0
 	return isAhead || signals[third].sharp > 1.5*signals[third].chance
-}
-
-func (p *proposer) isSeed(node graph.Node) bool {
-	for i := range p.seeds {
-		if p.seeds[i].head == node {
-			return true
-		}
-	}
-	return false
 }

@@ -81,7 +81,7 @@ func (p *proposer) describe(s *View, history []insert) {
 	p.rows.Reset(len(p.candidates.nodes), features)
 	p.spans = p.spans[:0]
 	for i, node := range p.candidates.nodes {
-		row, signals, a := (*[features]float32)(p.rows.Row(i)), &p.signals[i], s.activity(node)
+		row, signals, a := (*[features]float32)(p.rows.Row(i)), &p.signals[i], s.stats.activity(node, p.degrees[i], &s.now)
 		*(*[features - featureOwnerDegree]float32)(row[featureOwnerDegree:]) = [features - featureOwnerDegree]float32(shared[featureOwnerDegree:])
 		for k := range levels {
 			x, scale, out := &signals[k], &scales[k], row[featureSignals+4*k:]

@@ -22,7 +22,7 @@ func (l *Lists) SetHidden(id string, hidden bool) {
 		return
 	}
 	id = strings.Clone(id)
-	if l.options.Length > 0 {
+	if l.awake {
 		h.changed = append(h.changed, id)
 	}
 	if h.shared {

@@ -21,6 +21,9 @@ const (
 
 	randomShare, randomRounds = 0.15, 4
 	mostTakenBack             = 8 // of one owner's inserts
+	// An insert that only goes on with a run of one target teaches nothing about the second place in a list. Its example
+	// asks for this many inserts, and so for what the owner comes back to when the run ends.
+	afterRun = 5
 )
 
 // newestShares are hidden in turn, for as long as examples are wanted. Only a graph with few owners needs several.
@@ -190,13 +193,26 @@ func (h *holdout) takeBack(wanted int) []example {
 					asked.Session = append(asked.Session, e.head)
 				}
 			}
-			e := p.ask(s, asked, before, []graph.Node{next.head}, 1)
+			answers := []graph.Node{next.head}
+			if len(before) > 0 && before[0].head == next.head {
+				answers = headsOf(history[max(0, i+1-afterRun) : i+1])
+			}
+			e := p.ask(s, asked, before, answers, 1/float32(len(answers)))
 			e.owner = owner
 			examples = append(examples, e)
 			q.Session = append(q.Session, next.head)
 		}
 		return examples
 	})
+}
+
+// headsOf returns those of some inserts, sorted and each once.
+func headsOf(inserts []insert) (heads []graph.Node) {
+	for _, e := range inserts {
+		heads = append(heads, e.head)
+	}
+	slices.Sort(heads)
+	return slices.Compact(heads)
 }
 
 // sample returns up to n of the nodes that pass a test, in random order.
@@ -241,7 +257,7 @@ func (h *holdout) collect(owners []graph.Node, wanted int, examplesOf func(*prop
 		examples := make([][]example, len(batch))
 		h.workers.For(len(batch), func(_, i int) {
 			p := proposers.Get().(*proposer)
-			defer proposers.Put(p)
+			defer p.release()
 			examples[i] = examplesOf(p, batch[i])
 		})
 		all = append(all, slices.DeleteFunc(slices.Concat(examples...), func(e example) bool { return e.found == 0 })...)

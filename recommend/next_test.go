@@ -39,11 +39,11 @@ func TestListsKnowWhichWayASeriesGoes(t *testing.T) {
 		t.Errorf("the next episode leads %.2f of the lists", got)
 	}
 	session := Query{Owner: NoOwner, Session: []graph.Node{r.node(episode(3)), r.node(episode(4))}, Length: 3}
-	if got := idsOf(r.lists.View().Recommend(session)); got[0] != episode(5) || slices.Contains(got, episode(3)) {
+	if got := idsOf(r.lists.View().Recommend(session).Items); got[0] != episode(5) || slices.Contains(got, episode(3)) {
 		t.Errorf("the list of a session is %v", got)
 	}
 	session.Allows = func(node graph.Node) bool { return node%10 == 1 }
-	if got := idsOf(r.lists.View().Recommend(session)); len(got) != 3 || slices.ContainsFunc(got, func(id string) bool { return r.node(id)%10 != 1 }) {
+	if got := idsOf(r.lists.View().Recommend(session).Items); len(got) != 3 || slices.ContainsFunc(got, func(id string) bool { return r.node(id)%10 != 1 }) {
 		t.Errorf("the filtered list is %v", got)
 	}
 

@@ -39,7 +39,7 @@ func (l *Lists) reviewPopular(nodes []graph.Node) {
 	s := &l.view
 	nodes = slices.Concat(nodes, keysOf(s.popular))
 	slices.Sort(nodes)
-	s.popular = s.mostPopular(slices.Values(slices.Compact(nodes)))
+	s.keepPopular(slices.Values(slices.Compact(nodes)))
 	if l.popular.hasShifted(s) {
 		l.markAll()
 	}

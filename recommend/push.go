@@ -1,27 +1,24 @@
 package recommend
 
-import (
-	"slices"
-
-	"example.com/treeline/graph"
-)
+import "example.com/treeline/graph"
 
 // push is a signal for the heads of some arcs.
 type push struct {
 	arcs       graph.Arcs
 	first, end int
+	origin     int32 // the index of their tail, among the seeds or in the level before
 	signal     signal
 }
 
 // push notes a signal for the heads of the last few arcs, which are the newest nodes.
-func (w *walker) push(arcs graph.Arcs, limit int, s signal) {
+func (w *walker) push(origin int32, arcs graph.Arcs, limit int, s signal) {
 	if first := max(0, len(arcs.Heads)-limit); first < len(arcs.Heads) {
-		w.pushes = append(w.pushes, push{arcs, first, len(arcs.Heads), s})
+		w.pushes = append(w.pushes, push{arcs, first, len(arcs.Heads), origin, s})
 	}
 }
 
 // spread makes a level of the pushes. It first touches their heads in one loop, where the cache misses overlap.
-func (w *walker) spread(to *level) {
+func (w *walker) spread(from, to *level) {
 	visits, fetched := w.visits[:0], w.fetched
 	for i := range w.pushes {
 		heads := w.pushes[i].arcs.Heads[w.pushes[i].first:w.pushes[i].end]
@@ -30,43 +27,15 @@ func (w *walker) spread(to *level) {
 	for i := range w.pushes {
 		visits = append(visits, w.pushes[i].arcs.Heads[w.pushes[i].first:w.pushes[i].end]...)
 	}
-	to.reset(w.numbering.number(visits))
+	to.reset(visits)
 	w.visits, w.fetched = visits[:0], fetched
+	if w.explains {
+		to.notePushes(from, w.pushes, visits)
+	}
 	for i := range w.pushes {
 		visits = w.pushes[i].addTo(to.signals, visits)
 	}
 	w.pushes = w.pushes[:0]
-}
-
-// numbering is a hash table for one step's nodes, which fits the cache whatever the graph's size.
-type numbering struct {
-	cells [1 << cellBits]uint16 // a number from 1, or 0
-	nodes []graph.Node          // by number
-}
-
-// cellBits makes three cells for each arc that a step may follow.
-const cellBits = 15
-
-// number replaces each visited node with its index among the distinct ones, and returns those.
-func (n *numbering) number(visits []int32) []graph.Node {
-	clear(n.cells[:])
-	nodes, known := slices.Grow(n.nodes[:0], len(visits)+1)[:len(visits)+1], uint32(0)
-	for i, node := range visits {
-		// An empty cell passes for the node's own, so only a collision branches. Whether a node is new cannot be predicted.
-		nodes[0] = node
-		cell := uint32(node) * 0x9E3779B1 >> (32 - cellBits)
-		for nodes[n.cells[cell]] != node {
-			cell = (cell + 1) % (1 << cellBits)
-		}
-		number := uint32(n.cells[cell])
-		isNew := (number - 1) >> 31
-		nodes[known+1] = node
-		known += isNew
-		number += isNew * known
-		n.cells[cell], visits[i] = uint16(number), int32(number-1)
-	}
-	n.nodes = nodes
-	return nodes[1 : known+1]
 }
 
 // addTo takes its heads' indexes off the front of a list, and returns the rest.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/compute/topk"
 	"example.com/treeline/pattern"
@@ -19,6 +20,7 @@ import (
 // Options say what a list holds.
 type Options struct {
 	Length    int          // 0 makes no lists
+	Queries   bool         // views answer queries even so. See also [Lists.Wake].
 	Match     pattern.List // the ids that may be listed
 	Repeats   bool         // a list may hold what its owner links to. The graph should keep repeats.
 	Tolerance float64      // a list in the same order, whose scores moved by less than this share, is not reported again
@@ -44,11 +46,12 @@ type item = topk.Item[graph.Node, float32]
 // Lists is the lists of one graph. They know about time if it keeps its edges' times.
 // One goroutine at a time may call it.
 type Lists struct {
-	options Options
-	view    View // callers get copies
-	updates int32
-	batches [2]*batch // that are being computed: for active owners, and for any
-	spent   time.Duration
+	options       Options
+	awake, waking bool // it follows the graph, or will from the next Update
+	view          View // callers get copies
+	updates       int32
+	batches       [2]*batch // that are being computed: for active owners, and for any
+	spent         time.Duration
 
 	analyzer analyzer
 	hidden   hiddenIDs
@@ -87,11 +90,19 @@ const (
 
 // New returns lists for no node yet.
 func New(g *graph.View, options Options) *Lists {
-	return &Lists{options: options, view: View{graph: g, ranker: defaultRanker, length: options.Length, repeats: options.Repeats, stats: &statistics{}}}
+	return &Lists{options: options, awake: options.Length > 0 || options.Queries, view: View{graph: g, ranker: defaultRanker, length: options.Length, repeats: options.Repeats, stats: &statistics{}}}
 }
 
-// View returns what lists are made from at present.
-func (l *Lists) View() *View { return new(l.view) }
+// View returns what lists are made from at present, or nil if neither lists nor queries are wanted.
+func (l *Lists) View() *View {
+	if !l.awake {
+		return nil
+	}
+	return new(l.view)
+}
+
+// Wake has views answer queries from the next Update on. Until then, having no lists costs nothing.
+func (l *Lists) Wake() { l.waking = !l.awake }
 
 // Change is what a window did.
 type Change struct {
@@ -107,18 +118,24 @@ type Change struct {
 // Update follows the graph's commits. It returns the lists that held the target of one of their owner's new edges,
 // without it. [Lists.Next] fills them up again.
 func (l *Lists) Update(change Change) (corrected []List) {
-	if l.options.Length == 0 {
+	g, touched := change.Graph, change.Touched
+	if l.waking {
+		l.awake, l.waking, touched = true, false, dense.Indexes(g.Len())
+	}
+	if !l.awake {
 		return nil
 	}
-	g, touched := change.Graph, change.Touched
 	if len(change.Renewed) > 0 {
 		touched = slices.Compact(slices.Sorted(slices.Values(slices.Concat(touched, change.Renewed))))
 	}
 	l.updates++
-	l.owners, l.schedule.due = graph.GrowTable(l.owners, g), graph.GrowTable(l.schedule.due, g)
 	l.analyzer.count(g, max(l.hits.close(), len(touched)/2))
 	l.view.graph, l.view.bothWays, l.view.now = g, change.BothWays, l.view.stats.clock.age(g.Time())
 	l.reviewTargets(touched)
+	if l.options.Length == 0 {
+		return nil
+	}
+	l.owners, l.schedule.due = graph.GrowTable(l.owners, g), graph.GrowTable(l.schedule.due, g)
 
 	for _, node := range change.Removed {
 		l.setState(node, notServed)

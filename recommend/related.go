@@ -35,7 +35,8 @@ func discount(degree float32) float32 {
 // relate scores the items that go with an item. Nobody's choices could teach a ranker that, so it is a cosine between
 // the sets of their users, shrunk where few are common to both. Those who took the two close together count again.
 func (p *proposer) relate(s *View, q Query, further []graph.Node) {
-	p.graph, p.owner, p.seeds = s.graph, q.Owner, p.seeds[:0]
+	p.graph, p.owner, p.explains = s.graph, q.Owner, false
+	p.readSeeds(nil)
 	for k := range p.levels {
 		p.levels[k].clear()
 	}
@@ -49,15 +50,15 @@ func (p *proposer) relate(s *View, q Query, further []graph.Node) {
 		// Each user gives another part of a long list, so that no item is favoured for its number.
 		first := int(uint32(b.index) * 0x9E3779B1 >> 8 % uint32(max(1, len(b.arcs.Heads)-limit+1)))
 		weight := relative(users.Weight(int(b.index)), users.Total().Mean(len(users.Heads))) / sqrt(float32(min(limit, len(b.arcs.Heads)))+fewItems)
-		p.pushes = append(p.pushes, push{b.arcs, first, min(len(b.arcs.Heads), first+limit), signal{chance: weight, broad: 1}})
+		p.pushes = append(p.pushes, push{b.arcs, first, min(len(b.arcs.Heads), first+limit), b.index, signal{chance: weight, broad: 1}})
 	}
 	shared, near := &p.levels[third], &p.levels[afterRecent]
-	p.spread(shared)
+	p.spread(nil, shared)
 	list, _ := s.stats.successors.of(q.Owner)
 	for _, e := range list {
-		near.nodes = append(near.nodes, e.node)
-		near.signals = append(near.signals, signal{chance: counts[e.after] + counts[e.before], broad: counts[e.near]})
+		p.visit(0, e.node, signal{chance: counts[e.after] + counts[e.before], broad: counts[e.near]})
 	}
+	p.sum(nil, near)
 	for _, l := range [...]*level{shared, near} {
 		for i, node := range l.nodes {
 			x := &l.signals[i]
@@ -69,9 +70,8 @@ func (p *proposer) relate(s *View, q Query, further []graph.Node) {
 	p.choose(s, q, q.Length, further)
 	p.scores = p.scores[:0]
 	ofShared, ofNear := inverse(p.best[third].chance), inverse(p.best[afterRecent].chance)
-	for i, node := range p.candidates.nodes {
-		degree := float32(len(s.graph.Arcs(graph.In, node).Heads))
+	for i, degree := range p.degrees {
 		related := ofShared*p.signals[i][third].chance + ofNear*p.signals[i][afterRecent].chance
-		p.scores = append(p.scores, kernel.Log1pOf(1e6*related+kernel.Log1pOf(degree)))
+		p.scores = append(p.scores, kernel.Log1pOf(1e6*related+kernel.Log1pOf(float32(degree))))
 	}
 }

@@ -106,9 +106,11 @@ func (a *activity) span() (mean, deviation float32) {
 
 // statistics are what only a pass over all edges can tell, as of one moment. They never change.
 type statistics struct {
-	clock clock
-	nodes []activity
-	arcs  int
+	taken   bool
+	clock   clock
+	nodes   []activity
+	ranking []graph.Node // all of those, about in order of popularity
+	arcs    int
 	// proven counts the nodes that several others link to, and provenArcs those links.
 	proven, provenArcs int
 	successors         successors
@@ -123,7 +125,7 @@ func (c *statistics) popularity(a *activity) float32 {
 
 func takeStatistics(v *graph.View, workers pool.Pool) *statistics {
 	turn := workers.Begin()
-	c := &statistics{clock: newClock(v), nodes: make([]activity, v.Len())}
+	c := &statistics{taken: true, clock: newClock(v), nodes: make([]activity, v.Len())}
 	var last int64
 	lastAge := c.clock.age(last)
 	for node := range graph.Node(v.Len()) {
@@ -153,10 +155,33 @@ func takeStatistics(v *graph.View, workers pool.Pool) *statistics {
 			c.proven, c.provenArcs = c.proven+1, c.provenArcs+int(a.degree)
 		}
 	}
+	c.rank()
 	return c
 }
 
+// rank is a counting sort, to within 1% of popularity.
+func (c *statistics) rank() {
+	const buckets = 32 << 7
+	bucketOf := func(a *activity) uint32 {
+		return buckets - 1 - min(buckets-1, (math.Float32bits(1+c.popularity(a))-math.Float32bits(1))>>16)
+	}
+	var places [buckets + 1]int32
+	for i := range c.nodes {
+		places[bucketOf(&c.nodes[i])+1]++
+	}
+	for bucket := range buckets {
+		places[bucket+1] += places[bucket]
+	}
+	c.ranking = make([]graph.Node, len(c.nodes))
+	for i := range c.nodes {
+		place := &places[bucketOf(&c.nodes[i])]
+		c.ranking[*place] = graph.Node(i)
+		*place++
+	}
+}
+
 func (c statistics) renumbered(renumbered graph.Renumbering) *statistics {
+	c.ranking = graph.RenumberNodes(c.ranking, renumbered)
 	c.nodes, c.successors = graph.RenumberTable(c.nodes, renumbered), c.successors.renumbered(renumbered)
 	return &c
 }

@@ -3,7 +3,6 @@ package recommend
 import (
 	"iter"
 	"slices"
-	"sync"
 
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
@@ -19,15 +18,17 @@ type View struct {
 	repeats  bool      // a list may hold what its owner links to
 	barred   graph.Set // the nodes that are hidden, or fit no pattern
 
-	stats   *statistics
-	now     age    // of an edge that came after the statistics
-	popular []item // the best first
+	stats      *statistics
+	now        age    // of an edge that came after the statistics
+	popular    []item // the best first
+	overflowed bool   // some node that a list may hold has been left out of those
 }
 
 // popularNodes are kept at hand, so that an owner who links to hundreds of them is still offered others.
 const popularNodes = 1024
 
-var proposers = sync.Pool{New: func() any { return new(proposer) }}
+// IsCounted reports whether the view has statistics. Before the first are taken, its lists go by the walk alone.
+func (s *View) IsCounted() bool { return s.stats.taken }
 
 // Lists returns the lists of some nodes.
 func (s *View) Lists(workers pool.Pool, owners []graph.Node) []List {
@@ -42,7 +43,7 @@ func (s *View) rank(workers pool.Pool, owners []graph.Node) [][]item {
 	lists := make([][]item, len(owners))
 	workers.For(len(owners), func(_, i int) {
 		p := proposers.Get().(*proposer)
-		defer proposers.Put(p)
+		defer p.release()
 		lists[i] = p.rank(s, s.queryFor(owners[i]))
 	})
 	return lists
@@ -60,7 +61,7 @@ func (s *View) Scores(owner graph.Node, targets []string) []float32 {
 		}
 	}
 	p := proposers.Get().(*proposer)
-	defer proposers.Put(p)
+	defer p.release()
 	p.score(s, s.queryFor(owner), nodes)
 	offset := softmax(slices.Clone(p.scores[:p.chosen]))
 	scores := make([]float32, len(targets))
@@ -83,7 +84,7 @@ func (s *View) named(items []item) []Scored {
 // of returns the view with another graph in it, and the statistics of that, but for the successors.
 func (s View) of(g *graph.View, workers pool.Pool) *View {
 	s.graph, s.stats, s.now = g, takeStatistics(g, workers), age{}
-	s.popular = s.mostPopular(func(yield func(graph.Node) bool) {
+	s.keepPopular(func(yield func(graph.Node) bool) {
 		for node := range graph.Node(g.Len()) {
 			if !yield(node) {
 				return
@@ -93,15 +94,32 @@ func (s View) of(g *graph.View, workers pool.Pool) *View {
 	return &s
 }
 
-func (s *View) mostPopular(nodes iter.Seq[graph.Node]) []item {
-	best := topk.New[graph.Node, float32](popularNodes + s.length)
+// keepPopular is for a view that nobody reads yet.
+func (s *View) keepPopular(nodes iter.Seq[graph.Node]) {
+	best, offered := topk.New[graph.Node, float32](popularNodes+s.length), 0
 	for node := range nodes {
 		if s.mayList(node) {
 			a := s.activity(node)
 			best.Add(node, s.stats.popularity(&a))
+			offered++
 		}
 	}
-	return best.Sorted()
+	s.popular = best.Sorted()
+	s.overflowed = s.overflowed || offered > len(s.popular)
+}
+
+// byPopularity yields every node: those that were counted, the most popular first, and then those that came later.
+func (s *View) byPopularity(yield func(graph.Node) bool) {
+	for _, node := range s.stats.ranking {
+		if !yield(node) {
+			return
+		}
+	}
+	for node := len(s.stats.ranking); node < s.graph.Len(); node++ {
+		if !yield(graph.Node(node)) {
+			return
+		}
+	}
 }
 
 // mayList leaves out nodes that nobody links to: all that could speak for them is their own links.

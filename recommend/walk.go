@@ -1,6 +1,10 @@
 package recommend
 
-import "example.com/treeline/graph"
+import (
+	"math"
+
+	"example.com/treeline/graph"
+)
 
 // signal is what the paths of one length say of a node, weighed in four ways.
 type signal struct {
@@ -32,12 +36,19 @@ const (
 	levels
 )
 
-// The most arcs that each step follows. They bound the cost of a list, whatever the degrees.
-const (
-	nearArcs = 6000 // the second step and the third
-	farArcs  = 2000
-	// On a directed graph the third step is what counts.
-	peerArcs = 9000
+// budgets are the most arcs that the steps of a walk follow. They bound the cost of a list, whatever the degrees.
+type budgets struct {
+	near  int // the second step, and on an undirected graph the third
+	peers int // the third step on a directed graph, which is what counts there
+	far   int // each later step
+}
+
+var (
+	fullBudgets = budgets{6000, 9000, 2000}
+	// Among users and items one kind of path says it all, and more arcs found no more held-out edges.
+	itemBudgets = budgets{3500, 5000, 1200}
+	// Successors share the work.
+	orderedBudgets = budgets{2500, 2500, 800}
 )
 
 // walker finds the nodes within a few steps of an owner. Each goroutine needs one.
@@ -47,16 +58,19 @@ type walker struct {
 
 	seeds  []seed
 	levels [levels]level
-	peers  level // on a directed graph, where a step back has led
+	// On a directed graph, these are where the two steps back have led.
+	peers, farPeers level
+	explains        bool // the levels keep their flows
 
 	sorter    sorter
-	numbering numbering
+	numbering numbering // of the seeds
 	frontier  []branch
 	indexes   []int32
 	pushes    []push
 	visits    []int32 // the heads of all pushes, and then their indexes in the level
 	amounts   []signal
-	fetched   int32 // only keeps the compiler from dropping a load
+	origins   []int32 // of the amounts
+	fetched   int32   // only keeps the compiler from dropping a load
 }
 
 // branch is a node that the walk may go on from.
@@ -66,29 +80,31 @@ type branch struct {
 	priority uint32
 }
 
-// walk forgets the last walk, and takes one from the seeds. It is shorter where successors share its work.
-func (w *walker) walk(ordered bool) {
-	to := &w.levels
-	w.secondStep(graph.Out, &to[second], nearArcs)
+// walk forgets the last walk, and takes one from the seeds.
+func (w *walker) walk(s *View) {
+	to, arcs := &w.levels, fullBudgets
+	w.secondStep(graph.Out, &to[second], arcs.near)
 	if !w.graph.Directed() {
-		w.laterStep(&to[second], graph.Out, &to[third], nearArcs)
-		w.laterStep(&to[third], graph.Out, &to[far], farArcs)
-		w.laterStep(&to[far], graph.Out, &to[fifth], farArcs)
+		w.laterStep(&to[second], graph.Out, &to[third], arcs.near)
+		w.laterStep(&to[third], graph.Out, &to[far], arcs.far)
+		w.laterStep(&to[far], graph.Out, &to[fifth], arcs.far)
 		return
 	}
-	w.laterStep(&to[second], graph.Out, &to[far], farArcs)
-	back, budget, further := nearArcs, peerArcs, farArcs
-	if ordered {
-		back, budget, further = back/2, budget/3, further/2
+	w.laterStep(&to[second], graph.Out, &to[far], arcs.far)
+	if s.isOrdered() {
+		arcs = orderedBudgets
+	} else if s.bothWays {
+		arcs = itemBudgets
 	}
-	w.secondStep(graph.In, &w.peers, back)
+	w.secondStep(graph.In, &w.peers, arcs.near)
 	// Where the peers are many, they say all that further steps could.
-	if w.laterStep(&w.peers, graph.Out, &to[third], budget) > budget*3/4 {
+	if w.laterStep(&w.peers, graph.Out, &to[third], arcs.peers) > arcs.peers*3/4 {
 		to[fifth].clear()
+		w.farPeers.clear()
 		return
 	}
-	w.laterStep(&to[third], graph.In, &w.peers, further)
-	w.laterStep(&w.peers, graph.Out, &to[fifth], further)
+	w.laterStep(&to[third], graph.In, &w.farPeers, arcs.far)
+	w.laterStep(&w.farPeers, graph.Out, &to[fifth], arcs.far)
 }
 
 // leastWeight keeps products of weights clear of subnormal numbers.
@@ -107,9 +123,9 @@ func (w *walker) secondStep(direction graph.Direction, to *level, budget int) {
 		seed, arcs := &w.seeds[i], w.frontier[i].arcs
 		degree := float32(len(arcs.Heads))
 		damped := seed.relative / sqrt(degree)
-		w.push(arcs, limit, signal{seed.relative / degree / float32(len(w.seeds)), damped, seed.relative, damped / (1 + seed.rank/2)})
+		w.push(int32(i), arcs, limit, signal{seed.relative / degree / float32(len(w.seeds)), damped, seed.relative, damped / (1 + seed.rank/2)})
 	}
-	w.spread(to)
+	w.spread(nil, to)
 }
 
 // fairShare returns about the highest limit on each degree that keeps their sum within the budget.
@@ -147,7 +163,7 @@ func (w *walker) laterStep(from *level, direction graph.Direction, to *level, bu
 		b := &w.frontier[i]
 		degree := float32(max(1, len(b.arcs.Heads)))
 		b.priority = bucketOf(from.signals[b.index].chance / degree)
-		arcsByPriority[b.priority] += int32(min(len(b.arcs.Heads), limit))
+		arcsByPriority[b.priority] = uint16(min(math.MaxUint16, int(arcsByPriority[b.priority])+min(len(b.arcs.Heads), limit)))
 	}
 	bar, left := arcsByPriority.bar(budget)
 	for _, b := range w.frontier {
@@ -159,9 +175,9 @@ func (w *walker) laterStep(from *level, direction graph.Direction, to *level, bu
 		}
 		s, degree := &from.signals[b.index], float32(len(b.arcs.Heads))
 		chance := s.chance / degree
-		w.push(b.arcs, limit, signal{chance, 1, chance * s.sharp, s.fresh / sqrt(degree)})
+		w.push(b.index, b.arcs, limit, signal{chance, 1, chance * s.sharp, s.fresh / sqrt(degree)})
 		followed += min(len(b.arcs.Heads), limit)
 	}
-	w.spread(to)
+	w.spread(from, to)
 	return followed
 }
