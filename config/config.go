@@ -103,6 +103,8 @@ type Config struct {
 	LogFormat          LogFormat     `env:"LOG_FORMAT" envDefault:"text"`
 	Pprof              bool          `env:"PPROF" envDefault:"false"`
 
+	API
+
 	given       map[string]string // the variables that the user set, without the prefix
 	secretFiles map[string]string // the path of each secret that came from a file
 }

@@ -54,6 +54,7 @@ func (c *Config) validate(p *problems) {
 	c.validateKafka(p)
 	c.validateRedis(p)
 	c.validateRegistry(p)
+	c.validateAPI(p)
 	c.Records.validate(p, "")
 	p.need(c.EdgeTTL == 0 || c.EdgeTTL >= time.Millisecond, "EDGE_TTL", "must be at least 1ms")
 

@@ -59,10 +59,7 @@ func (h *History) Apply(events []event.Event) {
 // Vectors returns the vector of each id after the events so far. It is nil for one that is untracked or has no edge.
 func (h *History) Vectors(ids []string) [][]float32 {
 	e := h.engine
-	if e.graph.Staged() > 0 || len(e.subset.renamed) > 0 {
-		e.commit()
-	}
-	nodes, places := (&View{graph: e.graph.View}).find(ids, e.subset.tracked.Has)
+	nodes, places := (&View{graph: h.Graph()}).find(ids, e.subset.tracked.Has)
 	return scatter(e.method.project(nodes), places, len(ids))
 }
 

@@ -21,10 +21,15 @@ type Scored = recommend.Scored
 func (e *Engine) Lists() (changed []List, more bool) {
 	e.jobs.Finish()
 	changed, more = e.lists.Next()
-	if e.lists.Ranker() != e.ranker { // a Step puts it into the space
+	e.noteRanker()
+	return changed, more
+}
+
+// noteRanker asks for a Step if there is a new ranker, since that puts it into the space.
+func (e *Engine) noteRanker() {
+	if e.lists.Ranker() != e.ranker {
 		e.askForStep()
 	}
-	return changed, more
 }
 
 // Popular returns the list for someone who has none, and whether a Step or Lists has changed it since the last call.
@@ -58,7 +63,7 @@ func (e *Engine) Scores(id string, targets []string) []float32 {
 // updateLists tells the lists of a window, and returns those that it made wrong. A leader's ranker goes into the
 // space, which takes it to checkpoints and to the other members.
 func (e *Engine) updateLists() []List {
-	if e.options.Lists.Length == 0 {
+	if e.lists.IsAsleep() {
 		return nil
 	}
 	w, k := &e.window, e.space
@@ -88,9 +93,9 @@ func (e *Engine) hiddenOrBack() (nodes []graph.Node) {
 	return nodes
 }
 
-// takeRanker uses a space's ranker. One that this release cannot read is left for a leader to fit again.
+// takeRanker uses a space's ranker, unless the engine fits its own whatever its role. One that this release cannot read is left for a leader to fit again.
 func (e *Engine) takeRanker(s *space.Space) {
-	if bytes.Equal(e.rankerBytes, s.Ranker) {
+	if bytes.Equal(e.rankerBytes, s.Ranker) || e.ranker != nil && e.lists.FitsAlone() {
 		return
 	}
 	ranker, err := recommend.ParseRanker(s.Ranker)

@@ -72,7 +72,7 @@ func EstimateMemory(o Options, size Size) int64 {
 	if o.Graph.TTL > 0 {
 		bytes += 32 * edges // the queue of expiry
 	}
-	if o.Live && o.Lists.Length > 0 {
+	if o.Live && (o.Lists.Length > 0 || o.Lists.Queries) {
 		// The lists, the successors, and while the ranker is fitted its examples and the pages that it has edited.
 		bytes += int64(size.Served)*int64(8*o.Lists.Length) + 100*nodes + 8*edges + min(150<<20, 4000*edges)
 	}

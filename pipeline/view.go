@@ -18,6 +18,8 @@ type View struct {
 	targets   graph.Set // the nodes that have a target vector
 	lists     *recommend.View
 	hidden    map[string]bool
+	bothWays  bool
+	space     string
 	workers   pool.Pool
 }
 
@@ -117,10 +119,7 @@ func (e *Engine) View() *View { return e.view.Load() }
 
 func (e *Engine) newView() *View {
 	v := &View{graph: e.graph.View, subset: e.subset.frozen(), embedding: e.method.embedding(e.options.Targets), workers: e.workers}
-	v.hidden = e.lists.HiddenSet()
-	if e.options.Lists.Length > 0 {
-		v.lists = e.lists.View()
-	}
+	e.describeTo(v)
 	return v
 }
 

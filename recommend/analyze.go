@@ -105,11 +105,11 @@ func (l *Lists) SetRanker(r *Ranker) {
 	}
 }
 
-// SetFitting says whether the lists fit their own ranker, as they do at first. Those that must be woken always do,
-// since the engine that they follow may never be.
-func (l *Lists) SetFitting(fits bool) {
-	l.analyzer.follows = !fits && (l.options.Length > 0 || l.options.Queries)
-}
+// SetFitting says whether the lists fit their own ranker, as they do at first.
+func (l *Lists) SetFitting(fits bool) { l.analyzer.follows = !fits && !l.FitsAlone() }
+
+// FitsAlone reports whether they always do: these had to be woken, and those that they follow may never be.
+func (l *Lists) FitsAlone() bool { return l.awake && l.options.Length == 0 && !l.options.Queries }
 
 // Analyze keeps the statistics and the ranker current, as Next does too. It reports whether a view would have others
 // than at the last call.

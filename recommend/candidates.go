@@ -142,15 +142,20 @@ func (p *proposer) begin(s *View, q Query) {
 // bestAllowed returns the indexes of the n likeliest nodes of a level that the list may hold. Most lists may hold all
 // but the owner's own, so it first tests only the top.
 func (p *proposer) bestAllowed(s *View, l *level, n int) []int32 {
-	tested := n + len(p.excluded.linked.Heads) + len(p.excluded.named) + n/4
+	tested := n + n/4 + len(p.excluded.linked.Heads) + len(p.excluded.named)
 	if p.query.Allows != nil {
 		tested = len(l.nodes)
 	}
+	return p.likeliestAllowed(l, n, tested, func(node graph.Node) bool { return p.allows(s, node) })
+}
+
+// likeliestAllowed looks among so many of the likeliest, and if that gives fewer than n, among all.
+func (w *walker) likeliestAllowed(l *level, n, tested int, allows func(graph.Node) bool) []int32 {
 	for {
-		p.indexes = l.likeliest(p.indexes, tested)
-		allowed := p.indexes[:0]
-		for _, i := range p.indexes {
-			if l.signals[i].chance > 0 && p.allows(s, l.nodes[i]) {
+		w.indexes = l.likeliest(w.indexes, tested)
+		allowed := w.indexes[:0]
+		for _, i := range w.indexes {
+			if l.signals[i].chance > 0 && allows(l.nodes[i]) {
 				allowed = append(allowed, i)
 			}
 		}

@@ -101,6 +101,9 @@ func (l *Lists) View() *View {
 	return new(l.view)
 }
 
+// IsAsleep reports whether Update would do nothing.
+func (l *Lists) IsAsleep() bool { return !l.awake && !l.waking }
+
 // Wake has views answer queries from the next Update on. Until then, having no lists costs nothing.
 func (l *Lists) Wake() { l.waking = !l.awake }
 
@@ -120,7 +123,7 @@ type Change struct {
 func (l *Lists) Update(change Change) (corrected []List) {
 	g, touched := change.Graph, change.Touched
 	if l.waking {
-		l.awake, l.waking, touched = true, false, dense.Indexes(g.Len())
+		l.awake, l.waking, l.analyzer.follows, touched = true, false, false, dense.Indexes(g.Len())
 	}
 	if !l.awake {
 		return nil

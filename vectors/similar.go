@@ -19,10 +19,11 @@ const (
 	maxCandidates = 20_000
 	// A vector set that holds less than this share of the nodes is still being filled.
 	filledShare = 0.99
-	// An unproven node ranks as if its cosine were this share, once the graph has youngEdges. That is behind all that
-	// are really alike, and ahead of those that are not.
-	unprovenShare, youngEdges = 0.25, 200
 )
+
+// An [Unproven] node ranks as if its cosine were UnprovenShare of what it is, once the graph has YoungEdges. That is behind
+// all that are really alike, and ahead of those that are not.
+const UnprovenShare, YoungEdges = 0.25, 200
 
 // IDs lists every node that has a vector, in order. It scans the keys of the whole database.
 func (r *Reader) IDs(ctx context.Context) ([]string, error) {
@@ -52,7 +53,7 @@ func (r *Reader) SimilarMatching(ctx context.Context, to Vector, k int, match fu
 	if err := r.client.HMGet(ctx, r.keys.Meta(), "vector_set", "tracked", "space", "edges").Scan(&meta); err != nil {
 		return nil, err
 	}
-	s := search{r, to, k, meta.Edges < youngEdges}
+	s := search{r, to, k, meta.Edges < YoungEdges}
 	if meta.VectorSet {
 		if meta.Space != to.Space {
 			return nil, ErrMixedSpaces
@@ -121,7 +122,7 @@ func (s search) rank(ctx context.Context, ids []string) (nearest []Scored, prove
 			case v.Standing == Hidden:
 			case v.Standing == Unproven && !s.isYoung:
 				cosines[id] = cosine
-				best.Add(id, min(cosine, unprovenShare*cosine))
+				best.Add(id, min(cosine, UnprovenShare*cosine))
 			default:
 				proven++
 				best.Add(id, cosine)

@@ -1,5 +1,5 @@
-// Package vectors reads what Treeline publishes to Redis. It is for the services downstream, and depends on
-// nothing but go-redis. It works with one server, a Sentinel group or a cluster.
+// Package vectors is for the services downstream, and depends on nothing but go-redis. A [Reader] reads what Treeline
+// publishes to Redis: to one server, a Sentinel group or a cluster. A [Client] calls its query API.
 package vectors
 
 import (

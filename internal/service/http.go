@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,11 +13,14 @@ import (
 	"example.com/treeline/config"
 )
 
+// finishRequestsWithin is how long a member that stops waits for the requests under way.
+const finishRequestsWithin = 500 * time.Millisecond
+
 // site is a listener and what it serves.
 type site struct {
 	listener net.Listener
 	serves   string
-	mux      func() *http.ServeMux
+	handler  func() http.Handler
 }
 
 func (s *Service) listen() (err error) {
@@ -27,13 +31,24 @@ func (s *Service) listen() (err error) {
 			return fmt.Errorf("%sHTTP_ADDR: %w", config.Prefix, err)
 		}
 	}
-	s.sites = []site{{listener, "the page, probes and metrics", s.pageMux}}
-	if s.cfg.MetricsAddr != "" {
-		second, err := net.Listen("tcp", s.cfg.MetricsAddr)
-		if err != nil {
-			return errors.Join(fmt.Errorf("%sMETRICS_ADDR: %w", config.Prefix, err), listener.Close())
+	s.sites = []site{{listener, "the page, probes, metrics and queries", s.pageMux}}
+	for _, further := range []struct {
+		setting, address string
+		site
+	}{
+		{"METRICS_ADDR", s.cfg.MetricsAddr, site{serves: "probes and metrics", handler: func() http.Handler { return s.probeMux() }}},
+		{"API_ADDR", s.cfg.APIAddr, site{serves: "queries", handler: s.api.Keyed}},
+	} {
+		if further.address == "" {
+			continue
 		}
-		s.sites = append(s.sites, site{second, "probes and metrics", s.probeMux})
+		if further.listener, err = net.Listen("tcp", further.address); err != nil {
+			for _, opened := range s.sites {
+				_ = opened.listener.Close()
+			}
+			return fmt.Errorf("%s%s: %w", config.Prefix, further.setting, err)
+		}
+		s.sites = append(s.sites, further.site)
 	}
 	return nil
 }
@@ -43,7 +58,7 @@ func (s *Service) serveHTTP() (stop func()) {
 	var servers []*http.Server
 	for _, site := range s.sites {
 		server := &http.Server{
-			Handler: site.mux(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+			Handler: site.handler(), MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 			ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		}
 		servers = append(servers, server)
@@ -55,7 +70,10 @@ func (s *Service) serveHTTP() (stop func()) {
 		}()
 	}
 	return func() {
+		ctx, cancel := context.WithTimeout(context.Background(), finishRequestsWithin)
+		defer cancel()
 		for _, server := range servers {
+			_ = server.Shutdown(ctx)
 			_ = server.Close()
 		}
 	}
@@ -69,8 +87,9 @@ func (s *Service) probeMux() *http.ServeMux {
 	return mux
 }
 
-func (s *Service) pageMux() *http.ServeMux {
+func (s *Service) pageMux() http.Handler {
 	mux := s.probeMux()
+	mux.Handle("/v1/", s.api.Open())
 	if s.options.Page != nil {
 		mux.Handle("/", s.options.Page(s))
 	} else {

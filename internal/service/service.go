@@ -22,6 +22,7 @@ import (
 	"example.com/treeline/internal/compute/memlimit"
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/mailbox"
+	"example.com/treeline/internal/service/api"
 	"example.com/treeline/internal/service/erasure"
 	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/loop"
@@ -57,6 +58,7 @@ type Service struct {
 	redis   redis.UniversalClient
 	monitor *monitor
 	memory  memoryGuard
+	api     *api.API
 	sites   []site
 	terms   atomic.Pointer[publish.Terms]
 	engine  atomic.Pointer[pipeline.Engine] // only for its views
@@ -72,6 +74,7 @@ func New(cfg *config.Config, log *slog.Logger, options Options) (*Service, error
 		s.memory.limit.Enforce()
 	}
 	s.memory.engine = s.engineOptions(nil)
+	s.api = s.newAPI()
 	s.terms.Store(new(publish.Terms))
 	var err error
 	s.kafka, err = connect.NewKafka(cfg)

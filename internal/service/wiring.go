@@ -45,7 +45,7 @@ func (p *parts) position() intake.Position {
 
 func (s *Service) engineOptions(subset []string) pipeline.Options {
 	options := pipeline.OptionsOf(s.cfg, subset)
-	options.Live = true
+	options.Live, options.Lists.Queries = true, s.cfg.APIAddr != ""
 	if !s.cfg.IsSet("LANDMARK_MEMORY") {
 		options.LandmarkMemory = s.memory.limit.LandmarkShare(options.LandmarkMemory)
 	}
@@ -168,6 +168,7 @@ func (s *Service) loopOptions(p *parts, batches <-chan *intake.Batch) loop.Optio
 		Log:         s.log,
 		Hooks: loop.Hooks{
 			OnStep:     s.monitor.computed,
+			OnView:     s.serveView,
 			OnSweep:    s.monitor.swept,
 			OnLists:    s.monitor.listed,
 			OnStage:    s.monitor.workedBetweenWindows,

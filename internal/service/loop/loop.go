@@ -49,6 +49,7 @@ type Options struct {
 // Hooks must not block. All but OnStage are called on the goroutine of [Run].
 type Hooks struct {
 	OnStep     func(Step)
+	OnView     func(view *pipeline.View, read, covered consumer.Offsets) // where its graph and its vectors stand
 	OnSweep    func(pipeline.Stats)
 	OnLists    func(recommend.Stats)                 // while the member publishes
 	OnStage    func(name string, took time.Duration) // of work beside the windows
@@ -118,6 +119,7 @@ func Run(ctx context.Context, options Options) error {
 	err := l.startInSpace()
 	for more := false; err == nil && l.awaitEvent(ctx, more); {
 		err = l.advance()
+		l.analyze()
 		more = l.feedTerms()
 	}
 	if err != nil {
@@ -282,6 +284,7 @@ func (l *loop) step() {
 	l.touched.add(l.staged.Offsets, update.Touched, stringBytes*len(update.Touched))
 	l.uncovered = append(l.uncovered, mark{update.Step, l.staged.Offsets, update.Stats, closed.oldest})
 	oldest := l.cover(update.Covers)
+	l.serveQueries()
 	l.submit(update, closed.tracked, oldest)
 	l.options.OnStep(Step{Stats: update.Stats, Leaves: l.engine.Leaves(), Window: closed.isOpen(), Warm: l.caughtUp && l.covered.offsets != nil})
 }

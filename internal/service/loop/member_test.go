@@ -70,6 +70,7 @@ func start(t *testing.T, adjust func(*loop.Options)) *member {
 			OnSaved: func(int64, time.Duration) {}, OnFailed: func() {}, OnCurrent: func(time.Time) {},
 		},
 		Hooks: loop.Hooks{
+			OnView: func(*pipeline.View, consumer.Offsets, consumer.Offsets) {},
 			OnStep: func(loop.Step) {}, OnLists: func(recommend.Stats) {}, OnStage: func(string, time.Duration) {}, OnStopping: func() {},
 			OnSweep: func(pipeline.Stats) {},
 		},

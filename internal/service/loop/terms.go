@@ -222,11 +222,7 @@ func (l *loop) submit(update *pipeline.Update, tracked map[string]bool, oldest t
 func (l *loop) publication() publish.Window {
 	stats, graph := l.stats, &l.covered.stats
 	stats.Nodes, stats.Edges, stats.EventTime = graph.Nodes, graph.Edges, graph.EventTime
-	offsets, control := l.covered.offsets.Clone(), l.options.ControlTopic
-	if (consumer.Offsets{}).Reaches(consumer.Offsets{control: offsets[control]}) {
-		delete(offsets, control) // a deployment that uses no commands shows only its input topics
-	}
-	return publish.Window{Source: timedView{l.view, l.options.OnStage}, Stats: stats, Offsets: offsets}
+	return publish.Window{Source: timedView{l.view, l.options.OnStage}, Stats: stats, Offsets: l.shown(l.covered.offsets)}
 }
 
 func (l *loop) awaitPublication() {

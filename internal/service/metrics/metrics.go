@@ -27,6 +27,8 @@ type Metrics struct {
 	Failures                                  *prometheus.CounterVec   // by part
 	SettingDiffers                            *prometheus.GaugeVec     // by setting
 	StageSeconds                              *prometheus.HistogramVec // by stage
+	Queries                                   *prometheus.CounterVec   // by operation and code
+	QuerySeconds                              *prometheus.HistogramVec // by operation
 	PublishDelay                              prometheus.Histogram
 
 	registry *prometheus.Registry
@@ -97,6 +99,13 @@ func New(read func() Gauges) *Metrics {
 			Namespace: namespace, Name: "stage_seconds", Help: "Time that each stage took.",
 			Buckets: prometheus.ExponentialBuckets(0.0005, 2, 18),
 		}, []string{"stage"}),
+		Queries: factory.NewCounterVec(prometheus.CounterOpts{
+			Namespace: namespace, Name: "queries_total", Help: "Requests to the query API, by operation and HTTP status.",
+		}, []string{"operation", "code"}),
+		QuerySeconds: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Namespace: namespace, Name: "query_seconds", Help: "Time from a request's headers to its answer, with any wait for its offsets.",
+			Buckets: prometheus.ExponentialBuckets(0.000125, 2, 17),
+		}, []string{"operation"}),
 		PublishDelay: factory.NewHistogram(prometheus.HistogramOpts{
 			Namespace: namespace, Name: "event_to_publish_seconds", Help: "Time from the timestamp of a window's first record to its meta hash.",
 			Buckets: prometheus.ExponentialBuckets(0.01, 2, 16),

@@ -1,0 +1,81 @@
+package query
+
+import (
+	"strings"
+	"sync/atomic"
+	"weak"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"example.com/treeline/graph"
+	"example.com/treeline/pattern"
+	"example.com/treeline/pipeline"
+	"example.com/treeline/vectors"
+)
+
+// A Filter says whether an answer may hold a node, and nil allows all. It applies before candidates are cut, so it is
+// asked about thousands of nodes: all that a walk reaches, and then others until the answer is full. It should therefore
+// be a look-up in a table by node, which takes a few nanoseconds.
+type Filter = func(graph.Node) bool
+
+// filter returns all of a selection's conditions on a node as one. Both lists and similar nodes go by it.
+func (a *Answerer) filter(facts *pipeline.Facts, selection *vectors.Selection) (all Filter) {
+	if len(selection.Match) > 0 {
+		all = both(all, a.matches.filter(facts.Graph, selection.Match))
+	}
+	return all
+}
+
+func both(first, second Filter) Filter {
+	if first == nil {
+		return second
+	}
+	if second == nil {
+		return first
+	}
+	return func(node graph.Node) bool { return first(node) && second(node) }
+}
+
+// keptMatches lists of patterns are remembered, at two bits for each node.
+const keptMatches = 32
+
+// matchCache remembers which nodes fit the patterns of recent requests, since reading an id misses the cache twice.
+type matchCache struct{ recent *lru.Cache[string, *matches] }
+
+type matches struct {
+	// names tells the numbering that the bits are of. Ids are only ever appended to one array, until nodes are renumbered.
+	names weak.Pointer[string]
+	bits  []atomic.Uint32 // for each node: it was tested, and it fits
+}
+
+func newMatchCache() *matchCache {
+	recent, _ := lru.New[string, *matches](keptMatches) // the size is positive
+	return &matchCache{recent}
+}
+
+func (c *matchCache) filter(g *graph.View, patterns pattern.List) Filter {
+	const nodesInWord, tested, fits = 16, 1, 2
+	names := g.Names()
+	if len(names) == 0 {
+		return nil
+	}
+	key := strings.Join(patterns, "\xff") // which no text holds
+	m, found := c.recent.Get(key)
+	if !found || m.names.Value() != &names[0] || len(m.bits)*nodesInWord < len(names) {
+		m = &matches{weak.Make(&names[0]), make([]atomic.Uint32, (len(names)+len(names)/4)/nodesInWord+1)}
+		c.recent.Add(key, m)
+	}
+	bits := m.bits
+	return func(node graph.Node) bool {
+		word, shift := &bits[uint32(node)/nodesInWord], 2*(uint32(node)%nodesInWord)
+		known := word.Load() >> shift
+		if known&tested == 0 {
+			known = tested
+			if patterns.Match(names[node]) {
+				known |= fits
+			}
+			word.Or(known << shift)
+		}
+		return known&fits != 0
+	}
+}
