@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -69,7 +70,7 @@ func (d *deployment) answersAsRedis(m *member, ids ...string) {
 			list, recommended := m.recommend(vectors.RecommendRequest{Node: id, Freshness: fresh})
 			inRedis := d.Redis.ZRevRangeWithScores(d.t.Context(), d.Key("rec:"+id), 0, -1).Val()
 			for i, item := range recommended.Items { // nodes of one score may be in either order
-				if len(inRedis) != len(list) || item.Score > 1.02*inRedis[i].Score || item.Score < 0.98*inRedis[i].Score {
+				if len(inRedis) != len(list) || math.Abs(item.Score-inRedis[i].Score) > 0.01 {
 					return fmt.Errorf("%s has %v, and Redis %v", id, recommended.Items, inRedis)
 				}
 			}
