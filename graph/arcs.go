@@ -42,10 +42,10 @@ func (a Arcs) Has(head Node) bool {
 // Time returns the time of arc i's last insert. It is 0 for an edge that came before any time was seen, and where
 // times are not kept: without [Options.KeepTimes], and against the edges of a directed graph.
 func (a Arcs) Time(i int) int64 {
-	if a.columns == nil || a.columns.times == nil {
+	if a.columns == nil {
 		return 0
 	}
-	return a.columns.times[int(a.first)+i]
+	return a.columns.times.at(int(a.first) + i)
 }
 
 // Total is a sum of weights. As largest·sum it neither overflows nor underflows.

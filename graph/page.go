@@ -11,7 +11,7 @@ import (
 // chunks that hold them never change: a commit makes new ones for the nodes that it touches, and shares the rest.
 const (
 	pageNodes  = 8 // so that a page is one line of the cache
-	chunkPages = 16
+	chunkPages = 8 // Go puts a header before a larger object, and every page would then lie across two lines
 	chunkNodes = pageNodes * chunkPages
 )
 
@@ -25,7 +25,7 @@ type page struct {
 const weightedBit = 1 << 31
 
 type columns struct {
-	times   []int64
+	times   times
 	weights *weights
 }
 
@@ -90,7 +90,8 @@ func (e *edit) growth() int {
 
 // edited returns the chunk with edits made, which are sorted by tail and head, and by how many arcs it has grown.
 func (c *chunk) edited(edits []edit, timed bool) (_ *chunk, growth int) {
-	next := *c
+	next := &hugepage.Make[chunk](1)[0]
+	*next = *c
 	for len(edits) > 0 {
 		number, count := edits[0].tail/pageNodes, 1
 		for count < len(edits) && edits[count].tail/pageNodes == number {
@@ -102,7 +103,7 @@ func (c *chunk) edited(edits []edit, timed bool) (_ *chunk, growth int) {
 		growth += len(p.heads)
 		edits = edits[count:]
 	}
-	return &next, growth
+	return next, growth
 }
 
 func (p *page) edited(edits []edit, timed bool) (next page) {
@@ -135,7 +136,7 @@ func (p *page) edited(edits []edit, timed bool) (next page) {
 	}
 	var made columns
 	if timed {
-		made.times = splice(old.times, edits, size, func(e *edit) int64 { return e.time })
+		made.times = old.times.edited(edits, len(p.heads), size)
 	}
 	if weighted {
 		var w weights
@@ -147,7 +148,7 @@ func (p *page) edited(edits []edit, timed bool) (next page) {
 		w.each = splice(w.each, edits, size, func(e *edit) float64 { return e.weight })
 		made.weights = next.weigh(&w, isEdited)
 	}
-	if timed || made.weights != nil {
+	if !made.times.isZero() || made.weights != nil {
 		next.columns = new(made)
 	}
 	return next

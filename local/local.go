@@ -41,10 +41,9 @@ type Table struct {
 	seeds   []uint64 // by node: the hash of its id, which R is drawn from
 
 	// A writer computes these aside, and locks only to put a batch of them in.
-	shared  sync.RWMutex
-	b       kernel.Int8Matrix
-	damping []float32 // by node: 1/√degree
-	hubs    map[graph.Node]*hub
+	shared sync.RWMutex
+	b      kernel.Int8Matrix
+	hubs   map[graph.Node]*hub
 }
 
 // batch nodes are one task of a worker.
@@ -53,8 +52,8 @@ const batch = 256
 // New returns the table of a graph.
 func New(view *graph.View, options Options, workers pool.Pool) *Table {
 	t := &Table{
-		options: options, view: view, hubs: map[graph.Node]*hub{}, damping: make([]float32, view.Len()),
-		a: kernel.NewInt8Matrix(view.Len(), options.Dim), b: kernel.NewInt8Matrix(view.Len(), options.Dim),
+		options: options, view: view, hubs: map[graph.Node]*hub{},
+		a: newRows(view.Len(), options.Dim), b: newRows(view.Len(), options.Dim),
 	}
 	nodes := dense.Indexes(view.Len())
 	t.addSeeds(workers)
@@ -75,7 +74,7 @@ func (t *Table) addSeeds(workers pool.Pool) {
 }
 
 // Bytes returns the memory that a table takes for each node.
-func Bytes(dim int) int { return 2*kernel.Pad(dim) + 12 }
+func Bytes(dim int) int { return 2*rowBytes(dim) + 8 }
 
 // Update follows a commit that needs no rebuild: it renews A and B of the nodes whose edges changed.
 func (t *Table) Update(view *graph.View, delta *graph.Delta, workers pool.Pool) {
@@ -86,7 +85,6 @@ func (t *Table) Update(view *graph.View, delta *graph.Delta, workers pool.Pool) 
 	t.addSeeds(workers)
 	t.shared.Lock()
 	t.b.Grow(view.Len())
-	t.damping = append(t.damping, make([]float32, view.Len()-len(t.damping))...)
 	t.shared.Unlock()
 
 	t.followHubs(delta)
@@ -132,7 +130,6 @@ func (t *Table) inBatches(nodes []graph.Node, workers pool.Pool, task func(*scra
 // renewA sums R over the edges of a batch of nodes. It counts a degree as (Σw)²/Σw², so that an
 // edge of next to no weight changes nothing.
 func (t *Table) renewA(s *scratch, nodes []graph.Node) {
-	var damping [batch]float32
 	var hubs [batch]*hub
 	for i, node := range nodes {
 		var total, squares float64
@@ -142,7 +139,7 @@ func (t *Table) renewA(s *scratch, nodes []graph.Node) {
 			}
 			s.gatherR(sum, heads, weights, t.seeds)
 		})
-		damping[i] = float32(math.Sqrt(squares) / max(1, total))
+		*damping(t.a, node) = float32(math.Sqrt(squares) / max(1, total))
 		if t.view.Degree(node) > t.options.HubDegree {
 			hubs[i] = &hub{sumR: slices.Clone(s.result()), largest: largest, total: total}
 		}
@@ -151,7 +148,6 @@ func (t *Table) renewA(s *scratch, nodes []graph.Node) {
 	t.shared.Lock()
 	defer t.shared.Unlock()
 	for i, node := range nodes {
-		t.damping[node] = damping[i]
 		if hubs[i] != nil {
 			t.hubs[node] = hubs[i]
 		} else {
@@ -164,7 +160,8 @@ func (t *Table) renewB(nodes []graph.Node, workers pool.Pool) {
 	var hubs []graph.Node
 	t.inBatches(nodes, workers, func(s *scratch, nodes []graph.Node) {
 		for i, node := range nodes {
-			round(s.rows.Row(i), s.dampedSum(node, t.a, t.damping))
+			round(s.rows.Row(i), s.dampedSum(node, t.a))
+			*damping(s.rows, graph.Node(i)) = *damping(t.a, node)
 		}
 		t.shared.Lock()
 		defer t.shared.Unlock()
@@ -178,7 +175,7 @@ func (t *Table) renewB(nodes []graph.Node, workers pool.Pool) {
 	workers.For(len(hubs), func(_, i int) {
 		s := t.borrow(t.view)
 		defer t.release(s)
-		c := slices.Clone(s.dampedSum(hubs[i], t.b, t.damping))
+		c := slices.Clone(s.dampedSum(hubs[i], t.b))
 		t.shared.Lock()
 		defer t.shared.Unlock()
 		t.hubs[hubs[i]].c = c
@@ -211,7 +208,7 @@ func (r Reader) Block(block []float32, node graph.Node, length float64, quick bo
 	if h := t.hubs[node]; quick && h != nil && h.c != nil {
 		copy(block, h.c)
 	} else {
-		copy(block, r.dampedSum(node, t.b, t.damping))
+		copy(block, r.dampedSum(node, t.b))
 	}
 	b := r.result()
 	for j, value := range t.b.Row(int(node))[:len(b)] {

@@ -3,11 +3,24 @@ package local
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/kernel"
 )
+
+// A row of A or B ends in its node's damping, 1/√degree, which then costs no cache miss of its own.
+const dampingBytes = 4
+
+func rowBytes(dim int) int { return kernel.Pad(dim + dampingBytes) }
+
+func newRows(count, dim int) kernel.Int8Matrix { return kernel.NewInt8Matrix(count, rowBytes(dim)) }
+
+func damping(rows kernel.Int8Matrix, node graph.Node) *float32 {
+	row := rows.Row(int(node))
+	return (*float32)(unsafe.Pointer(&row[len(row)-dampingBytes]))
+}
 
 // scratch is what one goroutine needs for sums. Its size does not depend on the graph's, since it takes a node's edges
 // a batch at a time.
@@ -23,7 +36,7 @@ type scratch struct {
 func (t *Table) borrow(view *graph.View) *scratch {
 	s, found := t.idle.Get().(*scratch)
 	if dim := t.options.Dim; !found {
-		s = &scratch{dim: dim, sum: make([]float32, kernel.Pad(dim)), rows: kernel.NewInt8Matrix(batch, dim)}
+		s = &scratch{dim: dim, sum: make([]float32, rowBytes(dim)), rows: newRows(batch, dim)}
 	}
 	s.view = view
 	return s
@@ -82,10 +95,10 @@ func largestWeight(arcs graph.Arcs) (largest float64) {
 }
 
 // dampedSum returns the sum of a table's rows over a node's edges. A neighbour of many says less about each.
-func (s *scratch) dampedSum(node graph.Node, rows kernel.Int8Matrix, damping []float32) []float32 {
+func (s *scratch) dampedSum(node graph.Node, rows kernel.Int8Matrix) []float32 {
 	s.sumOverEdges(node, func(sum []float32, heads []graph.Node, weights []float32) {
 		for i, head := range heads {
-			weights[i] *= damping[head]
+			weights[i] *= *damping(rows, head)
 		}
 		rows.Gather(sum, heads, weights)
 	})

@@ -9,6 +9,7 @@ import (
 
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/hugepage"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/ppr"
 )
@@ -62,7 +63,7 @@ func newFanSums(basis *factor.Basis, dim int, view *graph.View) *fanSums {
 		f.ways = 2
 	}
 	rows := int(f.ways) * (view.Len() + view.Len()/16 + 1)
-	f.table, f.tags = kernel.NewBFloat16Matrix(rows, dim), make([]atomic.Uint64, rows)
+	f.table, f.tags = kernel.NewBFloat16Matrix(rows, dim), hugepage.Make[atomic.Uint64](rows)
 	return f
 }
 

@@ -19,6 +19,7 @@ import (
 	"slices"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/hugepage"
 )
 
 // Options are the parameters of the push.
@@ -83,7 +84,7 @@ const mostDegree = math.MaxUint16
 
 // addDegrees makes the table anew, with the nodes that it lacks.
 func (d *direction) addDegrees() {
-	d.degrees = append(make([]uint16, 0, d.view.Len()), d.degrees...)
+	d.degrees = append(hugepage.Make[uint16](d.view.Len())[:0], d.degrees...)
 	for node := graph.Node(len(d.degrees)); int(node) < d.view.Len(); node++ {
 		d.degrees = append(d.degrees, uint16(min(mostDegree, d.degree(node))))
 	}
