@@ -42,11 +42,25 @@ func (b *Basis) Prepare() { b.table() }
 
 // Project sets vector to that of the row with these entries, to about three digits.
 func (b *Basis) Project(vector []float32, cols []int32, values []float32) {
+	clear(vector)
+	b.AddProjected(vector, cols, values)
+}
+
+// AddProjected is like Project, but adds to the vector.
+func (b *Basis) AddProjected(vector []float32, cols []int32, values []float32) {
 	s := borrow(len(cols), len(vector))
 	defer scratches.Put(s)
+	copy(s.vector, vector)
 	known := s.findSlots(b.columns, cols, values)
 	b.table().Gather(s.vector, s.slots[:known], s.values)
 	copy(vector, s.vector)
+}
+
+// Prefetch speeds up the projection of a row that has this column.
+func (b *Basis) Prefetch(col int32) {
+	if int(col) < len(b.columns) {
+		kernel.Prefetch(b.columns[col:][:1])
+	}
 }
 
 // Weights returns, for each row of the matrix, its part in each of the basis's directions. From them and

@@ -84,7 +84,7 @@ func (b *blocks) work() []int {
 
 // arrange makes each run a leaf: it gives the columns with entries a slot, and sorts every band by leaf.
 func (b *blocks) arrange(leaves []run, workers pool.Pool) {
-	b.columns, b.slotsOf = make([]column, len(b.counts)), make([]run, len(leaves))
+	b.columns, b.slotsOf = hugepage.Make[column](len(b.counts)), make([]run, len(leaves))
 	within := make([]column, len(b.counts))
 	for i, l := range leaves {
 		first := b.slots

@@ -58,27 +58,29 @@ func (t *times) holds(edits []edit) bool {
 
 // widened returns the same times in a form that holds those of the edits too.
 func (t *times) widened(edits []edit, length int) times {
-	all := make([]int64, length, length+len(edits))
-	for i := range all {
-		all[i] = t.at(i)
+	least, most := int64(math.MaxInt64), int64(math.MinInt64)
+	include := func(time int64) {
+		if time != 0 {
+			least, most = min(least, time), max(most, time)
+		}
+	}
+	for i := range t.near {
+		include(t.at(i))
 	}
 	for i := range edits {
-		all = append(all, edits[i].time)
+		include(edits[i].time)
 	}
-	next := times{base: math.MaxInt64, near: make([]uint32, length)}
-	for _, time := range all {
-		if time != 0 {
-			next.base = min(next.base, time-1)
+	next := times{base: least - 1}
+	if _, fits := next.offset(most); !fits {
+		next.far = make([]int64, length)
+		for i := range t.near {
+			next.far[i] = t.at(i)
 		}
+		return next
 	}
-	for i, time := range all {
-		offset, fits := next.offset(time)
-		if !fits {
-			return times{far: all[:length]}
-		}
-		if i < length {
-			next.near[i] = offset
-		}
+	next.near = make([]uint32, length)
+	for i := range t.near {
+		next.near[i], _ = next.offset(t.at(i))
 	}
 	return next
 }

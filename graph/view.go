@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/treeline/event"
+	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
 )
 
@@ -62,13 +63,12 @@ func (v *View) Arcs(direction Direction, node Node) Arcs {
 	return v.sides[direction&1].page(node).arcs(node)
 }
 
-// PrefetchArcs speeds up calls of Arcs that follow soon. The caller must store the result, which keeps the loads.
-func (v *View) PrefetchArcs(direction Direction, nodes []Node) (fetched Node) {
+// PrefetchArcs speeds up calls of Arcs that follow soon.
+func (v *View) PrefetchArcs(direction Direction, nodes []Node) {
 	s := &v.sides[direction&1]
 	for _, node := range nodes {
-		fetched += Node(s.page(node).ends[0])
+		kernel.Prefetch(s.page(node).ends[:1])
 	}
-	return fetched
 }
 
 // Degree returns the number of edges at a node, in both directions.

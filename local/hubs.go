@@ -6,8 +6,9 @@ import (
 	"example.com/treeline/graph"
 )
 
-// A hub's sums are taken anew once this share of its weight has changed, which costs each change 32 edges' work.
-const hubChange = 1.0 / 32
+// HubChange is the share of a hub's weight that changes before its sums are taken anew, which costs each change 32
+// edges' work.
+const HubChange = 1.0 / 32
 
 // hub has what spares a window the sums over a hub's edges. A follows each change, since a sum of random signs
 // moves with the root of the share that changed. B and C move only with that share, and so can wait.
@@ -23,7 +24,7 @@ func (t *Table) isHub(node graph.Node) bool { return t.hubs[node] != nil }
 // keepsSums reports whether a node is a hub that has changed too little to be summed anew.
 func (t *Table) keepsSums(node graph.Node) bool {
 	h := t.hubs[node]
-	return h != nil && h.changed < hubChange*h.total
+	return h != nil && h.changed < HubChange*h.total
 }
 
 // followHubs adds the changed edges of hubs to their running sums.

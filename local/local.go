@@ -123,6 +123,7 @@ func (t *Table) inBatches(nodes []graph.Node, workers pool.Pool, task func(*scra
 	workers.Ranges(len(nodes), batch, func(_, from, to int) {
 		s := t.borrow(t.view)
 		defer t.release(s)
+		t.view.PrefetchArcs(graph.Out, nodes[from:to])
 		task(s, nodes[from:to])
 	})
 }

@@ -2,6 +2,7 @@ package local
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"unsafe"
 
@@ -13,7 +14,10 @@ import (
 // A row of A or B ends in its node's damping, 1/√degree, which then costs no cache miss of its own.
 const dampingBytes = 4
 
-func rowBytes(dim int) int { return kernel.Pad(dim + dampingBytes) }
+// rowBytes keeps a row from lying across more lines of the cache than it must.
+func rowBytes(dim int) int {
+	return min(1<<bits.Len(uint(kernel.Pad(dim+dampingBytes)-1)), (dim+dampingBytes+63)/64*64)
+}
 
 func newRows(count, dim int) kernel.Int8Matrix { return kernel.NewInt8Matrix(count, rowBytes(dim)) }
 

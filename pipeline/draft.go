@@ -9,6 +9,7 @@ import (
 	"example.com/treeline/factor"
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/ppr"
+	"example.com/treeline/projection"
 	"example.com/treeline/space"
 )
 
@@ -133,7 +134,7 @@ func (d *draft) embedding(fit *factor.Fit) *space.Embedding {
 			return found
 		},
 		Compute: func(ids []string) [][]float32 {
-			return projectOnBasis(d.options.Workers, d.walks, findAll(d.walks.View(), ids), fit.Basis(), d.options.Dim)
+			return projection.OnBasis(d.options.Workers, d.walks, findAll(d.walks.View(), ids), fit.Basis(), d.options.Dim)
 		},
 	}
 	for _, row := range d.rows {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/local"
 )
@@ -75,7 +76,7 @@ func (s *localSums) blocks(nodes []graph.Node) [][]float32 {
 	if s == nil {
 		return nil
 	}
-	table, blocks := s.current(), newVectors(len(nodes), s.options.Dim)
+	table, blocks := s.current(), dense.Zeros(len(nodes), s.options.Dim)
 	s.pool.Ranges(len(nodes), 256, func(_, from, to int) {
 		reader := table.Read(s.graph.View)
 		defer reader.Close()

@@ -4,6 +4,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/local"
+	"example.com/treeline/projection"
 )
 
 // An entry of the push state costs pushBytes. While a basis is fitted, an entry of the matrix costs matrixBytes more,
@@ -93,13 +94,7 @@ func EstimateMemory(o Options, size Size) int64 {
 	if o.LocalDim > 0 {
 		bytes += nodes * int64(local.Bytes(o.LocalDim))
 	}
-	if float64(rows) >= leastProjected*float64(size.Nodes) {
-		ways := int64(1)
-		if o.Graph.Directed {
-			ways = 2
-		}
-		bytes += ways * (global/2 + 26) * nodes // the sums of fans
-	}
+	bytes += projection.FanBytes(size.Nodes, rows, o.Dim-o.LocalDim, o.Graph.Directed)
 	if o.Targets {
 		bytes += vector * reached
 	}

@@ -9,6 +9,7 @@ import (
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/compute/topk"
+	"example.com/treeline/projection"
 	"example.com/treeline/space"
 )
 
@@ -30,7 +31,7 @@ type nrpRun struct {
 	step      uint64
 	bothWays  bool
 	embedding *nrp.Embedding
-	fallback  hashFallback
+	fallback  projection.Fallback
 	took      time.Duration
 	done      bool
 }
@@ -133,7 +134,7 @@ func (m *nrpMethod) align(w *window) {
 		e.IDs = append(e.IDs, m.graph.Name(node))
 	}
 	e.Vectors = e.Compute(e.IDs)
-	run.fallback = newHashFallback(e.Vectors)
+	run.fallback = projection.NewFallback(e.Vectors)
 	if rotation := m.space.align(e, false); rotation != nil {
 		run.embedding = run.embedding.Rotated(m.workers, rotation)
 	}
@@ -164,10 +165,10 @@ func (e nrpEmbedding) vectors(_ pool.Pool, nodes []graph.Node, _ bool) [][]float
 			continue
 		}
 		vectors[i] = e.run.embedding.Forward(node)
-		if fallback.neededBy(vectors[i]) {
+		if fallback.NeededBy(vectors[i]) {
 			vectors[i] = slices.Clone(vectors[i])
 			around := slices.Concat([]graph.Node{node}, g.Arcs(graph.Out, node).Heads, g.Arcs(graph.In, node).Heads)
-			fallback.fill(g, vectors[i], around, slices.Repeat([]float32{1}, len(around)))
+			fallback.Fill(g, vectors[i], around, slices.Repeat([]float32{1}, len(around)))
 		}
 	}
 	return vectors
@@ -176,7 +177,7 @@ func (e nrpEmbedding) vectors(_ pool.Pool, nodes []graph.Node, _ bool) [][]float
 func (e nrpEmbedding) target(node graph.Node) []float32 {
 	node, _ = e.inRun(node)
 	values := e.run.embedding.Backward(node)
-	return e.run.fallback.target(e.run.graph, node, values, len(values))
+	return e.run.fallback.Target(e.run.graph, node, values, len(values))
 }
 
 func (m *nrpMethod) embedding(bool) embedding { return nrpEmbedding{m.served, m.graph.View} }

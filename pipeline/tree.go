@@ -8,6 +8,7 @@ import (
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/ppr"
+	"example.com/treeline/projection"
 )
 
 // treeMethod is dynamic push and Tree-SVD for the landmarks, and projection onto their basis for all other nodes.
@@ -18,7 +19,7 @@ type treeMethod struct {
 	landmarks   *landmarks
 	fitter      *fitter
 	options     *Options
-	projection  projection // of the last basis, on no view, which it would keep in memory
+	projection  *projection.Projection // of the last basis; nil before the first
 	local       *localSums
 	sweeper     sweeper
 
@@ -43,6 +44,9 @@ func (m *treeMethod) follow(w *window, delta *graph.Delta, change subsetChange) 
 	m.transitions.Update(delta)
 	stop := w.time("project")
 	m.local.follow(delta)
+	if m.projection != nil {
+		m.projection.Follow(m.transitions.Walks(), delta)
+	}
 	stop()
 	if m.frozen {
 		m.landmarks.state = matrixOutdated
@@ -96,6 +100,11 @@ func (m *treeMethod) refresh(w *window) movement {
 	}
 	moved.nodes = m.served(due)
 	m.noteRenewed(moved.nodes)
+	for _, node := range moved.nodes {
+		if m.projection.IsHub(m.graph.View, node) {
+			m.sweeper.postpone(node)
+		}
+	}
 	return moved
 }
 
@@ -119,17 +128,22 @@ func (m *treeMethod) useBasis() {
 		}
 	}
 	m.sweeper.restart(swept)
-	vectors := make([][]float32, len(l.nodes))
-	for row := range vectors {
-		vectors[row] = l.tree.Vector(row)
+	o := projection.Options{
+		Dim: m.options.Dim, LocalDim: m.options.LocalDim, Basis: l.tree.Basis(), LocalRotation: m.space.current.LocalRotation,
+		Landmarks: l.nodes, Tracked: m.subset.counts.tracked,
 	}
-	m.projection = newProjection(m.transitions.Walks(), m.options, l.tree.Basis(), l.nodes, vectors, m.subset.counts.tracked)
-	m.projection.setLocalRotation(m.space.current.LocalRotation)
+	for row := range l.nodes {
+		o.Blocks = append(o.Blocks, l.tree.Vector(row))
+	}
+	if m.local != nil && !m.frozen {
+		o.HubDegree = hubDegree / 2 // a push costs more than the sums of a local block
+	}
+	m.projection = projection.New(m.transitions.Walks(), o, m.projection)
 }
 
 // present returns the projection on the committed graph.
-func (m *treeMethod) present() *projection {
-	return new(m.projection.on(m.transitions.Walks(), m.local.current()))
+func (m *treeMethod) present() *projection.Projection {
+	return m.projection.On(m.transitions.Walks(), m.local.current())
 }
 
 // sweep takes the sums of local blocks first, since each stale one would leave several vectors stale.
@@ -171,12 +185,10 @@ func (m *treeMethod) project(nodes []graph.Node) [][]float32 {
 	if len(nodes) == 0 {
 		return nil
 	}
-	vectors, present := newVectors(len(nodes), m.options.Dim), m.present()
-	if present.local != nil {
-		present.local.RenewAround(nodes, m.workers) // a History has no sweep
+	if table := m.local.current(); table != nil {
+		table.RenewAround(nodes, m.workers) // a History has no sweep
 	}
-	present.fill(m.workers, nodes, vectors, nil, true)
-	return vectors
+	return m.present().Vectors(m.workers, nodes, nil, true)
 }
 
 func (m *treeMethod) describe(stats *Stats) {
@@ -184,13 +196,13 @@ func (m *treeMethod) describe(stats *Stats) {
 	stats.SweepBacklog, stats.SweepDue = m.sweeper.backlog()
 }
 
-// treeEmbedding is the method's part of a view. Two of its tables follow the engine, under a short lock: the sums of
-// local blocks, and the targets' global blocks. So a view that is old may give a vector that is newer than itself.
+// treeEmbedding is the method's part of a view. Some of its tables follow the engine, under a short lock: the sums of
+// local blocks, and the global blocks of hubs and targets. So a view that is old may give a vector that is newer than itself.
 type treeEmbedding struct {
-	*projection
-	landmark func(graph.Node) []float32
-	targets  *factor.Targets
-	tracked  graph.Set
+	projection *projection.Projection
+	landmark   func(graph.Node) []float32
+	targets    *factor.Targets
+	tracked    graph.Set
 }
 
 func (m *treeMethod) embedding(targets bool) embedding {
@@ -209,13 +221,11 @@ func (e *treeEmbedding) hasTarget(node graph.Node) bool {
 }
 
 func (e *treeEmbedding) vectors(workers pool.Pool, nodes []graph.Node, quick bool) [][]float32 {
-	vectors := newVectors(len(nodes), e.dim)
-	e.fill(workers, nodes, vectors, e.landmark, quick)
-	return vectors
+	return e.projection.Vectors(workers, nodes, e.landmark, quick)
 }
 
 func (e *treeEmbedding) target(node graph.Node) []float32 {
-	return e.projection.target(node, e.targets.Vector(node))
+	return e.projection.Target(node, e.targets.Vector(node))
 }
 
 func (m *treeMethod) holdsSpace() bool { return m.fitter.draft != nil }

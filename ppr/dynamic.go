@@ -7,6 +7,7 @@ import (
 
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/hugepage"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // follow brings one row up to date by dynamic forward push, and tells the sink.
@@ -142,13 +143,12 @@ func (u *updater) give(tail graph.Node, list *headList, residue float32) {
 	}
 }
 
-// addGifts queues the nodes that cross their limits. It first reads those in a loop whose cache misses overlap.
+// addGifts queues the nodes that cross their limits.
 func (u *updater) addGifts() {
-	fetched, degrees, rmax := u.ahead.fetched, u.tracker.steps.degrees, u.tracker.steps.rmax
+	degrees, rmax := u.tracker.steps.degrees, u.tracker.steps.rmax
 	for _, g := range u.gifts {
-		fetched += int32(degrees[g.node])
+		kernel.Prefetch(degrees[g.node:][:1])
 	}
-	u.ahead.fetched = fetched
 	queued, w := len(u.queue), u.walk
 	queue := slices.Grow(u.queue, len(u.gifts))[:queued+len(u.gifts)]
 	for _, g := range u.gifts {

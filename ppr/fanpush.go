@@ -22,12 +22,16 @@ type Fan struct {
 	Heads []graph.Node
 }
 
+// Prefetcher hears of each fan as soon as the push has found it.
+type Prefetcher interface{ Prefetch(Fan) }
+
 // FanPusher computes a row with fans. On a large sparse graph, nine in ten of a row's nodes are reached from one
 // pushed node only, and are not pushed themselves. Such nodes share the state of that node's fan, and get a slot of
 // their own only once another arc reaches them, or they are due to be pushed.
 // Each goroutine needs its own, whose size does not depend on the graph's. The zero FanPusher is ready for any [Walks].
 type FanPusher struct {
-	scale float32 // an entry is log(1 + scale·mass)
+	scale      float32 // an entry is log(1 + scale·mass)
+	prefetcher Prefetcher
 
 	marks             marks
 	arcs              int // that the row has marked, each once
@@ -56,8 +60,10 @@ type slot struct {
 }
 
 // Push returns a source's row, which is valid until the next call. It returns nil where fans do not suit: the walk
-// meets weights, is very long, or its arcs meet each other too often.
-func (s *FanPusher) Push(w *Walks, source graph.Node) *Row {
+// meets weights, is very long, or its arcs meet each other too often. The prefetcher may be nil.
+func (s *FanPusher) Push(w *Walks, source graph.Node, prefetcher Prefetcher) *Row {
+	s.prefetcher = prefetcher
+	defer func() { s.prefetcher = nil }()
 	for room := int(min(0.2/w.directions[0].rmax, keptPlaces/4)) + 1; ; room = min(2*s.arcs, keptPlaces/4) {
 		s.reset(w, source, room)
 		if s.pushWalks(w) {
@@ -141,6 +147,9 @@ func (s *FanPusher) fanSlot(d *direction, at uint16, heads []graph.Node) uint16 
 	if s.fanOf[at/2] == 0 {
 		tail := s.slots[at].node
 		s.row.Fans = append(s.row.Fans, Fan{tail, d.wayOf(tail), heads})
+		if s.prefetcher != nil {
+			s.prefetcher.Prefetch(s.row.Fans[len(s.row.Fans)-1])
+		}
 		s.fanOf[at/2], s.slots[s.nextFan] = uint16(s.nextFan), slot{}
 		s.nextFan += 2
 	}

@@ -60,8 +60,8 @@ func TestFansAddUpToAPush(t *testing.T) {
 			steps.Update(g.Commit())
 			for range 20 {
 				source := rng.Int32N(int32(g.Len()))
-				row := pusher.Push(steps.Walks(), source)
-				if fresh := new(FanPusher).Push(steps.Walks(), source); (row == nil) != (fresh == nil) ||
+				row := pusher.Push(steps.Walks(), source, nil)
+				if fresh := new(FanPusher).Push(steps.Walks(), source, nil); (row == nil) != (fresh == nil) ||
 					row != nil && len(row.Fans) > 0 && !reflect.DeepEqual(row, fresh) {
 					t.Fatalf("seed %d: the row of %d depends on earlier ones", seed, source)
 				}
@@ -96,9 +96,9 @@ func TestRowsThatFansDoNotSuitAreRefusedAndLeaveNoTrace(t *testing.T) {
 	g.Commit()
 	w, pusher := NewWalks(g.View, Options{Alpha: 0.5, RMax: 1e-5}, false), new(FanPusher)
 	for _, id := range []string{"near a weight", "hub", "giant", "clique 0"} {
-		if source, _ := g.Find(id); pusher.Push(w, source) != nil {
+		if source, _ := g.Find(id); pusher.Push(w, source, nil) != nil {
 			t.Errorf("%q got a row", id)
 		}
-		checkFanRow(t, w, 0, pusher.Push(w, 0))
+		checkFanRow(t, w, 0, pusher.Push(w, 0, nil))
 	}
 }

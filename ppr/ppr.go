@@ -20,6 +20,7 @@ import (
 
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/hugepage"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // Options are the parameters of the push.
@@ -64,6 +65,11 @@ func (w *Walks) Next(view *graph.View, changed []graph.Node) *Walks {
 		}
 	}
 	return next
+}
+
+// Entry returns what the first step of a walk gives the head of an arc that has this share of its tail's weight.
+func (w *Walks) Entry(share float64) float32 {
+	return kernel.Log1pOf(w.scale * (1 - w.directions[0].alpha) * float32(share))
 }
 
 // View returns the graph.
@@ -137,12 +143,8 @@ func (d *direction) appendShares(amounts []float32, node graph.Node, mass float3
 	return amounts
 }
 
-// lookahead reads the arcs of a run of nodes. Its loads do not wait for each other, so on a large graph their cache
-// misses overlap.
-type lookahead struct {
-	lists   [32]headList
-	fetched graph.Node // only keeps the compiler from dropping a load
-}
+// lookahead reads the arcs of a run of nodes at once, so that on a large graph their cache misses overlap.
+type lookahead struct{ lists [32]headList }
 
 // headList is the part of a node's arcs that most pushes need, and is much quicker to copy.
 type headList struct {
@@ -151,17 +153,14 @@ type headList struct {
 }
 
 func (l *lookahead) read(d *direction, run []graph.Node) []headList {
-	lists, fetched := l.lists[:len(run)], d.view.PrefetchArcs(d.way, run)
+	const most = 64 // the processor goes on by itself
+	d.view.PrefetchArcs(d.way, run)
+	lists := l.lists[:len(run)]
 	for i, u := range run {
 		arcs := d.view.Arcs(d.wayOf(u), u)
 		lists[i].heads, lists[i].weighted = arcs.Heads, arcs.Weighted()
+		kernel.Prefetch(arcs.Heads[:min(most, len(arcs.Heads))])
 	}
-	for i := range lists {
-		if heads := lists[i].heads; len(heads) > 0 {
-			fetched += heads[0] + heads[len(heads)/2] + heads[len(heads)-1]
-		}
-	}
-	l.fetched = fetched
 	return lists
 }
 

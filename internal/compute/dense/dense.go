@@ -145,3 +145,12 @@ func shiftedWhitener(gram kernel.Matrix, shift float32) (t kernel.Matrix, ok boo
 	}
 	return t, true
 }
+
+// Zeros returns vectors with no padding, in one allocation.
+func Zeros(count, dim int) [][]float32 {
+	values, vectors := make([]float32, count*dim), make([][]float32, count)
+	for i := range vectors {
+		vectors[i] = values[i*dim:][:dim:dim]
+	}
+	return vectors
+}

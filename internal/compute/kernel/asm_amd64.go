@@ -166,3 +166,6 @@ func gatherInt8x64AVX2(x *float32, table *float32, index *int32, values *float32
 
 //go:noescape
 func log1pAVX2(x *float32, blocks int, scale float32, constants *[9]float32)
+
+//go:noescape
+func prefetch(first *byte, bytes int)

@@ -2772,3 +2772,18 @@ block:
 	JNZ         block
 	VZEROUPPER
 	RET
+
+// func prefetch(first *byte, bytes int)
+// Requires: MMX+
+TEXT ·prefetch(SB), NOSPLIT, $0-16
+	MOVQ first+0(FP), AX
+	MOVQ bytes+8(FP), CX
+	ADDQ AX, CX
+	ANDQ $-64, AX
+
+line:
+	PREFETCHT0 (AX)
+	ADDQ       $+64, AX
+	CMPQ       AX, CX
+	JB         line
+	RET

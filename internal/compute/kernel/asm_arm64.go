@@ -67,3 +67,6 @@ func gatherInt8x64NEON(x, table *float32, index *int32, values *float32, count, 
 
 //go:noescape
 func log1pNEON(x *float32, blocks int, scale float32, constants *[9]float32)
+
+//go:noescape
+func prefetchNEON(first *byte, bytes int)

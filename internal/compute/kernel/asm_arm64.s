@@ -1229,3 +1229,15 @@ block:
 	SUB $1, R1
 	CBNZ R1, block
 	RET
+
+TEXT ·prefetchNEON(SB), NOSPLIT, $0-16
+	MOVD first+0(FP), R0
+	MOVD bytes+8(FP), R1
+	ADD R0, R1
+	AND $-64, R0
+line:
+	PRFM (R0), PLDL1KEEP
+	ADD $64, R0
+	CMP R1, R0
+	BLO line
+	RET

@@ -29,6 +29,9 @@ func (m BFloat16Matrix) SetRow(i int, values []float32) {
 	}
 }
 
+// Prefetch starts to load row i.
+func (m BFloat16Matrix) Prefetch(i int) { Prefetch(m.words.Row(i)) }
+
 // Gather computes x += Σ values[i]·m[index[i]]. x has room for BFloat16Width floats.
 func (m BFloat16Matrix) Gather(x []float32, index []int32, values []float32) {
 	if len(index) == 0 {

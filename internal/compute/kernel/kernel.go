@@ -5,6 +5,8 @@
 // Indexes must name rows of the table: the assembly does not check them.
 package kernel
 
+import "unsafe"
+
 //go:generate go run ./gen -out asm_amd64.s -stubs asm_amd64.go -pkg kernel
 //go:generate go run ./gen/neon
 
@@ -49,6 +51,13 @@ func Gather(x []float32, table Matrix, index []int32, values []float32) {
 // Scatter computes table[index[i]] += values[i]·x: a sparse column times a dense row.
 func Scatter(table Matrix, x []float32, index []int32, values []float32) {
 	strips(active.scatters, x, table, index, values)
+}
+
+// Prefetch starts to load a list into the cache. Unlike a load, it holds up nothing that follows.
+func Prefetch[T any](list []T) {
+	if len(list) > 0 {
+		prefetch((*byte)(unsafe.Pointer(&list[0])), len(list)*int(unsafe.Sizeof(list[0])))
+	}
 }
 
 func mustFit(ok bool) {

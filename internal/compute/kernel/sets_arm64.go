@@ -15,3 +15,5 @@ func available() []*set {
 	}
 	return []*set{neon, portable()}
 }
+
+func prefetch(first *byte, bytes int) { prefetchNEON(first, bytes) }

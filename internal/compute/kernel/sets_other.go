@@ -3,3 +3,5 @@
 package kernel
 
 func available() []*set { return []*set{portable()} }
+
+func prefetch(*byte, int) {}

@@ -22,8 +22,8 @@ const (
 )
 
 // While more urgent work has every worker, a task waits so many times as long as it ran, for each step between
-// their priorities. So nothing starves: it keeps a sixteenth of a worker, or about half of that.
-const patience = 15
+// their priorities. So nothing starves: it keeps a 32nd of the workers, or about half of that.
+const patience = 31
 
 // Pool is a number of workers, and the priority of the work that is given to them. Copies share the workers.
 // The zero Pool has one on each core, and shares them with no other.

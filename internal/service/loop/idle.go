@@ -15,33 +15,10 @@ func (l *loop) noteRecords() {
 	l.quiet.Reset(max(quietAfter, l.options.WindowTime))
 }
 
-// sweepPause holds the sweep back, but for a small share, while a window is written and for a quarter as long after.
-// A stream that has just kept the processor busy is likely to go on, and its next window would wait for what the
-// sweep has begun to write.
-type sweepPause struct {
-	began, ends time.Time // ends is zero until the window is written
-	share       int       // vectors that are swept all the same
-	timer       *time.Timer
-}
-
-func (p *sweepPause) begin(vectors int) {
-	p.began, p.ends, p.share = time.Now(), time.Time{}, vectors/16+1
-}
-
-func (p *sweepPause) allows(behind bool) bool {
-	const longest = 250 * time.Millisecond
-	if p.ends.IsZero() && !behind {
-		rest := min(time.Since(p.began)/4, longest)
-		p.ends = time.Now().Add(rest)
-		p.timer.Reset(rest)
-	}
-	return p.share > 0 || !p.ends.IsZero() && !time.Now().Before(p.ends)
-}
-
 // feedTerms passes on the sweep's next vectors and the lists that are ready, unless a term has enough to write.
 // It reports whether there may be more at once. The pool decides when they get the processor.
 func (l *loop) feedTerms() (more bool) {
-	sweeps, lists := l.sweepPause.allows(l.anyTerm(Term.Behind)), true
+	sweeps, lists := true, true
 	for term := range l.currentTerms {
 		sweepWaits, listsWait := term.Busy()
 		sweeps, lists = sweeps && !sweepWaits, lists && !listsWait
@@ -55,7 +32,6 @@ func (l *loop) sweep() (more bool) {
 	if update == nil {
 		return false
 	}
-	l.sweepPause.share -= max(1, len(update.Moved))
 	l.noteSpace(update)
 	for term := range l.currentTerms {
 		term.SubmitSweep(update.Moved, update.MovedTargets)

@@ -92,8 +92,6 @@ type loop struct {
 	listed  time.Duration      // the lists' time that has been reported
 	pace    pipeline.Pace
 	quiet   *time.Timer
-
-	sweepPause sweepPause
 }
 
 // mark is where the input stood at a step.
@@ -109,7 +107,7 @@ type mark struct {
 func Run(ctx context.Context, options Options) error {
 	l := &loop{
 		options: options, engine: options.Engine, saver: newSaver(ctx, options.Checkpoints, options.Log),
-		closing: stoppedTimer(), quiet: stoppedTimer(), sweepPause: sweepPause{timer: stoppedTimer()},
+		closing: stoppedTimer(), quiet: stoppedTimer(),
 	}
 	if options.Shards > 1 {
 		l.engine.SetShare(servedBy(nil))
@@ -184,7 +182,6 @@ func (l *loop) awaitEvent(ctx context.Context, more bool) bool {
 
 	// These only let advance or feedTerms go on.
 	case <-l.closing.C:
-	case <-l.sweepPause.timer.C:
 	case <-l.engine.Ready():
 	case <-l.options.Progress:
 	case <-l.options.DeadLetters.Room():
@@ -280,7 +277,6 @@ func (l *loop) step() {
 	update := l.engine.Step()
 	l.caughtUp = l.caughtUp || closed.isOpen() && closed.backlog <= 0
 	l.stats, l.view = update.Stats, update.View
-	l.sweepPause.begin(len(update.Due))
 	l.touched.add(l.staged.Offsets, update.Touched, stringBytes*len(update.Touched))
 	l.uncovered = append(l.uncovered, mark{update.Step, l.staged.Offsets, update.Stats, closed.oldest})
 	oldest := l.cover(update.Covers)

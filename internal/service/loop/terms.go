@@ -149,7 +149,7 @@ func (l *loop) beginTerms() {
 		f.Term.Begin(id, l.options.Origin, l.firstWindow(f))
 		f.current, f.published = true, l.staged.Offsets
 		if l.options.Lists {
-			l.submitPopular()
+			l.submitPopular() // which the other terms may lack
 			popular, _ := l.engine.Popular()
 			f.Term.SubmitPopular(popular)
 		}

@@ -16,7 +16,7 @@ import (
 
 // Between windows, batchSize entries pass through the stages together. That is about what can be written in the time of
 // one round trip to Kafka, and a window may have to wait for three such. Its own go in larger batches, which cost less.
-const batchSize, windowBatchSize = 512, 2048
+const batchSize, windowBatchSize = 512, 1024
 
 // batch is some changes of one table on their way.
 type batch struct {

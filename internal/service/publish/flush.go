@@ -19,6 +19,9 @@ const (
 
 	// longestTurn is how long one queue is written between windows before the next gets its turn.
 	longestTurn = 100 * time.Millisecond
+	// After a window the sweep rests a quarter as long as that took, up to longestRest. A stream that has just kept the
+	// processor busy is likely to go on, and its next window would wait for what the sweep has begun to write.
+	longestRest = 250 * time.Millisecond
 	maxRemovals = 100_000
 )
 
@@ -58,6 +61,7 @@ func (t *Term) Run(ctx context.Context) error {
 		select {
 		case <-t.wake:
 		case <-letters:
+		case <-t.rested:
 		case <-time.After(Heartbeat - time.Since(beat)):
 		case <-ctx.Done():
 		}
@@ -82,10 +86,14 @@ func (t *Term) turn(ctx context.Context, heartbeat bool) error {
 	if err != nil {
 		return err
 	}
+	if written > 0 {
+		rest := min(time.Since(started)/4, longestRest)
+		t.restEnds, t.rested = time.Now().Add(rest), time.After(rest)
+	}
 	// Under a stream that never pauses, the sweep, the lists and the vector set still get their share.
 	for _, k := range []*table{&t.vectors, &t.targets, &t.lists} {
 		for _, q := range []queue{background, idle} {
-			if err := t.drain(ctx, k, q, math.MaxInt, t.share(q, written)); err != nil {
+			if err := t.drain(ctx, k, q, math.MaxInt, t.share(k, written)); err != nil {
 				return err
 			}
 		}
@@ -94,21 +102,23 @@ func (t *Term) turn(ctx context.Context, heartbeat bool) error {
 	if err == nil && heartbeat {
 		err = t.inspect(ctx)
 	}
-	if vectors, lists := t.Backlog(); vectors+lists > 0 || t.hasUrgentWork() {
+	if vectors, lists := t.Backlog(); vectors > 0 && !t.rests() || lists > 0 || t.hasUrgentWork() {
 		signal(t.wake)
 	}
 	return err
 }
 
-// share says when a queue has had enough between windows: a quarter of what the last ones took, or a batch, and more
-// for a while if no window waits.
-func (t *Term) share(q queue, written int) func(taken int) bool {
-	started, least := time.Now(), 1
-	if q == background {
-		least = max(written/4, 1)
+func (t *Term) rests() bool { return time.Now().Before(t.restEnds) }
+
+// share says when a queue has had enough between windows: a sixteenth of what the last ones took, and more for a while
+// if no window waits. Lists are ready to write, and so take no rest.
+func (t *Term) share(k *table, written int) func(taken int) bool {
+	started, least, rests := time.Now(), max(1, written/16), k != &t.lists && t.rests()
+	if rests && written == 0 {
+		least = 0
 	}
 	return func(taken int) bool {
-		return taken >= least && (time.Since(started) > longestTurn || t.hasUrgentWork())
+		return taken >= least && (rests || time.Since(started) > longestTurn || t.hasUrgentWork())
 	}
 }
 

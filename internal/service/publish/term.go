@@ -27,6 +27,8 @@ type Term struct {
 	topic      *outputtopic.Topic // nil with no output topic
 	savedSpace int64              // the version of the saved space that it wrote
 	tally      tally
+	restEnds   time.Time
+	rested     <-chan time.Time // fires then
 
 	mu        sync.Mutex
 	inherited *inheritance // until Begin

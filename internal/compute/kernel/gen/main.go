@@ -44,7 +44,22 @@ func main() {
 		}
 		t.log1p()
 	}
+	prefetch()
 	build.Generate()
+}
+
+// prefetch emits a routine that asks for each line of the cache that some bytes lie in.
+func prefetch() {
+	target{}.begin("prefetch", "func(first *byte, bytes int)")
+	line, past := param("first"), param("bytes")
+	build.ADDQ(line, past)
+	build.ANDQ(operand.I8(-64), line)
+	build.Label("line")
+	build.PREFETCHT0(operand.Mem{Base: line})
+	build.ADDQ(operand.I8(64), line)
+	build.CMPQ(line, past)
+	build.JB(operand.LabelRef("line"))
+	build.RET()
 }
 
 func (t target) begin(name, signature string) {

@@ -36,6 +36,7 @@ func main() {
 		gatherInt8(blocks)
 	}
 	log1p()
+	prefetch()
 	for name, text := range map[string]string{"asm_arm64.s": assembly.String(), "asm_arm64.go": declarations.String()} {
 		if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
 			log.Fatal(err)
@@ -60,6 +61,19 @@ func repeat(label, count string, body func()) {
 	body()
 	emit("SUB $1, %s", count)
 	emit("CBNZ %s, %s", count, label)
+}
+
+// prefetch emits a routine that asks for each line of the cache that some bytes lie in.
+func prefetch() {
+	begin("prefetch", "(first *byte, bytes int)", 16, "first", "bytes")
+	emit("ADD R0, R1")
+	emit("AND $-64, R0")
+	assembly.WriteString("line:\n")
+	emit("PRFM (R0), PLDL1KEEP")
+	emit("ADD $64, R0")
+	emit("CMP R1, R0")
+	emit("BLO line")
+	emit("RET")
 }
 
 // quad names the four registers of a block.

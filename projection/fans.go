@@ -1,4 +1,4 @@
-package pipeline
+package projection
 
 import (
 	"slices"
@@ -22,19 +22,37 @@ const (
 	trials = 48
 )
 
+// FanBytes returns the most memory that the sums of fans take.
+func FanBytes(nodes, tracked, global int, directed bool) int64 {
+	if float64(tracked) < leastProjected*float64(nodes) {
+		return 0
+	}
+	return int64(fanRows(nodes, directed)) * int64(2*kernel.BFloat16Width(global)+8)
+}
+
+// fanRows leaves room for new nodes. Those past it share rows.
+func fanRows(nodes int, directed bool) int { return ways(directed) * (nodes + nodes/16 + 1) }
+
+func ways(directed bool) int {
+	if directed {
+		return 2
+	}
+	return 1
+}
+
 // fansPay tries them on the landmarks, which stand for all tracked nodes.
 func fansPay(walks *ppr.Walks, landmarks []graph.Node, tracked int) bool {
 	if float64(tracked-len(landmarks)) < max(bulkNodes, leastProjected*float64(walks.View().Len())) {
 		return false
 	}
-	s := idleScratch.Get().(*projectScratch)
+	s := idleScratch.Get().(*scratch)
 	defer idleScratch.Put(s)
 	var entries, terms int
 	for i := range min(trials, len(landmarks)) {
 		node := landmarks[i*len(landmarks)/trials]
 		whole := len(s.pusher.Push(walks, node).Cols)
 		entries, terms = entries+whole, terms+whole
-		if row := s.pushFans(walks, node); row != nil {
+		if row := s.pushFans(walks, node, nil); row != nil {
 			terms += len(row.Cols) + len(row.Fans) - whole
 		}
 	}
@@ -45,10 +63,11 @@ func fansPay(walks *ppr.Walks, landmarks []graph.Node, tracked int) bool {
 // then costs a vector one row. A sum is tagged with a hash of the heads, so it serves every view that has them, and no
 // commit need tell the cache. It is safe for concurrent use.
 type fanSums struct {
-	basis *factor.Basis
-	dim   int
-	ways  uint32
-	table kernel.BFloat16Matrix
+	basis      *factor.Basis
+	dim        int
+	ways       uint32
+	generation uint64 // is added to each hash, and so tells apart the bases that share a table
+	table      kernel.BFloat16Matrix
 	// tags are sequence locks: a reader takes no lock, and keeps what it has read if the tags are the same after.
 	// Each has the hash, and in its low bits a count that is odd while the row is written.
 	tags []atomic.Uint64
@@ -56,15 +75,28 @@ type fanSums struct {
 
 const countBits = 1<<16 - 1
 
-// newFanSums leaves room for new nodes. Those past it share rows.
-func newFanSums(basis *factor.Basis, dim int, view *graph.View) *fanSums {
-	f := &fanSums{basis: basis, dim: dim, ways: 1}
-	if view.Directed() {
-		f.ways = 2
+// newFanSums shares the memory of an earlier basis's, which may be nil, while that is large enough.
+func newFanSums(basis *factor.Basis, dim int, view *graph.View, earlier *fanSums) *fanSums {
+	f := &fanSums{basis: basis, dim: dim, ways: uint32(ways(view.Directed()))}
+	if earlier != nil && len(earlier.tags) >= int(f.ways)*view.Len() {
+		f.table, f.tags, f.generation = earlier.table, earlier.tags, earlier.generation+1
+		return f
 	}
-	rows := int(f.ways) * (view.Len() + view.Len()/16 + 1)
+	rows := fanRows(view.Len(), view.Directed())
 	f.table, f.tags = kernel.NewBFloat16Matrix(rows, dim), hugepage.Make[atomic.Uint64](rows)
 	return f
+}
+
+func (f *fanSums) rowOf(fan ppr.Fan) uint32 {
+	return (uint32(fan.Tail)*f.ways + uint32(fan.Way)) % uint32(len(f.tags))
+}
+
+// Prefetch starts to load what a fan will need, while the push goes on.
+func (f *fanSums) Prefetch(fan ppr.Fan) {
+	row := f.rowOf(fan)
+	kernel.Prefetch(f.tags[row : row+1])
+	f.table.Prefetch(int(row))
+	f.basis.Prefetch(fan.Tail)
 }
 
 // fanScratch is one goroutine's.
@@ -76,16 +108,16 @@ type fanScratch struct {
 	fence            atomic.Uint32
 }
 
-func (s *fanScratch) pushFans(walks *ppr.Walks, node graph.Node) *ppr.Row {
+func (s *fanScratch) pushFans(walks *ppr.Walks, node graph.Node, ahead ppr.Prefetcher) *ppr.Row {
 	if s.fanPusher == nil {
 		s.fanPusher = new(ppr.FanPusher)
 	}
-	return s.fanPusher.Push(walks, node)
+	return s.fanPusher.Push(walks, node, ahead)
 }
 
 // project sets vector to a node's global block. It reports false if the node needs its row entry by entry.
 func (f *fanSums) project(vector []float32, walks *ppr.Walks, node graph.Node, s *fanScratch) bool {
-	row := s.pushFans(walks, node)
+	row := s.pushFans(walks, node, f)
 	if row == nil {
 		return false
 	}
@@ -110,12 +142,13 @@ func (f *fanSums) project(vector []float32, walks *ppr.Walks, node graph.Node, s
 // of one meanwhile.
 func (f *fanSums) gatherCached(row *ppr.Row, s *fanScratch) bool {
 	s.rows, s.tags = s.rows[:0], s.tags[:0]
-	for _, fan := range row.Fans { // a loop of its own, whose cache misses overlap
-		at := (uint32(fan.Tail)*f.ways + uint32(fan.Way)) % uint32(len(f.tags))
+	for _, fan := range row.Fans {
+		at := f.rowOf(fan)
 		s.rows, s.tags = append(s.rows, int32(at)), append(s.tags, f.tags[at].Load())
 	}
 	for i, fan := range row.Fans {
-		hash := xxhash.Sum64(unsafe.Slice((*byte)(unsafe.Pointer(&fan.Heads[0])), 4*len(fan.Heads))) &^ countBits
+		heads := unsafe.Slice((*byte)(unsafe.Pointer(&fan.Heads[0])), 4*len(fan.Heads))
+		hash := (xxhash.Sum64(heads) + f.generation*(countBits+1)) &^ countBits
 		tag, old := &f.tags[s.rows[i]], s.tags[i]
 		if old&^countBits == hash && old%2 == 0 {
 			continue

@@ -1,4 +1,4 @@
-package pipeline
+package projection
 
 import (
 	"math"
@@ -13,15 +13,15 @@ import (
 // minNormShare of the mean length is the least that a vector has.
 const minNormShare = 1e-3
 
-// hashFallback stands in for what a factorization leaves out: small components, dead ends and what is newer than
+// Fallback stands in for what a factorization leaves out: small components, dead ends and what is newer than
 // its basis. Their vectors would be zero, which breaks cosine search. So a vector that is too short is filled up with
 // a hash of the nodes around it: too short to sway a score, the same after a restart, and alike for nodes that are close.
 // The zero value fills up nothing.
-type hashFallback struct{ minNorm float64 }
+type Fallback struct{ minNorm float64 }
 
-// newHashFallback takes its least length from a sample of a factorization's vectors.
-func newHashFallback(sample [][]float32) hashFallback {
-	return hashFallback{minNormShare * typicalLength(sample)}
+// NewFallback takes its least length from a sample of a factorization's vectors.
+func NewFallback(sample [][]float32) Fallback {
+	return Fallback{minNormShare * typicalLength(sample)}
 }
 
 // typicalLength is the mean of those that are not 0, and never 0 itself.
@@ -38,12 +38,13 @@ func typicalLength(vectors [][]float32) float64 {
 	return max(1e-9, lengths/count)
 }
 
-func (f hashFallback) neededBy(vector []float32) bool {
+// NeededBy reports whether a vector is too short.
+func (f Fallback) NeededBy(vector []float32) bool {
 	return math.Abs(float64(vector[0])) < f.minNorm && dense.Norm(vector) < f.minNorm
 }
 
-// fill lengthens a vector in place, given the nodes around its own with weights that describe it.
-func (f hashFallback) fill(view *graph.View, vector []float32, nodes []graph.Node, weights []float32) {
+// Fill lengthens a vector in place, given the nodes around its own with weights that describe it.
+func (f Fallback) Fill(view *graph.View, vector []float32, nodes []graph.Node, weights []float32) {
 	hashed := make([]float32, len(vector))
 	for i, node := range nodes {
 		hash := xxhash.Sum64String(view.Name(node))
@@ -61,12 +62,12 @@ func (f hashFallback) fill(view *graph.View, vector []float32, nodes []graph.Nod
 	}
 }
 
-// target returns a target vector as users get it. Those are often short, and only their scores matter.
-func (f hashFallback) target(view *graph.View, node graph.Node, values []float32, dim int) []float32 {
+// Target returns a target vector as users get it. Those are often short, and only their scores matter.
+func (f Fallback) Target(view *graph.View, node graph.Node, values []float32, dim int) []float32 {
 	if slices.ContainsFunc(values, func(value float32) bool { return math.Abs(float64(value)) > 1e-20 }) {
 		return values
 	}
 	filled := make([]float32, dim)
-	f.fill(view, filled, []graph.Node{node}, []float32{1})
+	f.Fill(view, filled, []graph.Node{node}, []float32{1})
 	return filled
 }
