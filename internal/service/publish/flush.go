@@ -19,7 +19,7 @@ const (
 
 	// longestTurn is how long one queue is written between windows before the next gets its turn.
 	longestTurn = 100 * time.Millisecond
-	// After a window the sweep rests a quarter as long as that took, up to longestRest. A stream that has just kept the
+	// After a window the sweep rests half as long as that took, up to longestRest. A stream that has just kept the
 	// processor busy is likely to go on, and its next window would wait for what the sweep has begun to write.
 	longestRest = 250 * time.Millisecond
 	maxRemovals = 100_000
@@ -87,13 +87,14 @@ func (t *Term) turn(ctx context.Context, heartbeat bool) error {
 		return err
 	}
 	if written > 0 {
-		rest := min(time.Since(started)/4, longestRest)
+		rest := min(time.Since(started)/2, longestRest)
 		t.restEnds, t.rested = time.Now().Add(rest), time.After(rest)
 	}
 	// Under a stream that never pauses, the sweep, the lists and the vector set still get their share.
 	for _, k := range []*table{&t.vectors, &t.targets, &t.lists} {
 		for _, q := range []queue{background, idle} {
-			if err := t.drain(ctx, k, q, math.MaxInt, t.share(k, written)); err != nil {
+			most, enough := t.share(k, written)
+			if err := t.drain(ctx, k, q, most, enough); err != nil {
 				return err
 			}
 		}
@@ -110,15 +111,15 @@ func (t *Term) turn(ctx context.Context, heartbeat bool) error {
 
 func (t *Term) rests() bool { return time.Now().Before(t.restEnds) }
 
-// share says when a queue has had enough between windows: a sixteenth of what the last ones took, and more for a while
-// if no window waits. Lists are ready to write, and so take no rest.
-func (t *Term) share(k *table, written int) func(taken int) bool {
-	started, least, rests := time.Now(), max(1, written/16), k != &t.lists && t.rests()
-	if rests && written == 0 {
-		least = 0
+// share says how much of a queue is written between windows: a 32nd of what the last ones took, and after the rest more
+// for a while, if no window waits. Lists are ready to write, and so take no rest.
+func (t *Term) share(k *table, written int) (most int, enough func(taken int) bool) {
+	started, least := time.Now(), (written+31)/32
+	if k != &t.lists && t.rests() {
+		return least, nil
 	}
-	return func(taken int) bool {
-		return taken >= least && (rests || time.Since(started) > longestTurn || t.hasUrgentWork())
+	return math.MaxInt, func(taken int) bool {
+		return taken >= max(1, least) && (time.Since(started) > longestTurn || t.hasUrgentWork())
 	}
 }
 
