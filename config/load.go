@@ -7,9 +7,9 @@ import (
 	"math"
 	"os"
 	"reflect"
-	"runtime"
 	"strings"
 
+	"example.com/treeline/internal/compute/pool"
 	"github.com/caarlos0/env/v11"
 )
 
@@ -153,7 +153,7 @@ func (c *Config) derive() {
 		c.MaxTracked = math.MaxInt32
 	}
 	if !c.IsSet("WORKERS") {
-		c.Workers = runtime.GOMAXPROCS(0)
+		c.Workers = pool.Pool{}.Size()
 	}
 	if !c.IsSet("KAFKA_TLS") {
 		c.KafkaTLS = c.KafkaTLSCAFile+c.KafkaTLSCertFile+c.KafkaTLSKeyFile != "" || c.KafkaSASLMechanism == SASLAWSMSKIAM

@@ -136,7 +136,7 @@ func (m *treeMethod) useBasis() {
 		o.Blocks = append(o.Blocks, l.tree.Vector(row))
 	}
 	if m.local != nil && !m.frozen {
-		o.HubDegree = hubDegree
+		o.HubDegree = hubDegree / 2 // a push costs more than the sums of a local block
 	}
 	m.projection = projection.New(m.transitions.Walks(), o, m.projection)
 }

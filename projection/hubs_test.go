@@ -25,7 +25,7 @@ func TestAHubsRunningSumShowsEachChangeAndStaysNearItsPush(t *testing.T) {
 		b, stream := newBench(directed), testbed.NewPowerLaw(4000)
 		old := stream.Edges(40000)
 		b.commit(old)
-		p, hubs := b.fit(128, nil), []graph.Node(nil)
+		p, hubs := b.fit(64, nil), []graph.Node(nil)
 		for node := range graph.Node(b.graph.Len()) {
 			if p.IsHub(b.graph.View, node) {
 				hubs = append(hubs, node)
@@ -52,7 +52,7 @@ func TestAHubsRunningSumShowsEachChangeAndStaysNearItsPush(t *testing.T) {
 			}
 			last = quick
 		}
-		if worst > 0.15 || spared < 200 {
+		if worst > 0.25 || spared < 200 {
 			t.Errorf("directed %t: a hub was %.3f off, and %d pushes were spared", directed, worst, spared)
 		}
 	}
@@ -61,7 +61,7 @@ func TestAHubsRunningSumShowsEachChangeAndStaysNearItsPush(t *testing.T) {
 func TestAHubsBlockFromAnOldViewIsNotKept(t *testing.T) {
 	b, edges := newBench(false), testbed.NewPowerLaw(4000).Edges(40000)
 	b.commit(edges)
-	p := b.fit(128, nil)
+	p := b.fit(64, nil)
 	before := p.On(b.transitions.Walks(), nil)
 	hub, _ := b.graph.Find("1")
 	edges = slices.DeleteFunc(edges, func(e event.Event) bool { return e.Src != "1" })

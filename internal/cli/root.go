@@ -16,6 +16,7 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/compute/gctune"
+	"example.com/treeline/internal/compute/pool"
 )
 
 // The exit statuses.
@@ -71,6 +72,7 @@ func (a *app) commands() []*cobra.Command {
 // the command's context, and the second ends the process.
 func Main() int {
 	gctune.Start()
+	pool.SpareThread()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)

@@ -43,10 +43,11 @@ func AppendJSON(out []byte, values []float32) []byte {
 	return append(out, ']')
 }
 
-// Append appends each value, after a separator, as -1.23456789e-02. The values must be finite.
+// Append appends each value, after a separator, as -0.0123456789, or outside 0.0001 to 10 as -1.23456789e+02.
+// The values must be finite.
 func Append(out []byte, values []float32, separator byte) []byte {
-	const unsigned = len("1.23456789e-02")
-	n, most := len(out), (unsigned+2)*len(values)
+	const mostZeros, longest = 4, len("0.000123456789") + 1 // the last piece writes a byte too many
+	n, most := len(out), (longest+2)*len(values)
 	out = slices.Grow(out, most)[:n+most]
 	for _, v := range values {
 		if v == 0 {
@@ -64,13 +65,24 @@ func Append(out []byte, values []float32, separator byte) []byte {
 			digits, e = uint32(finer), e-1
 		}
 
-		text := (*[unsigned]byte)(out[n:])
-		*(*[4]byte)(text[1:]) = triples[digits/1e6%1000]
-		text[0], text[1] = text[1], '.'
-		*(*[4]byte)(text[4:]) = triples[digits/1e3%1000]
-		*(*[4]byte)(text[7:]) = triples[digits%1000]
-		*(*[4]byte)(text[10:]) = exponents[e]
-		n += unsigned
+		zeros := uint(maxExponent - e) // before the first digit, with that before the point
+		if zeros > mostZeros {
+			zeros = 0
+		}
+		text := (*[longest]byte)(out[n:])
+		copy(text[:], "0.000000")
+		figures := text[1+zeros:]
+		*(*[4]byte)(figures) = triples[digits/1e6%1000]
+		*(*[4]byte)(figures[3:]) = triples[digits/1e3%1000]
+		*(*[4]byte)(figures[6:]) = triples[digits%1000]
+		if zeros == 0 {
+			text[0], text[1] = text[1], '.'
+		}
+		n += 10 + int(zeros)
+		if zeros == 0 && e != maxExponent {
+			*(*[4]byte)(text[10:]) = exponents[e]
+			n += 4
+		}
 	}
 	return out[:n]
 }

@@ -12,9 +12,9 @@ type Int8Matrix struct {
 	data   []int8
 }
 
-// NewInt8Matrix returns a matrix of zeros.
+// NewInt8Matrix returns a matrix of zeros, with a little room to grow.
 func NewInt8Matrix(rows, cols int) Int8Matrix {
-	return Int8Matrix{Pad(cols), hugepage.Make[int8](rows * Pad(cols))}
+	return Int8Matrix{Pad(cols), hugepage.Fit[int8](nil, rows*Pad(cols))}
 }
 
 // Grow adds rows until there are at least that many.

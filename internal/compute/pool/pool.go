@@ -25,6 +25,12 @@ const (
 // their priorities. So nothing starves: it keeps a 32nd of the workers, or about half of that.
 const patience = 31
 
+var cores = runtime.GOMAXPROCS(0)
+
+// SpareThread lets Go run one thread more than a pool has workers by default. While all of its threads compute, Go
+// looks at the network only every 10 ms, and every request and every write would wait for that.
+func SpareThread() { runtime.GOMAXPROCS(cores + 1) }
+
 // Pool is a number of workers, and the priority of the work that is given to them. Copies share the workers.
 // The zero Pool has one on each core, and shares them with no other.
 type Pool struct {
@@ -48,7 +54,7 @@ func (p Pool) At(priority Priority) Pool {
 // Size is above every worker's number.
 func (p Pool) Size() int {
 	if p.size <= 0 {
-		return runtime.GOMAXPROCS(0)
+		return cores
 	}
 	return p.size
 }
@@ -66,8 +72,8 @@ func (p Pool) Hold(workers int) (release func()) {
 // space. Work gives way only between tasks, so one should take about a millisecond or less.
 func (p Pool) For(n int, task func(worker, i int)) {
 	var next atomic.Int64
-	work := func(worker int) {
-		defer p.Hold(1)()
+	work := func(worker int, release func()) {
+		defer release()
 		turn := p.begin(worker)
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
 			task(worker, i)
@@ -76,9 +82,10 @@ func (p Pool) For(n int, task func(worker, i int)) {
 	}
 	var others sync.WaitGroup
 	for worker := 1; worker < min(p.Size(), n); worker++ {
-		others.Go(func() { work(worker) })
+		release := p.Hold(1) // before it runs, which it may not until other work has given way
+		others.Go(func() { work(worker, release) })
 	}
-	work(0)
+	work(0, p.Hold(1))
 	others.Wait()
 }
 

@@ -36,7 +36,7 @@ func TestRowsKeepTheirTimesAsGiven(t *testing.T) {
 		{"-", `{"id":7,"ts":"1774612800"}` + "\n" + `{"id":"8","ts":5}`, `"1774612800"`, "5"},
 		{parquetRows, "", `"2026-03-27T12:00:00.25"`, `"2026-03-28T00:00:00"`},
 	} {
-		want := `{"id":"7","ts":` + c[2] + `,"vector":[5.00000000e-01,0]}` + "\n" + `{"id":"8","ts":` + c[3] + `,"vector":null}` + "\n"
+		want := `{"id":"7","ts":` + c[2] + `,"vector":[0.500000000,0]}` + "\n" + `{"id":"8","ts":` + c[3] + `,"vector":null}` + "\n"
 		if got := string(must(os.ReadFile(saveRows(t, c[0], c[1], "rows.jsonl")))); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

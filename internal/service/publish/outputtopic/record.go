@@ -20,7 +20,7 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 func encodeRecords(records []*Record, buffer *[]byte) []kafka.Message {
 	size := 0
 	for _, record := range records {
-		size += 16*len(record.Values) + 256
+		size += 17*len(record.Values) + 256
 	}
 	messages, out := make([]kafka.Message, len(records)), slices.Grow((*buffer)[:0], size)
 	for i, record := range records {
