@@ -109,7 +109,12 @@ func (t *Term) turn(ctx context.Context, heartbeat bool) error {
 	return err
 }
 
-func (t *Term) rests() bool { return time.Now().Before(t.restEnds) }
+// rests is false while a progress waits, since the first may wait for every vector.
+func (t *Term) rests() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.sealed == nil && time.Now().Before(t.restEnds)
+}
 
 // share says how much of a queue is written between windows: a 32nd of what the last ones took, and after the rest more
 // for a while, if no window waits. Lists are ready to write, and so take no rest.
