@@ -39,3 +39,28 @@ func BenchmarkDecode(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkBacklog takes records as the service does: parsed first, and then put in order.
+func BenchmarkBacklog(b *testing.B) {
+	for name, pairs := range map[string][]string{"plain": nil, "where": {`WHERE=value.op == "insert" && value.src != "bot"`}} {
+		b.Run(name, func(b *testing.B) {
+			records := make([]Record, 1<<20)
+			for i := range records {
+				value := fmt.Appendf(nil, `{"src":"%d","dst":"%d","op":"insert","weight":1}`, i/8, 300000-i%99991)
+				records[i] = Record{Topic: "edges", Partition: i % 4, Value: value, Time: stampOfTests + int64(i)}
+			}
+			decoder := NewDecoder(OptionsOf(settings(b, pairs...)))
+			parser := decoder.NewParser()
+			var events []event.Event
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				parsed := Parsed{Record: records[i%len(records)]}
+				parsed.Time = stampOfTests + int64(i)
+				parser.Parse(&parsed)
+				if events, _ = decoder.DecodeParsed(events[:0], &parsed); len(events) != 1 {
+					b.Fatal(events)
+				}
+			}
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"math"
@@ -18,12 +19,12 @@ type document struct {
 	object
 	schema *connectSchema // nil where the record has none
 	isRow  bool
+	faults []fault
 }
 
-// open splits an object, and steps inside Kafka Connect's {"schema": ..., "payload": ...} if that is what it is.
-func (doc *document) open(text raw, cache *schemaCache) (wrapped bool, err error) {
-	doc.split(text)
-	doc.schema, doc.isRow = nil, false
+// unwrap steps inside Kafka Connect's {"schema": ..., "payload": ...} if that is what the members are.
+func (doc *document) unwrap(cache *schemaCache) (wrapped bool, err error) {
+	doc.schema, doc.isRow, doc.faults = nil, false, nil
 	if len(doc.object) != 2 {
 		return false, nil
 	}
@@ -44,7 +45,7 @@ func (doc *document) open(text raw, cache *schemaCache) (wrapped bool, err error
 func (doc *document) setRow(value raw, schema *connectSchema) error {
 	value, err := value.unquoted()
 	doc.split(value)
-	doc.schema, doc.isRow = schema, true
+	doc.schema, doc.isRow, doc.faults = schema, true, nil
 	return err
 }
 
@@ -98,6 +99,13 @@ func unboxed(value raw) raw {
 	if scale := members.get("scale"); len(members) == 2 && scale.isInteger() {
 		digits, _ := strconv.Atoi(string(scale))
 		return decimal(members.get("value").text(), digits, value)
+	}
+	if binary := members.get("$binary"); binary != "" {
+		text, subtype := cmp.Or(binary.member("base64"), binary).text(), cmp.Or(binary.member("subType"), members.get("$type")).text()
+		if b, _ := base64.StdEncoding.DecodeString(text); len(b) == 16 && strings.TrimPrefix(subtype, "0") == "4" {
+			text = fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+		}
+		return quoted(text)
 	}
 	if len(members) != 1 {
 		return value
@@ -155,8 +163,9 @@ func instant(count raw, unitMillis float64) raw {
 
 // connectSchema is what matters of a Kafka Connect schema.
 type connectSchema struct {
-	name  string
-	types map[string]columnType // by dotted path, within the row if the schema is an envelope's
+	name     string
+	types    map[string]columnType // by dotted path, within the row if the schema is an envelope's
+	defaults []string              // the columns that may be null and have a default
 }
 
 type columnType struct {
@@ -195,6 +204,9 @@ func (s *connectSchema) addFields(parent gjson.Result, prefix string) {
 	for _, field := range parent.Get("fields").Array() {
 		path := prefix + field.Get("field").Str
 		typeName := field.Get("name").Str
+		if prefix == "" && field.Get("optional").Bool() && field.Get("default").Type != gjson.Null {
+			s.defaults = append(s.defaults, path)
+		}
 		switch {
 		case len(path) > event.MaxIDBytes:
 		case path == "after" || path == "before":

@@ -1,10 +1,12 @@
 package codec
 
 import (
+	"cmp"
+
 	"github.com/tidwall/btree"
 
-	"example.com/treeline/config"
 	"example.com/treeline/event"
+	"example.com/treeline/internal/expression"
 )
 
 // Record is a record of an input topic, or with no topic a line of a file.
@@ -13,11 +15,14 @@ type Record struct {
 	Partition  int
 	Key, Value []byte // a Value of no bytes is a tombstone
 	Time       int64  // the record's timestamp in Unix milliseconds; 0 or less where it has none
+	// Headers has the last value of each. They are needed only where [Decoder.NeedsHeaders] says so.
+	Headers map[string]string
 }
 
 // Counts says what a decoder has met.
 type Counts struct {
 	Ignored   int64 // records whose op is in IGNORE_ACTIONS
+	Skipped   int64 // records and rows for which WHERE is false
 	Reordered int64 // events that came after a later change to their edge, and were put in their place
 	// PastHorizon counts the inserts with no key of their edge that are older than a removal which is forgotten.
 	PastHorizon int64
@@ -40,6 +45,8 @@ type Decoder struct {
 	clock    clock
 	newest   int64 // of the events' times in all partitions
 	counts   Counts
+	warned   map[string]bool
+	warnings []string
 
 	// The rest is about the record at hand.
 	record             Record
@@ -50,20 +57,30 @@ type Decoder struct {
 	changed            int64 // when a database made the change, if one did
 	isRow              bool  // it is a state of a table's row, and not an event
 	value, key, before document
-	source             object // what a change says of its origin
+	envelope, about    object // of a change, and what that says of its origin
+	edges              []event.Event
+	scope              expression.Scope
+	keyAsJSON          func() string // keyText, which would be allocated anew for each record
 	valueJSON, keyJSON []byte
-	schemaName         string // the value's, in a schema registry
+	isRowSchema        bool // the value's name in a schema registry is that of a row
 }
 
 // NewDecoder returns a decoder that has seen no record.
 func NewDecoder(options Options) *Decoder {
-	d := &Decoder{options: options, inputs: map[string]*input{}}
-	d.plain = newInput(options.Records, "", config.Prefix, options.PlainTopics)
+	d := &Decoder{options: options, inputs: map[string]*input{}, warned: map[string]bool{}}
+	d.plain, d.keyAsJSON = newInput(&options, options.Records, "", "", options.PlainTopics), d.keyText
+	d.warnOfUpdates(d.plain)
 	for _, in := range options.Inputs {
-		d.inputs[in.Topic] = newInput(in.Records, in.Topic, config.Prefix+in.Prefix(), 1)
+		d.inputs[in.Topic] = newInput(&options, in.Records, in.Topic, in.Prefix(), 1)
+		d.warnOfUpdates(d.inputs[in.Topic])
 	}
 	d.Restore(State{})
 	return d
+}
+
+// NeedsHeaders reports whether an expression reads those of a topic. Any goroutine may call it.
+func (d *Decoder) NeedsHeaders(topic string) bool {
+	return cmp.Or(d.inputs[topic], d.plain).usesHeaders
 }
 
 // TakeCounts returns the counts since it was last called.
@@ -84,29 +101,32 @@ func (d *Decoder) Decode(events []event.Event, record Record) ([]event.Event, er
 
 // DecodeParsed is Decode for a record that a [Parser] may have read. The events' ids may be parts of its bytes.
 func (d *Decoder) DecodeParsed(events []event.Event, p *Parsed) ([]event.Event, error) {
-	record := p.Record
-	if err := d.valueFromRegistry(&record); err != nil {
-		return events, err
+	if d.options.Schemas != nil && hasSchemaID(p.Value) && len(p.Value) <= MaxRecordBytes {
+		json, name, err := d.options.Schemas.AppendValue(d.valueJSON[:0], p.Topic, p.Value)
+		if err != nil {
+			return events, err
+		}
+		p = &Parsed{Record: p.Record, isRowSchema: namesRow(name)}
+		p.Value, d.valueJSON = json, json
 	}
-	d.begin(&record)
-	if p.isEdge {
+	d.begin(p)
+	switch {
+	case p.isEdge:
+		d.topic.hasRecords, d.topic.seen = true, d.topic.seen|p.seen
 		return d.sequenceHashed(events, p.edge, p.ends, p.edge.Time), nil
+	case p.isSkipped:
+		d.counts.Skipped++
+		return events, nil
+	case p.isTombstone():
+		return d.decodeTombstone(events)
+	case p.text != "":
+		return d.decodeValue(events, string(p.text), p.text)
 	}
-	return d.decodeValue(events, p.text)
+	return d.decodeValue(events, string(p.Value), "")
 }
 
-// valueFromRegistry replaces a value that is in a schema registry's format with its JSON.
-func (d *Decoder) valueFromRegistry(record *Record) (err error) {
-	d.schemaName = ""
-	if d.options.Schemas != nil && hasSchemaID(record.Value) && len(record.Value) <= MaxRecordBytes {
-		d.valueJSON, d.schemaName, err = d.options.Schemas.AppendValue(d.valueJSON[:0], record.Topic, record.Value)
-		record.Value = d.valueJSON
-	}
-	return err
-}
-
-// keyFromRegistry does the same for the key, which only a table's record needs. A number in binary starts as such a
-// key does, so one that cannot be read stays as it is.
+// keyFromRegistry replaces a key that is in a schema registry's format with its JSON. A number in binary starts as
+// such a key does, so one that cannot be read stays as it is.
 func (d *Decoder) keyFromRegistry() (err error) {
 	key := d.record.Key
 	if d.options.Schemas == nil || !hasSchemaID(key) || len(key) > MaxRecordBytes {
@@ -122,12 +142,12 @@ func (d *Decoder) keyFromRegistry() (err error) {
 	return nil
 }
 
-func (d *Decoder) begin(record *Record) {
+func (d *Decoder) begin(record *Parsed) {
 	if d.topic == nil || d.topic.name != record.Topic {
 		d.topic = d.topicNamed(record.Topic)
 	}
-	d.record, d.changed, d.isRow = *record, 0, false
-	d.in = d.topic.input
+	d.record, d.isRowSchema, d.changed, d.isRow = record.Record, record.isRowSchema, 0, false
+	d.in, d.envelope = d.topic.input, d.envelope[:0]
 	d.partition = d.topic.partition(record.Partition)
 	d.stamp = d.clock.read(record.Time, d.partition.Stamp)
 	d.partition.Stamp = d.stamp.time
@@ -135,57 +155,66 @@ func (d *Decoder) begin(record *Record) {
 
 func (r *Record) isTombstone() bool { return len(r.Value) == 0 || string(r.Value) == "null" }
 
-// decodeValue tells the formats apart by their shape. It takes the value's text if that has been checked.
-func (d *Decoder) decodeValue(events []event.Event, text raw) (_ []event.Event, err error) {
-	if d.record.isTombstone() {
-		return d.decodeTombstone(events)
-	}
-	if text == "" {
-		text, err = parseObject(string(d.record.Value))
-	}
-	if err != nil {
-		return events, err
-	}
-	wrapped, err := d.value.open(text, &d.topic.valueSchema)
-	if err != nil {
-		return events, err
-	}
+// openValue fills d.value. It checks the text, and sets checked to its object, unless that has been done.
+func (d *Decoder) openValue(text string, checked *raw) (wrapped bool, err error) {
 	switch {
+	case *checked != "":
+		d.value.split(*checked)
+	case d.value.splitFlat(text):
+		*checked = raw(text)
+	default:
+		*checked, err = parseObject(text)
+		d.value.split(*checked)
+	}
+	if err == nil {
+		wrapped, err = d.value.unwrap(&d.topic.valueSchema)
+	}
+	if d.in.own != nil && d.value.get(ownMark) != "" {
+		d.in = d.in.own
+	}
+	return wrapped, err
+}
+
+// decodeValue tells the formats apart by their shape.
+func (d *Decoder) decodeValue(events []event.Event, text string, checked raw) ([]event.Event, error) {
+	wrapped, err := d.openValue(text, &checked)
+	switch {
+	case err != nil:
+		return events, err
 	case wrapped && len(d.value.object) == 0:
 		return d.decodeTombstone(events)
 	case d.isDeleteNode():
 		return d.decodeDeleteNode(events, &d.in.plain)
 	}
-	decodeChange := d.changeFormat()
-	if decodeChange != nil || d.mayBeFlatRow() {
+	f := d.formatOf()
+	if f != nil || d.needsKey() {
 		if err := d.keyFromRegistry(); err != nil {
 			return events, err
 		}
 	}
-	switch {
-	case decodeChange != nil:
-		return decodeChange(d, events)
-	case d.isFlatRow():
-		return d.decodeFlatRow(events)
+	if f != nil || d.isFlatRow() {
+		return d.decodeChange(events, cmp.Or(f, flat))
 	}
-	return d.decodeEvent(events, d.in.fields(wrapped), d.stamp.time)
+	names := d.in.fields(wrapped)
+	counts, err := d.prepareEvent(names)
+	switch {
+	case counts:
+		d.topic.Unlisted = d.topic.Unlisted || d.topic.input.rowKey != nil // an encoder's edge is of no row
+		return d.decodeEvent(events, names, d.stamp.time)
+	case err == nil:
+		d.counts.Skipped++
+	}
+	return events, err
 }
 
-// changeFormat returns what reads d.value if its shape shows it to be a database's change, and otherwise nil.
-func (d *Decoder) changeFormat() func(*Decoder, []event.Event) ([]event.Event, error) {
-	switch {
-	case d.isEnvelope():
-		return (*Decoder).decodeEnvelope
-	case d.isMaxwell():
-		return (*Decoder).decodeMaxwell
-	case d.isCanal():
-		return (*Decoder).decodeCanal
-	case d.isDMS():
-		return (*Decoder).decodeDMS
-	case d.isGoldenGate():
-		return (*Decoder).decodeGoldenGate
+// prepareEvent reports whether a plain event counts, and if so completes its fields.
+func (d *Decoder) prepareEvent(names *fields) (counts bool, err error) {
+	counts, err = d.passes(&d.value)
+	if counts && d.in == d.topic.input {
+		d.compute(&d.value, "")
+		d.noteFields(names)
 	}
-	return nil
+	return counts, err
 }
 
 // decodeEvent reads d.value as a plain event, which happened at the time implied unless it has its own.
@@ -200,9 +229,9 @@ func (d *Decoder) decodeEvent(events []event.Event, names *fields, implied int64
 	case action.Op == event.DeleteNode:
 		return d.decodeDeleteNode(events, names)
 	}
-	e, err := d.readEdge(names, action, implied)
-	if err != nil {
-		return events, err
+	edges, err := d.readEdges(names, action, implied)
+	for _, e := range edges {
+		events = d.sequence(events, e, e.Time)
 	}
-	return d.sequence(events, e, e.Time), nil
+	return events, err
 }

@@ -1,9 +1,13 @@
 package codec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
+	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
 
@@ -11,59 +15,107 @@ import (
 func (d *Decoder) readAction(names *fields) (Action, error) {
 	word := d.value.find(&names.op).text()
 	action, err := d.in.ops.Parse(word)
-	if word == "" && !d.value.isRow {
-		err = d.checkNoOtherOp()
+	isOwnRow := d.in.rowKey != nil && len(d.envelope) == 0
+	if word == "" && (!d.value.isRow || isOwnRow) && names.op.whole != "" {
+		err = cmp.Or(d.value.faultOf(&names.op, d.in.settings, "OP_FIELD"), d.checkNoOtherOp(d.value.object, names))
 	}
 	if deleted := d.value.column(&names.deleted); deleted != "" && IsSet(deleted.text()) {
 		action = action.Deleted()
 	}
+	if err == nil && action.Op == event.Insert && !action.Ignored {
+		err = d.value.faultOf(&names.deleted, d.in.settings, "DELETED_FIELD")
+	}
 	return action, err
 }
 
-// checkNoOtherOp refuses a record that would be an insert for want of an op, but has a removal's word under another
-// name that a file's op may have.
-func (d *Decoder) checkNoOtherOp() error {
-	for _, name := range [...]string{"op", "operation", "action"} {
-		word := d.value.get(name).text()
-		if word == "" {
+// checkNoOtherOp refuses a record that would be an insert for want of an op, but seems to have one under another name.
+func (d *Decoder) checkNoOtherOp(members object, names *fields) error {
+	hasOwnOp := names.op.whole != "op" && !config.IsExpression(names.op.whole)
+	for _, m := range members {
+		if m.name == names.src.whole || m.name == names.dst.whole || m.name == names.time.whole || m.name == names.weight.whole {
 			continue
 		}
-		if action, found := d.in.ops.find(word); found && action.Op != event.Insert {
-			return fmt.Errorf("the record has no op, but its field %q says %s: name that field in %sOP_FIELD", name, event.Quote(word), d.in.settings)
+		if hasOwnOp && m.value.isObject() {
+			var inner object
+			inner.split(m.value)
+			ends := [...]raw{d.value.find(&names.src), d.value.find(&names.dst)}
+			if err := d.checkNoOtherOp(slices.DeleteFunc(inner, func(m member) bool { return slices.Contains(ends[:], m.value) }), names); err != nil {
+				return err
+			}
+		}
+		if names.deleted.whole == "" && (strings.Contains(m.name, "eleted") || strings.Contains(m.name, "ELETED")) && NamesDeletion(m.name) && IsSet(m.value.text()) {
+			return fmt.Errorf("the record has no op, but its field %s is set: name that field in %sDELETED_FIELD", event.Quote(m.name), d.in.settings)
+		}
+		if word := m.value.text(); m.value.isString() && d.in.ops.mayBeOp(m.name, word, hasOwnOp) {
+			return fmt.Errorf("the record has no op, but its field %s says %s: name that field in %sOP_FIELD", event.Quote(m.name), event.Quote(word), d.in.settings)
 		}
 	}
 	return nil
 }
 
-// readEdge reads the rest of d.value. The event happened at the time implied, unless it has its own.
-func (d *Decoder) readEdge(names *fields, action Action, implied int64) (e event.Event, err error) {
-	e.Src, e.Dst, err = d.readEnds(&d.value, names)
-	if err != nil {
-		return e, err
+// readEdges reads the rest of d.value: one edge, or one for each item of a list. They happened at the time implied,
+// unless they have their own, and are valid until the next call. There are none with an error.
+func (d *Decoder) readEdges(names *fields, action Action, implied int64) (_ []event.Event, err error) {
+	var space [2][1]raw
+	srcs, dsts := d.value.idColumn(&names.src).items(space[0][:0]), d.value.idColumn(&names.dst).items(space[1][:0])
+	if len(srcs)*len(dsts) > MaxEdges {
+		return nil, fmt.Errorf("the record has %d edges, and the limit is %d", len(srcs)*len(dsts), MaxEdges)
 	}
-	if action.Op == event.Insert {
-		e.Weight, err = decodeWeight(d.value.column(&names.weight), action)
-		if err != nil {
-			return e, err
+	d.edges = d.edges[:0]
+	for _, src := range srcs {
+		for _, dst := range dsts {
+			var e event.Event
+			if e.Src, e.Dst, err = d.decodeEnds(&d.value, names, src, dst); err != nil {
+				return nil, d.withRemedy(err, action, src.isNull() || dst.isNull() || src == `""` || dst == `""`)
+			}
+			d.edges = append(d.edges, e)
 		}
 	}
-	e.Time, err = d.readTime(names, implied)
-	if err != nil {
-		return e, err
+	if len(d.edges) == 0 {
+		return nil, nil
 	}
-	err = action.Apply(&e)
-	return e, err
+	var e event.Event
+	if action.Op == event.Insert {
+		e.Weight, err = decodeWeight(d.value.column(&names.weight), action)
+		err = cmp.Or(err, d.value.faultOf(&names.weight, d.in.settings, "WEIGHT_FIELD"))
+	}
+	if err == nil {
+		e.Time, err = d.readTime(names, implied)
+	}
+	if err = cmp.Or(err, d.value.faultOf(&names.time, d.in.settings, "TIME_FIELD"), action.Apply(&e)); err != nil {
+		return nil, err
+	}
+	for i := range d.edges {
+		e.Src, e.Dst = d.edges[i].Src, d.edges[i].Dst
+		d.edges[i] = e
+	}
+	return d.edges, nil
+}
+
+func (d *Decoder) withRemedy(err error, action Action, isMissing bool) error {
+	switch {
+	case !isMissing:
+		return err
+	case action.Op.RemovesEdge():
+		return fmt.Errorf("%w (with %sROW_KEY, a delete needs only its row's key)", err, d.in.settings)
+	}
+	return fmt.Errorf("%w (%sWHERE skips records that are no edges)", err, d.in.settings)
 }
 
 // readEnds returns the ids of the two ends, with their prefixes.
 func (d *Decoder) readEnds(doc *document, names *fields) (src, dst string, err error) {
-	src, err = decodeID(doc.idColumn(&names.src), d.in.SrcPrefix)
-	if err != nil {
-		return "", "", fmt.Errorf("field %q (%sSRC_FIELD): %w", names.src.whole, d.in.settings, err)
+	return d.decodeEnds(doc, names, doc.idColumn(&names.src), doc.idColumn(&names.dst))
+}
+
+func (d *Decoder) decodeEnds(doc *document, names *fields, srcValue, dstValue raw) (src, dst string, err error) {
+	blame := func(p *path, setting string) error {
+		return cmp.Or(doc.faultOf(p, d.in.settings, setting), fmt.Errorf("field %q (%s%s): %w", p.whole, d.in.settings, setting, err))
 	}
-	dst, err = decodeID(doc.idColumn(&names.dst), d.in.DstPrefix)
-	if err != nil {
-		return "", "", fmt.Errorf("field %q (%sDST_FIELD): %w", names.dst.whole, d.in.settings, err)
+	if src, err = decodeID(srcValue, d.in.SrcPrefix); err != nil {
+		return "", "", blame(&names.src, "SRC_FIELD")
+	}
+	if dst, err = decodeID(dstValue, d.in.DstPrefix); err != nil {
+		return "", "", blame(&names.dst, "DST_FIELD")
 	}
 	return src, dst, nil
 }
@@ -81,6 +133,9 @@ func (d *Decoder) readTime(names *fields, implied int64) (int64, error) {
 }
 
 func decodeID(value raw, prefix string) (string, error) {
+	if value.isObject() { // an item of a list
+		value = unboxed(value)
+	}
 	id, err := value.id()
 	if err != nil {
 		return "", err

@@ -17,6 +17,7 @@ type Encoder struct {
 	options Options
 	ops     *Ops
 	root    slot
+	start   string // of each value
 }
 
 // slot is a member of the record: a field, or an object on the way to some.
@@ -35,10 +36,29 @@ const (
 	fieldCount
 )
 
+// ownMark is a member of the records that are events as they stand, where the settings would skip them, take them for
+// rows, or look for a field with an expression.
+const ownMark = "treeline_event"
+
+// ownLayout returns the settings of such a record, and whether they differ.
+func ownLayout(r config.Records) (own config.Records, differs bool) {
+	differs = r.Where != "" || r.RowKey != "" || r.KeyedRows || config.IsExpression(r.DeletedField)
+	r.Where, r.RowKey, r.KeyedRows, r.DeletedField = "", "", false, ""
+	for name, field := range map[string]*string{"src": &r.SrcField, "dst": &r.DstField, "op": &r.OpField, "weight": &r.WeightField, "ts": &r.TimeField} {
+		if config.IsExpression(*field) {
+			*field, differs = "treeline_"+name, true
+		}
+	}
+	return r, differs
+}
+
 // NewEncoder lays out a record under the field settings.
 func NewEncoder(options Options) *Encoder {
-	e := &Encoder{options: options, ops: NewOps(options.Records)}
-	cfg := &options.Records
+	e := &Encoder{options: options, ops: NewOps(options.Records), start: "{"}
+	cfg, differs := ownLayout(options.Records)
+	if differs {
+		e.start = `{"` + ownMark + `":1`
+	}
 	for field, dotted := range [fieldCount]string{cfg.SrcField, cfg.DstField, cfg.OpField, cfg.WeightField, cfg.TimeField} {
 		e.root.place(strings.Split(dotted, "."), field)
 	}
@@ -98,7 +118,7 @@ func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
 	buffer := make([]byte, 0, 2*(len(first)+len(second))+96)
 	buffer = gjson.AppendJSONString(append(buffer, '['), first)
 	key = append(gjson.AppendJSONString(append(buffer, ','), second), ']')
-	return slices.Clip(key), e.root.write(key[len(key):], &texts), nil
+	return slices.Clip(key), e.root.write(append(key[len(key):], e.start...), &texts), nil
 }
 
 func (e *Encoder) encodeDeleteNode(ev event.Event) []byte {
@@ -106,7 +126,7 @@ func (e *Encoder) encodeDeleteNode(ev event.Event) []byte {
 	if ev.Time != 0 {
 		texts[fieldTime] = event.FormatTime(ev.Time)
 	}
-	value := e.root.write(nil, &texts)
+	value := e.root.write([]byte(e.start), &texts)
 	value = value[:len(value)-1]
 	if len(value) > 1 {
 		value = append(value, ',')
@@ -121,8 +141,8 @@ func (e *Encoder) bare(src, dst string) (_, _ string, ok bool) {
 	return src, dst, hasSrc && hasDst && src != "" && dst != ""
 }
 
+// write completes an object that has been opened.
 func (s *slot) write(out []byte, texts *[fieldCount]string) []byte {
-	out = append(out, '{')
 	for i := range s.inside {
 		inner := &s.inside[i]
 		if inner.inside == nil && texts[inner.field] == "" {
@@ -134,7 +154,7 @@ func (s *slot) write(out []byte, texts *[fieldCount]string) []byte {
 		out = append(gjson.AppendJSONString(out, inner.name), ':')
 		switch {
 		case inner.inside != nil:
-			out = inner.write(out, texts)
+			out = inner.write(append(out, '{'), texts)
 		case inner.field == fieldWeight:
 			out = append(out, texts[fieldWeight]...)
 		default:

@@ -3,6 +3,7 @@ package codec
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"example.com/treeline/event"
@@ -28,17 +29,34 @@ func (p position) compare(other position) int {
 
 // entry is a remembered event. It names its edge or its row by a hash alone.
 type entry struct {
-	hash uint64
-	ends [2]uint64 // the hashes of an insert's two ids
+	stored
+	places
+}
+
+// stored is what every entry needs.
+type stored struct {
+	hash        uint64
+	ends        [2]uint64 // the hashes of an insert's two ids
+	weight      float64
+	time, stamp int64 // see origin
+	lane        uint32
+	kind        uint16 // its place in History.kinds
+	op          event.Op
+	leads       bool // it is after all the edge's events in other partitions
+}
+
+// places mostly follow from an entry's time and stamp.
+type places struct {
 	// at is never before that of the edge's earlier events in the same partition, so that there offsets decide.
 	at      position
 	latest  position // of this entry and all the earlier ones of its edge
 	changed int64    // when a database made it, if one did
-	weight  float64
-	origin
-	kind  uint16 // its place in History.kinds
-	op    event.Op
-	leads bool // it is after all the edge's events in other partitions
+}
+
+func (s *stored) origin() origin { return origin{s.time, s.stamp, s.lane} }
+
+func (s *stored) usualPlaces() places {
+	return places{at: position{s.time, s.stamp}, latest: position{s.time, s.stamp}}
 }
 
 // links lead to entries by their numbers. They change, so they lie apart from what a snapshot reads.
@@ -48,8 +66,9 @@ type links struct {
 }
 
 type chunk struct {
-	entries [chunkEntries]entry
-	links   [chunkEntries]links
+	entries [chunkEntries]stored
+	// places is made for the first entry whose are not the usual ones, while a snapshot may be reading the earlier ones.
+	places atomic.Pointer[[chunkEntries]places]
 	// These let the search for a node's inserts pass most chunks by.
 	newest int64
 	ends   endFilter
@@ -66,7 +85,7 @@ type History struct {
 	erased      Erased
 	chunks      []*chunk
 	first, next int64 // the numbers of the oldest entry, and of the one to come
-	kinds       []event.Kind
+	kinds       event.Kinds
 }
 
 // history is a queue of entries with a hash index. A link to an entry that has left is the end of its chain, so
@@ -75,6 +94,7 @@ type history struct {
 	History
 	clock         *clock
 	buckets       []bucket // a power of two, and no fewer than the entries
+	ring          []links  // as many, by an entry's number
 	fetched       bucket   // only keeps the compiler from dropping the loads of Prefetch
 	forgotRemoval int64    // the newest time of a removal that has left
 }
@@ -95,7 +115,7 @@ func (b bucket) filter() uint16 { return uint16(b) }
 func restoreHistory(saved History, clock *clock) *history {
 	h := &history{History: History{erased: saved.erased, first: 1, next: 1, kinds: slices.Clone(saved.kinds)}, clock: clock}
 	for n := saved.first; n < saved.next; n++ {
-		h.add(*saved.entry(n))
+		h.add(saved.entry(n))
 	}
 	return h
 }
@@ -110,15 +130,34 @@ func (h *History) Erased() Erased { return h.erased }
 func HistoryOf(erased Erased) History { return History{erased: erased} }
 
 func (h *History) chunkOf(n int64) *chunk { return h.chunks[n/chunkEntries-h.first/chunkEntries] }
-func (h *History) entry(n int64) *entry   { return &h.chunkOf(n).entries[n%chunkEntries] }
-func (h *history) links(n int64) *links   { return &h.chunkOf(n).links[n%chunkEntries] }
+func (h *History) stored(n int64) *stored { return &h.chunkOf(n).entries[n%chunkEntries] }
+func (h *history) links(n int64) *links   { return &h.ring[n&int64(len(h.ring)-1)] }
+
+func (h *History) entry(n int64) entry {
+	s := h.stored(n)
+	if all := h.chunkOf(n).places.Load(); all != nil {
+		return entry{*s, all[n%chunkEntries]}
+	}
+	return entry{*s, s.usualPlaces()}
+}
 
 func (h *History) push(e entry) {
 	if len(h.chunks) == 0 || h.next%chunkEntries == 0 {
 		h.chunks = append(h.chunks, new(chunk))
 	}
 	c := h.chunkOf(h.next)
-	c.entries[h.next%chunkEntries] = e
+	i, all := h.next%chunkEntries, c.places.Load()
+	c.entries[i] = e.stored
+	if all == nil && e.places != e.usualPlaces() {
+		all = new([chunkEntries]places)
+		for j := range i {
+			all[j] = c.entries[j].usualPlaces()
+		}
+		c.places.Store(all)
+	}
+	if all != nil {
+		all[i] = e.places
+	}
 	h.next++
 	if e.op == event.Insert {
 		c.newest = max(c.newest, e.time)
@@ -129,7 +168,7 @@ func (h *History) push(e entry) {
 }
 
 // inserts returns the numbers of the inserts that fit, in the chunks that may hold any.
-func (h *History) inserts(mayHold func(*chunk) bool, fits func(*entry) bool) (numbers []int64) {
+func (h *History) inserts(mayHold func(*chunk) bool, fits func(*stored) bool) (numbers []int64) {
 	for i, c := range h.chunks {
 		if !mayHold(c) {
 			continue
@@ -148,12 +187,12 @@ func (h *History) inserts(mayHold func(*chunk) bool, fits func(*entry) bool) (nu
 func (h *History) insertsOfNode(idHash uint64, from int64) []int64 {
 	return h.inserts(
 		func(c *chunk) bool { return c.newest >= from && endBits(idHash)&^*c.ends.word(idHash) == 0 },
-		func(e *entry) bool { return e.time >= from && (e.ends[0] == idHash || e.ends[1] == idHash) })
+		func(e *stored) bool { return e.time >= from && (e.ends[0] == idHash || e.ends[1] == idHash) })
 }
 
 // isVoid reports whether an entry is an insert that a wipe covers. It keeps its place in its edge's order.
 func (h *History) isVoid(e *entry) bool {
-	return e.op == event.Void || e.op == event.Insert && h.erased.covers(e.origin, e.ends[:]...)
+	return e.op == event.Void || e.op == event.Insert && h.erased.covers(e.origin(), e.ends[:]...)
 }
 
 // markVoid takes entries' numbers in order. It copies their chunks, which a snapshot may be reading.
@@ -163,9 +202,12 @@ func (h *History) markVoid(numbers []int64) {
 	}
 	for i, n := range numbers {
 		if i == 0 || n/chunkEntries != numbers[i-1]/chunkEntries {
-			h.chunks[n/chunkEntries-h.first/chunkEntries] = new(*h.chunkOf(n))
+			old := h.chunkOf(n)
+			clone := &chunk{entries: old.entries, newest: old.newest, ends: old.ends}
+			clone.places.Store(old.places.Load())
+			h.chunks[n/chunkEntries-h.first/chunkEntries] = clone
 		}
-		h.entry(n).op = event.Void
+		h.stored(n).op = event.Void
 	}
 }
 
@@ -180,7 +222,7 @@ func (h *history) find(hash uint64) (found, previous int64) {
 		return 0, 0
 	}
 	for n := h.bucketOf(hash).newest(); n >= h.first; previous, n = n, h.links(n).sameBucket {
-		if h.entry(n).hash == hash {
+		if h.stored(n).hash == hash {
 			return n, previous
 		}
 	}
@@ -200,6 +242,7 @@ func filterBits(hash uint64) uint16 { return 1<<(hash>>60) | 1<<(hash>>56%16) }
 func (h *history) add(e entry) {
 	if h.Len() == len(h.buckets) {
 		h.buckets = hugepage.Make[bucket](max(2*len(h.buckets), chunkEntries))
+		h.ring = hugepage.Make[links](len(h.buckets))
 		for n := h.first; n < h.next; n++ {
 			h.index(n)
 		}
@@ -213,7 +256,7 @@ func (h *history) add(e entry) {
 
 // index puts an entry first in its bucket, in the place of its edge's last.
 func (h *history) index(n int64) {
-	hash := h.entry(n).hash
+	hash := h.stored(n).hash
 	b := h.bucketOf(hash)
 	next, filter := b.newest(), b.filter()
 	before, previous := h.find(hash)
@@ -231,9 +274,8 @@ func (h *history) index(n int64) {
 }
 
 func (h *history) dropOldest() {
-	oldest := h.entry(h.first)
-	if oldest.op.RemovesEdge() {
-		h.forgotRemoval = max(h.forgotRemoval, oldest.at.time)
+	if h.stored(h.first).op.RemovesEdge() {
+		h.forgotRemoval = max(h.forgotRemoval, h.entry(h.first).at.time)
 	}
 	h.first++
 	if h.first%chunkEntries == 0 {
@@ -241,14 +283,14 @@ func (h *history) dropOldest() {
 	}
 }
 
-func (h *history) kindNumber(kind event.Kind) uint16 {
-	i := slices.Index(h.kinds, kind)
-	if i < 0 {
-		i = len(h.kinds)
-		h.kinds = append(h.kinds, kind)
-	}
-	return uint16(i)
+// addDeletion remembers the delete of a row, which a connector may send again, and which a late change must not undo.
+func (h *history) addDeletion(key string, at origin) {
+	s := stored{hash: ^event.HashID(key), time: at.time, stamp: at.stamp, lane: at.lane, kind: uint16(h.kinds.Number(event.Kind{})), op: event.Delete}
+	h.add(entry{s, s.usualPlaces()})
 }
+
+// deletionOf returns the number of a row's last delete, or 0.
+func (h *history) deletionOf(key string) int64 { return h.newest(^event.HashID(key)) }
 
 // snapshot first drops what has passed the horizon.
 func (h *history) snapshot() History {

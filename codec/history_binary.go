@@ -18,7 +18,7 @@ func (h *History) AppendBinary(b []byte) ([]byte, error) {
 	}
 	var last entry
 	for n := h.first; n < h.next; n++ {
-		e := *h.entry(n)
+		e := h.entry(n)
 		if h.isVoid(&e) {
 			e.op, e.ends = event.Void, [2]uint64{} // a short id can be worked out from its hash
 		}
@@ -57,7 +57,7 @@ func ParseHistory(data []byte, format int, erased Erased) (History, error) {
 		case int(e.kind) >= len(h.kinds):
 			err = errBadHistory
 		case e.op == event.DeleteNode: // only format 2 has them here
-			h.erased = h.erased.with(newErasure(e.hash, e.origin))
+			h.erased = h.erased.with(newErasure(e.hash, e.origin()))
 		default:
 			h.push(e)
 		}

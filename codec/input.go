@@ -1,10 +1,12 @@
 package codec
 
 import (
+	"slices"
 	"strings"
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
+	"example.com/treeline/internal/expression"
 )
 
 // input is one input's record settings, ready for use.
@@ -15,24 +17,43 @@ type input struct {
 	settings string     // what the names of its variables start with
 	ops      *Ops
 	oneTopic bool
+	named    uint8  // has a bit for each of fields.optional that the user has set
+	own      *input // for the records that an [Encoder] has marked
 
 	// A row's columns are looked up inside the wrapper and the envelope, whether or not the paths name those.
 	plain, columns fields
+	rowKey         []path
+
+	where                *expression.Expression
+	computed             []computed
+	usesKey, usesHeaders bool
 }
 
 type fields struct{ src, dst, op, weight, time, deleted path }
 
-func newInput(records config.Records, name, settings string, topics int) *input {
-	return &input{
-		Records:  records,
-		kind:     event.NewKind(name, ""),
-		hash:     inputHash(name),
-		settings: settings,
-		ops:      newOps(&records, name, settings),
-		oneTopic: topics <= 1,
-		plain:    newFields(&records, newPath),
-		columns:  newFields(&records, newColumnPath),
+// optional returns the fields that a record may lack, in the order of optionalSettings.
+func (f *fields) optional() [4]*path { return [4]*path{&f.op, &f.time, &f.weight, &f.deleted} }
+
+var optionalSettings = [4]string{"OP_FIELD", "TIME_FIELD", "WEIGHT_FIELD", "DELETED_FIELD"}
+
+// newInput takes what stands between [config.Prefix] and the names of the input's settings.
+func newInput(options *Options, records config.Records, name, prefix string, topics int) *input {
+	in := &input{Records: records, kind: event.NewKind(name, ""), hash: inputHash(name), settings: config.Prefix + prefix, oneTopic: topics <= 1}
+	in.ops = newOps(&records, name, in.settings)
+	in.plain, in.columns = newFields(&records, newPath), newFields(&records, newColumnPath)
+	for _, field := range records.RowKeyFields() {
+		in.rowKey = append(in.rowKey, newColumnPath(field))
 	}
+	for i, p := range in.plain.optional() {
+		if p.whole != "" && options.IsSet != nil && options.IsSet(prefix+optionalSettings[i]) {
+			in.named |= 1 << i
+		}
+	}
+	in.compileExpressions()
+	if own, differs := ownLayout(records); differs {
+		in.own = newInput(new(Options), own, name, prefix, topics)
+	}
+	return in
 }
 
 func newFields(r *config.Records, pathOf func(dotted string) path) fields {
@@ -53,6 +74,11 @@ func newColumnPath(dotted string) path {
 		}
 	}
 	return first
+}
+
+// reads reports whether a field may lead into a member.
+func (f *fields) reads(member string) bool {
+	return slices.ContainsFunc([]*path{&f.src, &f.dst, &f.op, &f.weight, &f.time, &f.deleted}, func(p *path) bool { return p.startsAt(member) })
 }
 
 // idIsAnEnd reports whether an end is the column id.

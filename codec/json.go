@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"example.com/treeline/config"
 	"example.com/treeline/event"
 )
 
@@ -57,6 +58,18 @@ func (r raw) unquoted() (raw, error) {
 	return raw(text), nil
 }
 
+// items appends the items of an array, or else the value itself.
+func (r raw) items(items []raw) []raw {
+	if !r.isArray() {
+		return append(items, r)
+	}
+	gjson.Parse(string(r)).ForEachRaw(func(_, item string) bool {
+		items = append(items, raw(item))
+		return true
+	})
+	return items
+}
+
 func quoted(text string) raw { return raw(gjson.AppendJSONString(nil, text)) }
 
 // id is the text of a string or the digits of an integer.
@@ -95,6 +108,73 @@ func (o *object) split(r raw) {
 	}
 }
 
+// splitFlat is split for a text that has not been checked, in one pass. It is a short cut for most records: it takes
+// only an object of plain ASCII strings and unsigned decimals, and reports whether the text is one.
+func (o *object) splitFlat(text string) bool {
+	*o = (*o)[:0]
+	if len(text) < 2 || len(text) > MaxRecordBytes || text[0] != '{' || text[len(text)-1] != '}' {
+		return false
+	}
+	for i := 0; i < len(text)-1; { // the closing brace ends every loop below
+		name := skipSpace(text, i+1)
+		colon := skipString(text, name)
+		if colon == name || text[colon] != ':' {
+			return false
+		}
+		value := skipSpace(text, colon+1)
+		if i = skipString(text, value); i == value {
+			i = skipNumber(text, value)
+		}
+		if i == value || text[i] != ',' && i != len(text)-1 {
+			return false
+		}
+		*o = append(*o, member{text[name+1 : colon-1], raw(text[value:i])})
+	}
+	return true
+}
+
+func skipSpace(text string, i int) int {
+	if text[i] == ' ' {
+		i++
+	}
+	return i
+}
+
+// skipString and skipNumber return start if none begins there.
+func skipString(text string, start int) int {
+	if text[start] != '"' {
+		return start
+	}
+	for i := start + 1; i < len(text) && text[i]-' ' < 0x60 && text[i] != '\\'; i++ {
+		if text[i] == '"' {
+			return i + 1
+		}
+	}
+	return start
+}
+
+func skipNumber(text string, start int) int {
+	i, point := start, 0
+	for ; text[i]-'0' <= 9 || text[i] == '.' && point == 0 && i > start; i++ {
+		if text[i] == '.' {
+			point = i
+		}
+	}
+	if point == i-1 || text[start] == '0' && text[start+1]-'0' <= 9 {
+		return start
+	}
+	return i
+}
+
+// json writes the members as an object.
+func (o object) json() string {
+	text := []byte{'{'}
+	for _, m := range o {
+		text = append(append(append(gjson.AppendJSONString(text, m.name), ':'), m.value...), ',')
+	}
+	return strings.TrimSuffix(string(text), ",") + "}"
+}
+
 // get finds a member. Of two with one name the last counts, as in most parsers.
 func (o object) get(name string) raw {
 	for i := len(o) - 1; i >= 0; i-- {
@@ -114,6 +194,9 @@ type path struct {
 }
 
 func newPath(dotted string) path {
+	if config.IsExpression(dotted) {
+		return path{whole: dotted, first: dotted}
+	}
 	names := strings.Split(dotted, ".")
 	for i := 1; i < len(names); i++ {
 		names[i] = gjson.Escape(names[i])

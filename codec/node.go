@@ -40,7 +40,7 @@ func (d *Decoder) erase(events []event.Event, e event.Event) []event.Event {
 
 	reached := h.insertsOfNode(idHash, e.Time) // the erasure itself shows the older ones to be void
 	for _, n := range reached {
-		if at := h.entry(n).origin; at.lane != w.lane && at.time > e.Time && erasure.covers(at) {
+		if at := h.stored(n).origin(); at.lane != w.lane && at.time > e.Time && erasure.covers(at) {
 			d.counts.Erased++
 		}
 	}

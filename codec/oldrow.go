@@ -2,9 +2,10 @@ package codec
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
-	"example.com/treeline/event"
+	"example.com/treeline/config"
 )
 
 // oldEdge returns the edge that the row had, and whether the record really tells it. Under Postgres's
@@ -24,7 +25,7 @@ func (d *Decoder) oldEdge() (was edge, told bool) {
 	}
 	src, dst, err := d.readEnds(old, names)
 	action, _ := d.in.ops.Parse(old.find(&names.op).text())
-	if action.Op != event.Insert || action.Kind.Action() == "" {
+	if action.Kind.Action() == "" {
 		action.Kind = d.in.kind
 	}
 	return edge{src, dst, action.Kind}, err == nil
@@ -45,44 +46,64 @@ func (d *Decoder) oldRowHadNoEdge() bool {
 	return d.oldRowIsReal() && src != "" && dst != "" && (src.text() == "" || dst.text() == "")
 }
 
-// fillUnavailable gives the columns that an update left alone, and did not send, the values that they had.
-func (d *Decoder) fillUnavailable(old oldRow) error {
+// fillUnsent gives the columns that an update left alone, and did not send, the values that they had. It reports
+// whether the row stays as it was, with no edge.
+func (d *Decoder) fillUnsent(c *change, old oldRow) (unchanged bool, err error) {
 	names := &d.in.columns
-	for _, p := range [...]*path{&names.src, &names.dst, &names.weight, &names.time, &names.deleted} {
+	isPartial := c.op == opUpdate && !c.isDocument
+	for _, p := range [...]*path{&names.src, &names.dst, &names.op, &names.weight, &names.time, &names.deleted} {
 		value, at := d.value.locate(p)
-		if !isUnavailable(value) {
+		// ScyllaDB wraps each column as {"value": ...}, and sends null for those that stay.
+		isUnsentCell := isPartial && value == "null" && strings.HasSuffix(at.whole, ".value") && d.value.get(at.first) == "null"
+		isLeftOut := isPartial && value == "" && p.whole != "" && !config.IsExpression(p.whole) && len(old.rows) > 0
+		if !isUnavailable(value) && !isUnsentCell && !isLeftOut {
 			continue
 		}
 		value = d.before.find(p)
 		switch {
 		case !isPlaceholder(value):
-		case old.found:
-			value = d.rememberedColumn(&old.row, p)
-		case old.edgeless:
-			return errUnchanged
+		case len(old.rows) > 0:
+			value = d.rememberedColumn(old.rows, p)
+		case old.edgeless && !isUnsentCell:
+			return true, nil
+		case isUnsentCell && p != &names.src && p != &names.dst:
+			continue
 		default:
-			return fmt.Errorf("the column %q was not sent, being large and unchanged, and the row is not known", at.first)
+			return false, fmt.Errorf("the update leaves out the column %q, and the row's edge is not known", at.first)
 		}
-		d.value.object = append(d.value.object, member{at.whole, value})
+		if !isLeftOut || !value.isNull() {
+			d.value.object = append(d.value.object, member{at.whole, value})
+		}
 	}
-	return nil
+	return false, nil
 }
 
-func (d *Decoder) rememberedColumn(row *Row, column *path) raw {
+func (d *Decoder) rememberedColumn(rows []Row, column *path) raw {
 	names := &d.in.columns
-	switch column {
-	case &names.src:
-		return quoted(strings.TrimPrefix(row.Src, d.in.SrcPrefix))
-	case &names.dst:
-		return quoted(strings.TrimPrefix(row.Dst, d.in.DstPrefix))
-	case &names.weight:
-		action, found := d.in.ops.find(row.Kind.Action())
-		if !found {
-			action = d.in.ops.insert
+	action, found := d.in.ops.find(rows[0].Kind.Action())
+	if !found {
+		action = d.in.ops.insert
+	}
+	stated, err := action.stated(rows[0].Weight)
+	switch {
+	case column == &names.src || column == &names.dst:
+		var ids []string
+		for _, row := range rows {
+			id := strings.TrimPrefix(row.Src, d.in.SrcPrefix)
+			if column == &names.dst {
+				id = strings.TrimPrefix(row.Dst, d.in.DstPrefix)
+			}
+			ids = append(ids, string(quoted(id)))
 		}
-		if stated, err := action.stated(row.Weight); err == nil && stated != "" {
-			return raw(stated)
+		slices.Sort(ids)
+		if ids = slices.Compact(ids); len(ids) == 1 {
+			return raw(ids[0])
 		}
+		return raw("[" + strings.Join(ids, ",") + "]")
+	case column == &names.op && found:
+		return quoted(action.Kind.Action())
+	case column == &names.weight && err == nil && stated != "":
+		return raw(stated)
 	}
 	return "null"
 }

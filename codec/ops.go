@@ -3,12 +3,14 @@ package codec
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
+	"example.com/treeline/pattern"
 )
 
 const deleteNodeWord = "delete_node"
@@ -71,7 +73,8 @@ func (a Action) stated(weight float64) (string, error) {
 type Ops struct {
 	words    []opWord // the user's come first, and so may take the place of a built-in one
 	insert   Action
-	settings string // what the names of the input's variables start with
+	ignored  pattern.List // patterns, in lower case, for the words that nothing else names
+	settings string       // what the names of the input's variables start with
 }
 
 type opWord struct {
@@ -98,6 +101,9 @@ func newOps(records *config.Records, input, settings string) *Ops {
 		o.add(Action{Op: event.Undo, Kind: kind}, undo.Word)
 	}
 	o.add(Action{Ignored: true}, records.IgnoreActions...)
+	for _, word := range records.IgnoreActions {
+		o.ignored = append(o.ignored, strings.ToLower(word))
+	}
 	o.add(Action{Op: event.Delete, Kind: plain}, records.DeleteWords...)
 	o.add(o.insert, records.InsertWords...)
 	o.add(o.insert, "insert")
@@ -129,11 +135,51 @@ func (o *Ops) Parse(word string) (Action, error) {
 	if action, found := o.find(word); found {
 		return action, nil
 	}
+	if o.ignored.Match(strings.ToLower(word)) {
+		return Action{Ignored: true}, nil
+	}
 	if _, isControl := controlOp(word); isControl {
 		return Action{}, fmt.Errorf("the op %s belongs on the control topic", event.Quote(word))
 	}
 	return Action{}, fmt.Errorf("unknown op %s: add it to %[2]sINSERT_WORDS, %[2]sDELETE_WORDS, %[2]sACTIONS or %[2]sIGNORE_ACTIONS",
 		event.Quote(word), o.settings)
+}
+
+// removalWords are what exports and producers commonly write for a removal.
+var removalWords = strings.Fields("delete deleted remove removed destroy unfollow unlike unfriend unsubscribe update_preimage update_before -d -u")
+
+// SaysRemoval reports whether a word is a removal under the settings, or is commonly one.
+func (o *Ops) SaysRemoval(word string) bool {
+	if action, found := o.find(word); found {
+		return action.Op != event.Insert
+	}
+	return slices.ContainsFunc(removalWords, func(known string) bool { return len(known) == len(word) && strings.EqualFold(known, word) })
+}
+
+// Knows reports whether a setting names a word, or it is always understood.
+func (o *Ops) Knows(word string) bool {
+	_, found := o.find(word)
+	return found
+}
+
+// NamesDeletion knows the usual names of a soft delete's column, also after a loader's prefix.
+func NamesDeletion(name string) bool {
+	return len(name) >= len("deleted") && deletionName.MatchString(name)
+}
+
+var deletionName = regexp.MustCompile(`(?i)^_*((fivetran|ab_cdc|sdc|peerdb)_)?(is_?)?deleted(_?(at|on))?$`)
+
+// mayBeOp reports whether a field that is not the op seems to be. Where the user has named the op's field, any of the
+// user's words shows that. Otherwise it takes a removal, under a name that an op may have.
+func (o *Ops) mayBeOp(name, word string, hasOwnOp bool) bool {
+	if hasOwnOp && o.Knows(word) {
+		return true
+	}
+	if !o.SaysRemoval(word) {
+		return false
+	}
+	name = strings.ToLower(name)
+	return slices.Contains([]string{"op", "operation", "action", "verb"}, strings.Trim(name, "_")) || strings.Contains(name, "change") || strings.HasPrefix(name, "event")
 }
 
 // wordFor returns the word that gives an event's op and kind.

@@ -17,6 +17,7 @@ type Options struct {
 	// Records is the plain input's layout, and PlainTopics the number of its topics.
 	Records     config.Records
 	PlainTopics int
+	FirstTopic  string // of those
 	// Inputs are the topics that have a layout of their own.
 	Inputs []config.Input
 
@@ -30,11 +31,16 @@ type Options struct {
 
 	// Schemas reads keys and values in a schema registry's wire format. Without it they are bad records.
 	Schemas Schemas
+	// IsSet says which settings the user has given, for [Decoder.MissingFields]. It may be nil.
+	IsSet func(setting string) bool
+	// OnRow, if set, is told the key of each row that a record changes.
+	OnRow func(key string)
 }
 
 // OptionsOf picks the options from the settings. It leaves Schemas nil.
 func OptionsOf(cfg *config.Config) Options {
 	return Options{
+		FirstTopic:   append(cfg.PlainTopics(), "")[0],
 		Records:      cfg.Records,
 		PlainTopics:  len(cfg.PlainTopics()),
 		Inputs:       cfg.Inputs,
@@ -43,6 +49,7 @@ func OptionsOf(cfg *config.Config) Options {
 		TTL:          cfg.EdgeTTL,
 		MaxTimeAhead: cfg.MaxTimeAhead,
 		Bootstrapped: cfg.BootstrapFile != "",
+		IsSet:        cfg.IsSet,
 	}
 }
 

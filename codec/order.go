@@ -55,7 +55,7 @@ func (d *Decoder) sequenceHashed(events []event.Event, e event.Event, ends [2]ui
 	}
 	d.observe(e.Time)
 	h, at := d.history, position{time, d.stamp.time}
-	own := entry{ends: ends, at: at, latest: at, changed: d.changed, weight: e.Weight, origin: d.origin(e.Time), op: e.Op, leads: true}
+	own := entry{stored{ends: ends, weight: e.Weight, time: e.Time, stamp: d.stamp.time, lane: d.lane(), op: e.Op, leads: true}, places{at, at, d.changed}}
 	if e.Op == event.Insert && d.isErased(e.Time, own.ends) {
 		e, own.op = event.Event{Time: e.Time, Kind: e.Kind, Op: event.Void}, event.Void
 	}
@@ -63,12 +63,12 @@ func (d *Decoder) sequenceHashed(events []event.Event, e event.Event, ends [2]ui
 		return append(events, e)
 	}
 	own.hash = event.HashPair(own.ends[0], own.ends[1], d.options.Directed) + d.in.hash
-	own.kind = h.kindNumber(e.Kind)
+	own.kind = uint16(h.kinds.Number(e.Kind))
 
 	// A removal spares a newer insert that is forgotten, unless that must have been in the same partition.
 	e.Bounded = e.Op.RemovesEdge() && !d.keepsEdgeInPartition(&e)
 	last := h.newest(own.hash)
-	if last != 0 && e.Bounded && h.entry(last).stamp < own.stamp-OrderHorizon.Milliseconds() {
+	if last != 0 && e.Bounded && h.stored(last).stamp < own.stamp-OrderHorizon.Milliseconds() {
 		last = 0 // other members have forgotten it
 	}
 	if last != 0 && h.entry(last).latest.compare(at) >= 0 {
@@ -189,7 +189,7 @@ func (d *Decoder) sequenceLate(events []event.Event, e event.Event, own entry, l
 
 // entriesOf returns an edge's entries in their order.
 func (h *history) entriesOf(hash uint64) []placed {
-	found := h.notBefore(&entry{at: position{math.MinInt64, 0}}, h.newest(hash))
+	found := h.notBefore(&entry{places: places{at: position{math.MinInt64, 0}}}, h.newest(hash))
 	sortEntries(found)
 	return found
 }
@@ -205,7 +205,7 @@ func (h *history) notBefore(own *entry, last int64) (found []placed) {
 		if e.lane == own.lane && e.at.compare(own.at) > 0 {
 			own.at = e.at
 		}
-		found = append(found, placed{entry: *e, number: n})
+		found = append(found, placed{entry: e, number: n})
 	}
 	slices.Reverse(found)
 	return slices.DeleteFunc(found, func(p placed) bool { return p.at.compare(own.at) < 0 })

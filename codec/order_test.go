@@ -165,7 +165,7 @@ func TestHistoryKeepsItsNewestEvents(t *testing.T) {
 	h := restoreHistory(History{}, new(clock))
 	const total = OrderEvents + 3*chunkEntries + 5
 	for i := range uint64(total) {
-		h.add(entry{hash: i * 0x9E3779B97F4A7C15 >> 8, origin: origin{time: int64(i)}})
+		h.add(entry{stored: stored{hash: i * 0x9E3779B97F4A7C15 >> 8, time: int64(i)}})
 	}
 	for i := uint64(0); i < total; i += 97 {
 		n := h.newest(i * 0x9E3779B97F4A7C15 >> 8)

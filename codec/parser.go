@@ -10,51 +10,80 @@ import (
 // Each needs its own.
 type Parser struct {
 	scratch *Decoder // remembers nothing
+	schemas Schemas  // those that are known already; may be nil
+	free    []byte   // for the JSON of Avro and Protobuf
 }
 
 // Parsed is a record for [Decoder.DecodeParsed].
 type Parsed struct {
 	Record
 	text raw // the value, once it is known to be an object
-	// isEdge says that the record is a plain event with no fault, which is edge.
-	isEdge bool
-	edge   event.Event
-	ends   [2]uint64
+	edge event.Event
+	ends [2]uint64
+	seen uint8 // see topic
+
+	isRowSchema bool
+	// These say that the record is a plain event with no fault: the one edge, or one that WHERE skips.
+	isEdge, isSkipped bool
 }
 
 // NewParser returns a parser with the decoder's options. Any goroutine may call it.
 func (d *Decoder) NewParser() *Parser {
-	return &Parser{&Decoder{options: d.options, plain: d.plain, inputs: d.inputs, topics: map[string]*topic{}}}
+	p := &Parser{scratch: &Decoder{options: d.options, plain: d.plain, inputs: d.inputs, topics: map[string]*topic{}}}
+	p.scratch.keyAsJSON = p.scratch.keyText
+	if shared, ok := d.options.Schemas.(SharedSchemas); ok {
+		p.schemas = shared.Known()
+	}
+	return p
 }
 
 // Parse reads what it can of p.Record, whose bytes must never change afterwards. Faults are left for the decoder to find.
 func (p *Parser) Parse(into *Parsed) {
+	if hasSchemaID(into.Value) && !p.fromRegistry(into) || into.isTombstone() {
+		return
+	}
 	d := p.scratch
-	if into.isTombstone() || hasSchemaID(into.Value) {
-		return
-	}
-	d.begin(&into.Record)
+	d.begin(into)
 	d.partition.Stamp = 0 // only the decoder knows the last record's
-	text, err := parseObject(unsafe.String(&into.Value[0], len(into.Value)))
-	if err != nil {
-		return
-	}
-	into.text = text
-	wrapped, err := d.value.open(text, &d.topic.valueSchema)
+	wrapped, err := d.openValue(unsafe.String(&into.Value[0], len(into.Value)), &into.text)
 	if err != nil || d.stamp.time == 0 || !d.isPlainEvent() {
 		return
 	}
 	names := d.in.fields(wrapped)
+	counts, err := d.prepareEvent(names)
+	if !counts {
+		into.isSkipped = err == nil
+		return
+	}
 	action, err := d.readAction(names)
 	if err != nil || action.Ignored || action.Op == event.DeleteNode {
 		return
 	}
-	into.edge, err = d.readEdge(names, action, d.stamp.time)
-	into.isEdge, into.ends = err == nil, hashEnds(&into.edge)
+	if edges, _ := d.readEdges(names, action, d.stamp.time); len(edges) == 1 {
+		into.isEdge, into.edge, into.ends, into.seen = true, edges[0], hashEnds(&edges[0]), d.topic.seen
+	}
+}
+
+// fromRegistry replaces the value with its JSON, if its schema is known.
+func (p *Parser) fromRegistry(into *Parsed) bool {
+	const slabBytes, leastFree = 64 << 10, 1 << 10
+	if p.schemas == nil || len(into.Value) > MaxRecordBytes {
+		return false
+	}
+	if cap(p.free) < leastFree {
+		p.free = make([]byte, 0, slabBytes)
+	}
+	json, name, err := p.schemas.AppendValue(p.free, into.Topic, into.Value)
+	if err != nil || hasSchemaID(json) {
+		return false
+	}
+	into.Value, into.isRowSchema, p.free = json[:len(json):len(json)], namesRow(name), json[len(json):]
+	return true
 }
 
 func (d *Decoder) isPlainEvent() bool {
-	return len(d.value.object) > 0 && !d.isDeleteNode() && d.changeFormat() == nil && !d.mayBeFlatRow() && !d.isFlatRow()
+	isNoted := d.topic.input.rowKey != nil || d.value.schema != nil && len(d.value.schema.defaults) > 0 // which only the decoder can do
+	return len(d.value.object) > 0 && !isNoted && !d.isDeleteNode() && d.formatOf() == nil && !d.needsKey() && !d.isFlatRow()
 }
 
 // Prefetch speeds up the decoding of a record that follows soon. Call it for a few dozen records at a time.
@@ -62,4 +91,23 @@ func (d *Decoder) Prefetch(p *Parsed) {
 	if h := d.history; p.isEdge && len(h.buckets) > 0 {
 		h.fetched = *h.bucketOf(event.HashPair(p.ends[0], p.ends[1], d.options.Directed) + inputHash(p.edge.Kind.Input()))
 	}
+}
+
+// Glance reads a line of a file for its place among the others: when it happened, if it says so, and whether it is
+// a change to a row. It changes nothing that the decoder remembers.
+func (d *Decoder) Glance(value string) (time int64, isChange, isSkipped bool) {
+	d.begin(new(Parsed))
+	wrapped, err := d.openValue(value, new(raw))
+	if err != nil {
+		return 0, false, false
+	}
+	if f := d.formatOf(); f != nil {
+		c, _ := d.openChange(f)
+		return c.time, true, false
+	}
+	counts, err := d.passes(&d.value)
+	d.compute(&d.value, "")
+	d.value.isRow = d.isMarkedRow()
+	time, _ = d.readTime(d.in.fields(wrapped || d.value.isRow), 0)
+	return time, d.in.rowKey != nil, !counts && err == nil
 }

@@ -8,11 +8,20 @@ import (
 // IsSet reports whether the text of a soft-delete column marks its row as deleted. Databases and their exports
 // write false and null in several ways, and a column that cannot be null holds a zero or a date that never comes.
 func IsSet(text string) bool {
-	switch strings.ToLower(text) {
-	case "", "false", "f", "no", "n", "null", `\n`, "aa==": // the last is a decimal's zero, or a BIT's, in base64
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "", "false", "f", "no", "n", "-", "aa==": // the last is a decimal's zero, or a BIT's, in base64
 		return false
 	}
-	return !isZero(text) && !isZeroDate(text)
+	return !IsNullWord(text) && !isZero(text) && !isZeroDate(text)
+}
+
+// IsNullWord knows what databases, R, pandas and spreadsheets write for a missing value.
+func IsNullWord(text string) bool {
+	switch strings.ToLower(text) {
+	case `\n`, "null", "(null)", "<null>", "[null]", "nil", "<nil>", "none", "na", "<na>", "n/a", "#n/a", "nan", "nat", "undefined":
+		return true
+	}
+	return false
 }
 
 func isZero(text string) bool {

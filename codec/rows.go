@@ -36,6 +36,11 @@ type edge struct {
 
 func (r *Row) edge() edge { return edge{r.Src, r.Dst, r.Kind} }
 
+// isOf also holds for a row whose table is not known.
+func (r *Row) isOf(table string) bool {
+	return strings.Contains(r.Key, tablePart(table)) || strings.Contains(r.Key, tablePart("")) || !strings.Contains(r.Key, separator)
+}
+
 func (r *Row) origin() origin { return origin{r.Time, cmp.Or(r.Stamp, r.Changed), r.Lane} }
 
 func (r *Row) insert() event.Event {
@@ -213,17 +218,15 @@ func (t *rowTable) count(sum *tally, row *Row) {
 	sum.signed = sum.signed || row.Weight <= 0
 }
 
-// put sets a row in the place of an old one, which may be zero, and appends the events that bring the graph in step.
-func (t *rowTable) put(events []event.Event, old, row Row) []event.Event {
-	if old.Key == row.Key && old.insert() == row.insert() {
+// put sets a row in the place of any with its name, and appends the events that bring the graph in step.
+func (t *rowTable) put(events []event.Event, row Row) []event.Event {
+	old, found := t.find(row.Key)
+	if found && old.insert() == row.insert() {
 		t.byKey.Set(row.Key, row)
 		return events
 	}
-	if old.Key != "" {
+	if found {
 		events = t.remove(events, old, row.Time)
-	}
-	if twin, found := t.find(row.Key); found {
-		events = t.remove(events, twin, row.Time)
 	}
 	t.observe(row.Time)
 	t.sweep()

@@ -16,6 +16,13 @@ type Schemas interface {
 	AppendKey(dst []byte, topic string, data []byte) (json []byte, err error)
 }
 
+// SharedSchemas lets parsers read the records whose schemas have been fetched.
+type SharedSchemas interface {
+	Schemas
+	// Known returns a reader for one more goroutine, which asks no registry. Any goroutine may call it.
+	Known() Schemas
+}
+
 var errNoRegistry = errors.New("the record has the framing of a schema registry (Avro, Protobuf or JSON Schema), and " +
 	config.Prefix + "SCHEMA_REGISTRY_URL is not set")
 

@@ -40,6 +40,10 @@ type TopicState struct {
 	SharedKeys  bool   `json:"shared_keys,omitempty"`  // a key has stood for several rows at once
 	SaysDeletes bool   `json:"says_deletes,omitempty"` // a delete has come as more than a tombstone
 
+	RowKey      string `json:"row_key,omitempty"`      // the setting under which it was last read
+	KeyIsRow    bool   `json:"key_is_row,omitempty"`   // the last record's key was the value of ROW_KEY
+	KeylessRows uint64 `json:"keyless_rows,omitempty"` // numbers the rows that have no key
+
 	Truncations map[string]Moment `json:"truncations,omitempty"` // the last of each table
 }
 
@@ -74,6 +78,8 @@ type topic struct {
 	input      *input
 	hash       uint32
 	partitions int // how many it has; 0 where that is unknown
+	hasRecords bool
+	seen       uint8 // has a bit for each of its input's named fields that a record has had
 
 	valueSchema, keySchema schemaCache
 }
@@ -85,7 +91,7 @@ func (d *Decoder) topicNamed(name string) *topic {
 		if t.input == nil {
 			t.input = d.plain
 		}
-		t.Prefixes = d.ownPrefixes(name)
+		t.Prefixes, t.RowKey = d.ownPrefixes(name), t.input.RowKey
 		d.topics[t.name] = t
 	}
 	return t
@@ -150,8 +156,12 @@ func (d *Decoder) Restore(state State) {
 	d.history = restoreHistory(state.History, &d.clock)
 	for name, t := range state.Topics {
 		d.history.forgotRemoval = max(d.history.forgotRemoval, t.ForgotRemoval)
-		t.Prefixes = d.ownPrefixes(name)
-		d.topicNamed(name).TopicState = t.clone()
+		restored := d.topicNamed(name)
+		if t.RowKey != restored.RowKey && len(t.Partitions) > 0 {
+			t.Unlisted = true // its earlier edges may not be known by this key
+		}
+		t.Prefixes, t.RowKey = restored.Prefixes, restored.RowKey
+		restored.TopicState = t.clone()
 		for _, p := range t.Partitions {
 			d.newest = max(d.newest, p.Newest)
 		}
@@ -176,6 +186,9 @@ func (d *Decoder) Restore(state State) {
 func (d *Decoder) restoreRow(row Row, isFormat1 bool) {
 	name, key, _ := strings.Cut(row.Key, "/")
 	switch {
+	case name == "": // of a bootstrap file, for the plain input's first topic to change
+		row.Key = d.options.FirstTopic + row.Key
+		d.rows.add(row)
 	case key == "":
 		t := d.topicNamed(name)
 		t.HasRows, t.Unlisted = true, true

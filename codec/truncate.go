@@ -2,7 +2,6 @@ package codec
 
 import (
 	"errors"
-	"strings"
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
@@ -23,11 +22,7 @@ func (d *Decoder) truncate(events []event.Event, c *change, moment Moment) ([]ev
 		t.Truncations[c.table] = moment
 	}
 	w := &wipe{lane: d.lane(), bound: moment.Stamp, covers: func(at origin, changed int64) bool { return Moment{changed, at.stamp}.before(moment) }}
-	table := tablePart(c.table)
-	isVoid := func(row Row) bool {
-		isOfTable := strings.Contains(row.Key, table) || !strings.Contains(row.Key, separator)
-		return isOfTable && w.voids(row.origin(), row.Changed)
-	}
+	isVoid := func(row Row) bool { return row.isOf(c.table) && w.voids(row.origin(), row.Changed) }
 	if !d.in.oneTopic || c.table != t.Table {
 		for _, row := range d.rows.collect(t.name+"/", isVoid) {
 			events = d.rows.remove(events, row, row.Time)
@@ -44,7 +39,7 @@ func (d *Decoder) truncate(events []event.Event, c *change, moment Moment) ([]ev
 		e.Time, e.Bounded = w.bound, true
 	}
 	h := d.history
-	d.settle(&e, w, h.inserts(func(*chunk) bool { return true }, func(insert *entry) bool { return h.kinds[insert.kind].Input() == e.Kind.Input() }))
+	d.settle(&e, w, h.inserts(func(*chunk) bool { return true }, func(insert *stored) bool { return h.kinds[insert.kind].Input() == e.Kind.Input() }))
 	events = append(events, e)
 	done := map[edge]bool{}
 	for _, row := range d.rows.collect(t.name+"/", func(Row) bool { return true }) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 const (
 	MaxRecordBytes = 4 << 20 // a record's key or value
 	MaxDepth       = 100     // objects and arrays inside each other
+	MaxEdges       = 100_000 // that the lists of one record make
 )
 
 // ParseWeight reads a finite number. [Action.Relative] says what it stands for.
@@ -75,8 +77,14 @@ func parseISOTime(text string) (int64, bool) {
 			return t.UnixMilli(), true
 		}
 	}
+	if parts := namedZone.FindStringSubmatch(text); parts != nil {
+		return parseISOTime(parts[1])
+	}
 	return 0, false
 }
+
+// namedZone matches the zone's name that Go and Java write after its offset, and Go's monotonic clock.
+var namedZone = regexp.MustCompile(`^(.{16,40}?(?:Z|[+-]\d\d:?\d\d))(?: [A-Za-z]{1,5}| [+-]\d{2,4}|\[[\w+:-]+\])(?: m=[+-][\d.]+)?$`)
 
 // BoundTime keeps one wrong clock from expiring the whole graph. It judges an event's time by a reference
 // that a replay sees again, such as the timestamp of its record. A time that lies too far past it is

@@ -35,10 +35,10 @@ func (d *Decoder) settle(e *event.Event, w *wipe, reached []int64) (left int) {
 	var edges []uint64
 	for _, n := range reached {
 		insert := h.entry(n)
-		isVoid := w.voids(insert.origin, insert.changed)
+		isVoid := w.voids(insert.origin(), insert.changed)
 		if isVoid {
 			void = append(void, n)
-		} else if !h.isVoid(insert) {
+		} else if !h.isVoid(&insert) {
 			left++
 		}
 		if !isVoid || insert.time > w.bound {

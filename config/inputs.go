@@ -54,7 +54,7 @@ func (in *Input) variables() []Variable {
 }
 
 // optionalSettings are those that an input may turn off with "none", where it would inherit them.
-var optionalSettings = []string{"DELETED_FIELD", "NEUTRAL_WEIGHT", "ACTIONS", "UNDO_ACTIONS", "IGNORE_ACTIONS", "SRC_PREFIX", "DST_PREFIX"}
+var optionalSettings = []string{"WHERE", "ROW_KEY", "DELETED_FIELD", "NEUTRAL_WEIGHT", "ACTIONS", "UNDO_ACTIONS", "IGNORE_ACTIONS", "SRC_PREFIX", "DST_PREFIX"}
 
 // loadInputs reads the further inputs, whose settings default to the plain ones, and adds their topics.
 func (c *Config) loadInputs(environ map[string]string, found *problems) error {

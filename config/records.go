@@ -8,9 +8,11 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"example.com/treeline/internal/expression"
 )
 
-// Records says how the records of an input are laid out. A field is a path with dots.
+// Records says how the records of an input are laid out. A field is a path with dots, or = and an expression.
 type Records struct {
 	SrcField     string `env:"SRC_FIELD" envDefault:"src"`
 	DstField     string `env:"DST_FIELD" envDefault:"dst"`
@@ -18,6 +20,9 @@ type Records struct {
 	WeightField  string `env:"WEIGHT_FIELD" envDefault:"weight"`
 	TimeField    string `env:"TIME_FIELD" envDefault:"ts"`
 	DeletedField string `env:"DELETED_FIELD"`
+
+	Where  string `env:"WHERE"`   // a condition for the records that count
+	RowKey string `env:"ROW_KEY"` // see RowKeyFields
 
 	NeutralWeight Neutral `env:"NEUTRAL_WEIGHT"`
 
@@ -32,6 +37,18 @@ type Records struct {
 	// KeyedRows says that a record's key names a table row, where the record's shape does not show it.
 	KeyedRows bool `env:"KEYED_ROWS" envDefault:"false"`
 }
+
+// RowKeyFields returns the fields that identify a row, if there are any.
+func (r *Records) RowKeyFields() []string {
+	if IsExpression(r.RowKey) {
+		return []string{r.RowKey}
+	}
+	fields, _ := splitList(r.RowKey)
+	return fields
+}
+
+// IsExpression reports whether a field setting is = and an expression, and not a path.
+func IsExpression(field string) bool { return strings.HasPrefix(field, "=") }
 
 // Action is an op that inserts its own kind of edge, with a factor on the weight.
 type Action struct {
@@ -135,20 +152,40 @@ func (r *Records) validate(p *problems, prefix string) {
 	} {
 		name, path := prefix+field[0], field[1]
 		if path != "" {
-			p.need(!slices.Contains(strings.Split(path, "."), ""), name, "must be a name, or names with dots between them")
+			validateField(p, name, path)
 			p.need(!slices.Contains(paths, path), name, fmt.Sprintf("names %q, as another field setting does", path))
 			paths = append(paths, path)
 		}
+	}
+	p.need(r.RowKey == "" || r.RowKeyFields() != nil, prefix+"ROW_KEY", "must name at least one field")
+	for _, field := range r.RowKeyFields() {
+		validateField(p, prefix+"ROW_KEY", field)
+	}
+	if r.Where != "" {
+		validateExpression(p, prefix+"WHERE", expression.CompileCondition(r.Where))
 	}
 	r.validateWords(p, prefix)
 	p.need(utf8.ValidString(r.SrcPrefix), prefix+"SRC_PREFIX", "must be UTF-8")
 	p.need(utf8.ValidString(r.DstPrefix), prefix+"DST_PREFIX", "must be UTF-8")
 }
 
+func validateField(p *problems, name, field string) {
+	if IsExpression(field) {
+		validateExpression(p, name, expression.Compile(field))
+		return
+	}
+	p.need(!slices.Contains(strings.Split(field, "."), ""), name, "must be a name, names with dots between them, or = and an expression")
+}
+
+func validateExpression(p *problems, name string, e *expression.Expression) {
+	p.need(e.Err == nil, name, fmt.Sprint("is a wrong expression: ", e.Err))
+}
+
 func (r *Records) validateWords(p *problems, prefix string) {
 	settingOf := map[string]string{}
 	for _, list := range r.wordLists() {
 		for _, word := range list.words {
+			p.need(word != "*" || list.setting == "IGNORE_ACTIONS", prefix+list.setting, "cannot hold *, which only IGNORE_ACTIONS may")
 			other, taken := settingOf[strings.ToLower(word)]
 			isRepeat := other == list.setting && strings.HasSuffix(other, "_WORDS") // in another letter case
 			replacesDefault := !p.config.IsSet(prefix+other) && strings.HasSuffix(list.setting, "ACTIONS")

@@ -1,6 +1,9 @@
 package event
 
-import "unique"
+import (
+	"slices"
+	"unique"
+)
 
 // Kind tells apart the edges between one pair of nodes: by the input that they came from, and by the action that
 // made them. Kinds compare with ==. The zero Kind is a plain insert of the plain input.
@@ -31,3 +34,15 @@ func (k Kind) Action() string { return k.names().action }
 
 // String gives the two names, with a slash between them.
 func (k Kind) String() string { return k.Input() + "/" + k.Action() }
+
+// Kinds numbers kinds in the order in which they are met. There are few, so it searches.
+type Kinds []Kind
+
+// Number returns a kind's place, and adds the kind if it is new.
+func (k *Kinds) Number(kind Kind) int {
+	if i := slices.Index(*k, kind); i >= 0 {
+		return i
+	}
+	*k = append(*k, kind)
+	return len(*k) - 1
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bufbuild/protocompile/options"
 	"github.com/bufbuild/protocompile/parser"
@@ -63,12 +64,15 @@ func compileProtobuf(files []file, zeroIsUnset []string) (format, error) {
 		}
 	}
 	types := &protoTypes{map[protoreflect.MessageDescriptor]*protoMessage{}, map[protoreflect.EnumDescriptor]map[int32]string{}, zeroIsUnset}
+	var compiling sync.Mutex // a message is compiled when a record first needs it, by any goroutine
 	return func(w *writer, data []byte) (string, error) {
 		descriptor, data := messageAt(root.Messages(), data)
 		if descriptor == nil {
 			return "", errDamaged
 		}
+		compiling.Lock()
 		message := types.message(descriptor)
+		compiling.Unlock()
 		return message.name, message.write(w, data)
 	}, nil
 }

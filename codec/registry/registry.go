@@ -12,6 +12,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -37,7 +38,7 @@ type Options struct {
 	ZeroIsUnset []string
 }
 
-// Registry is a [codec.Schemas]. One goroutine at a time may use it.
+// Registry is a [codec.SharedSchemas]. One goroutine at a time may use it, but for Known.
 type Registry struct {
 	client      *client
 	zeroIsUnset []string
@@ -45,6 +46,8 @@ type Registry struct {
 	schemas     map[address]*entry
 	cachedBytes int
 	out         writer
+
+	formats *sync.Map // those of the schemas that could be compiled, by address
 }
 
 // format appends the JSON of a record, given without its five bytes of framing, and returns its schema's name.
@@ -80,7 +83,12 @@ func New(ctx context.Context, options Options) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Registry{client: c, zeroIsUnset: options.ZeroIsUnset, schemas: map[address]*entry{}}, nil
+	return &Registry{client: c, zeroIsUnset: options.ZeroIsUnset, schemas: map[address]*entry{}, formats: new(sync.Map)}, nil
+}
+
+// Known implements [codec.SharedSchemas].
+func (r *Registry) Known() codec.Schemas {
+	return &Registry{schemas: map[address]*entry{}, formats: r.formats}
 }
 
 // Ping reports whether the registry answers, and accepts the credentials.
@@ -123,6 +131,14 @@ func (r *Registry) formatOf(at address, mayBeNumber bool) (format, error) {
 	if known != nil && known.misses == 0 {
 		return known.format, known.err
 	}
+	if r.client == nil {
+		shared, found := r.formats.Load(at)
+		if !found {
+			return nil, errNotFound
+		}
+		r.schemas[at] = &entry{format: shared.(format)}
+		return shared.(format), nil
+	}
 	missAt := at
 	if mayBeNumber { // each may seem to have another id, so their misses count together
 		missAt.id = 0
@@ -162,9 +178,13 @@ func (r *Registry) remember(at address, e *entry, size int) {
 	const maxEntries, maxBytes = 10_000, 64 << 20
 	if len(r.schemas) >= maxEntries || r.cachedBytes > maxBytes {
 		clear(r.schemas)
+		r.formats.Clear()
 		r.cachedBytes = 0
 	}
 	r.schemas[at] = e
+	if e.format != nil {
+		r.formats.Store(at, e.format)
+	}
 	r.cachedBytes += size
 }
 

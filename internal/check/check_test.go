@@ -61,6 +61,14 @@ func TestSoundSettingsPassAndNothingChanges(t *testing.T) {
 	}
 }
 
+func TestSkippedRecordsAndRowsAreShown(t *testing.T) {
+	t.Parallel()
+	d := deploy(t)
+	d.Kafka.Produce(&kgo.Record{Topic: "edges", Value: []byte(`{"beat":1}`), Headers: []kgo.RecordHeader{{Key: "type", Value: []byte("ping")}}})
+	expect(t, d, settings{"WHERE": `headers.?type.orValue("") != "ping"`, "ROW_KEY": "src"}, false,
+		"TREELINE_WHERE skips 1 of them", "{\"beat\":1}\n        => skipped by WHERE", `row src="u299": insert "u299" -> "u300"`)
+}
+
 func TestEachFaultIsNamedWithItsRemedy(t *testing.T) {
 	t.Parallel()
 	d := deploy(t)

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,6 +15,7 @@ import (
 	"example.com/treeline/consumer"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/connect"
+	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/kafkaclient"
 )
 
@@ -31,6 +31,8 @@ type decoded struct {
 	offset    int64
 	excerpt   string
 	events    []event.Event
+	rows      []string // their keys
+	skipped   bool     // by WHERE
 	err       error
 }
 
@@ -42,13 +44,14 @@ func (c *checker) checkNewestRecords(ctx context.Context, name string, topic kaf
 		c.fail(subject, "%v", err)
 		return
 	}
+	var rows []string
+	options.OnRow = func(key string) { rows = append(rows, excerpt([]byte(key))) }
 	decoder := codec.NewDecoder(options)
 	var sample []decoded
-	unseen := c.optionalFields(name)
 	err = c.readNewest(ctx, name, topic, func(record *consumer.Record) {
+		rows = nil
 		events, err := decode(decoder, nil, record)
-		sample = append(sample, decoded{record.Partition, record.Offset, excerpt(record.Value), events, err})
-		unseen = slices.DeleteFunc(unseen, func(f field) bool { return f.mayBeIn(record.Value) })
+		sample = append(sample, decoded{record.Partition, record.Offset, excerpt(record.Value), events, rows, decoder.TakeCounts().Skipped > 0, err})
 	})
 	if err != nil {
 		c.fail(subject, "%v", c.kafkaError(err))
@@ -59,33 +62,51 @@ func (c *checker) checkNewestRecords(ctx context.Context, name string, topic kaf
 		return
 	}
 	bad := slices.DeleteFunc(slices.Clone(sample), func(d decoded) bool { return d.err == nil })
-	shown := sample[max(len(sample)-shownRecords, 0):]
-	if len(bad) > 0 && !slices.ContainsFunc(shown, func(d decoded) bool { return d.err != nil }) {
-		shown = append([]decoded{bad[len(bad)-1]}, shown...)
-	}
+	skipped := len(slices.DeleteFunc(slices.Clone(sample), func(d decoded) bool { return !d.skipped }))
 	var lines strings.Builder
-	for _, d := range shown {
+	prefix := c.settingsPrefix(name)
+	if skipped > 0 {
+		fmt.Fprintf(&lines, "; %sWHERE skips %d of them", config.Prefix+prefix, skipped)
+	}
+	for _, d := range lastOfEachOutcome(sample) {
 		fmt.Fprintf(&lines, "\npartition %d, offset %d: %s\n  => %s", d.partition, d.offset, d.excerpt, d.outcome())
 	}
-	prefix, _ := c.recordSettings(name)
 	switch {
 	case slices.ContainsFunc(bad, func(d decoded) bool { return codec.IsTemporary(d.err) }):
 		c.fail(subject, "they cannot be decoded now: check %sSCHEMA_REGISTRY_URL and its credentials%s", config.Prefix, &lines)
-	case 2*len(bad) > len(sample):
+	case 2*len(bad) > len(sample)-skipped:
 		c.fail(subject, "%d of the newest %d would be dead letters: set %[3]sSRC_FIELD, %[3]sDST_FIELD and the other record settings to fit them%s",
 			len(bad), len(sample), config.Prefix+prefix, &lines)
 	case len(bad) > 0:
 		c.warn(subject, "%d of the newest %d would be dead letters%s", len(bad), len(sample), &lines)
+	case skipped == len(sample):
+		c.warn(subject, "none of the newest %d counts%s", len(sample), &lines)
 	default:
 		c.ok(subject, "the newest %d can be used%s", len(sample), &lines)
 	}
-	for _, f := range unseen {
+	for _, f := range decoder.MissingFields() {
 		report := c.warn
-		if f.inEveryRecord {
+		if strings.HasSuffix(f.Variable, "WEIGHT_FIELD") || strings.HasSuffix(f.Variable, "TIME_FIELD") { // as a rule, every record has those
 			report = c.fail
 		}
-		report(subject, "none of the newest %d has the field %q: correct or unset %s%s", len(sample), f.path, config.Prefix, f.variable)
+		report(subject, "none of the newest %d has the field %q: correct or unset %s", len(sample), f.Path, f.Variable)
 	}
+	for _, warning := range decoder.TakeWarnings() {
+		c.warn(subject, "%s", warning)
+	}
+}
+
+// lastOfEachOutcome returns the last few records that are used, the last few that are skipped, and the last bad ones.
+func lastOfEachOutcome(sample []decoded) (shown []decoded) {
+	counts := map[[2]bool]int{}
+	for _, d := range slices.Backward(sample) {
+		outcome := [2]bool{d.skipped, d.err != nil}
+		if counts[outcome]++; counts[outcome] <= shownRecords {
+			shown = append(shown, d)
+		}
+	}
+	slices.Reverse(shown)
+	return shown
 }
 
 // readNewest visits the last records of each partition, merged by time.
@@ -118,7 +139,7 @@ func decode(decoder *codec.Decoder, events []event.Event, record *consumer.Recor
 	if record.Oversize {
 		return events, errors.New("the record is too large")
 	}
-	return decoder.Decode(events, codec.Record{Topic: record.Topic, Partition: record.Partition, Key: record.Key, Value: record.Value, Time: record.Time})
+	return decoder.Decode(events, intake.RecordFor(decoder, record))
 }
 
 // excerpt is safe to print on a terminal.
@@ -137,14 +158,21 @@ func excerpt(value []byte) string {
 }
 
 func (d decoded) outcome() string {
-	if d.err != nil {
-		return "dead letter: " + d.err.Error()
-	}
 	var changes []string
 	for _, e := range d.events {
 		changes = append(changes, describe(e))
 	}
-	return cmp.Or(strings.Join(changes, "; "), "no change")
+	if d.skipped {
+		changes = append(changes, "skipped by WHERE")
+	}
+	text := cmp.Or(strings.Join(changes, "; "), "no change")
+	if d.err != nil {
+		text = "dead letter: " + d.err.Error()
+	}
+	if len(d.rows) > 0 {
+		text = "row " + strings.Join(d.rows, "; ") + ": " + text
+	}
+	return text
 }
 
 func describe(e event.Event) string {
@@ -165,33 +193,12 @@ func describe(e event.Event) string {
 	}
 }
 
-// field is one that the user has named, and that a record may leave out: a wrong name makes no dead letter.
-type field struct {
-	variable, path string
-	inEveryRecord  bool // as a rule
-}
-
-// mayBeIn is true of a value that is not JSON, where names cannot be seen.
-func (f field) mayBeIn(value []byte) bool {
-	name := f.path[strings.LastIndexByte(f.path, '.')+1:]
-	return bytes.Contains(value, []byte(`"`+name+`"`)) || bytes.Contains(value, []byte(f.path+`"`)) || len(value) > 0 && value[0] == 0
-}
-
-func (c *checker) optionalFields(topic string) []field {
-	prefix, records := c.recordSettings(topic)
-	fields := []field{
-		{prefix + "WEIGHT_FIELD", records.WeightField, true}, {prefix + "TIME_FIELD", records.TimeField, true},
-		{prefix + "OP_FIELD", records.OpField, false}, {prefix + "DELETED_FIELD", records.DeletedField, false},
-	}
-	return slices.DeleteFunc(fields, func(f field) bool { return f.path == "" || !c.cfg.IsSet(f.variable) })
-}
-
-// recordSettings returns those of a topic, and what their variables start with after [config.Prefix].
-func (c *checker) recordSettings(topic string) (prefix string, records config.Records) {
+// settingsPrefix is what the variables of a topic's record settings start with, after [config.Prefix].
+func (c *checker) settingsPrefix(topic string) string {
 	for _, input := range c.cfg.Inputs {
 		if input.Topic == topic {
-			return input.Prefix(), input.Records
+			return input.Prefix()
 		}
 	}
-	return "", c.cfg.Records
+	return ""
 }

@@ -21,7 +21,7 @@ type backfillFlags struct {
 func (a *app) backfillCommand() *cobra.Command {
 	var f backfillFlags
 	cmd := &cobra.Command{
-		Use:     "backfill FILE --at ROWS --out F",
+		Use:     "backfill FILE... --at ROWS --out F",
 		GroupID: groupFiles,
 		Short:   "Write vectors as they were at given times, for training",
 		Long: `Backfill is a point-in-time join. ROWS has the columns id and ts. For each of its rows, in their
@@ -34,14 +34,14 @@ service will serve. The output is .jsonl, .jsonl.gz or .parquet.
 ` + fileHelp,
 		Example: `  treeline space --out shop.space
   TREELINE_SPACE_FILE=shop.space treeline backfill events.csv --at orders.csv --out features.parquet`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MinimumNArgs(1),
 	}
 	cmd.Flags().StringVar(&f.at, "at", "", "the `ROWS` to write vectors for: a file with the columns id and ts")
 	cmd.Flags().StringVarP(&f.out, "out", "o", "", "write the rows to `F`; - is standard output")
 	f.file = fileFlags(cmd)
 	_ = cmd.MarkFlagRequired("at")
 	_ = cmd.MarkFlagRequired("out")
-	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.backfill(ctx, args[0], f) })
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.backfill(ctx, firstOf(args, f.file), f) })
 	return cmd
 }
 
@@ -52,7 +52,7 @@ func (f backfillFlags) check(path string, settingFiles ...string) error {
 	if err := vectorfile.CheckRowsPath(f.out); err != nil {
 		return usageError{err}
 	}
-	return checkOutputs([]string{f.out}, append(settingFiles, path, f.at))
+	return checkOutputs([]string{f.out}, append(append(settingFiles, path, f.at), f.file.More...))
 }
 
 func (a *app) backfill(ctx context.Context, path string, f backfillFlags) error {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"os"
 	"path/filepath"
@@ -24,7 +25,7 @@ type embedFlags struct {
 func (a *app) embedCommand() *cobra.Command {
 	var f embedFlags
 	cmd := &cobra.Command{
-		Use:     "embed FILE --out F",
+		Use:     "embed FILE... --out F",
 		GroupID: groupFiles,
 		Short:   "Embed the graph in a file, with no servers",
 		Long: `Embed runs the service's engine on a file of edges and writes the vectors.
@@ -40,7 +41,7 @@ NAME.ids.txt), .jsonl or .parquet. Add .gz to compress it. On any failure nothin
 		Example: `  treeline embed edges.csv --out vectors.txt
   TREELINE_SUBSET_FILE=ids.txt treeline embed edges.txt.gz --out x.npy --targets y.npy
   treeline embed events.csv --out vectors.jsonl --initial 100000 --window 1000`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MinimumNArgs(1),
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.out, "out", "o", "", "write the vectors to `F`; - is standard output")
@@ -50,7 +51,7 @@ NAME.ids.txt), .jsonl or .parquet. Add .gz to compress it. On any failure nothin
 	flags.IntVar(&f.window, "window", 0, "then close a window every `N` events")
 	f.file = fileFlags(cmd)
 	_ = cmd.MarkFlagRequired("out")
-	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.embed(ctx, args[0], f) })
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.embed(ctx, firstOf(args, f.file), f) })
 	return cmd
 }
 
@@ -104,7 +105,7 @@ func sameFile(a, b string) bool {
 
 func (a *app) embed(ctx context.Context, path string, f embedFlags) error {
 	start := time.Now()
-	if err := f.check(path, a.cfg.SubsetFile, a.cfg.SpaceFile); err != nil {
+	if err := f.check(append([]string{path, a.cfg.SubsetFile, a.cfg.SpaceFile}, f.file.More...)...); err != nil {
 		return err
 	}
 	engine, err := a.embedFile(ctx, path, f)
@@ -134,6 +135,9 @@ func (a *app) embed(ctx context.Context, path string, f embedFlags) error {
 		if counts[i], err = writers[i].Write(ctx, rows(), a.cfg.Dim, a.cfg.Workers); err != nil {
 			return err
 		}
+	}
+	if counts[0] == 0 {
+		return errors.New("no node has a vector: check TREELINE_SUBSET_FILE and TREELINE_TRACK_MATCH")
 	}
 	if err := vectorfile.Commit(writers...); err != nil {
 		return err

@@ -16,7 +16,7 @@ import (
 
 // embedFile runs a file through a new engine.
 func (a *app) embedFile(ctx context.Context, path string, f embedFlags) (*pipeline.Engine, error) {
-	f.file.UsesTimes = false // only EDGE_TTL makes the vectors depend on them
+	f.file.UsesTimes = false // only EDGE_TTL and deletes make the vectors depend on them
 	input, err := a.openInput(ctx, path, *f.file)
 	if err != nil {
 		return nil, err
@@ -77,6 +77,12 @@ func (a *app) openInput(ctx context.Context, path string, opts edgefile.Options)
 	}
 	if export := file.Export(); subset == nil && export != nil && gjson.GetBytes(export.Service, "listed").IsArray() {
 		subset = []string{} // the export's track records name it
+	}
+	if len(subset) > 0 && len(a.cfg.TrackMatch) == 0 && file.Export() == nil {
+		file.subset = map[string]bool{}
+		for _, id := range subset {
+			file.subset[id] = true
+		}
 	}
 	cfg := file.cfg
 	if saved != nil {

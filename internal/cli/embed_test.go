@@ -98,7 +98,7 @@ func TestActionsInAFileGiveTheGraphThatTheyLeave(t *testing.T) {
 		settings := []string{"DIM=4", "SRC_PREFIX=u:", "DST_PREFIX=i:", "ACTIONS=view:1,like:3,buy:10", "UNDO_ACTIONS=unlike:like", "IGNORE_ACTIONS=impression", "DELETED_FIELD=gone"}
 		return invoke(t, content, slices.Concat(settings, []string{"embed", "-", "-o", "-"}, args)...)
 	}
-	want := embed("src,dst,weight\nann,hat,10\nann,cap,5\nbob,hat,10\nbob,cap,1\n").expect(t, exitOK).stdout
+	want := embed("src,dst,weight,gone\nann,hat,10\nann,cap,5\nbob,hat,10\nbob,cap,1\n").expect(t, exitOK).stdout
 	rows := [][4]string{
 		{"ann", "hat", "buy"}, {"ann", "hat", "like"}, {"ann", "hat", "unlike"}, {"ann", "cap", "like"}, {"ann", "cap", "view"}, {"ann", "cap", ""},
 		{"bob", "hat", "Buy"}, {"bob", "hat", "like"}, {"bob", "hat", "like", "true"}, {"bob", "cap", "view"}, {"bob", "", "impression"},
@@ -116,5 +116,20 @@ func TestActionsInAFileGiveTheGraphThatTheyLeave(t *testing.T) {
 		if got := embed(content, "--op", "event").expect(t, exitOK, "edges=4", `IGNORE_ACTIONS" count=1`).stdout; got != want {
 			t.Errorf("%.30q gave\n%swant\n%s", content, got, want)
 		}
+	}
+}
+
+func TestAnOutputIsNotReplacedByNothing(t *testing.T) {
+	dir := t.TempDir()
+	subset, out := filepath.Join(dir, "subset"), filepath.Join(dir, "out.txt")
+	for path, content := range map[string]string{subset: "1.0\n2.0\n", out: "older"} {
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	invoke(t, "1 2\n2 3\n", "SUBSET_FILE="+subset, "embed", "-", "--out", out).expect(t, exitFailure, `look like "1.0"`)
+	invoke(t, "1 2\n2 3\n", "TRACK_MATCH=user:*", "embed", "-", "--out", out).expect(t, exitFailure, "TRACK_MATCH")
+	if content, _ := os.ReadFile(out); string(content) != "older" {
+		t.Errorf("the output is %q", content)
 	}
 }

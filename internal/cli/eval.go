@@ -28,7 +28,7 @@ type evalFlags struct {
 func (a *app) evalCommand() *cobra.Command {
 	var f evalFlags
 	cmd := &cobra.Command{
-		Use:     "eval FILE",
+		Use:     "eval FILE...",
 		GroupID: groupFiles,
 		Short:   "Measure the quality of the vectors on your own graph",
 		Long: `Eval holds some edges out of a file, runs both methods and some baselines on the rest,
@@ -47,7 +47,7 @@ docs/quality.md explains the rows and the scores.
   treeline eval events.csv --hold last -k 10
   treeline eval events.csv --plot replay.svg
   treeline eval train.txt --pairs pairs.txt --vectors x.txt --targets y.txt`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MinimumNArgs(1),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.hold, "hold", "", "`which` edges to hold out: latest, last (of each source), random or none (default: latest if the file has times, else random)")
@@ -69,7 +69,7 @@ docs/quality.md explains the rows and the scores.
 	f.file = fileFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("hold", "held-out", "pairs")
 	cmd.MarkFlagsMutuallyExclusive("share", "held-out", "pairs")
-	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.eval(ctx, args[0], f) })
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.eval(ctx, firstOf(args, f.file), f) })
 	return cmd
 }
 

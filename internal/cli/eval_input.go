@@ -26,7 +26,9 @@ func (a *app) evalFile(ctx context.Context, path string, f *evalFlags) (*eval.Re
 	}
 	defer stream.Close()
 	if f.heldOut != "" {
-		if options.Held, _, err = a.readStream(ctx, f.heldOut, *f.file); err != nil {
+		opts := *f.file
+		opts.More = nil
+		if options.Held, _, err = a.readStream(ctx, f.heldOut, opts); err != nil {
 			return nil, fmt.Errorf("--held-out: %w", err)
 		}
 		defer options.Held.Close()
@@ -123,7 +125,10 @@ func (a *app) readQuestions(ctx context.Context, f *evalFlags) (err error) {
 func (a *app) readPairs(ctx context.Context, path, column string) (pairs []eval.Pair, err error) {
 	cfg := *a.cfg
 	cfg.InsertWords, cfg.DeleteWords, cfg.EdgeTTL = []string{"1", "1.0", "true"}, []string{"0", "0.0", "false"}, 0
-	reader, err := edgefile.Open(ctx, path, edgefile.SettingsOf(&cfg), edgefile.Options{Op: column, NeedOp: true, Weight: "none", Time: "none", Stdin: a.stdin})
+	cfg.Where, cfg.RowKey = "", ""
+	settings := edgefile.SettingsOf(&cfg)
+	settings.IsSet = nil // the fields of the edges' file need not be in this one
+	reader, err := edgefile.Open(ctx, path, settings, edgefile.Options{Op: column, NeedOp: true, Weight: "none", Time: "none", Stdin: a.stdin})
 	if err != nil {
 		return nil, err
 	}

@@ -6,16 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/files/edgefile"
+	"example.com/treeline/internal/files/timesort"
 )
 
-const fileHelp = `FILE is an edge list, CSV, TSV, JSON or Parquet, plain or gzipped; - is standard input.
+const fileHelp = `FILE is an edge list, CSV, TSV, JSON or Parquet, plain or gzipped, or a folder of such
+files; - is standard input. Times order the events, and TREELINE_WHERE skips rows.
 With no header, the first two columns are the ends and the rest are ignored. A header
 may name src and dst (or source and target, from and to, and their like), op, weight
 and ts. The log says how the file was read.`
@@ -42,6 +47,7 @@ func fileFlags(cmd *cobra.Command) *edgefile.Options {
 	flags.BoolVar(&opts.SpreadsheetDates, "spreadsheet-dates", false, "a time of 46108 is a day in 2026")
 	flags.BoolVar(&opts.Adjacency, "adjacency", false, "a row is a node and all its neighbours")
 	flags.BoolVar(&opts.SharedIDs, "shared-ids", false, "an id is one node at either end, though the header names two kinds")
+	flags.BoolVar(&opts.NullIDs, "null-ids", false, "a word such as NULL or \\N is a node's id")
 	cmd.MarkFlagsMutuallyExclusive("decimal-comma", "decimal-point")
 	cmd.MarkFlagsMutuallyExclusive("day-first", "month-first")
 	for _, column := range []string{"src", "dst", "weight", "time", "op"} {
@@ -51,12 +57,19 @@ func fileFlags(cmd *cobra.Command) *edgefile.Options {
 	return &opts
 }
 
+// firstOf returns the first of an input's paths, and leaves the others in its options.
+func firstOf(paths []string, opts *edgefile.Options) string {
+	opts.More = paths[1:]
+	return paths[0]
+}
+
 // edgeFile is an open file of edges, with the settings under which it is read.
 type edgeFile struct {
 	*edgefile.Reader
 	cfg      *config.Config // a.cfg, but undirected if the file says so
 	progress *progress
 	log      *slog.Logger
+	subset   map[string]bool // if set, the file must have one of these ids
 }
 
 // openEdges opens a file, logs how it is read, and shows the reading's progress until Close.
@@ -71,7 +84,7 @@ func (a *app) openEdges(ctx context.Context, path string, opts edgefile.Options)
 	a.log.Info("reading", "file", reader.Name(), "as", reader.Description())
 	cfg := *a.cfg
 	cfg.Directed = reader.Directed()
-	return &edgeFile{reader, &cfg, bar, a.log}, nil
+	return &edgeFile{reader, &cfg, bar, a.log, nil}, nil
 }
 
 // blameFlags makes wrong usage of a fault that lies in the flags and not in the file.
@@ -82,13 +95,36 @@ func blameFlags(err error) error {
 	return err
 }
 
-// Each also logs how many rows the settings left out.
+// Each also logs what the settings left out, and fails if no id of the subset is in the file.
 func (f *edgeFile) Each(use func([]event.Event) error) error {
-	err := f.Reader.Each(use)
-	if err == nil && f.Ignored() > 0 {
-		f.log.Info("left out the rows whose op is in "+config.Prefix+"IGNORE_ACTIONS", "count", f.Ignored())
+	var example string
+	err := f.Reader.Each(func(batch []event.Event) error {
+		if f.subset != nil {
+			example = strings.Clone(batch[0].Src)
+			if slices.ContainsFunc(batch, func(e event.Event) bool { return f.subset[e.Src] || f.subset[e.Dst] }) {
+				f.subset = nil
+			}
+		}
+		return use(batch)
+	})
+	if err != nil {
+		return err
 	}
-	return err
+	summary := f.Summary()
+	if summary.Ignored > 0 {
+		f.log.Info("left out the rows whose op is in "+config.Prefix+"IGNORE_ACTIONS", "count", summary.Ignored)
+	}
+	if summary.Skipped > 0 {
+		f.log.Info("skipped the rows for which "+config.Prefix+"WHERE is false", "count", summary.Skipped)
+	}
+	for _, warning := range summary.Warnings {
+		f.log.Warn(warning)
+	}
+	if f.subset != nil && example != "" {
+		return fmt.Errorf("no id of %sSUBSET_FILE is in %s: its ids look like %s, and the file's like %s",
+			config.Prefix, f.Name(), event.Quote(slices.Min(slices.Collect(maps.Keys(f.subset)))), event.Quote(example))
+	}
+	return nil
 }
 
 func (f *edgeFile) Close() {
@@ -96,12 +132,5 @@ func (f *edgeFile) Close() {
 	f.progress.end()
 }
 
-// tempFile is a temporary file with no name, so that nothing is left of it however the process ends.
-func tempFile() (*os.File, error) {
-	file, err := os.CreateTemp("", "treeline-")
-	if err != nil {
-		return nil, fmt.Errorf("no room for a temporary file (set TMPDIR): %w", err)
-	}
-	_ = os.Remove(file.Name())
-	return file, nil
-}
+// tempFile leaves nothing behind, however the process ends.
+func tempFile() (*os.File, error) { return timesort.TempFile() }

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"sync"
 	"sync/atomic"
 
 	"github.com/segmentio/kafka-go"
@@ -25,12 +26,13 @@ func (a *app) sendCommand() *cobra.Command {
 		Use:     "send FILE...",
 		GroupID: groupFiles,
 		Short:   "Produce the edges of files to the input topic",
-		Long: `Send produces the edges of each FILE to the first topic of TREELINE_KAFKA_TOPICS, which
+		Long: `Send produces the edges of the FILEs, in order of time, to the first topic of TREELINE_KAFKA_TOPICS, which
 it creates if need be. All events of one edge go to one partition. It reads every file
 to its end first, so a malformed line leaves nothing sent. It is an idempotent producer:
 an event is written once, even if a broker fails meanwhile.
 
-Give it the settings of the service: it writes the field names that the service reads.
+Give it the settings of the service: it writes records that the service reads. Under
+TREELINE_ROW_KEY it sends the rows themselves, so that later changes find them.
 
 ` + fileHelp,
 		Example: `  treeline send edges.csv
@@ -55,10 +57,9 @@ func (a *app) send(ctx context.Context, paths []string, opts edgefile.Options) e
 	}
 	defer file.Close()
 	records := &spool{ReadWriter: bufio.NewReadWriter(bufio.NewReaderSize(file, 1<<20), bufio.NewWriterSize(file, 1<<20))}
-	for _, path := range paths {
-		if err := a.spoolFile(ctx, path, opts, records); err != nil {
-			return fmt.Errorf("%w; nothing was sent", err)
-		}
+	path := firstOf(paths, &opts)
+	if err := a.spoolFile(ctx, path, opts, records); err != nil {
+		return fmt.Errorf("%w; nothing was sent", err)
 	}
 	if err := records.Flush(); err != nil {
 		return err
@@ -79,7 +80,13 @@ func (a *app) send(ctx context.Context, paths []string, opts edgefile.Options) e
 }
 
 func (a *app) spoolFile(ctx context.Context, path string, opts edgefile.Options, records *spool) error {
-	opts.AllowEmpty = true
+	var spooling sync.Mutex // rows come on the reader's goroutine
+	opts.AllowEmpty, opts.ForTopic = true, true
+	opts.OnRow = func(key, value string) error {
+		spooling.Lock()
+		defer spooling.Unlock()
+		return records.add([]byte(key), []byte(value))
+	}
 	file, err := a.openEdges(ctx, path, opts)
 	if err != nil {
 		return err
@@ -93,6 +100,8 @@ func (a *app) spoolFile(ctx context.Context, path string, opts edgefile.Options,
 	}
 	encoder := codec.NewEncoder(codec.OptionsOf(file.cfg))
 	return file.Each(func(batch []event.Event) error {
+		spooling.Lock()
+		defer spooling.Unlock()
 		for _, e := range batch {
 			if e.Op.IsControl() {
 				continue

@@ -47,6 +47,9 @@ func (r *SchemaRegistry) AppendKey(dst []byte, topic string, data []byte) (json 
 	return json, registryError(err)
 }
 
+// Known implements [codec.SharedSchemas].
+func (r *SchemaRegistry) Known() codec.Schemas { return r.client.Known() }
+
 // Ping reports whether the registry answers, and accepts the credentials.
 func (r *SchemaRegistry) Ping() error { return registryError(r.client.Ping()) }
 

@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"example.com/treeline/codec"
+	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/event"
+	"example.com/treeline/internal/service/intake"
 )
 
 // originHeader marks a replayed record with the place and the timestamp of its original.
@@ -32,7 +34,22 @@ func encodeOrigin(c *change) []byte {
 	return text
 }
 
-func readChange(decoder *codec.Decoder, record *consumer.Record, value []byte) (c change, err error) {
+// rowDecoder also notes the row of each record, where ROW_KEY says which that is and the record's key need not.
+type rowDecoder struct {
+	*codec.Decoder
+	row string
+}
+
+func newRowDecoder(options codec.Options) *rowDecoder {
+	d := new(rowDecoder)
+	if options.Records.RowKey != "" || slices.ContainsFunc(options.Inputs, func(in config.Input) bool { return in.RowKey != "" }) {
+		options.OnRow = func(key string) { d.row = key }
+	}
+	d.Decoder = codec.NewDecoder(options)
+	return d
+}
+
+func readChange(decoder *rowDecoder, record *consumer.Record, value []byte) (c change, err error) {
 	c = change{origin: Origin{record.Topic, record.Partition, record.Offset}, time: record.Time, key: string(record.Key)}
 	for _, header := range record.Headers() {
 		var stored storedOrigin
@@ -42,7 +59,12 @@ func readChange(decoder *codec.Decoder, record *consumer.Record, value []byte) (
 	}
 	// As if from one partition, so that the decoder gives each record's own events, and puts none in another place.
 	decoder.SetPartitions(record.Topic, 1)
-	c.events, err = decoder.Decode(nil, codec.Record{Topic: record.Topic, Key: record.Key, Value: value, Time: record.Time})
+	input := intake.RecordFor(decoder.Decoder, record)
+	input.Partition, input.Value, decoder.row = 0, value, ""
+	c.events, err = decoder.Decode(nil, input)
+	if decoder.row != "" {
+		c.key = decoder.row
+	}
 	return c, err
 }
 

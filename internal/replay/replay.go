@@ -153,7 +153,7 @@ func (r *replayer) prepare(c *candidate, original *consumer.Record) error {
 	if value := c.letter.bytes(); value != nil {
 		record.Value = value
 	}
-	decoder := codec.NewDecoder(r.options.Codec)
+	decoder := newRowDecoder(r.options.Codec)
 	c.change, c.Err = readChange(decoder, original, record.Value)
 	if codec.IsTemporary(c.Err) {
 		return c.Err
@@ -206,7 +206,7 @@ func (r *replayer) findConflicts(ctx context.Context, from, to consumer.Offsets,
 			index[subject] = append(index[subject], c)
 		}
 	}
-	decoder := codec.NewDecoder(r.options.Codec)
+	decoder := newRowDecoder(r.options.Codec)
 	return consumer.Scan(ctx, r.options.Kafka, from, to, func(record *consumer.Record) error {
 		other, err := readChange(decoder, record, record.Value)
 		if codec.IsTemporary(err) {

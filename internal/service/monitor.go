@@ -126,7 +126,7 @@ func (m *monitor) reportFault(key faultKey, err error) {
 func (m *monitor) readBatch(b *intake.Batch) {
 	m.metrics.Records.Add(float64(b.Records))
 	m.metrics.Rejected.Add(float64(len(b.DeadLetters)))
-	m.metrics.Ignored.Add(float64(b.Counts.Ignored))
+	m.metrics.Ignored.Add(float64(b.Counts.Ignored + b.Counts.Skipped))
 	m.metrics.Reordered.Add(float64(b.Counts.Reordered))
 	m.metrics.PastHorizon.Add(float64(b.Counts.PastHorizon))
 	now := time.Now()

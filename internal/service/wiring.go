@@ -62,7 +62,7 @@ func (s *Service) recoveryOptions(p *parts, subset []string) recovery.Options {
 		UsesStoredSubset: len(cfg.TrackMatch) == 0 && cfg.Method != config.MethodNRP,
 		BootstrapFile:    cfg.BootstrapFile,
 		OpenEdges: func(ctx context.Context, path string) (*edgefile.Reader, error) {
-			return edgefile.Open(ctx, path, edgefile.SettingsOf(cfg), edgefile.Options{AllowEmpty: true})
+			return edgefile.Open(ctx, path, edgefile.SettingsOf(cfg), edgefile.Options{AllowEmpty: true, ForTopic: true})
 		},
 		EngineOptions: s.engineOptions,
 		Decoder:       p.decoder,

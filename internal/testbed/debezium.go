@@ -74,7 +74,8 @@ func NewConnect(t testing.TB, kafka *ApacheKafka) *Connect {
 	Must(t, os.Symlink(fetched(t, "debezium"), filepath.Join(plugins, "debezium")))
 	properties := WriteFile(t, "bootstrap.servers="+kafka.Addrs(), "listeners=http://"+c.addr,
 		"plugin.path="+plugins, "plugin.discovery=service_load", "offset.storage.file.filename="+filepath.Join(t.TempDir(), "offsets"),
-		"key.converter=org.apache.kafka.connect.json.JsonConverter", "value.converter=org.apache.kafka.connect.json.JsonConverter")
+		"key.converter=org.apache.kafka.connect.json.JsonConverter", "value.converter=org.apache.kafka.connect.json.JsonConverter",
+		"value.converter.replace.null.with.default=false")
 	c.Server = startServer(t, "Kafka Connect", func() *exec.Cmd { return java(t, "org.apache.kafka.connect.cli.ConnectStandalone", properties) })
 	return c
 }

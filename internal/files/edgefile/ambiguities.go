@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/treeline/codec"
+	"example.com/treeline/config"
 )
 
 // This file holds the signs that a row is no edge, or a column no end. A sign never changes how a file is
@@ -13,13 +16,15 @@ import (
 // unlikeTheRest says why the first row of a file with no known header may not be an edge, or returns "".
 func unlikeTheRest(rows []row) string {
 	const many = 5 // rows, which show what a file's ids look like
-	first, rest := rows[0], rows[1:]
+	first, rest := rows[0], withoutNulls(rows[1:])
 	src, dst := first.field(0), first.field(1)
 	uses := count(slices.Concat(columnOf(rows, 0), columnOf(rows, 1)))
 	alone := func(r row) bool { return uses[r.field(0)] == 1 && uses[r.field(1)] == 1 }
 	ends := func(is func(string) bool) bool { return every(rest, 0, is) && every(rest, 1, is) }
 	noDigit := func(text string) bool { return !hasDigit(text) }
 	switch {
+	case codec.IsNullWord(src) || codec.IsNullWord(dst):
+		return ""
 	case len(rest) == 0 && soundsLikeColumn(src) && soundsLikeColumn(dst) && noDigit(src):
 		return "it sounds like one"
 	case len(rest) == 0:
@@ -28,7 +33,7 @@ func unlikeTheRest(rows []row) string {
 		return "it has one field"
 	case len(rest) >= many && (!isNumber(src) || !isNumber(dst)) && ends(isInteger):
 		return "it has a word where all other ids are numbers"
-	case !alone(first) || len(first.fields) == 1:
+	case !alone(first) && (src != dst || uses[src] > 2) || len(first.fields) == 1:
 		return "" // another edge touches it
 	case (len(rest) >= many || src+dst == "01") && hasDigit(src+dst) && ends(noDigit), src+dst == "01" && !slices.ContainsFunc(columnOf(rest, 0), isNumber):
 		return "it has digits, unlike the other ids"
@@ -56,6 +61,29 @@ func unlikeTheRest(rows []row) string {
 	return ""
 }
 
+func withoutNulls(rows []row) []row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return codec.IsNullWord(r.field(0)) || codec.IsNullWord(r.field(1)) })
+}
+
+// checkNotNull refuses an id that is a word for NULL, unless the other ids of its column may be words too.
+func (r *Reader) checkNotNull(end int, id string) error {
+	id = strings.TrimPrefix(id, []string{r.own.SrcPrefix, r.own.DstPrefix}[end])
+	if r.endSamples[end] == nil || len(id) > len("undefined") || !codec.IsNullWord(id) {
+		return nil
+	}
+	others := r.endSamples[end]
+	isLikeFirst := func(other string) bool {
+		return strings.TrimRight(other, digits) == strings.TrimRight(others[0], digits)
+	}
+	isOdd := len(others) > 1 && all(others, hasDigit) && (id != "NA" || all(others, isLikeFirst)) // NA is also Namibia
+	if isOdd || id == "NULL" || strings.ContainsAny(id, `\<(#[`) {
+		return fmt.Errorf("the id %s looks like a word for NULL: skip such rows with %sWHERE='value.%s != %s', or pass --null-ids if it is a node",
+			id, config.Prefix, roles[end], strconv.Quote(id))
+	}
+	r.endSamples[end] = append(others[:0:0], id) // judged once
+	return nil
+}
+
 // resemblesIDs reports whether other rows hold ids like the words in these columns of header: node7 for node1.
 func resemblesIDs(header row, columns [2]int, rows []row) bool {
 	alike := func(r row, column int) bool {
@@ -80,8 +108,8 @@ func notIDs(rows []row, column, other int, hasHeader, hasSpare bool) (cause, oth
 		return "has brackets that are not paired, so its ids may be cut in two", "remove the brackets around a row, or put tabs between the ids, or pass --separator"
 	case every(rows, column, arrow().MatchString):
 		return "holds arrows, and no ids", choose
-	case holdsLists(columnOf(rows, column), columnOf(rows, other)):
-		return "may hold lists of neighbours", "pass --adjacency"
+	case holdsLists(columnOf(rows, column), columnOf(rows, other), hasHeader, column > other):
+		return "may hold lists of neighbours", adjacency
 	case hasSpare && every(rows, column, isDate):
 		return "holds times", choose
 	case hasSpare && !hasHeader && only(isEpoch):
@@ -92,13 +120,30 @@ func notIDs(rows []row, column, other int, hasHeader, hasSpare bool) (cause, oth
 	return "", ""
 }
 
-// holdsLists knows values like "2,3,4", whose pieces are like the ids at the other end.
-func holdsLists(values, ids []string) bool {
+const adjacency = "pass --adjacency if a row is a node and its neighbours (with " + config.Prefix + "SRC_PREFIX and " + config.Prefix +
+	"DST_PREFIX if those are another kind of node, such as a user's items)"
+
+// holdsLists knows values like "2,3,4" or "hat cap": their pieces are like the ids at the other end, or like each other.
+func holdsLists(values, ids []string, hasHeader, isLast bool) bool {
+	if slices.ContainsFunc(ids, func(id string) bool { return len(splitList(id)) > 1 }) {
+		return false
+	}
 	known, numbered := count(ids), all(ids, isInteger)
-	return !slices.ContainsFunc(ids, func(id string) bool { return len(splitList(id)) > 1 }) && slices.ContainsFunc(values, func(value string) bool {
-		pieces := splitList(value)
-		return len(pieces) > 1 && all(pieces, func(piece string) bool { return known[piece] > 0 || numbered && isInteger(piece) })
-	})
+	var pieces []string
+	distinct := count(values)
+	for value := range distinct {
+		own := splitList(value)
+		if len(own) > 1 && all(own, func(piece string) bool { return known[piece] > 0 || numbered && isInteger(piece) }) {
+			return true
+		}
+		pieces = append(pieces, own...)
+	}
+	if !isLast || len(pieces) <= len(distinct) || most(values, isDate) {
+		return false
+	}
+	recur, oneRowEach := 3*len(count(pieces)) <= 2*len(pieces), len(known) == len(ids) && len(ids) > 1
+	areNames := slices.ContainsFunc(pieces, func(piece string) bool { return !hasDigit(piece) && piece != strings.ToLower(piece) })
+	return all(pieces, hasDigit) && (oneRowEach || recur) || !areNames && (oneRowEach && recur || !hasHeader && (oneRowEach || recur))
 }
 
 func splitList(text string) []string {
@@ -108,7 +153,7 @@ func splitList(text string) []string {
 // moreIDs says why, in a table with no header, the third column may hold ids too, and what to do then.
 func moreIDs(rows []row, sep separator) (cause, otherwise string) {
 	sources, second, third := count(columnOf(rows, 0)), count(columnOf(rows, 1)), count(columnOf(rows, 2))
-	numbered := every(rows, 0, isInteger)
+	hasWords := func(column int) bool { return most(columnOf(rows, column), isWord) }
 	// likeTargets reports whether a column's values are of the second column's kind, and not all the same.
 	likeTargets := func(column int) bool {
 		values := slices.DeleteFunc(columnOf(rows, column), func(value string) bool { return value == "" })
@@ -127,43 +172,59 @@ func moreIDs(rows []row, sep separator) (cause, otherwise string) {
 	narrowest := slices.MinFunc(rows, func(a, b row) int { return a.width - b.width }).width
 	ragged := likeTargets(max(2, narrowest)) && (sep == blanks || !isWord(rows[0].field(1)) || holdsNodes(2))
 	isChain := countsUp(rows[:len(rows)-1], 1) && rows[0].field(1) == rows[min(1, len(rows)-1)].field(0) // or a ring
-	mostlyWords := func(column int) bool { return 2*len(indexes(columnOf(rows, column), isWord)) > len(rows) }
-	targetsAreApart := shared(second, sources) == 0
-	isKey := len(third) == len(rows) && (len(rows) >= 10 || every(rows, 2, hasDigit)) // such as an event's id
-	fewRelations := targetsAreApart && mostlyWords(1) && len(second) < len(third) && (!isKey || !every(rows, 1, hasDigit) && len(rows) < 10)
+	// A label or a rating has fewer values than an end. Numbers compete only with an end of words beside one of numbers.
+	isID := func(text string) bool {
+		return isWord(text) || hasWords(0) != hasWords(1) && isInteger(text) && !isEpoch(text)
+	}
+	isRowID := len(third) == len(rows) && shared(third, sources) == 0 && (every(rows, 0, hasDigit) && every(rows, 1, hasDigit) || min(len(sources), len(second)) > 20)
+	isRival := isID(rows[0].field(2)) && !isRowID && most(columnOf(rows, 2), func(text string) bool { return isWord(text) == isWord(rows[0].field(2)) }) &&
+		(len(third) > min(len(sources), len(second)) || hasWords(2) && shared(third, sources) > shared(second, sources))
 	switch {
-	case sep == blanks && narrowest > 3 && mostlyWords(2) && mostlyWords(3) && targetsAreApart && (len(third) >= len(second) || len(third) > 20 || shared(third, sources) > 0):
+	case isMatrix(rows):
+		return "the rows look like those of a dense matrix", "save its entries as a list of rows, columns and values"
+	case sep == blanks && narrowest > 3 && hasWords(2) && hasWords(3) && shared(second, sources) == 0 && (isRival || len(third) >= len(second) || len(third) > 20):
 		return "the rows have more words than two ends, so the ids may hold spaces",
-			"put tabs or commas between the ids, or quotes around them; or pass --dst 3 for triples, or --adjacency if a row is a node and its neighbours"
+			"put tabs or commas between the ids, or quotes around them; or pass --dst 3 for triples; or " + adjacency
 	case len(sources) == len(rows) && len(rows) > 1 && (ragged || holdsNodes(2) && holdsNodes(3)):
-		return "each row starts with another node and has more than two ids, like an adjacency list",
-			"pass --adjacency if a row is a node and its neighbours, or put quotes around ids that hold " + sep.String()
+		return "each row starts with another node and has more than two ids, like an adjacency list", adjacency + ", or put quotes around ids that hold " + sep.String()
 	case len(rows) >= 3 && countsUp(rows, 0) && !isChain && len(third) > 1 &&
 		!every(rows, 2, func(s string) bool { return s == "" || s[0] == '{' || isFraction(s) || isEpoch(s) || isDate(s) }):
 		return "column 1 counts the rows, like an index", "pass --src 2 --dst 3 if it is one"
-	case mostlyWords(2) && (fewRelations || shared(third, sources) > shared(second, sources)),
-		numbered && fewRelations && !every(rows, 1, hasDigit) && every(rows, 2, isInteger) && !every(rows, 2, isEpoch):
-		return "column 3 looks more like nodes than column 2, as in triples of a subject, a relation and an object", "pass --dst 3 if they are triples"
+	case isRival:
+		return "column 3 looks more like nodes than an end does", "pass --dst 3 for triples of a subject, a relation and an object, or --src 2 --dst 3 if column 1 is a label"
 	}
 	return "", ""
 }
 
+// isMatrix knows rows of numbers that are mostly 0 or all 0 and 1, and a square of them that is wide or has one value on its diagonal.
+func isMatrix(rows []row) bool {
+	var cells, diagonal []string
+	for i, r := range rows {
+		cells, diagonal = append(cells, r.fields...), append(diagonal, r.field(i))
+	}
+	width := len(rows[0].fields)
+	isSquare := len(rows) == width && (width > 5 || len(count(diagonal)) == 1)
+	isSparse := most(cells, func(cell string) bool { return strings.Trim(cell, "0.e+") == "" }) || len(count(cells)) <= 2
+	return width > 2 && len(rows) > 2 && len(cells) == width*len(rows) && all(cells, isNumber) && (isSquare || isSparse || every(rows, 0, isFraction))
+}
+
 // checkEnds stops where the columns that were taken for the ends may not be.
 func (at *layout) checkEnds(c columns, reading string) error {
-	if len(at.rows) == 0 || at.opts.namesEnds() {
+	rows := withoutNulls(at.rows)
+	if len(rows) == 0 || at.opts.namesEnds() || c.src < 0 || c.dst < 0 {
 		return nil
 	}
 	hasHeader := at.header.fields != nil
 	thirdIsSpare := !hasHeader && !slices.Contains(c.list(), 2)
-	hasSpare := len(at.rows[0].fields) > 2 && (hasHeader || thirdIsSpare)
+	hasSpare := len(rows[0].fields) > 2 && (hasHeader || thirdIsSpare)
 	var cause, otherwise string
 	for _, pair := range [][2]int{{c.src, c.dst}, {c.dst, c.src}} {
-		if why, advice := notIDs(at.rows, pair[0], pair[1], hasHeader, hasSpare); why != "" && cause == "" {
+		if why, advice := notIDs(rows, pair[0], pair[1], hasHeader, hasSpare); why != "" && cause == "" {
 			cause, otherwise = fmt.Sprintf("column %d %s", pair[0]+1, why), advice
 		}
 	}
 	if cause == "" && thirdIsSpare {
-		cause, otherwise = moreIDs(at.rows, at.sep)
+		cause, otherwise = moreIDs(rows, at.sep)
 	}
 	if cause == "" {
 		return nil

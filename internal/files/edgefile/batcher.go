@@ -2,74 +2,121 @@ package edgefile
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
-	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
+	"example.com/treeline/internal/files/timesort"
 )
 
-// batcher checks events, and hands them to another goroutine in batches, which come back to be filled again.
+// batcher checks the events of all parts, puts them in order of time, and hands them to another goroutine in batches,
+// which come back to be filled again.
 type batcher struct {
 	ctx        context.Context
 	batch      []event.Event
 	full, free chan []event.Event
+	part       *Reader // the one being read
+	records    records
+	see        func(event.Event)
 
-	options codec.Options
-	now     int64 // what times are judged by, or 0
+	now   int64            // what times are judged by, or 0
+	endOf map[string]uint8 // where the ends are two kinds of node with one prefix, the end at which each id was seen
 
-	// Where the ends are two kinds of node with one prefix, endOf has the end at which each id was seen.
-	twoKinds string
-	endOf    map[string]uint8
+	isTimed, inOrder, hasRemoval bool
+	sorter                       timesort.Sorter
+	kinds                        event.Kinds
+	buffer                       []byte
 }
 
 func (r *Reader) newBatcher() *batcher {
 	const batches, batchEvents = 4, 4096
-	b := &batcher{ctx: r.lines.ctx, options: r.settings.Options, full: make(chan []event.Event, batches), free: make(chan []event.Event, batches)}
+	b := &batcher{ctx: r.ctx, part: r, see: r.see, inOrder: r.export != nil, full: make(chan []event.Event, batches), free: make(chan []event.Event, batches)}
 	for range batches {
 		b.free <- make([]event.Event, 0, batchEvents)
 	}
-	b.batch = <-b.free
+	b.batch, b.endOf = <-b.free, map[string]uint8{}
 	if r.settings.TTL > 0 && r.export == nil {
 		b.now = time.Now().UnixMilli()
-	}
-	if r.declared.twoKinds != "" && !r.opts.SharedIDs && r.settings.Records.SrcPrefix == r.settings.Records.DstPrefix {
-		b.twoKinds, b.endOf = r.declared.twoKinds, map[string]uint8{}
 	}
 	return b
 }
 
 func (b *batcher) add(e *event.Event) error {
+	if err := b.check(e); err != nil {
+		return err
+	}
+	if b.see != nil {
+		b.see(*e)
+	}
+	if b.isTimed = b.isTimed || e.Time != 0; !b.isTimed || b.inOrder {
+		return b.emit(e)
+	}
+	b.hasRemoval = b.hasRemoval || e.Op != event.Insert
+	b.buffer = b.buffer[:0]
+	for _, number := range [...]uint64{uint64(e.Time), math.Float64bits(e.Weight), uint64(b.kinds.Number(e.Kind))<<32 | uint64(len(e.Src))<<8 | uint64(e.Op)} {
+		b.buffer = binary.LittleEndian.AppendUint64(b.buffer, number)
+	}
+	b.buffer = append(append(b.buffer, e.Src...), e.Dst...)
+	return b.sorter.Add(e.Time, b.buffer)
+}
+
+// finish passes on all that has waited for its turn.
+func (b *batcher) finish() error {
+	err := b.sorter.Each(func(data string) error {
+		number := func(i int) uint64 { return binary.LittleEndian.Uint64([]byte(data[8*i:][:8])) }
+		ids, split := data[24:], uint32(number(2))>>8
+		return b.emit(&event.Event{
+			Src: ids[:split], Dst: ids[split:], Time: int64(number(0)), Weight: math.Float64frombits(number(1)),
+			Kind: b.kinds[number(2)>>32], Op: event.Op(number(2)),
+		})
+	})
+	if err == nil {
+		err = b.finishRecords()
+	}
+	if err == nil && len(b.batch) > 0 {
+		err = b.flush()
+	}
+	return err
+}
+
+func (b *batcher) check(e *event.Event) error {
+	part := b.part
+	records := &part.settings.Records
 	if b.now != 0 {
-		if _, err := b.options.BoundTime(e.Time, b.now); err != nil {
+		if _, err := part.settings.BoundTime(e.Time, b.now); err != nil {
 			return err
 		}
 	}
-	if b.endOf != nil && e.Op == event.Insert {
-		if err := b.checkKinds(e); err != nil {
-			return err
+	isApart := part.declared.twoKinds != "" && e.Op == event.Insert && !part.opts.SharedIDs && records.SrcPrefix == records.DstPrefix
+	for end, id := range [2]string{e.Src, e.Dst} {
+		if id != "" && id[len(id)-1] > '9' || strings.HasSuffix(id, ")") {
+			if err := part.checkNotNull(end, id); err != nil {
+				return err
+			}
+		}
+		if !isApart {
+			continue
+		}
+		if seenAt, seen := b.endOf[id]; !seen {
+			b.endOf[strings.Clone(id)] = uint8(end)
+		} else if seenAt != uint8(end) {
+			return fmt.Errorf("%s are two kinds of node, and both have the id %s: keep them apart with %[3]sSRC_PREFIX and %[3]sDST_PREFIX, "+
+				"such as user: and item:. If one id is one node at either end, pass --shared-ids", part.declared.twoKinds, event.Quote(id), config.Prefix)
 		}
 	}
+	return nil
+}
+
+func (b *batcher) emit(e *event.Event) error {
 	b.batch = append(b.batch, *e)
 	if len(b.batch) < cap(b.batch) {
 		return nil
 	}
 	return b.flush()
-}
-
-func (b *batcher) checkKinds(e *event.Event) error {
-	for end, id := range [2]string{e.Src, e.Dst} {
-		seenAt, seen := b.endOf[id]
-		if !seen {
-			b.endOf[strings.Clone(id)] = uint8(end)
-		} else if seenAt != uint8(end) {
-			return fmt.Errorf("%s are two kinds of node, and both have the id %s: keep them apart with %[3]sSRC_PREFIX and %[3]sDST_PREFIX, "+
-				"such as user: and item:. If one id is one node at either end, pass --shared-ids", b.twoKinds, event.Quote(id), config.Prefix)
-		}
-	}
-	return nil
 }
 
 func (b *batcher) flush() error {

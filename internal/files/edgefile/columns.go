@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	"example.com/treeline/config"
+	"example.com/treeline/internal/expression"
 )
 
 const (
-	none   = "none" // as a flag: do not read such a column
-	absent = -1
+	none     = "none" // as a flag: do not read such a column
+	absent   = -1
+	computed = -2 // by an expression, or by a path into a column
 )
 
 // columns is where each part of an event stands in a row, or absent.
@@ -25,6 +27,41 @@ type columns struct {
 
 // roles names the columns in the order of list.
 var roles = []string{"src", "dst", "op", "weight", "time", "deleted"}
+
+// fieldSettings and pathsOf are in that order too.
+var fieldSettings = []string{"SRC_FIELD", "DST_FIELD", "OP_FIELD", "WEIGHT_FIELD", "TIME_FIELD", "DELETED_FIELD"}
+
+func pathsOf(r *config.Records) []*string {
+	return []*string{&r.SrcField, &r.DstField, &r.OpField, &r.WeightField, &r.TimeField, &r.DeletedField}
+}
+
+func (o *Options) flags() []string { return []string{o.Src, o.Dst, o.Op, o.Weight, o.Time, ""} }
+
+// readBy returns the columns that an expression names, or that a path leads into, each with the name to give it.
+func readBy(field string, names []string) map[string]int {
+	first, _, isPath := strings.Cut(field, ".")
+	wanted := []string{first}
+	switch {
+	case config.IsExpression(field):
+		wanted = expression.Compile(field).Fields
+	case !isPath || len(named(names, field)) > 0:
+		return nil
+	}
+	found := map[string]int{}
+	for _, want := range wanted {
+		for i, name := range names {
+			if name == want || strings.HasPrefix(name, want+".") && config.IsExpression(field) {
+				found[name] = i
+			}
+		}
+		if alike := named(names, want); len(alike) > 0 {
+			found[want] = alike[0]
+		} else if number, err := strconv.Atoi(want); err == nil && number > 0 && len(names) == 0 {
+			found[want] = number - 1
+		}
+	}
+	return found
+}
 
 func (c columns) list() []int {
 	return []int{c.src, c.dst, c.op, c.weight, c.time, c.deleted, c.direction}
@@ -43,7 +80,10 @@ func (c *chooser) choose(flag, value string, usual ...string) int {
 	var found []int
 	switch number, err := strconv.Atoi(value); {
 	case value == none:
+	case value == "" && len(readBy(usual[0], c.names)) > 0:
+		return computed
 	case value == "":
+		usual = slices.DeleteFunc(slices.Clone(usual), config.IsExpression)
 		found = slices.DeleteFunc(named(c.names, usual...), func(i int) bool { return slices.Contains(c.taken, i) })
 	case err == nil && number >= 1:
 		found = []int{number - 1}
@@ -79,6 +119,8 @@ func (c *chooser) chooseEnds(records config.Records, opts *Options) (src, dst in
 		pairs = [][2]int{{0, max(dst, 1)}}
 	case len(c.names) == 0:
 		pairs = [][2]int{{0, 1}}
+	case len(pairs) == 0 && len(datedPair(c.names)) == 3:
+		pairs = [][2]int{[2]int(datedPair(c.names))}
 	case len(pairs) == 0 && len(titled) == 2 && (src == titled[1] || dst == titled[0]):
 		pairs = [][2]int{{titled[1], titled[0]}}
 	case len(pairs) == 0 && len(titled) == 2:
@@ -115,26 +157,33 @@ func chooseColumns(names []string, records config.Records, opts *Options, d decl
 	if at.time == absent && opts.Time == "" {
 		at.time, at.timeIsGuess = orDeclared(c.choose("--time", "", timeNames...), "", d.time), true
 	}
+	if pairs, _ := endsByName(names); at.time == absent && opts.Time == "" && len(pairs) == 0 && len(datedPair(names)) == 3 && !slices.Contains(c.taken, datedPair(names)[2]) {
+		at.time = datedPair(names)[2]
+	}
 	at.direction = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, "type") })
 	return at, c.err
 }
 
 // describe says which column is what, and which are ignored.
-func (c columns) describe(names []string, width int) string {
+func (c *converter) describe(width int) string {
+	names := c.names
 	label := func(i int) string {
+		if i == computed {
+			return "computed"
+		}
 		if name := field(names, i); name != "" {
 			return fmt.Sprintf("'%.40s'", name)
 		}
 		return "column " + strconv.Itoa(i+1)
 	}
-	used := c.list()
+	used := c.used()
 	var parts, ignored []string
 	for i, role := range roles {
 		if used[i] != absent {
 			parts = append(parts, role+" is "+label(used[i]))
 		}
 	}
-	for i := 0; i < width && len(ignored) < 12; i++ {
+	for i := 0; i < max(width, len(names)) && len(ignored) < 12; i++ {
 		if !slices.Contains(used, i) {
 			ignored = append(ignored, label(i))
 		}

@@ -127,6 +127,7 @@ func (r *Reader) openExport() error {
 func (r *Reader) readExport(out *batcher) error {
 	count, ended := int64(-1), false
 	var erased []byte
+	var rows []codec.Row
 	err := textTable{r.lines, wholeLine, &r.opts}.scan(nil, false, func(whole *row) error {
 		line := whole.fields[0]
 		count++
@@ -148,7 +149,7 @@ func (r *Reader) readExport(out *batcher) error {
 			erased, err = base64.StdEncoding.AppendDecode(erased, []byte(gjson.Get(line, "nodes").Str))
 		case op == "row":
 			err = event.CheckWeight(row.Weight)
-			r.rows = append(r.rows, row)
+			rows = append(rows, row)
 		case op != "":
 			events, err := codec.DecodeControl(nil, []byte(line))
 			if err != nil {
@@ -166,6 +167,7 @@ func (r *Reader) readExport(out *batcher) error {
 	if err == nil && !ended {
 		return r.lines.at(r.lines.number, errors.New("the export is cut short: its closing line is missing"))
 	}
+	r.rows = slices.Values(rows)
 	return cmp.Or(err, r.export.Erased.UnmarshalBinary(erased))
 }
 

@@ -20,6 +20,7 @@ import (
 
 	"example.com/treeline/codec"
 	"example.com/treeline/internal/files/parquetfile"
+	"example.com/treeline/internal/files/timesort"
 )
 
 // MaxLineBytes is the length of the longest line, quoted CSV row or JSON object that is read.
@@ -44,7 +45,7 @@ type input struct {
 	ctx        context.Context
 	source     io.Reader
 	done, size int64 // size is -1 unless source is a regular file
-	progress   func(done, total int64)
+	progress   func(done int64)
 	unit       string
 	chunks     chan chunk
 }
@@ -52,9 +53,7 @@ type input struct {
 func (in *input) Read(p []byte) (int, error) {
 	n, err := in.source.Read(p)
 	in.done += int64(n)
-	if in.progress != nil {
-		in.progress(in.done, in.size)
-	}
+	in.progress(in.done)
 	return n, err
 }
 
@@ -116,12 +115,11 @@ func (in *input) sendParquet(content io.Reader, inPlace bool) error {
 	in.unit = "row"
 	file, _ := in.source.(*os.File)
 	if !inPlace {
-		temporary, err := os.CreateTemp("", "treeline-")
+		temporary, err := timesort.TempFile()
 		if err != nil {
-			return fmt.Errorf("no room for a temporary file (set TMPDIR): %w", err)
+			return err
 		}
 		defer temporary.Close()
-		_ = os.Remove(temporary.Name())
 		file = temporary
 		in.size, err = io.Copy(temporary, content)
 		if err != nil {

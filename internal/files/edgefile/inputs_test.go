@@ -93,7 +93,7 @@ func TestFilesThatStopAndWhatSettlesThem(t *testing.T) {
 }
 
 func TestAnAmbiguityShowsTheRowsAndBothReadings(t *testing.T) {
-	const want = `error: standard input, line 1: column 3 looks more like nodes than column 2, as in triples of a subject, a relation and an object: pass --dst 3 if they are triples.
+	const want = `error: standard input, line 1: column 3 looks more like nodes than an end does: pass --dst 3 for triples of a subject, a relation and an object, or --src 2 --dst 3 if column 1 is a label.
   line 1: "ann", "born_in", "paris"
   line 2: "ann", "works_at", "acme"
   line 3: "bob", "born_in", "rome"
@@ -165,7 +165,7 @@ func TestFilesThatHaveOneReading(t *testing.T) {
 		"ann hat view\nann cap view\nbob bag buy\n":                                       "ann>hat ann>cap bob>bag",
 		"ann hat view web\nann cap view app\nbob bag buy web\n":                           "ann>hat ann>cap bob>bag",
 		"u1,i1,e51\nu2,i1,e52\nu2,i2,e53\n":                                               "u1>i1 u2>i1 u2>i2",
-		`[{"src":"a","dst":"b","ts":"01/04/2026","weight":"1,577.55"},{"src":"b","dst":"c","ts":"27/03/2026","weight":2}]`: "a>b*1577.55@1775001600000 b>c*2@1774569600000",
+		`[{"src":"a","dst":"b","ts":"01/04/2026","weight":"1,577.55"},{"src":"b","dst":"c","ts":"27/03/2026","weight":2}]`: "b>c*2@1774569600000 a>b*1577.55@1775001600000",
 		"1 2 5 100\n2 3 1 200\n3 1 2 300\n": "1>2 2>3 3>1",
 		"1,2,5\n2,3,\n3,1,2\n":              "1>2 2>3 3>1",
 		"src,dst,date\na,b,01/02/2026\n":    "a>b",
@@ -267,7 +267,7 @@ func TestParquet(t *testing.T) {
 		{"empty", Options{}, "holds no edges"},
 		{"types", Options{}, "pass --src and --dst"},
 		{"types", Options{Src: "whole", Dst: "rounded"}, "row 1: an id is stored as a float"},
-		{"types", Options{Src: "struct.id", Dst: "18"}, "explode"},
+		{"types", Options{Src: "struct.id", Dst: "18"}, "5>1@-86400000 5>2@"},
 		{"types", Options{Src: "1", Dst: "19"}, "no column 19"},
 		{"nodes", Options{Src: "id", Dst: "label"}, "7>a@1774612800250 8>b@1774656000000"},
 	} {

@@ -61,7 +61,10 @@ func (r *Reader) findLayout() (layout, error) {
 // isHeader reports whether a row holds the names of both ends, or a name that a flag gives.
 func (r *Reader) isHeader(fields []string) bool {
 	pairs, _ := endsByName(fields)
-	if len(pairs) > 0 || len(named(fields, r.settings.Records.SrcField)) > 0 && len(named(fields, r.settings.Records.DstField)) > 0 {
+	has := func(field string) bool {
+		return len(named(fields, field)) > 0 || len(fields) > 1 && len(readBy(field, fields)) > 0
+	}
+	if len(pairs) > 0 || datedPair(fields) != nil || has(r.settings.Records.SrcField) && has(r.settings.Records.DstField) {
 		return true
 	}
 	return len(fields) > 1 && slices.ContainsFunc([]string{r.opts.Src, r.opts.Dst, r.opts.Op, r.opts.Weight, r.opts.Time}, func(flag string) bool {

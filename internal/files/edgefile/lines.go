@@ -13,32 +13,25 @@ import (
 
 // lines yields a file's lines as slices of large strings. A copy reads on by itself, and leaves the original where it is.
 type lines struct {
-	name   string
-	ctx    context.Context
-	stop   context.CancelFunc
-	chunk        // what is left of the present one
-	number int   // of the line last returned
-	budget int64 // no further chunk is taken once so many bytes have been
+	name     string
+	ctx      context.Context
+	stop     context.CancelFunc
+	chunk    // what is left of the present one
+	progress func(done int64)
+	number   int   // of the line last returned
+	budget   int64 // no further chunk is taken once so many bytes have been
 }
 
-// openLines starts to read path, or stdin if it is "-".
-func openLines(ctx context.Context, path string, stdin io.Reader, progress func(done, total int64)) (*lines, error) {
-	in := &input{source: cmp.Or[io.Reader](stdin, os.Stdin), size: -1, progress: progress, unit: "line", chunks: make(chan chunk, 4)}
-	l := &lines{name: "standard input", chunk: chunk{following: in.receive}, budget: math.MaxInt64}
+// openLines starts to read a part, which is stdin if its path is "-". progress is told how many bytes are read.
+func openLines(ctx context.Context, p part, stdin io.Reader, progress func(done int64)) (_ *lines, err error) {
+	in := &input{source: cmp.Or[io.Reader](stdin, os.Stdin), size: p.size, progress: progress, unit: "line", chunks: make(chan chunk, 4)}
+	l := &lines{name: "standard input", chunk: chunk{following: in.receive}, budget: math.MaxInt64, progress: progress}
 	var file *os.File
-	if path != "-" {
-		info, err := os.Stat(path)
-		if err == nil && info.IsDir() {
-			return nil, fmt.Errorf("%s is a folder: join its parts into one file", path)
-		}
-		if err == nil && info.Mode().IsRegular() {
-			in.size = info.Size()
-		}
-		file, err = os.Open(path)
-		if err != nil {
+	if p.path != "-" {
+		if file, err = os.Open(p.path); err != nil {
 			return nil, err
 		}
-		l.name, in.source = path, file
+		l.name, in.source = p.path, file
 	}
 	l.ctx, l.stop = context.WithCancel(ctx)
 	in.ctx = l.ctx

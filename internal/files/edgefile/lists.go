@@ -64,8 +64,16 @@ type listedNode struct {
 	line   int
 }
 
-func (n *nodeList) read(ctx context.Context, path string, stdin io.Reader, use func(listedNode)) (err error) {
-	n.lines, err = openLines(ctx, path, stdin, nil)
+func (n *nodeList) read(ctx context.Context, path string, stdin io.Reader, use func(listedNode)) error {
+	parts, err := listParts(path)
+	for i := 0; err == nil && i < len(parts); i++ {
+		err = n.readPart(ctx, parts[i], stdin, use)
+	}
+	return err
+}
+
+func (n *nodeList) readPart(ctx context.Context, p part, stdin io.Reader, use func(listedNode)) (err error) {
+	n.lines, err = openLines(ctx, p, stdin, func(int64) {})
 	if err != nil {
 		return err
 	}
@@ -101,6 +109,12 @@ func (n *nodeList) read(ctx context.Context, path string, stdin io.Reader, use f
 			return nil
 		case header.fields != nil && len(r.fields) > len(header.fields):
 			return fmt.Errorf("the row has %d fields, and the header %d", len(r.fields), len(header.fields))
+		case n.lines.parquet != nil && value != absent && t.(*parquetTable).Columns[value].IsList:
+			node := listedNode{id: r.field(id), line: r.line}
+			for _, item := range gjson.Parse(r.field(value)).Array() {
+				node.values = append(node.values, textOf(item))
+			}
+			return add(node)
 		case value == absent:
 			return add(listedNode{id: r.field(id), values: r.fields[1:], line: r.line})
 		}

@@ -123,6 +123,20 @@ func endsByName(names []string) (pairs [][2]int, couldBeIDs bool) {
 }
 
 var (
+	idName   = pattern(`(?i)[ _.\d]id(\.\d)?$|(?-i:[a-z]I[dD])$`)
+	dateName = pattern(`(?i)(date|time|timestamp|_at)$`)
+)
+
+// datedPair returns the columns of a table of two ids and a time, such as LDBC's Person.id|Person.id|creationDate.
+func datedPair(names []string) []int {
+	ids, dates := indexes(names, idName().MatchString), indexes(names, dateName().MatchString)
+	if len(names) != 3 || len(ids) != 2 || len(dates) != 1 {
+		return nil
+	}
+	return append(ids, dates...)
+}
+
+var (
 	nameWord = pattern(`\p{Lu}?\p{Ll}+|\p{Lu}+`)
 	idSuffix = pattern(`(?i)id$`)
 )

@@ -1,18 +1,20 @@
 // Package edgefile reads edges and lists of nodes from files as people have them: edge lists, CSV, TSV, JSON and
-// Parquet, plain or gzipped. It takes a file's layout from its first rows and streams the rest, by four rules:
+// Parquet, plain or gzipped. It takes a file's layout from its first rows and streams the rest, by five rules:
 //
 //  1. A format that declares itself is read as it declares (declarations.go).
 //  2. A header is believed (layout.go, names.go).
-//  3. With no header, the first two columns are the ends (columns.go).
+//  3. With no header, the first two columns are the ends, if no other could be (columns.go).
 //  4. What can be read in two ways stops, with the flags for both (ambiguities.go, spelling.go, times.go).
+//  5. The settings mean what they do for a topic (records.go), and times order the events (batcher.go).
 package edgefile
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
@@ -40,6 +42,7 @@ type Options struct {
 	Skip             int    // lines at the top to pass over
 	Header, NoHeader bool
 	Adjacency        bool // a row is a node and all its neighbours
+	NullIDs          bool // a word such as NULL is an id
 	SharedIDs        bool // an id is the same node at either end, whatever the header calls them
 
 	DecimalPoint, DecimalComma bool
@@ -49,6 +52,12 @@ type Options struct {
 	NeedOp     bool // a row of a table with no op is a fault, and not an insert
 	UsesTimes  bool // the times count, even if edges do not expire
 	AllowEmpty bool // a file with no events is no fault
+	// ForTopic says that the field settings describe a topic's records, so a file with no column to spare need not have theirs.
+	ForTopic bool
+
+	More []string // further files or folders of the same input
+	// OnRow, if set, takes the records of ROW_KEY's rows in place of their events, on another goroutine.
+	OnRow func(key, value string) error
 
 	Stdin io.Reader // what the path "-" reads, if not the process's own
 	// Progress is told, on another goroutine, how much of the file is read. total is -1 if unknown.
@@ -61,32 +70,72 @@ func (o *Options) namesEnds() bool { return o.Src != "" || o.Dst != "" }
 // UsageError marks a fault in the [Options] and not in the file.
 type UsageError struct{ error }
 
-// Reader is an open file of edges.
+// Reader is an open input of edges. Each further part has a Reader of its own while it is read.
 type Reader struct {
+	ctx      context.Context
+	stop     context.CancelFunc
 	settings Settings
 	opts     Options
-	lines    *lines
-	declared declarations
-	read     func(*batcher) error
+	parts    []part
 
+	part        part
+	done        int64 // the size of the parts before it
+	lines       *lines
+	declared    declarations
 	description string
-	ignored     int
-	export      *Export
-	rows        []codec.Row
+	read        func(*batcher) error
+	own         config.Records  // the settings, with the names that this part has
+	mustHave    map[string]bool // the settings whose field some object must have
+	headerless  *headerless
+	weights     *spelling[float64]
+	times       *spelling[int64]
+	endSamples  [2][]string // of a table
+
+	see     func(event.Event)
+	export  *Export
+	rows    iter.Seq[codec.Row]
+	summary Summary
 }
 
-// Open reads enough of path to know its layout. The path "-" is standard input. Reading stops when ctx ends.
+// Summary is what is known once [Reader.Each] has returned.
+type Summary struct {
+	Ignored, Skipped int // rows, by IGNORE_ACTIONS and by WHERE
+	Warnings         []string
+	Reordered        bool // times have moved events, of which some are removals
+}
+
+// Open reads enough of a file or a folder to know its layout. The path "-" is standard input. Reading stops when ctx ends.
 func Open(ctx context.Context, path string, settings Settings, opts Options) (*Reader, error) {
-	l, err := openLines(ctx, path, opts.Stdin, opts.Progress)
+	parts, err := listParts(append([]string{path}, opts.More...)...)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{settings: settings, opts: opts, lines: l}
-	if err := r.detectFormat(); err != nil {
+	if settings.IsSet == nil {
+		settings.IsSet = func(string) bool { return false }
+	}
+	r := &Reader{settings: settings, opts: opts, parts: parts, rows: func(func(codec.Row) bool) {}}
+	r.ctx, r.stop = context.WithCancel(ctx)
+	if err := r.open(parts[0]); err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *Reader) open(p part) (err error) {
+	var total int64
+	for _, p := range r.parts {
+		total += p.size
+	}
+	r.part, r.own = p, r.settings.Records
+	if r.lines, err = openLines(r.ctx, p, r.opts.Stdin, func(done int64) {
+		if r.opts.Progress != nil {
+			r.opts.Progress(r.done+done, total)
+		}
+	}); err != nil {
+		return err
+	}
+	return r.detectFormat()
 }
 
 func (r *Reader) detectFormat() error {
@@ -101,6 +150,8 @@ func (r *Reader) detectFormat() error {
 		return r.openParquet()
 	case !startsJSON(first):
 		return r.openText()
+	case isExport(first) && len(r.parts) > 1:
+		return r.lines.at(0, errors.New("an export cannot be read together with other files"))
 	case isExport(first):
 		return r.openExport()
 	}
@@ -108,10 +159,15 @@ func (r *Reader) detectFormat() error {
 }
 
 // Close stops the reading.
-func (r *Reader) Close() { r.lines.stop() }
+func (r *Reader) Close() { r.stop() }
 
-// Name is the file's path, or "standard input".
-func (r *Reader) Name() string { return r.lines.name }
+// Name is the path that was given, or "standard input", and says how many files there are.
+func (r *Reader) Name() string {
+	if len(r.parts) > 1 {
+		return fmt.Sprintf("%s (%d files in all)", cmp.Or(r.part.folder, r.lines.name), len(r.parts))
+	}
+	return r.lines.name
+}
 
 // Directed is the setting, unless the user left it unset and the file declares itself undirected.
 func (r *Reader) Directed() bool {
@@ -132,13 +188,16 @@ func (r *Reader) Description() string {
 // Export is nil unless [WriteExport] wrote the file.
 func (r *Reader) Export() *Export { return r.export }
 
-// Rows yields the table rows of an export, once [Reader.Each] has returned.
-func (r *Reader) Rows() iter.Seq[codec.Row] { return slices.Values(r.rows) }
+// Rows yields the table rows of an export, or those of ROW_KEY, once [Reader.Each] has returned.
+func (r *Reader) Rows() iter.Seq[codec.Row] { return r.rows }
 
-// Ignored counts the rows whose op the settings ignore, once [Reader.Each] has returned.
-func (r *Reader) Ignored() int { return r.ignored }
+// Watch has [Reader.Each] show each event before times order them, on another goroutine.
+func (r *Reader) Watch(see func(event.Event)) { r.see = see }
 
-// Each calls use with the file's events, in order and in batches, while another goroutine reads on. The ids
+// Summary is valid once [Reader.Each] has returned.
+func (r *Reader) Summary() Summary { return r.summary }
+
+// Each calls use with the file's events, by their times and in batches, while another goroutine reads on. The ids
 // have their prefixes, and Time is 0 where the file has none. A batch is valid until use returns. The first
 // fault ends the reading, with the file, the line and the cause. Each may be called once.
 func (r *Reader) Each(use func([]event.Event) error) error {
@@ -146,9 +205,10 @@ func (r *Reader) Each(use func([]event.Event) error) error {
 	var readErr, useErr error
 	go func() {
 		defer close(out.full)
-		readErr = r.read(out)
-		if readErr == nil && len(out.batch) > 0 {
-			readErr = out.flush()
+		defer out.sorter.Close()
+		defer out.records.sorter.Close()
+		if readErr = r.readParts(out); readErr == nil {
+			readErr = out.finish()
 		}
 	}()
 	events := 0
@@ -162,9 +222,16 @@ func (r *Reader) Each(use func([]event.Event) error) error {
 		}
 		out.free <- batch[:0]
 	}
+	r.summary = out.records.Summary
+	r.summary.Reordered = out.sorter.Moved && out.hasRemoval
+	if out.records.areChanges && r.settings.Records.RowKey != "" {
+		r.rows = out.records.decoder.Snapshot().Rows
+	}
 	switch {
 	case useErr != nil:
 		return useErr
+	case readErr == nil && events == 0 && r.summary.Skipped > 0 && r.opts.OnRow == nil:
+		return fmt.Errorf("%s leaves no edges: %sWHERE is false for %d rows", r.Name(), config.Prefix, r.summary.Skipped)
 	case readErr == nil && events == 0 && r.export == nil && !r.opts.AllowEmpty:
 		return fmt.Errorf("%s holds no edges (read as: %s)", r.Name(), r.description)
 	}

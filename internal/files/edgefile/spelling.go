@@ -15,6 +15,7 @@ import (
 type spelling[T comparable] struct {
 	// read says same if the value is spelled alike in both ways.
 	read            func(text string, second bool) (value T, same bool, err error)
+	write           func(T) string // as JSON that a record may have
 	settled, second bool
 	special         bool   // some of the first values cannot be read as a record's are
 	question        string // what is wrong with an ambiguous value
@@ -65,6 +66,18 @@ func (s *spelling[T]) parse(text string) (T, error) {
 	return value, err
 }
 
+// respell returns JSON for a value that files may have and records may not, and otherwise "".
+func (s *spelling[T]) respell(text string) (json string, err error) {
+	if s == nil || !s.special || text == "" {
+		return "", nil
+	}
+	value, err := s.parse(text)
+	if err != nil {
+		return "", err
+	}
+	return s.write(value), nil
+}
+
 func (s *spelling[T]) canParse(text string) bool {
 	_, err := s.parse(text)
 	return err == nil
@@ -72,6 +85,7 @@ func (s *spelling[T]) canParse(text string) bool {
 
 func newWeights(opts *Options, values iter.Seq[string]) *spelling[float64] {
 	s := &spelling[float64]{read: readWeight, settled: opts.DecimalPoint || opts.DecimalComma, second: opts.DecimalComma}
+	s.write = func(weight float64) string { return fmt.Sprint(weight) }
 	s.question = "may have a mark for thousands or for decimals: pass --decimal-comma if 1,234 is a little above 1, or else --decimal-point"
 	return s.settle(values, codec.ParseWeight)
 }

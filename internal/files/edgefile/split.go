@@ -75,6 +75,9 @@ func (s *splitter) split(r *row, line string, more *lines) (err error) {
 		r.clean = false
 		err = s.splitQuoted(line, more)
 	}
+	if err != nil && strings.Contains(line, `\"`) {
+		err = fmt.Errorf(`%w: the row has a backslash before a quote, where CSV doubles the quote: replace each \" with ""`, err)
+	}
 	r.fields, r.width = s.fields, len(s.fields)
 	for len(r.fields) > 0 && r.fields[len(r.fields)-1] == "" {
 		r.fields = r.fields[:len(r.fields)-1]

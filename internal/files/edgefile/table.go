@@ -63,9 +63,13 @@ func (t textTable) scan(_ []int, peek bool, use func(*row) error) error {
 }
 
 // sample returns up to n of the first rows, and leaves them unread.
-func (t textTable) sample(n int) (rows []row) {
+func (t textTable) sample(n int) []row {
 	t.lines = t.lines.ahead(sampleBytes)
-	_ = t.scan(nil, true, func(r *row) error {
+	return sampleOf(t, nil, n)
+}
+
+func sampleOf(t table, columns []int, n int) (rows []row) {
+	_ = t.scan(columns, true, func(r *row) error { // the real reading will report a fault
 		rows = append(rows, row{line: r.line, fields: slices.Clone(r.fields), width: r.width, afterGap: r.afterGap})
 		if len(rows) == n {
 			return errEnough
@@ -97,7 +101,7 @@ func openParquetTable(l *lines) (*parquetTable, error) {
 func (t *parquetTable) scan(columns []int, _ bool, use func(*row) error) error {
 	var r row
 	var useErr error
-	err := t.Scan(slices.DeleteFunc(slices.Clone(columns), func(i int) bool { return i == absent }), func(fields []string) bool {
+	err := t.Scan(slices.DeleteFunc(slices.Clone(columns), func(i int) bool { return i < 0 }), func(fields []string) bool {
 		r.line++
 		r.fields = fields
 		useErr = use(&r)
@@ -118,7 +122,7 @@ func (t *parquetTable) scan(columns []int, _ bool, use func(*row) error) error {
 // peekColumn yields a column's values that are not empty, and leaves them unread.
 func peekColumn(t table, column int) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		if column == absent {
+		if column < 0 {
 			return
 		}
 		_ = t.scan([]int{column}, true, func(r *row) error { // the real reading will report a fault

@@ -18,6 +18,12 @@ type textEdges struct {
 	openEnded bool // the header's last column stands for all further fields, as in JODIE's files
 }
 
+// headerless is the layout of a table with no header.
+type headerless struct {
+	sep      separator
+	src, dst int
+}
+
 func (r *Reader) openText() error {
 	at, err := r.findLayout()
 	if err != nil {
@@ -46,12 +52,15 @@ func (r *Reader) openText() error {
 	if err != nil {
 		return t.lines.at(t.top.line, err)
 	}
+	if t.header.fields == nil {
+		r.headerless = &headerless{t.sep, t.converter.at.src, t.converter.at.dst}
+	}
 	if r.opts.Adjacency {
 		r.description, r.read = r.description+"; a node and its neighbours in each row", t.readAdjacency
 		return nil
 	}
 	c := t.converter.at
-	r.description += "; " + c.describe(t.header.fields, len(t.top.fields))
+	r.description += "; " + t.converter.describe(len(t.top.fields))
 	if len(t.rows) > 0 && t.attributes(&t.rows[0]) != "" {
 		r.description += ", but for any 'weight' in its braces"
 	}
@@ -99,7 +108,8 @@ func (t *textEdges) readRow(out *batcher, r *row) error {
 	if braces := t.attributes(r); len(braces) > 2 {
 		weight = field(attributeWeight().FindStringSubmatch(braces), 1)
 	}
-	return t.converter.convert(out, r, src, dst, weight)
+	r = t.converter.table.extend(r)
+	return t.converter.convert(out, r, r.field(at.src), r.field(at.dst), weight)
 }
 
 // readNumberedPairs is a short cut for the rows of most large files. It reads on for as long as they are two numbers.
@@ -146,9 +156,9 @@ func (t *textEdges) checkRow(r *row, src, dst string) (skip bool, err error) {
 		return false, fmt.Errorf("%s may be a comment or an edge: pass --comments '%c' or --comments none", list(fields), fields[0][0])
 	case hasHeader && slices.Equal(fields, t.header.fields): // files were joined
 		return true, nil
-	case r.width == 1:
+	case r.width == 1 && width > 1 || r.width == 1 && t.converter.at.src >= 0:
 		return false, fmt.Errorf("an edge needs two ends with %s between them, but the line is %s: pass --separator if something else "+
-			"stands between them, or --adjacency if a row is a node and its neighbours", t.sep, list(fields))
+			"stands between them, or %s", t.sep, list(fields), adjacency)
 	case t.numbered && !confirmed && (isTotal(src) || isTotal(fields[0]) && isNumber(t.rows[0].field(0))):
 		return false, fmt.Errorf("%s looks like a row of totals: remove it, or pass --header or --no-header if it is an edge", list(fields))
 	case !confirmed && hasHeader && len(t.rows) > 0 && r.line == t.rows[0].line && src != "" &&
@@ -161,15 +171,16 @@ func (t *textEdges) checkRow(r *row, src, dst string) (skip bool, err error) {
 		// Only a weight and a time may come and go. Anything else is the pieces of an id, or more neighbours.
 		!hasHeader && !t.opts.namesEnds() && (len(fields) > 4 || slices.ContainsFunc(fields[min(2, len(fields)):], isWord)):
 		return false, fmt.Errorf("the row has %d fields with %s between them, where the first has %d: put quotes around an id that holds one, "+
-			"or pass --separator; or pass --adjacency if a row is a node and its neighbours", r.width, t.sep, t.top.width)
+			"or pass --separator; or %s", r.width, t.sep, t.top.width, adjacency)
 	}
 	return false, nil
 }
 
 // readAdjacency takes all fields after the first for neighbours. The first may end in a colon. A field that is a list
-// of numbers is cut too, and so is the second of two fields if it holds commas.
+// of numbers is cut too, and so is the second of two fields if it holds commas, or no row has more fields.
 func (t *textEdges) readAdjacency(out *batcher) error {
 	var ids []string
+	arePairs := all(t.rows, func(r row) bool { return len(r.fields) <= 2 })
 	return t.scan(nil, false, func(r *row) error {
 		ids = ids[:0]
 		for i, text := range r.fields {
@@ -186,12 +197,14 @@ func (t *textEdges) readAdjacency(out *batcher) error {
 				for piece := range strings.SplitSeq(strings.Trim(text, "[]"), ",") {
 					ids = append(ids, strings.Trim(piece, ` '"`))
 				}
+			case i == 1 && arePairs:
+				ids = append(ids, pieces...)
 			default:
 				ids = append(ids, text)
 			}
 		}
 		for _, neighbour := range ids[1:] {
-			if err := t.converter.convert(out, r, ids[0], neighbour, ""); err != nil {
+			if err := t.converter.convert(out, t.converter.table.extend(r), ids[0], neighbour, ""); err != nil {
 				return err
 			}
 		}

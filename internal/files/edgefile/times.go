@@ -15,12 +15,12 @@ import (
 
 // findTimes returns how to read a column of times. One that isGuess is only called a time, and may hold years, hours
 // or durations: the result is nil if it does, or if nothing uses the times and some cannot be read.
-func (r *Reader) findTimes(values iter.Seq[string], column string, isGuess bool) (*spelling[int64], error) {
+func (r *Reader) findTimes(values iter.Seq[string], column string, isGuess, hasRemovals bool) (*spelling[int64], error) {
 	times, err := newTimes(&r.opts, values, column)
 	sample := firstValues(values, sampleRows)
 	holdsTimes := len(sample) == 0 || most(sample, isTime)
 	switch {
-	case err != nil || !isGuess || r.opts.SpreadsheetDates || holdsTimes && (r.opts.UsesTimes || r.settings.TTL > 0):
+	case err != nil || !isGuess || r.opts.SpreadsheetDates || holdsTimes && (r.opts.UsesTimes || hasRemovals || r.settings.TTL > 0):
 		return times, err
 	case r.settings.TTL > 0:
 		return nil, fmt.Errorf("the column %s holds neither dates nor recent Unix times: pass --time with the column that edges expire by", column)
@@ -33,6 +33,7 @@ func (r *Reader) findTimes(values iter.Seq[string], column string, isGuess bool)
 // newTimes takes numbers for Unix times, unless most of the first ones look like dates.
 func newTimes(opts *Options, values iter.Seq[string], column string) (*spelling[int64], error) {
 	s := &spelling[int64]{read: readTime, settled: opts.DayFirst || opts.MonthFirst, second: opts.MonthFirst}
+	s.write = func(ms int64) string { return strconv.Quote(event.FormatTime(ms)) }
 	s.question = "may start with the day or the month: pass --day-first or --month-first"
 	switch sample := firstValues(values, sampleRows); {
 	case opts.SpreadsheetDates:

@@ -17,7 +17,7 @@ func (f *File) Find(name string) int {
 
 // ScanFloats calls use with each row of a column that holds lists of floats. use may keep the list.
 func (f *File) ScanFloats(column int, use func([]float32) error) error {
-	if c := f.Columns[column]; !c.repeated || !c.IsFloat() {
+	if c := f.Columns[column]; !c.IsList || !c.IsFloat() {
 		return fmt.Errorf("the column %q does not hold lists of floats", c.Name)
 	}
 	for group := range f.file.RowGroups() {

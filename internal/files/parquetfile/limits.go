@@ -2,6 +2,7 @@ package parquetfile
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -49,6 +50,27 @@ func checkFooter(file *io.SectionReader) error {
 		}
 		for len(unseen) > 0 && unseen[len(unseen)-1] <= 0 {
 			unseen = unseen[:len(unseen)-1]
+		}
+	}
+	return nil
+}
+
+// checkSingle refuses files that were joined end to end, of which only the last footer would be read. They are looked
+// for only if the footer leaves room for another file.
+func checkSingle(file *io.SectionReader, footer *format.FileMetaData) error {
+	var tail [4]byte
+	_, _ = file.ReadAt(tail[:], file.Size()-8) // checkFooter has read it
+	left := file.Size() - 12 - int64(binary.LittleEndian.Uint32(tail[:]))
+	for _, group := range footer.RowGroups {
+		for _, chunk := range group.Columns {
+			left -= chunk.MetaData.TotalCompressedSize + int64(chunk.OffsetIndexLength) + int64(chunk.ColumnIndexLength)
+		}
+	}
+	const joint, blockBytes = Magic + Magic + "\x15", 1 << 20
+	block := make([]byte, min(blockBytes+int64(len(joint)), file.Size()))
+	for offset := int64(0); left > 0 && offset < file.Size(); offset += blockBytes {
+		if n, _ := file.ReadAt(block, offset); bytes.Contains(block[:n], []byte(joint)) {
+			return errors.New("it is several Parquet files joined end to end: give their folder, or each of them, instead")
 		}
 	}
 	return nil

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/tidwall/gjson"
 )
 
 // Magic starts every Parquet file.
@@ -25,14 +28,20 @@ type File struct {
 
 // Column is a leaf of the schema. A member of a struct has a name with dots.
 type Column struct {
-	Name     string
-	Type     parquet.Type
-	repeated bool
+	Name      string
+	Type      parquet.Type
+	IsList    bool // its text is a JSON array
+	itemLevel int  // the definition level of a list that has an item
 }
 
 // IsFloat reports whether the column holds floating-point numbers.
 func (c Column) IsFloat() bool {
-	return c.Type.Kind() == parquet.Float || c.Type.Kind() == parquet.Double
+	return c.Type != nil && (c.Type.Kind() == parquet.Float || c.Type.Kind() == parquet.Double)
+}
+
+// IsJSON reports whether the text of the column's values is also their JSON.
+func (c Column) IsJSON() bool {
+	return c.IsList || c.Type != nil && (IsNumber(c.Type) || c.Type.Kind() == parquet.Boolean)
 }
 
 // Open reads the footer.
@@ -46,16 +55,24 @@ func Open(source *io.SectionReader) (f *File, err error) {
 		return nil, damaged(err)
 	}
 	f = &File{source: source, file: file}
-	f.addLeaves(file.Root())
-	return f, nil
+	f.addLeaves(file.Root(), 0)
+	return f, checkSingle(source, file.Metadata())
 }
 
-func (f *File) addLeaves(parent *parquet.Column) {
+// listWrapper matches the names that stand between a list and its items.
+var listWrapper = regexp.MustCompile(`\.(list|bag)\.(element|item|array_element|array)\b`)
+
+func (f *File) addLeaves(parent *parquet.Column, itemLevel int) {
 	for _, column := range parent.Columns() {
-		if column.Leaf() {
-			f.Columns = append(f.Columns, Column{strings.Join(column.Path(), "."), column.Type(), column.MaxRepetitionLevel() > 0})
+		level := itemLevel
+		if column.Repeated() {
+			level = column.MaxDefinitionLevel()
 		}
-		f.addLeaves(column)
+		if column.Leaf() {
+			name := listWrapper.ReplaceAllString(strings.Join(column.Path(), "."), "")
+			f.Columns = append(f.Columns, Column{name, column.Type(), level > 0, level})
+		}
+		f.addLeaves(column, level)
 	}
 }
 
@@ -79,9 +96,6 @@ func (f *File) scanGroup(group int, columns []int, fields []string, use func([]s
 	rows := f.file.RowGroups()[group].NumRows()
 	var readers []*columnReader
 	for _, column := range columns {
-		if f.Columns[column].repeated {
-			return false, fmt.Errorf("the column %q holds lists, and a row must have one value: explode it", f.Columns[column].Name)
-		}
 		reader, err := f.openColumn(group, column)
 		if err != nil {
 			return false, fmt.Errorf("the column %q: %w", f.Columns[column].Name, err)
@@ -91,13 +105,9 @@ func (f *File) scanGroup(group int, columns []int, fields []string, use func([]s
 	}
 	for range rows {
 		for i, reader := range readers {
-			if reader.next == len(reader.texts) {
-				if err := reader.fill(); err != nil {
-					return false, fmt.Errorf("the column %q: %w", f.Columns[columns[i]].Name, err)
-				}
+			if fields[columns[i]], err = reader.field(); err != nil {
+				return false, fmt.Errorf("the column %q: %w", f.Columns[columns[i]].Name, err)
 			}
-			fields[columns[i]] = reader.texts[reader.next]
-			reader.next++
 		}
 		if !use(fields) {
 			return false, nil
@@ -108,6 +118,8 @@ func (f *File) scanGroup(group int, columns []int, fields []string, use func([]s
 
 // columnReader turns one column of a row group into text, a few values at a time.
 type columnReader struct {
+	Column
+	left   int64 // values that have not been read
 	format formatter
 	pages  parquet.Pages
 	page   parquet.Page
@@ -124,7 +136,42 @@ func (f *File) openColumn(group, column int) (c *columnReader, err error) {
 	if err := checkPages(f.source, &f.file.Metadata().RowGroups[group].Columns[column].MetaData); err != nil {
 		return nil, err
 	}
-	return &columnReader{format: formatterOf(f.Columns[column].Type), pages: f.file.RowGroups()[group].ColumnChunks()[column].Pages()}, nil
+	chunk := f.file.RowGroups()[group].ColumnChunks()[column]
+	return &columnReader{Column: f.Columns[column], left: chunk.NumValues(), format: formatterOf(f.Columns[column].Type), pages: chunk.Pages()}, nil
+}
+
+// field returns the next row's text. Lists inside a list are joined.
+func (c *columnReader) field() (string, error) {
+	var list []byte
+	for first := true; first || c.left > 0; first = false {
+		if c.next == len(c.texts) {
+			if err := c.fill(); err != nil {
+				return "", err
+			}
+		}
+		value, text := &c.values[c.next], c.texts[c.next]
+		if !first && value.RepetitionLevel() == 0 {
+			break
+		}
+		c.next++
+		c.left--
+		switch {
+		case !c.IsList:
+			return text, nil
+		case len(list) > maxPageBytes:
+			return "", errLargePage
+		case value.DefinitionLevel() < c.itemLevel: // the list is empty or null
+		case value.IsNull():
+			list = append(list, ",null"...)
+		case IsNumber(c.Type) && gjson.Valid(text):
+			list = append(append(list, ','), text...)
+		case !utf8.ValidString(text):
+			return text, nil // for the caller to refuse, as JSON would hide it
+		default:
+			list = gjson.AppendJSONString(append(list, ','), text)
+		}
+	}
+	return "[" + strings.TrimPrefix(string(list), ",") + "]", nil
 }
 
 func (c *columnReader) fill() (err error) {

@@ -31,7 +31,7 @@ func readAll(data []byte, all bool) (rows [][]string, err error) {
 	}
 	var columns []int
 	for i, column := range f.Columns {
-		if all || !column.repeated {
+		if all || !column.IsList {
 			columns = append(columns, i)
 		}
 	}
@@ -99,7 +99,7 @@ func TestRefusals(t *testing.T) {
 	copy(largePage[4:], "\x15\x00\x15\xfe\xff\xff\xff\x07\x15\x00\x00")
 	for cause, data := range map[string][]byte{
 		"cut short":                         types[:len(types)-100],
-		"explode":                           types,
+		"joined end to end":                 append(types[:len(types):len(types)], types...),
 		"the limit is 6710":                 withFooter("", maxFooterBytes+1),
 		"1048576 items":                     withFooter("\x29\xfc\xff\xff\xff\xff\x07", 7),
 		"short: the Parquet file is nested": withFooter(strings.Repeat("\x1c", 5000), 5000),

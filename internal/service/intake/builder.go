@@ -24,8 +24,9 @@ type builder struct {
 	log          *slog.Logger
 	onError      func(error)
 
-	batch  *Batch
-	recent rejections
+	batch   *Batch
+	recent  rejections
+	missing []codec.MissingField // as last logged
 }
 
 func newBuilder(options Options) *builder {
@@ -53,12 +54,31 @@ func (b *builder) build(ctx context.Context, p *poll) *Batch {
 	}
 	batch.Decoder = b.decoder.Snapshot()
 	batch.Counts = b.decoder.TakeCounts()
+	b.logWarnings()
 	batch.MostlyRejected = b.recent.nearlyAll()
 	clear(p.records)
 	clear(p.inputs)
 	*p = poll{records: p.records[:0], inputs: p.inputs[:0]}
 	spentPolls.Put(p)
 	return batch
+}
+
+func (b *builder) logWarnings() {
+	for _, warning := range b.decoder.TakeWarnings() {
+		b.log.Warn(warning)
+	}
+	missing := b.decoder.MissingFields()
+	for _, f := range missing {
+		if !slices.Contains(b.missing, f) {
+			b.log.Warn("so far, "+f.Error(), "topic", f.Topic)
+		}
+	}
+	for _, f := range b.missing {
+		if !slices.Contains(missing, f) {
+			b.log.Info("a record has had the field after all", "topic", f.Topic, "field", f.Path)
+		}
+	}
+	b.missing = missing
 }
 
 func (b *builder) add(ctx context.Context, record *consumer.Record, input *codec.Parsed) {

@@ -104,11 +104,12 @@ type poll struct {
 // spentPolls lends out the memory of those whose batch is built.
 var spentPolls = sync.Pool{New: func() any { return new(poll) }}
 
-func (p *poll) parse(parser *codec.Parser, controlTopic string) {
+func (p *poll) parse(decoder *codec.Decoder, controlTopic string) {
 	defer close(p.parsed)
+	parser := decoder.NewParser()
 	for i := range p.records {
 		r := &p.records[i]
-		p.inputs = append(p.inputs, codec.Parsed{Record: codec.Record{Topic: r.Topic, Partition: r.Partition, Key: r.Key, Value: r.Value, Time: r.Time}})
+		p.inputs = append(p.inputs, codec.Parsed{Record: RecordFor(decoder, r)})
 		if r.Topic != controlTopic {
 			parser.Parse(&p.inputs[i])
 		}
@@ -152,7 +153,7 @@ func (r *reader) run(ctx context.Context, polls chan<- *poll) error {
 		case err != nil:
 			return err
 		case p != nil:
-			go p.parse(r.options.Decoder.NewParser(), r.options.ControlTopic)
+			go p.parse(r.options.Decoder, r.options.ControlTopic)
 			polls <- p
 		}
 	}

@@ -65,7 +65,7 @@ func New(read func() Gauges) *Metrics {
 		Records:            counter("records_total", "Records read from the input and control topics."),
 		Rejected:           counter("rejected_records_total", "Records that this member could not use, replays included."),
 		DeadLetters:        counter("dead_letters_total", "Bad records that this member wrote to the dead-letter topic, or logged where there is none."),
-		Ignored:            counter("ignored_records_total", "Records whose op is in IGNORE_ACTIONS."),
+		Ignored:            counter("ignored_records_total", "Records that WHERE skips, or whose op is in IGNORE_ACTIONS."),
 		PastHorizon:        counter("past_horizon_events_total", "Inserts with no key of their edge that came too late to be put in order."),
 		Reordered:          counter("reordered_events_total", "Events that came after a later change in another partition, and were put in their place."),
 		Erased:             counter("erased_events_total", "Events that a delete_node covers, although they were read or stamped after it."),

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -19,7 +20,7 @@ import (
 )
 
 // fileRules must be raised by a release that reads other events from a file than the last one did.
-const fileRules = 1
+const fileRules = 2
 
 func (s *State) bootstrap(ctx context.Context, options Options) error {
 	path := options.BootstrapFile
@@ -55,7 +56,10 @@ func (s *State) bootstrap(ctx context.Context, options Options) error {
 		s.Source, s.CurrentAt = Export, exported.CurrentAt
 		s.Origin = withTopics(*origin, options.InputTopics, digest)
 	}
-	options.Log.Info("loaded the bootstrap file", "path", path, "read_as", file.Description(), "events", events)
+	options.Log.Info("loaded the bootstrap file", "path", path, "read_as", file.Description(), "events", events, "skipped", file.Summary().Skipped)
+	for _, warning := range file.Summary().Warnings {
+		options.Log.Warn(warning, "path", path)
+	}
 	return nil
 }
 
@@ -85,20 +89,28 @@ func (s *State) applyFile(file *edgefile.Reader, listed []string) (digest string
 	for _, id := range listed {
 		isListed[id] = true
 	}
+	isKept := func(e event.Event) bool { return e.Op != event.Track || !isListed[e.Src] }
 	sum := sha256.New()
-	var buffer []byte
+	buffered := bufio.NewWriterSize(sum, 64<<10) // a hash cannot fail
+	// In the file's order, so that the digest is that of a release which did not order events by their times.
+	file.Watch(func(e event.Event) {
+		if isKept(e) {
+			_, _ = buffered.Write(appendForDigest(buffered.AvailableBuffer(), e))
+		}
+	})
 	err = file.Each(func(events []event.Event) error {
-		events = slices.DeleteFunc(events, func(e event.Event) bool { return e.Op == event.Track && isListed[e.Src] })
-		buffer = buffer[:0]
+		events = slices.DeleteFunc(events, func(e event.Event) bool { return !isKept(e) })
 		for _, e := range events {
 			intake.NoteTracking(s.Named, e)
-			buffer = appendForDigest(buffer, e)
 		}
 		count += len(events)
 		s.Engine.Apply(events)
-		_, err := sum.Write(buffer)
-		return err
+		return nil
 	})
+	if file.Summary().Reordered {
+		_, _ = buffered.WriteString("reordered") // such a release built another graph
+	}
+	_ = buffered.Flush()
 	return hex.EncodeToString(sum.Sum(nil)[:12]), count, err
 }
 
