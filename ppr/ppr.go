@@ -124,23 +124,15 @@ func (d *direction) degree(node graph.Node) int {
 // limit returns the residue above which a node is pushed.
 func (d *direction) limit(node graph.Node) float32 { return d.rmax * float32(d.degrees[node]) }
 
-// leastAmount keeps a share from being 0, which in a table means that a node has not been reached.
-const leastAmount = 1e-35
-
 // share returns what each head gets of a pushed mass, where there are no weights.
 func (d *direction) share(mass float32, heads []graph.Node) float32 {
 	return mass * (1 - d.alpha) / float32(len(heads))
 }
 
-// appendShares splits what goes on of a pushed mass by the weights of a node's arcs.
+// appendShares splits what goes on of a pushed mass by the weights of a node's arcs. No share is 0, which in a table
+// means that a node has not been reached.
 func (d *direction) appendShares(amounts []float32, node graph.Node, mass float32) []float32 {
-	arcs := d.arcs(node)
-	mass *= 1 - d.alpha
-	total := arcs.Total()
-	for i := range arcs.Heads {
-		amounts = append(amounts, mass*float32(total.Share(arcs.Weight(i)))+leastAmount)
-	}
-	return amounts
+	return d.arcs(node).AppendShares(amounts, mass*(1-d.alpha))
 }
 
 // lookahead reads the arcs of a run of nodes at once, so that on a large graph their cache misses overlap.
@@ -155,12 +147,16 @@ type headList struct {
 func (l *lookahead) read(d *direction, run []graph.Node) []headList {
 	const most = 64 // the processor goes on by itself
 	d.view.PrefetchArcs(d.way, run)
-	lists := l.lists[:len(run)]
+	lists, weighted := l.lists[:len(run)], make([]graph.Arcs, 0, len(l.lists))
 	for i, u := range run {
 		arcs := d.view.Arcs(d.wayOf(u), u)
 		lists[i].heads, lists[i].weighted = arcs.Heads, arcs.Weighted()
 		kernel.Prefetch(arcs.Heads[:min(most, len(arcs.Heads))])
+		if arcs.Weighted() {
+			weighted = append(weighted, arcs)
+		}
 	}
+	graph.PrefetchWeights(weighted)
 	return lists
 }
 
