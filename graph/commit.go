@@ -82,7 +82,7 @@ type task struct {
 // apply changes a view that nobody reads yet. With no play, each change gives an arc's new weight and time. More
 // changed arcs than there is room for set NeedsRebuild.
 func (v *View) apply(b *batch, workers pool.Pool, play playFunc, room int) *Delta {
-	directions := v.directions()
+	directions := v.Directions()
 	shares := make([][]share, len(directions))
 	workers.For(len(directions), func(_, i int) {
 		if v.directed {

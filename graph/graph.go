@@ -129,7 +129,7 @@ func (v *View) renumbered(names names, kept []Node, renumbered Renumbering, work
 	next := *v
 	next.names, next.present = names, v.present.Renumbered(renumbered)
 	next.kinds.parts, next.earlier = v.kinds.parts.renumbered(renumbered, len(kept)), v.earlier.renumbered(renumbered, len(kept))
-	for _, direction := range v.directions() {
+	for _, direction := range v.Directions() {
 		next.setSide(direction, v.renumberedSide(direction, kept, renumbered, workers))
 	}
 	if v.unwalked != nil {

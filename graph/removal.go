@@ -63,7 +63,7 @@ func (g *Graph) deleteNode(id string, bound int64) {
 	if !wider || !known || !g.Stores(node) {
 		return
 	}
-	for _, direction := range g.directions() {
+	for _, direction := range g.Directions() {
 		for _, head := range slices.Concat(g.Arcs(direction, node).Heads, g.Unwalked(direction, node).Heads) {
 			src, dst := holderFirst(g.Directed(), node, head)
 			if direction == In {

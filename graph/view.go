@@ -80,8 +80,8 @@ func (v *View) Degree(node Node) int {
 	return degree
 }
 
-// directions returns those that differ.
-func (v *View) directions() []Direction {
+// Directions returns those that differ.
+func (v *View) Directions() []Direction {
 	if v.directed {
 		return []Direction{Out, In}
 	}

@@ -65,7 +65,7 @@ func (d *draft) runTreeSVD() {
 		d.fit.Scale(float32(d.scale))
 	}
 	d.align()
-	if d.space.role != Leader || d.space.frozen || len(d.ids) == 0 {
+	if d.space.role != Leader || d.space.alone || len(d.ids) == 0 {
 		return
 	}
 	basis := &space.Basis{Revision: rand.Int64N(1 << 53), Edges: d.edges, Time: d.space.time, Landmarks: d.ids, Sample: d.sample}

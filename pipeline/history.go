@@ -27,6 +27,7 @@ func NewHistory(options Options, saved *space.Space) (*History, error) {
 	options.history, options.Live, options.Targets, options.Lists.Length = true, false, false, 0
 	h := &History{engine: New(options), left: 1}
 	h.engine.SetShare(func(string) bool { return false })
+	h.engine.space.alone = true
 	if saved == nil {
 		return h, nil
 	}

@@ -47,17 +47,12 @@ func (e *Engine) Relist(readers Readers) { e.lists.ReportAll(readers) }
 // AdoptLists takes note, after a Step, of another engine's lists. It returns those that are wrong by now, corrected.
 func (e *Engine) AdoptLists(lists []List) []List { return e.lists.Adopt(lists) }
 
-// ListIsUnknown reports whether readers have another engine's list for an id, which AdoptLists has not seen.
-func (e *Engine) ListIsUnknown(id string) bool { return e.lists.IsUnknown(id) }
-
-// Scores returns, after a Step, the score that id's list gives to each of the targets, whether or not it would
-// earn a place. The score is 0 where id is not served, and for a node that its list may not hold.
-func (e *Engine) Scores(id string, targets []string) []float32 {
-	owner, found := e.graph.Find(id)
-	if !found || !e.subset.served.Has(owner) {
-		return make([]float32, len(targets))
+// UnknownLists returns those of the ids for which readers have another engine's list, which AdoptLists has not seen.
+func (e *Engine) UnknownLists(ids []string) []string {
+	if e.lists.Stats().Unknown == 0 {
+		return nil
 	}
-	return e.lists.Scores(owner, targets)
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !e.lists.IsUnknown(id) })
 }
 
 // updateLists tells the lists of a window, and returns those that it made wrong. A leader's ranker goes into the

@@ -20,19 +20,20 @@ func TestScoresAreThoseOfTheLists(t *testing.T) {
 			e := newEngine(t, []string{"0"}, "METHOD", method, "DIRECTED", directed, "DIM", 8)
 			e.Apply(events)
 			e.Step()
+			e.Analyze()
 			lists, _ := e.Lists()
 			items := lists[0].Items
 			if len(items) < 5 {
 				t.Fatalf("%s: the list is %v", method, items)
 			}
 			for _, item := range items {
-				got := e.Scores("0", []string{"0", "1", "unknown", item.ID, item.ID})
+				got := e.View().Facts().Lists.Scores(0, []string{"0", "1", "unknown", item.ID, item.ID})
 				if !slices.Equal(got[:4], []float32{0, 0, 0, got[4]}) || math.Abs(float64(got[4]/item.Score-1)) > 1e-4 {
 					t.Errorf("%s: %v is scored %v", method, item, got)
 				}
 			}
-			if got := e.Scores("5", []string{"9"}); got[0] != 0 {
-				t.Errorf("%s: an untracked node scores %v", method, got)
+			if tracked := e.View().Facts().Tracked; !tracked.Has(0) || tracked.Count() != 1 {
+				t.Errorf("%s: %d nodes count as tracked, and so are scored", method, tracked.Count())
 			}
 		}
 	}

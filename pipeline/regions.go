@@ -34,11 +34,8 @@ func (r *newRegions) follow(g *graph.Graph, tracked *subset, delta *graph.Delta,
 // at the few that arrived last, which a sorted list has at its end.
 func (r *newRegions) amongNewcomers(g *graph.Graph, node graph.Node) bool {
 	const looked = 64
-	ways, fresh, all := []graph.Direction{graph.Out}, 0, 0
-	if g.Directed() {
-		ways = append(ways, graph.In)
-	}
-	for _, way := range ways {
+	fresh, all := 0, 0
+	for _, way := range g.Directions() {
 		heads := g.Arcs(way, node).Heads
 		for _, head := range heads[max(0, len(heads)-looked):] {
 			all++

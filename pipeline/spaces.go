@@ -24,6 +24,7 @@ type spaceKeeper struct {
 	role    Role
 	pinned  bool  // the id must stay
 	frozen  bool  // and so must the references
+	alone   bool  // no other engine will want its basis
 	time    int64 // the graph's clock
 
 	foreign  bool // the vectors are not in this space yet

@@ -95,6 +95,9 @@ func (v *View) Lists(ids []string) []List {
 	return v.lists.Lists(v.pool(false), distinct(nodes))
 }
 
+// MayHold reports whether an owner's list may still hold a node. The engine must make lists.
+func (v *View) MayHold(owner, id string) bool { return v.lists.MayHold(owner, id) }
+
 // IDs yields the nodes that have a vector.
 func (v *View) IDs() iter.Seq[string] { return v.names(v.subset.served, v.embedding.has) }
 

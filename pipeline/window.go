@@ -88,14 +88,6 @@ func (w *window) addTime(stage string, took time.Duration) {
 	w.stats.Stages[i].Took += took
 }
 
-// union joins two sorted lists that have no repeats, in the memory of either.
-func union[T int | graph.Node](a, b []T) []T {
-	if len(a) == 0 {
-		return b
-	}
-	return distinct(append(a, b...))
-}
-
 // distinct sorts a list and drops its repeats.
 func distinct[T int | graph.Node](list []T) []T {
 	slices.Sort(list)

@@ -20,10 +20,7 @@ func ByLocality(g *graph.View, sources []graph.Node, workers pool.Pool) []int32 
 			degrees[node] = int32(g.Degree(graph.Node(node)))
 		}
 	})
-	ways := []graph.Direction{graph.Out}
-	if g.Directed() {
-		ways = append(ways, graph.In)
-	}
+	ways := g.Directions()
 	workers.Ranges(g.Len(), 4096, func(_, from, to int) {
 		for node := graph.Node(from); int(node) < to; node++ {
 			largest, least := pair(degrees[node], node), scramble(node)

@@ -163,7 +163,6 @@ func (s *Service) loopOptions(p *parts, batches <-chan *intake.Batch) loop.Optio
 		Space: space, Shards: cfg.Shards, CheckSize: s.memory.check,
 		Batches: batches, DeadLetters: p.deadLetters, Roles: p.member.Roles(), Progress: p.member.Progress(),
 		ControlTopic: cfg.ControlTopic, WindowEvents: cfg.WindowEvents, WindowTime: cfg.WindowTime, Lists: cfg.RecommendK > 0,
-		Directed:    cfg.Directed,
 		Checkpoints: s.checkpointOptions(p),
 		Log:         s.log,
 		Hooks: loop.Hooks{

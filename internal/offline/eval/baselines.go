@@ -8,6 +8,7 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/offline/oracle"
 )
 
@@ -118,7 +119,7 @@ func (ev *evaluation) exactEntries() model {
 		colOf[id] = col
 	}
 	entries := make([]float32, len(m.ColIDs)) // of one row; zero between calls
-	scores := bySource(func(src string, targets []string) []float32 {
+	scores := bySource(pool.Alone(), func(src string, targets []string) []float32 {
 		scores := make([]float32, len(targets))
 		row, tracked := slices.BinarySearch(m.RowIDs, src)
 		if !tracked {

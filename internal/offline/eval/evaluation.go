@@ -131,7 +131,15 @@ func (ev *evaluation) treeScaled() model {
 
 func (ev *evaluation) treeLists() model {
 	engine := ev.releaseEngine(config.MethodTree)
-	return model{lists: ev.serviceLists(engine), scores: bySource(engine.Scores), withRepeats: ev.listsWithRepeats}
+	engine.Analyze()
+	facts := engine.View().Facts()
+	scores := bySource(ev.pool, func(src string, targets []string) []float32 {
+		if owner, found := facts.Graph.Find(src); found && facts.Tracked.Has(owner) {
+			return facts.Lists.Scores(owner, targets)
+		}
+		return nil
+	})
+	return model{lists: ev.serviceLists(engine), scores: scores, withRepeats: ev.listsWithRepeats}
 }
 
 func (ev *evaluation) listsWithRepeats() map[string][]string {
@@ -185,19 +193,19 @@ func listsOf(engine *pipeline.Engine) map[string][]string {
 	return lists
 }
 
-// bySource scores pairs with one call for each source.
-func bySource(score func(src string, targets []string) []float32) func([]Pair) []float64 {
+// bySource scores pairs with one call for each source. A missing score is 0.
+func bySource(workers pool.Pool, score func(src string, targets []string) []float32) func([]Pair) []float64 {
 	return func(pairs []Pair) []float64 {
 		places, targets := map[string][]int{}, map[string][]string{}
 		for i, pair := range pairs {
 			places[pair.Src], targets[pair.Src] = append(places[pair.Src], i), append(targets[pair.Src], pair.Dst)
 		}
-		scores := make([]float64, len(pairs))
-		for src := range places {
-			for k, value := range score(src, targets[src]) {
-				scores[places[src][k]] = float64(value)
+		scores, sources := make([]float64, len(pairs)), slices.Collect(maps.Keys(places))
+		workers.For(len(sources), func(_, i int) {
+			for k, value := range score(sources[i], targets[sources[i]]) {
+				scores[places[sources[i]][k]] = float64(value)
 			}
-		}
+		})
 		return scores
 	}
 }

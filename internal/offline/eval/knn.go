@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/compute/topk"
 )
 
@@ -47,7 +48,7 @@ func (ev *evaluation) itemKNN() model {
 			}
 		}
 	}
-	scores := bySource(func(src string, targets []string) []float32 {
+	scores := bySource(pool.Alone(), func(src string, targets []string) []float32 {
 		scoreAll(src)
 		scores := make([]float32, len(targets))
 		for i, id := range targets {

@@ -39,7 +39,6 @@ type Options struct {
 	WindowEvents int
 	WindowTime   time.Duration
 	Lists        bool // recommendation lists are published
-	Directed     bool
 	Checkpoints  CheckpointOptions
 
 	Log *slog.Logger
@@ -87,9 +86,8 @@ type loop struct {
 	spaceRole    spaceRole
 	leaderSpaces []savedspace.Saved // not yet adopted, the oldest first
 
-	touched journal[string]    // by step
-	linked  journal[[2]string] // by batch
-	listed  time.Duration      // the lists' time that has been reported
+	touched journal
+	listed  time.Duration // the lists' time that has been reported
 	pace    pipeline.Pace
 	quiet   *time.Timer
 }
@@ -216,10 +214,6 @@ func (l *loop) stage(b *intake.Batch) {
 		l.window.noteTracking(b, l.options.Named)
 		l.erase(b)
 		l.unchecked += b.Records
-		if l.options.Lists {
-			links, bytes := linksOf(b.Events)
-			l.linked.add(b.Offsets, links, bytes)
-		}
 	}
 	if moved {
 		l.noteRecords()
@@ -277,7 +271,7 @@ func (l *loop) step() {
 	update := l.engine.Step()
 	l.caughtUp = l.caughtUp || closed.isOpen() && closed.backlog <= 0
 	l.stats, l.view = update.Stats, update.View
-	l.touched.add(l.staged.Offsets, update.Touched, stringBytes*len(update.Touched))
+	l.touched.add(l.staged.Offsets, update.Touched)
 	l.uncovered = append(l.uncovered, mark{update.Step, l.staged.Offsets, update.Stats, closed.oldest})
 	oldest := l.cover(update.Covers)
 	l.serveQueries()

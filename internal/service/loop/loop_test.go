@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -94,15 +95,15 @@ func TestATermBeginsOnlyPastWhatMayHaveBeenPublished(t *testing.T) {
 
 func TestANewTermIsToldWhatChangedSinceItsPredecessor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := start(t, func(o *loop.Options) { o.Directed = true })
+		m := start(t, nil)
 		m.send(10, 0)
 		m.send(10, 0)
 		heir := &term{t: t, shard: shard.Only}
 		heir.inherited.Meta.Offsets = consumer.Offsets{"edges": {0: 10}}
 		m.assume(loop.Claim{Term: heir, Ends: consumer.Offsets{"edges": {0: 20}}})
 		first := heir.lastWindow()
-		if !first.Resumes || len(first.Due) != 11 || first.Due[0] != "10" || len(first.Linked) != 10 || first.Linked[0] != [2]string{"10", "11"} {
-			t.Errorf("it resumes: %t, with %q and %q", first.Resumes, first.Due, first.Linked)
+		if !first.Resumes || len(first.Due) != 11 || first.Due[0] != "10" || !slices.Equal(first.Unseen, first.Due) {
+			t.Errorf("it resumes: %t, with %q and %q", first.Resumes, first.Due, first.Unseen)
 		}
 		if m.lead(20).lastWindow().Resumes {
 			t.Error("a term resumes from an empty Redis")

@@ -169,27 +169,10 @@ func (l *loop) firstWindow(f *feed) publish.Window {
 	window.Due, window.Resumes = l.touched.since(f.published)
 	if l.options.Lists {
 		l.engine.Relist(pipeline.Readers{Of: f.Term.Shard().Owns, Inherited: len(f.published) > 0, Lacking: f.unlisted})
-		window.Linked, f.unlisted = l.blindLinks(f), 0
+		window.Unseen, f.unlisted = l.engine.UnknownLists(window.Due), 0
 		l.reportLists()
 	}
 	return window
-}
-
-// blindLinks returns the new edges whose targets may be in a list that the engine has not seen.
-func (l *loop) blindLinks(f *feed) (blind [][2]string) {
-	if l.engine.ListStats().Unknown == 0 {
-		return nil
-	}
-	links, _ := l.linked.since(f.published)
-	for _, link := range links {
-		if l.engine.ListIsUnknown(link[0]) {
-			blind = append(blind, link)
-		}
-		if !l.options.Directed && l.engine.ListIsUnknown(link[1]) {
-			blind = append(blind, [2]string{link[1], link[0]})
-		}
-	}
-	return blind
 }
 
 // submit passes a window on. Vectors that are in another space than the term's, or in none, make it begin again.
@@ -207,10 +190,10 @@ func (l *loop) submit(update *pipeline.Update, tracked map[string]bool, oldest t
 	window.Due, window.Moved, window.MovedTargets = update.Due, update.Moved, update.MovedTargets
 	window.Removed, window.RemovedTargets = update.Removed, update.RemovedTargets
 	window.Lists, window.Tracked, window.Oldest = update.Lists, tracked, oldest
+	window.Unseen = l.engine.UnknownLists(update.Touched)
 	l.submitPopular()
 	for _, f := range l.feeds {
 		if f.current {
-			window.Linked = l.blindLinks(f)
 			f.Term.Submit(window)
 			f.published = l.staged.Offsets
 		}

@@ -103,7 +103,7 @@ func TestANodeTakesAFewBytesAlsoWhileRedisIsAway(t *testing.T) {
 	for i := range 2 * nodes {
 		id := "node:" + strconv.Itoa(i%nodes)
 		next := fixed{}.at(int64(i), id)
-		next.Lists, next.Linked = []pipeline.List{list(id, "a")}, [][2]string{{id, "b"}}
+		next.Lists, next.Unseen = []pipeline.List{list(id, "a")}, []string{id}
 		term.Submit(next)
 	}
 	at(&term.records, nodes)

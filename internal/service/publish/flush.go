@@ -139,7 +139,7 @@ func (t *Term) hasUrgentWork() bool {
 	}
 	canSeal := t.sealed == nil && t.published.windows != t.open.windows
 	letters := t.shard.IsFirst() && t.publisher.options.DeadLetters.Len() > 0
-	return canSeal || t.isPaid() || letters || t.space.due || t.popular.due || len(t.linked) > 0
+	return canSeal || t.isPaid() || letters || t.space.due || t.popular.due || len(t.unseen) > 0
 }
 
 // flush writes the pending windows as one, in an order that a crash can interrupt anywhere: the shard's progress comes
@@ -157,7 +157,7 @@ func (t *Term) flush(ctx context.Context, heartbeat bool) (count int, err error)
 			return 0, t.publisher.kafkaError(err)
 		}
 	}
-	if err := errors.Join(t.dropStaleSet(ctx), t.unlink(ctx)); err != nil {
+	if err := errors.Join(t.dropStaleSet(ctx), t.correctLists(ctx)); err != nil {
 		return 0, err
 	}
 	for q := range background {

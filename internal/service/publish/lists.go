@@ -2,13 +2,12 @@ package publish
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"example.com/treeline/pipeline"
 )
 
-// maxHeld is how many lists, or edges of [Window.Linked], a term holds until it has written them. Of further ones it
+// maxHeld is how many lists, or ids of [Window.Unseen], a term holds until it has written them. Of further ones it
 // keeps only the owner, and asks the source for its list.
 const maxHeld = 1 << 16
 
@@ -21,38 +20,28 @@ func (t *Term) setLists(lists []pipeline.List, q queue) {
 	}
 }
 
-func (t *Term) setLinked(edges [][2]string) {
-	for _, edge := range edges {
-		if !t.hasVector(edge[0]) {
-			continue
-		}
-		if len(t.linked) < maxHeld {
-			t.linked = append(t.linked, edge)
-		} else {
-			t.offer(&t.lists, edge[:1], 0, urgent)
-		}
-	}
+func (t *Term) setUnseen(ids []string) {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !t.hasVector(id) })
+	room := min(len(ids), maxHeld-len(t.unseen))
+	t.unseen = append(t.unseen, ids[:room]...)
+	t.offer(&t.lists, ids[room:], 0, urgent)
 }
 
-// unlink reads the lists that may hold one of their owner's new targets, and has those that do written without it.
+// correctLists reads the lists of [Window.Unseen], and has them written without what they may no longer hold.
 // The documented ACL has no ZREM.
-func (t *Term) unlink(ctx context.Context) error {
+func (t *Term) correctLists(ctx context.Context) error {
 	t.mu.Lock()
-	edges := t.linked
+	ids := t.unseen
 	t.mu.Unlock()
-	targets := map[string][]string{}
-	for _, edge := range edges {
-		targets[edge[0]] = append(targets[edge[0]], edge[1])
-	}
-	lists, err := t.publisher.store.ReadLists(ctx, slices.Collect(maps.Keys(targets)))
+	lists, err := t.publisher.store.ReadLists(ctx, ids)
 	if err != nil {
 		return t.publisher.redisError(err)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.linked = slices.Clone(t.linked[len(edges):])
+	t.unseen = slices.Clone(t.unseen[len(ids):])
 	for _, list := range lists {
-		kept := slices.DeleteFunc(list.Items, func(item pipeline.Scored) bool { return slices.Contains(targets[list.ID], item.ID) })
+		kept := slices.DeleteFunc(list.Items, func(item pipeline.Scored) bool { return !t.source.MayHold(list.ID, item.ID) })
 		if !t.hasVector(list.ID) || len(kept) == len(list.Items) {
 			continue
 		}

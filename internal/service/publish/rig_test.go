@@ -43,6 +43,8 @@ func (f fixed) Lists(ids []string) (lists []pipeline.List) {
 	return lists
 }
 
+func (fixed) MayHold(string, string) bool { return true }
+
 // numbered has n vectors that all end in y.
 func numbered(n int, y float32) fixed {
 	f := fixed{}

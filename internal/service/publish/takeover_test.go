@@ -92,13 +92,21 @@ func TestAWindowGoesAheadOfAFirstStart(t *testing.T) {
 	}
 }
 
+// linked is a source with some edges.
+type linked struct {
+	Source
+	edges []string
+}
+
+func (l linked) MayHold(owner, id string) bool { return !slices.Contains(l.edges, owner+" "+id) }
+
 func TestANewTargetLeavesAListThatTheEngineHasNotSeen(t *testing.T) {
 	r, all := newRig(t), numbered(3, 1)
 	old := r.lead(all)
 	old.SubmitLists([]pipeline.List{list("0", "x", "y", "z"), list("1", "x"), list("2", "x")})
 	r.turn(old)
 	heir, first := r.claim(shard.Only), all.at(1)
-	first.Linked = [][2]string{{"0", "x"}, {"0", "z"}, {"1", "x"}, {"2", "y"}, {"gone", "x"}}
+	first.Source, first.Unseen = linked{first.Source, []string{"0 x", "0 z", "1 x", "2 y"}}, []string{"0", "1", "2", "gone"}
 	heir.Begin("space", "origin", first)
 	r.turn(heir)
 	if !slices.Equal(r.IDs("rec"), []string{"0", "2"}) || !slices.Equal(r.list("rec:0"), []string{"y"}) {

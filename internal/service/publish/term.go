@@ -40,7 +40,7 @@ type Term struct {
 	popular                               single[[]pipeline.Scored]
 	space                                 single[pendingSpace]
 	scan                                  scan
-	linked                                [][2]string // of the windows, until they are taken out of the lists
+	unseen                                []string // of the windows, until their lists are corrected
 	oldLists                              inheritedLists
 	staleSet                              bool // the vector set in Redis is of another space, or is not wanted
 
@@ -85,9 +85,9 @@ type Window struct {
 	Removed, RemovedTargets []string        // ids that no longer have one
 	Tracked                 map[string]bool // ids that were tracked by name, or untracked
 	Lists                   []pipeline.List
-	// Linked has new edges, as their source and target, where the engine does not know the source's list in Redis.
-	// The target is taken out of whatever that holds.
-	Linked [][2]string
+	// Unseen has the nodes whose edges changed, and whose lists in Redis the engine does not know. What those may no
+	// longer hold is taken out.
+	Unseen []string
 
 	// Resumes says, of a term's first window, that Due has every node whose edges or tracking changed after the
 	// offsets of [Inherited.Meta], also those that have no vector now. It may have others, and some twice.
@@ -104,6 +104,7 @@ type Source interface {
 	Standing(id string) (hidden, unproven bool)
 	// Lists is for repairs, and for lists that the term had no room to keep. It may leave ids out.
 	Lists(ids []string) []pipeline.List
+	MayHold(owner, id string) bool
 }
 
 func newTerm(p *Publisher, own shard.Shard, writer *redisstore.Writer, epoch int64) *Term {
@@ -230,7 +231,7 @@ func (t *Term) submit(window Window) {
 	t.offer(&t.vectors, window.Moved, news, urgent)
 	t.offer(&t.targets, window.MovedTargets, news, urgent)
 	t.setLists(window.Lists, urgent)
-	t.setLinked(window.Linked)
+	t.setUnseen(window.Unseen)
 	t.setTracked(window.Tracked)
 	signal(t.wake)
 }
