@@ -122,7 +122,14 @@ func (d *Decoder) decodeEnds(doc *document, names *fields, srcValue, dstValue ra
 
 func (d *Decoder) readTime(names *fields, implied int64) (int64, error) {
 	text := d.value.timeColumn(&names.time).text()
-	if text == "" || d.value.isRow && isZeroDate(text) {
+	if d.value.isRow && isZeroDate(text) {
+		text = ""
+	}
+	return d.decodeTime(text, implied)
+}
+
+func (d *Decoder) decodeTime(text string, implied int64) (int64, error) {
+	if text == "" {
 		return d.options.BoundTime(implied, d.stamp.reference)
 	}
 	ms, err := ParseTime(text)

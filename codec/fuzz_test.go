@@ -11,7 +11,7 @@ import (
 )
 
 // FuzzDecode reads key|value lines as a topic's records. Whatever they hold, the events are valid, the state can be
-// stored, and a decoder that restarts after each record gives the same events.
+// stored, and a decoder that has a parser, and restarts after each record, gives the same events.
 func FuzzDecode(f *testing.F) {
 	samples, _ := filepath.Glob("testdata/*.kv")
 	for _, path := range samples {
@@ -26,6 +26,7 @@ func FuzzDecode(f *testing.F) {
 		`{"id":1}|{"before":null,"after":{"id":1,"src":1,"dst":2,"weight":{"scale":2,"value":"BNI="}},"op":"c"}` + "\n" + `|{"op":"delete_node","node":1}`,
 		`{"schema":{},"payload":{"src":1,"dst":2}}|` + "\n" + `|{"op":"t","source":{}}`,
 		`{"id":1}|{"id":1,"src":0,"dst":0,"__deleted":"true"}`,
+		`|{"src":"a","dst":1,"op":"t"}` + "\n" + `|{"src":["a"],"dst":1,"weight":0,"op":"delete"}`,
 		`a|{"op":"track","node":"a"}`,
 	} {
 		f.Add(lines, uint8(i))
@@ -50,7 +51,9 @@ func FuzzDecode(f *testing.F) {
 			if err != nil && strings.Contains(err.Error(), "%!w") {
 				t.Fatalf("the error is %v", err)
 			}
-			again, _ := restarting.decoder.Decode(nil, record)
+			parsed := Parsed{Record: record}
+			restarting.decoder.NewParser().Parse(&parsed)
+			again, _ := restarting.decoder.DecodeParsed(nil, &parsed)
 			if len(again) != len(events) && variant&2 == 0 { // rows that have expired are forgotten at no fixed moment
 				t.Fatalf("%s gave %v, and after a restart %v", line, events, again)
 			}

@@ -12,13 +12,14 @@ import (
 // input is one input's record settings, ready for use.
 type input struct {
 	config.Records
-	kind     event.Kind // of a plain insert
-	hash     uint64     // see inputHash
-	settings string     // what the names of its variables start with
-	ops      *Ops
-	oneTopic bool
-	named    uint8  // has a bit for each of fields.optional that the user has set
-	own      *input // for the records that an [Encoder] has marked
+	kind          event.Kind // of a plain insert
+	hash          uint64     // see inputHash
+	settings      string     // what the names of its variables start with
+	ops           *Ops
+	oneTopic      bool
+	hasBareEvents bool   // see readBareEdge
+	named         uint8  // has a bit for each of fields.optional that the user has set
+	own           *input // for the records that an [Encoder] has marked
 
 	// A row's columns are looked up inside the wrapper and the envelope, whether or not the paths name those.
 	plain, columns fields
@@ -50,6 +51,8 @@ func newInput(options *Options, records config.Records, name, prefix string, top
 		}
 	}
 	in.compileExpressions()
+	allFields := records.SrcField + records.DstField + records.OpField + records.WeightField + records.TimeField + records.DeletedField
+	in.hasBareEvents = !strings.ContainsAny(allFields, ".=") && !strings.Contains(allFields, "__") && !records.KeyedRows && !in.usesKey
 	if own, differs := ownLayout(records); differs {
 		in.own = newInput(new(Options), own, name, prefix, topics)
 	}

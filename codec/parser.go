@@ -46,22 +46,67 @@ func (p *Parser) Parse(into *Parsed) {
 	d.begin(into)
 	d.partition.Stamp = 0 // only the decoder knows the last record's
 	wrapped, err := d.openValue(unsafe.String(&into.Value[0], len(into.Value)), &into.text)
-	if err != nil || d.stamp.time == 0 || !d.isPlainEvent() {
+	if err != nil || d.stamp.time == 0 || d.topic.input.rowKey != nil {
 		return
 	}
 	names := d.in.fields(wrapped)
+	isBare := !wrapped && d.readBareEdge(&into.edge)
+	if !isBare && !d.isPlainEvent() {
+		return
+	}
 	counts, err := d.prepareEvent(names)
 	if !counts {
 		into.isSkipped = err == nil
 		return
 	}
-	action, err := d.readAction(names)
+	if !isBare {
+		action, err := d.readAction(names)
+		if err != nil || action.Ignored || action.Op == event.DeleteNode {
+			return
+		}
+		edges, _ := d.readEdges(names, action, d.stamp.time)
+		if len(edges) != 1 {
+			return
+		}
+		into.edge = edges[0]
+	}
+	into.isEdge, into.ends, into.seen = true, hashEnds(&into.edge), d.topic.seen
+}
+
+// readBareEdge is a short cut for an event that has nothing but its own fields, and so is of no other format.
+func (d *Decoder) readBareEdge(e *event.Event) bool {
+	in := d.in
+	if !in.hasBareEvents || d.isRowSchema {
+		return false
+	}
+	var src, dst, op, weight, time raw
+	for _, m := range d.value.object {
+		switch m.name {
+		case in.SrcField:
+			src = m.value
+		case in.DstField:
+			dst = m.value
+		case in.OpField:
+			op = m.value
+		case in.WeightField:
+			weight = m.value
+		case in.TimeField:
+			time = m.value
+		default:
+			return false
+		}
+	}
+	action, err := in.ops.Parse(op.text())
 	if err != nil || action.Ignored || action.Op == event.DeleteNode {
-		return
+		return false
 	}
-	if edges, _ := d.readEdges(names, action, d.stamp.time); len(edges) == 1 {
-		into.isEdge, into.edge, into.ends, into.seen = true, edges[0], hashEnds(&edges[0]), d.topic.seen
-	}
+	var faults [5]error
+	e.Src, faults[0] = decodeID(src, in.SrcPrefix)
+	e.Dst, faults[1] = decodeID(dst, in.DstPrefix)
+	e.Weight, faults[2] = decodeWeight(weight, action)
+	e.Time, faults[3] = d.decodeTime(time.text(), d.stamp.time)
+	faults[4] = action.Apply(e)
+	return faults[0] == nil && faults[1] == nil && faults[2] == nil && faults[3] == nil && faults[4] == nil
 }
 
 // fromRegistry replaces the value with its JSON, if its schema is known.
@@ -82,8 +127,8 @@ func (p *Parser) fromRegistry(into *Parsed) bool {
 }
 
 func (d *Decoder) isPlainEvent() bool {
-	isNoted := d.topic.input.rowKey != nil || d.value.schema != nil && len(d.value.schema.defaults) > 0 // which only the decoder can do
-	return len(d.value.object) > 0 && !isNoted && !d.isDeleteNode() && d.formatOf() == nil && !d.needsKey() && !d.isFlatRow()
+	hasDefaults := d.value.schema != nil && len(d.value.schema.defaults) > 0 // which only the decoder can warn of
+	return len(d.value.object) > 0 && !hasDefaults && !d.isDeleteNode() && d.formatOf() == nil && !d.needsKey() && !d.isFlatRow()
 }
 
 // Prefetch speeds up the decoding of a record that follows soon. Call it for a few dozen records at a time.

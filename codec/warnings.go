@@ -28,6 +28,9 @@ func (d *Decoder) TakeWarnings() (warnings []string) {
 func (d *Decoder) noteFields(names *fields) {
 	t := d.topic
 	t.hasRecords = true
+	if d.in.named == t.seen && d.value.schema == nil {
+		return
+	}
 	for i, p := range names.optional() {
 		// An envelope has its own op and time.
 		if (d.in.named&^t.seen)>>i&1 == 1 && (d.value.find(p) != "" || d.value.faultOf(p, "", "") != nil || i < 2 && d.envelope.find(p) != "") {

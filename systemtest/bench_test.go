@@ -107,12 +107,13 @@ func (s *system) timeWindows(b *testing.B, events []event.Event, rest time.Durat
 func BenchmarkBacklog(b *testing.B) {
 	for _, format := range testbed.Formats {
 		b.Run(format, func(b *testing.B) {
-			eachRelease(b, func(b *testing.B, binary string) time.Duration { return benchmarkBacklog(b, binary, format) })
+			eachRelease(b, func(b *testing.B, binary string) time.Duration { return benchmarkBacklog(b, binary, format, "") })
 		})
 	}
+	b.Run("where", func(b *testing.B) { benchmarkBacklog(b, binary, "json", `value.src != "bot" && !has(value.resolved)`) })
 }
 
-func benchmarkBacklog(b *testing.B, binary, format string) (mean time.Duration) {
+func benchmarkBacklog(b *testing.B, binary, format, where string) (mean time.Duration) {
 	s, events := newCase(b, "cnr", "true")
 	registry := testbed.NewRegistry(b)
 	if format != "json" {
@@ -125,7 +126,7 @@ func benchmarkBacklog(b *testing.B, binary, format string) (mean time.Duration) 
 	runtime.GC() // or this process would compete with the member
 	var took time.Duration
 	for b.Loop() {
-		m := s.startBinary(binary, settings{"RECOMMEND_K": "0"})
+		m := s.startBinary(binary, settings{"RECOMMEND_K": "0", "WHERE": where})
 		took += s.awaitClosely()
 		m.stop()
 		testbed.Must(b, s.Redis.FlushAll(b.Context()).Err())

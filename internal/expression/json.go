@@ -57,6 +57,9 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 func (*Scope) Parent() interpreter.Activation { return nil }
 
 func fromJSON(json string) ref.Val {
+	if len(json) > 1 && json[0] == '"' && !strings.Contains(json, `\`) {
+		return types.String(json[1 : len(json)-1])
+	}
 	switch parsed := gjson.Parse(json); {
 	case parsed.Type == gjson.String:
 		return types.String(parsed.Str)

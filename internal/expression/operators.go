@@ -2,6 +2,7 @@ package expression
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 
 	"cel.dev/cel-go/common/operators"
@@ -40,11 +41,33 @@ func loosen(step interpreter.InterpretableV2) (interpreter.InterpretableV2, erro
 	if !isCall || looseOperators[call.Function()] == nil {
 		return step, nil
 	}
-	apply := looseOperators[call.Function()]
-	overload := cmp.Or(call.OverloadID(), costliest[call.Function()])
-	return interpreter.NewCall(call.ID(), call.Function(), overload, call.Args(), func(args ...ref.Val) ref.Val {
-		return apply(args[0], args[1])
-	}), nil
+	return &looseCall{call, call.Args(), looseOperators[call.Function()]}, nil
+}
+
+// looseCall takes the place of one of CEL's operators.
+type looseCall struct {
+	interpreter.InterpretableCall
+	args  []interpreter.InterpretableV2
+	apply operator
+}
+
+func (c *looseCall) OverloadID() string {
+	return cmp.Or(c.InterpretableCall.OverloadID(), costliest[c.Function()])
+}
+
+func (c *looseCall) Eval(vars interpreter.Activation) ref.Val {
+	return interpreter.EvalActivation(vars, c.Exec)
+}
+
+func (c *looseCall) Exec(frame *interpreter.ExecutionFrame) ref.Val {
+	a, b := c.args[0].Exec(frame), c.args[1].Exec(frame)
+	switch {
+	case types.IsError(a):
+		return a
+	case types.IsError(b):
+		return b
+	}
+	return c.apply(a, b)
 }
 
 // convert reads text as the number, boolean or null that other is, if it spells one. Empty text spells null.
@@ -82,7 +105,11 @@ func contains(item, container ref.Val) ref.Val {
 	case traits.Container:
 		return container.Contains(item)
 	}
-	return types.NoSuchOverloadErr()
+	return mismatch(item, container)
+}
+
+func mismatch(a, b ref.Val) ref.Val {
+	return types.NewErr("no such overload for the %s %.20q and the %s %.20q", a.Type().TypeName(), fmt.Sprint(a), b.Type().TypeName(), fmt.Sprint(b))
 }
 
 func binary[T any](method func(T, ref.Val) ref.Val) operator {
@@ -95,9 +122,11 @@ func binary[T any](method func(T, ref.Val) ref.Val) operator {
 			y = types.Double(whole)
 		}
 		if operand, fits := x.(T); fits {
-			return method(operand, y)
+			if result := method(operand, y); !types.IsError(result) || x.Type() == y.Type() {
+				return result
+			}
 		}
-		return types.NoSuchOverloadErr()
+		return mismatch(a, b)
 	}
 }
 

@@ -119,8 +119,8 @@ func (c *chooser) chooseEnds(records config.Records, opts *Options) (src, dst in
 		pairs = [][2]int{{0, max(dst, 1)}}
 	case len(c.names) == 0:
 		pairs = [][2]int{{0, 1}}
-	case len(pairs) == 0 && len(datedPair(c.names)) == 3:
-		pairs = [][2]int{[2]int(datedPair(c.names))}
+	case len(pairs) == 0 && idPair(c.names) != nil:
+		pairs = [][2]int{[2]int(idPair(c.names))}
 	case len(pairs) == 0 && len(titled) == 2 && (src == titled[1] || dst == titled[0]):
 		pairs = [][2]int{{titled[1], titled[0]}}
 	case len(pairs) == 0 && len(titled) == 2:
@@ -157,8 +157,9 @@ func chooseColumns(names []string, records config.Records, opts *Options, d decl
 	if at.time == absent && opts.Time == "" {
 		at.time, at.timeIsGuess = orDeclared(c.choose("--time", "", timeNames...), "", d.time), true
 	}
-	if pairs, _ := endsByName(names); at.time == absent && opts.Time == "" && len(pairs) == 0 && len(datedPair(names)) == 3 && !slices.Contains(c.taken, datedPair(names)[2]) {
-		at.time = datedPair(names)[2]
+	pairs, _ := endsByName(names)
+	if dates := indexes(names, dateName().MatchString); at.time == absent && opts.Time == "" && pairs == nil && idPair(names) != nil && len(dates) == 1 {
+		at.time = c.choose("--time", "", names[dates[0]])
 	}
 	at.direction = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, "type") })
 	return at, c.err

@@ -64,7 +64,7 @@ func (r *Reader) isHeader(fields []string) bool {
 	has := func(field string) bool {
 		return len(named(fields, field)) > 0 || len(fields) > 1 && len(readBy(field, fields)) > 0
 	}
-	if len(pairs) > 0 || datedPair(fields) != nil || has(r.settings.Records.SrcField) && has(r.settings.Records.DstField) {
+	if len(pairs) > 0 || idPair(fields) != nil || has(r.settings.Records.SrcField) && has(r.settings.Records.DstField) {
 		return true
 	}
 	return len(fields) > 1 && slices.ContainsFunc([]string{r.opts.Src, r.opts.Dst, r.opts.Op, r.opts.Weight, r.opts.Time}, func(flag string) bool {

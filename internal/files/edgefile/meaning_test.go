@@ -203,6 +203,7 @@ func TestSettingsApplyToFiles(t *testing.T) {
 		{"u1\ti1\n\\N\ti2\n", "", Options{NullIDs: true}, `u1>i1 \N>i2`},
 
 		{"Tag.id|Tag.id|joinDate\n1|2|2026-03-27\n2|1|2026-03-27\n", "", Options{}, "1>2@1774569600000 2>1@1774569600000"},
+		{"creationDate|Person.id|Org.id|year\n2026-03-27|1|2|2001\n", "", Options{}, "1>2@1774569600000"},
 		{"id,id\n1,2\n", "", Options{}, "1>2"},
 		{"who,who,n\n1,2,3\n", "", Options{}, "may be a header"},
 		{"buy,u1,i1\nview,u2,i2\nbuy,u1,i3\nview,u3,i1\n", "", Options{}, "--src 2 --dst 3"},

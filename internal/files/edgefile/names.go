@@ -127,13 +127,14 @@ var (
 	dateName = pattern(`(?i)(date|time|timestamp|_at)$`)
 )
 
-// datedPair returns the columns of a table of two ids and a time, such as LDBC's Person.id|Person.id|creationDate.
-func datedPair(names []string) []int {
-	ids, dates := indexes(names, idName().MatchString), indexes(names, dateName().MatchString)
-	if len(names) != 3 || len(ids) != 2 || len(dates) != 1 {
-		return nil
+// idPair returns the ends of a table of two ids and a time, or of one with two columns like LDBC's Person.id.
+func idPair(names []string) []int {
+	ids := indexes(names, idName().MatchString)
+	isLDBC := all(ids, func(i int) bool { return strings.Contains(strings.ToLower(names[i]), ".id") })
+	if len(ids) == 2 && len(names) > 2 && (isLDBC || len(names) == 3 && slices.ContainsFunc(names, dateName().MatchString)) {
+		return ids
 	}
-	return append(ids, dates...)
+	return nil
 }
 
 var (
