@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
@@ -43,7 +42,7 @@ func (d *Decoder) checkNoOtherOp(members object, names *fields) error {
 				return err
 			}
 		}
-		if names.deleted.whole == "" && (strings.Contains(m.name, "eleted") || strings.Contains(m.name, "ELETED")) && NamesDeletion(m.name) && IsSet(m.value.text()) {
+		if NamesDeletion(m.name) && d.value.find(&names.deleted) == "" && IsSet(m.value.text()) {
 			return fmt.Errorf("the record has no op, but its field %s is set: name that field in %sDELETED_FIELD", event.Quote(m.name), d.in.settings)
 		}
 		if word := m.value.text(); m.value.isString() && d.in.ops.mayBeOp(m.name, word, hasOwnOp) {
@@ -76,6 +75,9 @@ func (d *Decoder) readEdges(names *fields, action Action, implied int64) (_ []ev
 	}
 	var e event.Event
 	if action.Op == event.Insert {
+		if !d.value.isRow && d.hadOtherEnds(names) {
+			return nil, fmt.Errorf("the record also has an old row with other ends, whose edge would stay: set %sROW_KEY", d.in.settings)
+		}
 		e.Weight, err = decodeWeight(d.value.column(&names.weight), action)
 		err = cmp.Or(err, d.value.faultOf(&names.weight, d.in.settings, "WEIGHT_FIELD"))
 	}
@@ -90,6 +92,13 @@ func (d *Decoder) readEdges(names *fields, action Action, implied int64) (_ []ev
 		d.edges[i] = e
 	}
 	return d.edges, nil
+}
+
+func (d *Decoder) hadOtherEnds(names *fields) bool {
+	differs := func(old, now *path) bool {
+		return !d.value.find(old).isNull() && d.value.find(old) != d.value.find(now)
+	}
+	return differs(&names.oldSrc, &names.src) || differs(&names.oldDst, &names.dst)
 }
 
 func (d *Decoder) withRemedy(err error, action Action, isMissing bool) error {

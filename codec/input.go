@@ -30,7 +30,10 @@ type input struct {
 	usesKey, usesHeaders bool
 }
 
-type fields struct{ src, dst, op, weight, time, deleted path }
+type fields struct {
+	src, dst, op, weight, time, deleted path
+	oldSrc, oldDst                      path // where a record of no known format would have its ends before an update
+}
 
 // optional returns the fields that a record may lack, in the order of optionalSettings.
 func (f *fields) optional() [4]*path { return [4]*path{&f.op, &f.time, &f.weight, &f.deleted} }
@@ -63,7 +66,17 @@ func newFields(r *config.Records, pathOf func(dotted string) path) fields {
 	return fields{
 		src: pathOf(r.SrcField), dst: pathOf(r.DstField), op: pathOf(r.OpField),
 		weight: pathOf(r.WeightField), time: pathOf(r.TimeField), deleted: pathOf(r.DeletedField),
+		oldSrc: pathOf(oldField(r.SrcField)), oldDst: pathOf(oldField(r.DstField)),
 	}
+}
+
+func oldField(dotted string) string {
+	for _, names := range [][2]string{{"NewImage", "OldImage"}, {"after", "before"}, {"new", "old"}, {"record", "old_record"}, {"fullDocument", "fullDocumentBeforeChange"}} {
+		if outer, inner, found := strings.Cut("."+dotted, "."+names[0]+"."); found && !config.IsExpression(dotted) {
+			return strings.TrimPrefix(outer+"."+names[1]+"."+inner, ".")
+		}
+	}
+	return ""
 }
 
 // newColumnPath tries a path as it is, and then without the names of a wrapper and an envelope.

@@ -69,7 +69,10 @@ func TestWhatRecordsMean(t *testing.T) {
 			`|{"r":{"k":1},` + ab + `}`, `|{"r":{"k":1},"src":"x","dst":"y"}`, `|{"r":{"k":2},` + ac + `}`, `|{"r":{"k":"1"},"src":"a","op":"delete"}`,
 		}, "a>c x>y", ""},
 		"a delete with no ends and no ROW_KEY": {nil, []string{`|{` + ab + `}`, `|{"id":1,"op":"delete"}`}, "a>b", "ROW_KEY"},
-		"a row with no key":                    {[]string{"ROW_KEY=n"}, []string{`|{"n":null,` + ab + `}`}, "", "ROW_KEY"},
+		"an old row and no ROW_KEY": {[]string{"SRC_FIELD=x.new.a", "DST_FIELD=x.new.b"}, []string{
+			`|{"x":{"new":{"a":1,"b":2},"old":{"a":1,"b":2}}}`, `|{"x":{"new":{"a":1,"b":3},"old":{"a":1,"b":2}}}`,
+		}, "1>2", "ROW_KEY"},
+		"a row with no key": {[]string{"ROW_KEY=n"}, []string{`|{"n":null,` + ab + `}`}, "", "ROW_KEY"},
 		"tombstones": {[]string{"ROW_KEY=n"}, []string{
 			`1|{"n":1,` + ab + `}`, `2|{"n":2,` + ac + `}`, `3|{"n":3,` + ad + `}`, `1|`, `{"n":2}|`, `9|`,
 		}, "a>d", ""},

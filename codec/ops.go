@@ -164,7 +164,7 @@ func (o *Ops) Knows(word string) bool {
 
 // NamesDeletion knows the usual names of a soft delete's column, also after a loader's prefix.
 func NamesDeletion(name string) bool {
-	return len(name) >= len("deleted") && deletionName.MatchString(name)
+	return (strings.Contains(name, "eleted") || strings.Contains(name, "ELETED")) && deletionName.MatchString(name)
 }
 
 var deletionName = regexp.MustCompile(`(?i)^_*((fivetran|ab_cdc|sdc|peerdb)_)?(is_?)?deleted(_?(at|on))?$`)

@@ -9,7 +9,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"example.com/treeline/codec"
@@ -273,6 +275,35 @@ func FuzzRecords(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestParsersReadTheRecordsOfKnownSchemas(t *testing.T) {
+	server := testbed.NewRegistry(t)
+	for _, format := range testbed.Formats {
+		encode, decoder := server.Encoder(t, format), decoderOf(open(t, server.URL))
+		parsed := make([]codec.Parsed, 4000)
+		for i := range parsed {
+			parsed[i].Record = codec.Record{Value: encode(event.Event{Src: fmt.Sprint(i), Dst: "x", Weight: 2}), Time: 1774612800250}
+		}
+		_, err := decoder.Decode(nil, parsed[0].Record)
+		testbed.Must(t, err)
+		var parsers sync.WaitGroup
+		for some := range slices.Chunk(parsed, 2000) {
+			parsers.Go(func() {
+				parser := decoder.NewParser()
+				for i := range some {
+					parser.Parse(&some[i])
+				}
+			})
+		}
+		parsers.Wait()
+		plain := codec.NewDecoder(codec.OptionsOf(config.Default())) // it has no registry
+		for i := range parsed {
+			if events, err := plain.DecodeParsed(nil, &parsed[i]); err != nil || events[0].Src != fmt.Sprint(i) || events[0].Weight != 2 {
+				t.Fatalf("%s record %d gave %v, %v", format, i, events, err)
+			}
+		}
+	}
 }
 
 func BenchmarkDecode(b *testing.B) {

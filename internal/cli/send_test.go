@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ import (
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
+	"example.com/treeline/internal/testbed"
 )
 
 func brokerWithEdges(t *testing.T) (cluster *kfake.Cluster, setting string) {
@@ -75,6 +77,38 @@ func TestTheServiceUnderstandsWhatSendSends(t *testing.T) {
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("the topic describes %v, want %v", got, want)
+	}
+}
+
+func TestSeveralFilesOfRowsAreSentAsTheyAreEmbedded(t *testing.T) {
+	cluster, brokers := brokerWithEdges(t)
+	settings := []string{brokers, "DIM=4", "ROW_KEY=id", "WHERE=value.kind != 'bot'", "DST_FIELD==value.items.split(' ')"}
+	paths := []string{
+		testbed.WriteFile(t, "id,From,items,kind,op,ts\n1,ann,cap,,insert,2026-03-03\n2,bob,,,delete,2026-03-04\n"),
+		testbed.WriteFile(t, "id,From,items,kind,op,ts\n1,ann,hat mug,,insert,2026-03-01\n2,bob,hat,,insert,2026-03-02\n3,cy,hat,bot,insert,2026-03-02\n"),
+	}
+	settings = append(settings, "SRC_FIELD=from")
+	vectors := invoke(t, "", slices.Concat(settings, []string{"embed", "-o", "-"}, paths)...).expect(t, exitOK).stdout
+	if !strings.HasPrefix(vectors, "2 4") || !strings.Contains(vectors, "\ncap ") {
+		t.Errorf("embed wrote %s", vectors)
+	}
+	invoke(t, "", slices.Concat(settings, []string{"send"}, paths)...).expect(t, exitOK, "sent 4 events")
+
+	environ, _ := splitSettings(settings)
+	cfg, cfgErr := config.Load(environ)
+	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.ConsumeTopics("edges"))
+	testbed.Must(t, errors.Join(cfgErr, err))
+	defer client.Close()
+	decoder := codec.NewDecoder(codec.OptionsOf(cfg))
+	for left := recordsIn(cluster); left > 0; {
+		for _, r := range client.PollFetches(t.Context()).Records() {
+			_, err := decoder.Decode(nil, codec.Record{Topic: r.Topic, Partition: int(r.Partition), Key: r.Key, Value: r.Value, Time: r.Timestamp.UnixMilli()})
+			testbed.Must(t, err)
+			left--
+		}
+	}
+	if rows := slices.Collect(decoder.Snapshot().Rows); len(rows) != 1 || rows[0].Src != "ann" || rows[0].Dst != "cap" {
+		t.Errorf("the service knows the rows %v", rows)
 	}
 }
 

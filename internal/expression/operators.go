@@ -41,33 +41,8 @@ func loosen(step interpreter.InterpretableV2) (interpreter.InterpretableV2, erro
 	if !isCall || looseOperators[call.Function()] == nil {
 		return step, nil
 	}
-	return &looseCall{call, call.Args(), looseOperators[call.Function()]}, nil
-}
-
-// looseCall takes the place of one of CEL's operators.
-type looseCall struct {
-	interpreter.InterpretableCall
-	args  []interpreter.InterpretableV2
-	apply operator
-}
-
-func (c *looseCall) OverloadID() string {
-	return cmp.Or(c.InterpretableCall.OverloadID(), costliest[c.Function()])
-}
-
-func (c *looseCall) Eval(vars interpreter.Activation) ref.Val {
-	return interpreter.EvalActivation(vars, c.Exec)
-}
-
-func (c *looseCall) Exec(frame *interpreter.ExecutionFrame) ref.Val {
-	a, b := c.args[0].Exec(frame), c.args[1].Exec(frame)
-	switch {
-	case types.IsError(a):
-		return a
-	case types.IsError(b):
-		return b
-	}
-	return c.apply(a, b)
+	apply, overload := looseOperators[call.Function()], cmp.Or(call.OverloadID(), costliest[call.Function()])
+	return interpreter.NewCall(call.ID(), call.Function(), overload, call.Args(), func(args ...ref.Val) ref.Val { return apply(args[0], args[1]) }), nil
 }
 
 // convert reads text as the number, boolean or null that other is, if it spells one. Empty text spells null.

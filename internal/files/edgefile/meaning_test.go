@@ -204,6 +204,7 @@ func TestSettingsApplyToFiles(t *testing.T) {
 
 		{"Tag.id|Tag.id|joinDate\n1|2|2026-03-27\n2|1|2026-03-27\n", "", Options{}, "1>2@1774569600000 2>1@1774569600000"},
 		{"creationDate|Person.id|Org.id|year\n2026-03-27|1|2|2001\n", "", Options{}, "1>2@1774569600000"},
+		{"src,dst\na,b\ndst,src\nc,d\n", "", Options{}, "joined file"},
 		{"id,id\n1,2\n", "", Options{}, "1>2"},
 		{"who,who,n\n1,2,3\n", "", Options{}, "may be a header"},
 		{"buy,u1,i1\nview,u2,i2\nbuy,u1,i3\nview,u3,i1\n", "", Options{}, "--src 2 --dst 3"},
@@ -219,7 +220,8 @@ func TestSettingsApplyToFiles(t *testing.T) {
 		{"\"src\";\"dst\"\n\"1\";\"2\\\"\"\n\"3\";\"4\"\n", "", Options{}, "backslash"},
 	} {
 		got := outcome(t, c.content, c.settings, c.opts)
-		if isError := strings.HasPrefix(got, "error"); got != c.want && !(isError && !strings.Contains(c.want, ">") && strings.Contains(got, c.want)) {
+		namesCause := strings.HasPrefix(got, "error") && !strings.Contains(c.want, ">") && strings.Contains(got, c.want)
+		if got != c.want && !namesCause {
 			t.Errorf("%.70q under %s gave %.300s; want %s", c.content, c.settings, got, c.want)
 		}
 	}

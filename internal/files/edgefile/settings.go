@@ -144,7 +144,7 @@ func (c *converter) watchSpareColumns(spare []int, rows []row) error {
 	}
 	for _, column := range spare {
 		name, words := cmp.Or(field(c.names, column), strconv.Itoa(column+1)), slices.Collect(maps.Keys(count(columnOf(rows, column))))
-		areLetters := len(words) > 1 && all(words, func(word string) bool { return len(word) == 1 && strings.Contains("cdiruCDIRU", word) })
+		areLetters := len(words) > 1 && all(words, func(word string) bool { return len(word) == 1 && strings.ContainsAny(word, "cdiruCDIRU") })
 		switch {
 		case c.at.deleted != absent:
 		case codec.NamesDeletion(name):

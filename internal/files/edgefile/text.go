@@ -156,6 +156,8 @@ func (t *textEdges) checkRow(r *row, src, dst string) (skip bool, err error) {
 		return false, fmt.Errorf("%s may be a comment or an edge: pass --comments '%c' or --comments none", list(fields), fields[0][0])
 	case hasHeader && slices.Equal(fields, t.header.fields): // files were joined
 		return true, nil
+	case hasHeader && len(fields) == width && all(fields, func(name string) bool { return slices.Contains(t.header.fields, name) }) && src != dst && !confirmed:
+		return false, fmt.Errorf("%s looks like the header of a joined file, in another order: give the files one by one, or pass --header if it is an edge", list(fields))
 	case r.width == 1 && width > 1 || r.width == 1 && t.converter.at.src >= 0:
 		return false, fmt.Errorf("an edge needs two ends with %s between them, but the line is %s: pass --separator if something else "+
 			"stands between them, or %s", t.sep, list(fields), adjacency)

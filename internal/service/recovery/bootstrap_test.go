@@ -2,12 +2,15 @@ package recovery
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"log/slog"
 	"strings"
 	"testing"
 
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
+	"example.com/treeline/event"
 	"example.com/treeline/internal/files/edgefile"
 	"example.com/treeline/internal/service/checkpoint"
 	"example.com/treeline/internal/testbed"
@@ -48,6 +51,21 @@ func TestAnUpgradeWithTheSameFileNeverReplacesTheGraph(t *testing.T) {
 		stops := err != nil && strings.Contains(err.Error(), "TREELINE_START_FROM to something other than complete")
 		if plan.Replaces != "" || plan.Final != c.joins || stops == c.joins {
 			t.Errorf("%q: %s", c.content, describe(plan, err))
+		}
+	}
+}
+
+func TestOnlyRemovalsThatTimesMoveChangeADigest(t *testing.T) {
+	for op, isAsBefore := range map[string]bool{"insert": true, "delete": false} {
+		state, err := loadFile(t, "src,dst,op,ts\nx,y,"+op+",2\nx,y,insert,1")
+		testbed.Must(t, err)
+		first := event.Event{Src: "x", Dst: "y", Weight: 1, Time: 2000}
+		if op == "delete" {
+			first.Op, first.Weight = event.Delete, 0
+		}
+		before := sha256.Sum256(appendForDigest(appendForDigest(nil, first), event.Event{Src: "x", Dst: "y", Weight: 1, Time: 1000}))
+		if (state.Origin.Bootstrap == hex.EncodeToString(before[:12])) != isAsBefore {
+			t.Errorf("with a late %s the digest is %s", op, state.Origin.Bootstrap)
 		}
 	}
 }
