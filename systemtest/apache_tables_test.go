@@ -53,7 +53,6 @@ func testTables(t *testing.T) {
 		"database.dbname": "app", "database.user": "debezium", "topic.prefix": "kinds",
 		"skipped.operations": "none", "message.key.columns": "public.shared:a",
 		"key.converter": "org.apache.kafka.connect.json.JsonConverter", "value.converter": "org.apache.kafka.connect.json.JsonConverter",
-		"value.converter.replace.null.with.default": "false",
 	}, postgres)
 	s.start(nil)
 	const snapshotEdges = 17

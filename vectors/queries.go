@@ -103,7 +103,7 @@ type PairsAnswer struct {
 // PairFeatures describes a pair.
 type PairFeatures struct {
 	Pair
-	Features map[string]*float64 `json:"features" doc:"Every pair has the same names. A value is null where there is none."`
+	Features map[string]*float64 `json:"features" doc:"Every pair has the same names. A value is null where it is not known."`
 }
 
 // Refusal is the answer to a request that was not served.
