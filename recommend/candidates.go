@@ -120,8 +120,13 @@ func (p *proposer) choose(s *View, q Query, popular int, further []graph.Node) {
 	}
 	for k := range p.levels {
 		l := &p.levels[k]
-		for _, i := range p.bestAllowed(s, l, (1+q.Length/50)*quotas[k]) {
-			p.add(s, l.nodes[i])
+		nodes := p.bestAllowed(s, l, (1+q.Length/50)*quotas[k])
+		for j, i := range nodes {
+			nodes[j] = l.nodes[i]
+		}
+		s.prefetch(nodes)
+		for _, node := range nodes {
+			p.add(s, node)
 		}
 	}
 	p.addPopular(s, max(popular, q.Length))

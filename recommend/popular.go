@@ -39,7 +39,17 @@ func (l *Lists) reviewPopular(nodes []graph.Node) {
 	s := &l.view
 	nodes = slices.Concat(nodes, keysOf(s.popular))
 	slices.Sort(nodes)
-	s.keepPopular(slices.Values(slices.Compact(nodes)))
+	nodes = slices.DeleteFunc(slices.Compact(nodes), func(node graph.Node) bool { return node < 0 })
+	s.keepPopular(func(yield func(graph.Node) bool) {
+		for run := range slices.Chunk(nodes, 32) {
+			s.prefetch(run)
+			for _, node := range run {
+				if !yield(node) {
+					return
+				}
+			}
+		}
+	})
 	if l.popular.hasShifted(s) {
 		l.markAll()
 	}

@@ -1,6 +1,9 @@
 package recommend
 
-import "example.com/treeline/graph"
+import (
+	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/kernel"
+)
 
 // push is a signal for the heads of some arcs.
 type push struct {
@@ -17,18 +20,17 @@ func (w *walker) push(origin int32, arcs graph.Arcs, limit int, s signal) {
 	}
 }
 
-// spread makes a level of the pushes. It first touches their heads in one loop, where the cache misses overlap.
+// spread makes a level of the pushes.
 func (w *walker) spread(from, to *level) {
-	visits, fetched := w.visits[:0], w.fetched
+	visits := w.visits[:0]
 	for i := range w.pushes {
-		heads := w.pushes[i].arcs.Heads[w.pushes[i].first:w.pushes[i].end]
-		fetched += heads[0] + heads[len(heads)-1]
+		kernel.Prefetch(w.pushes[i].arcs.Heads[w.pushes[i].first:w.pushes[i].end])
 	}
 	for i := range w.pushes {
 		visits = append(visits, w.pushes[i].arcs.Heads[w.pushes[i].first:w.pushes[i].end]...)
 	}
 	to.reset(visits)
-	w.visits, w.fetched = visits[:0], fetched
+	w.visits = visits[:0]
 	if w.explains {
 		to.notePushes(from, w.pushes, visits)
 	}

@@ -188,13 +188,15 @@ func (l *Lists) inspect(touched []graph.Node) (stripped []bool, followers [][]gr
 	const run, fewPaths = 256, 128
 	g := l.view.graph
 	stripped, followers = make([]bool, len(touched)), make([][]graph.Node, len(touched)/run+1)
+	allAreDue := l.served == 0 || l.analyzer.willRenew()
 	l.options.Workers.Ranges(len(touched), run, func(_, from, to int) {
 		for i, node := range touched[from:to] {
 			out, in := g.Arcs(graph.Out, node), g.Arcs(graph.In, node).Heads
 			stripped[from+i] = l.strip(node)
-			if len(in) > fewPaths || l.view.isItem(node) || l.served == 0 {
+			if allAreDue || len(in) > fewPaths || len(out.Heads) > fewPaths || l.view.isItem(node) {
 				continue
 			}
+			g.PrefetchArcs(graph.Out, in)
 			for _, follower := range in {
 				if len(out.Heads)*len(g.Arcs(graph.Out, follower).Heads) <= fewPaths {
 					followers[from/run] = append(followers[from/run], follower)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/treeline/graph"
+	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/compute/topk"
 )
@@ -141,6 +142,16 @@ func (s *View) isOrdered() bool { return s.stats.successors.blocks != nil }
 // isItem reports whether a node is of the kind that is only linked to.
 func (s *View) isItem(node graph.Node) bool {
 	return s.bothWays && len(s.graph.Arcs(graph.Out, node).Heads) == 0
+}
+
+// prefetch starts to load what activity reads.
+func (s *View) prefetch(nodes []graph.Node) {
+	s.graph.PrefetchArcs(graph.In, nodes)
+	for _, node := range nodes {
+		if int(node) < len(s.stats.nodes) {
+			kernel.Prefetch(s.stats.nodes[node : node+1])
+		}
+	}
 }
 
 func (s *View) activity(node graph.Node) activity {

@@ -70,7 +70,6 @@ type walker struct {
 	visits    []int32 // the heads of all pushes, and then their indexes in the level
 	amounts   []signal
 	origins   []int32 // of the amounts
-	fetched   int32   // only keeps the compiler from dropping a load
 }
 
 // branch is a node that the walk may go on from.

@@ -28,12 +28,28 @@ type lookup struct {
 	vector vectors.Vector
 }
 
-// readCommand completes a command that looks up one node in Redis and shows something about it.
-func (a *app) readCommand(cmd *cobra.Command, show func(ctx context.Context, node lookup, asJSON bool) error) *cobra.Command {
-	cmd.GroupID, cmd.Args, cmd.ValidArgsFunction = groupRead, cobra.ExactArgs(1), cobra.NoFileCompletions
-	cmd.Long += "\n\nIt reads Redis, at TREELINE_REDIS_URL. An ID includes any prefix that the service adds."
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+// reading is a command that shows something about one node. It reads Redis, or asks a member's query API.
+type reading struct {
+	fromRedis func(ctx context.Context, node lookup, asJSON bool) error
+	fromAPI   func(ctx context.Context, client *vectors.Client, id string, asJSON bool) error
+	apiFlags  []string // those that Redis cannot serve
+}
+
+func (a *app) readCommand(cmd *cobra.Command, r reading) *cobra.Command {
+	cmd.GroupID, cmd.ValidArgsFunction = groupRead, cobra.NoFileCompletions
+	cmd.Long += "\n\nIt reads Redis, at TREELINE_REDIS_URL, or with --api asks a member, which answers for untracked nodes too.\n" +
+		"An ID includes any prefix that the service adds."
+	asJSON, url := cmd.Flags().Bool("json", false, "print JSON"), apiFlag(cmd)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 && cmd.Flags().Changed("item") {
+			return nil
+		}
+		return cobra.ExactArgs(1)(cmd, args)
+	}
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		if *url != "" || slices.ContainsFunc(r.apiFlags, cmd.Flags().Changed) {
+			return r.fromAPI(ctx, a.apiClient(*url), strings.Join(args, ""), *asJSON)
+		}
 		client, err := connect.NewRedis(a.cfg)
 		if err != nil {
 			return usageError{err}
@@ -43,7 +59,7 @@ func (a *app) readCommand(cmd *cobra.Command, show func(ctx context.Context, nod
 		if err != nil {
 			return err
 		}
-		return show(ctx, node, *asJSON)
+		return r.fromRedis(ctx, node, *asJSON)
 	})
 	return cmd
 }
@@ -90,65 +106,85 @@ func (a *app) getCommand() *cobra.Command {
 		Short:   "Show a node's vector",
 		Long:    "Get shows a node's vector, with its version and its space.",
 		Example: "  treeline get alice\n  treeline get alice --json",
-	}, func(_ context.Context, node lookup, asJSON bool) error {
-		v := node.vector
-		if asJSON {
-			return a.printJSON(v)
-		}
-		out := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintf(out, "id\t%s\nversion\t%d\nspace\t%s\n", printable(v.ID), v.Version, printable(v.Space))
-		if !v.EventTime.IsZero() {
-			fmt.Fprintf(out, "event time\t%s\n", v.EventTime.Format(time.RFC3339Nano))
-		}
-		fmt.Fprintf(out, "dimensions\t%d\nnorm\t%.4g\nvector", len(v.Values), math.Sqrt(vectors.Dot(v.Values, v.Values)))
-		for row := range slices.Chunk(v.Values, 8) {
-			fmt.Fprintf(out, "\t%s\n", strings.Trim(fmt.Sprintf("% .4f", row), "[]"))
-		}
-		return out.Flush()
+	}, reading{
+		fromRedis: func(_ context.Context, node lookup, asJSON bool) error { return a.printVector(node.vector, asJSON) },
+		fromAPI:   a.askVector,
 	})
+}
+
+func (a *app) printVector(v vectors.Vector, asJSON bool) error {
+	if asJSON {
+		return a.printJSON(v)
+	}
+	out := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(out, "id\t%s\n", printable(v.ID))
+	if v.Version != 0 { // only what is published has one
+		fmt.Fprintf(out, "version\t%d\n", v.Version)
+	}
+	fmt.Fprintf(out, "space\t%s\n", printable(v.Space))
+	if !v.EventTime.IsZero() {
+		fmt.Fprintf(out, "event time\t%s\n", v.EventTime.Format(time.RFC3339Nano))
+	}
+	fmt.Fprintf(out, "dimensions\t%d\nnorm\t%.4g\nvector", len(v.Values), math.Sqrt(vectors.Dot(v.Values, v.Values)))
+	for row := range slices.Chunk(v.Values, 8) {
+		fmt.Fprintf(out, "\t%s\n", strings.Trim(fmt.Sprintf("% .4f", row), "[]"))
+	}
+	return out.Flush()
 }
 
 func (a *app) similarCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "similar ID",
-		Short:   "List the tracked nodes that are most like a node",
-		Long:    "Similar lists the tracked nodes whose vectors are nearest to a node's, by cosine.\nIt searches the vector set if the service keeps one, and otherwise reads every vector.",
-		Example: "  treeline similar alice\n  treeline similar alice -k 50 --json\n  treeline similar item:hat --match 'item:*'",
+		Short:   "List the nodes that are most like a node",
+		Long:    "Similar lists the nodes whose vectors are nearest to a node's, by cosine.\nIn Redis it searches the vector set if the service keeps one, and otherwise reads every vector.",
+		Example: "  treeline similar alice\n  treeline similar alice -k 50 --json\n  treeline similar item:hat --match 'item:*' --api http://127.0.0.1:8080",
 	}
-	k := topFlag(cmd, 10, "list `N` nodes")
-	match := cmd.Flags().String("match", "*", "list only ids that fit `PATTERN`, in which * stands for any text; commas separate several")
-	return a.readCommand(cmd, func(ctx context.Context, node lookup, asJSON bool) error {
-		list, err := node.reader.SimilarMatching(ctx, node.vector, *k, pattern.Parse(*match).Match)
-		if err == nil && len(list) == 0 && cmd.Flags().Changed("match") {
-			a.log.Info("no other node with a vector fits the pattern", "match", *match)
-		}
-		if err != nil {
-			return connect.RedisError(a.cfg, err)
-		}
-		return a.printList(list, "cosine", asJSON)
+	f := selectionFlags(cmd, 10, "list `N` nodes", "also go by the node `ID`")
+	return a.readCommand(cmd, reading{
+		fromRedis: func(ctx context.Context, node lookup, asJSON bool) error {
+			list, err := node.reader.SimilarMatching(ctx, node.vector, *f.k, pattern.Parse(cmp.Or(f.match, "*")).Match)
+			if err == nil && len(list) == 0 && f.match != "" {
+				a.log.Info("no other node with a vector fits the pattern", "match", f.match)
+			}
+			if err != nil {
+				return connect.RedisError(a.cfg, err)
+			}
+			return a.printList(list, "cosine", asJSON)
+		},
+		fromAPI: func(ctx context.Context, client *vectors.Client, id string, asJSON bool) error {
+			return a.askSimilar(ctx, client, vectors.SimilarRequest{Node: id, Items: f.items, Selection: f.selection()}, asJSON)
+		},
+		apiFlags: []string{"item", "exclude"},
 	})
 }
 
 func (a *app) recommendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "recommend ID",
-		Short:   "List the best nodes for a node to link to next",
+		Short:   "List the best nodes for a node or a session to link to next",
 		Long:    "Recommend lists the best nodes for a node to link to next, without its present neighbours.",
-		Example: "  treeline recommend alice\n  treeline recommend alice -k 5 --json",
+		Example: "  treeline recommend alice\n  treeline recommend alice -k 5 --json\n  treeline recommend --item item:hat --item item:scarf --explain",
 	}
-	k := topFlag(cmd, 0, "list at most `N` nodes (default: the whole list)")
-	return a.readCommand(cmd, func(ctx context.Context, node lookup, asJSON bool) error {
-		if node.meta.RecommendK == 0 {
-			return errors.New("the service keeps no lists: it runs with " + config.Prefix + "RECOMMEND_K=0")
-		}
-		list, err := node.reader.Recommendations(ctx, node.vector.ID, cmp.Or(*k, node.meta.RecommendK))
-		if err != nil {
-			return connect.RedisError(a.cfg, err)
-		}
-		if len(list) == 0 {
-			a.log.Info("the list is empty: it is not made yet, or the node links to every candidate", "id", node.vector.ID)
-		}
-		return a.printList(list, "score", asJSON)
+	f := selectionFlags(cmd, 0, "list at most `N` nodes (default: the whole list, or from the API 20)", "add `ID` to a session, the oldest first")
+	explain := cmd.Flags().Bool("explain", false, "say which edges speak for each node; asks the API")
+	return a.readCommand(cmd, reading{
+		fromRedis: func(ctx context.Context, node lookup, asJSON bool) error {
+			if node.meta.RecommendK == 0 {
+				return errors.New("the service keeps no lists in Redis: it runs with " + config.Prefix + "RECOMMEND_K=0. Use --api")
+			}
+			list, err := node.reader.Recommendations(ctx, node.vector.ID, cmp.Or(*f.k, node.meta.RecommendK))
+			if err != nil {
+				return connect.RedisError(a.cfg, err)
+			}
+			if len(list) == 0 {
+				a.log.Info("the list is empty: it is not made yet, or the node links to every candidate", "id", node.vector.ID)
+			}
+			return a.printList(list, "score", asJSON)
+		},
+		fromAPI: func(ctx context.Context, client *vectors.Client, id string, asJSON bool) error {
+			return a.askList(ctx, client, vectors.RecommendRequest{Node: id, Items: f.items, Explain: *explain, Selection: f.selection()}, asJSON)
+		},
+		apiFlags: []string{"item", "exclude", "match", "explain"},
 	})
 }
 

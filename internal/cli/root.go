@@ -64,6 +64,7 @@ func (a *app) commands() []*cobra.Command {
 		a.getCommand(),
 		a.similarCommand(),
 		a.recommendCommand(),
+		a.pairCommand(),
 		a.versionCommand(),
 	}
 }

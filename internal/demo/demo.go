@@ -74,7 +74,7 @@ func serve(ctx context.Context, cfg *config.Config, log *slog.Logger, out io.Wri
 				return nil
 			}
 		}
-		if err := report.welcome(cfg, local.redis.Port()); err != nil {
+		if err := report.welcome(ctx, cfg, local.redis.Port()); err != nil {
 			return err
 		}
 		return stream(ctx, feed, local, report)
@@ -88,7 +88,7 @@ func stream(ctx context.Context, feed Feed, local *servers, report *reporter) er
 		if err := local.produce(ctx, events); err != nil && ctx.Err() == nil {
 			return err
 		}
-		if err := report.update(watch, more); err != nil {
+		if err := report.update(ctx, watch, more); err != nil {
 			return err
 		}
 	}

@@ -122,6 +122,15 @@ func TestAllOfAFileArrivesAndEveryNodeIsTracked(t *testing.T) {
 		return testbed.Unless(meta.Edges == 39 && meta.Tracked == 22, "there are %d edges and %d tracked nodes (%v)", meta.Edges, meta.Tracked, err)
 	})
 
+	line := demo.await(t, `curl (\S+) -d '(.*)'`)
+	asked, err := http.Post(line[0], "application/x-www-form-urlencoded", strings.NewReader(line[1]))
+	testbed.Must(t, err)
+	defer asked.Body.Close()
+	var answer vectors.RecommendAnswer
+	if err := json.NewDecoder(asked.Body).Decode(&answer); err != nil || len(answer.Items) == 0 {
+		t.Errorf("the line to try gives %s and %+v, %v", asked.Status, answer, err)
+	}
+
 	response, err := http.Get(demo.page + "/api/search?q=hub")
 	testbed.Must(t, err)
 	defer response.Body.Close()

@@ -1,8 +1,11 @@
 package demo
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"math"
 	"net"
@@ -19,7 +22,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/internal/rediskeys"
 	"example.com/treeline/internal/service"
-	"example.com/treeline/internal/service/page"
+	"example.com/treeline/vectors"
 )
 
 const (
@@ -49,40 +52,42 @@ func newReporter(out io.Writer, member *service.Service) *reporter {
 	return &reporter{out: out, member: member, terminal: isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
 }
 
-func (r *reporter) welcome(cfg *config.Config, redisPort string) error {
+func (r *reporter) welcome(ctx context.Context, cfg *config.Config, redisPort string) error {
 	address := *r.member.Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	broker, program, id := cfg.KafkaBrokers[0], shellWord(os.Args[0]), "ID"
-	r.look()
+	r.look(ctx)
 	for _, known := range slices.Sorted(maps.Keys(r.seen)) {
 		if !strings.ContainsFunc(known, unprintable) && !strings.HasPrefix(known, "-") {
-			id = shellWord(known)
+			id = known
 			break
 		}
 	}
+	request, _ := json.Marshal(vectors.RecommendRequest{Node: id, Explain: true, Selection: vectors.Selection{K: new(3)}})
 	_, err := fmt.Fprintf(r.out, `Treeline is running, with a broker and a Redis of its own. Ctrl-C ends it.
 
   page   http://%s
+  API    curl http://%[1]s/v1/recommend -d %[2]s
 
   Kafka  %s
-         kcat -C -b %[2]s -t %s -o -3 -e
+         kcat -C -b %[3]s -t %s -o -3 -e
   Redis  127.0.0.1:%s
-         redis-cli -p %[4]s hgetall %s
+         redis-cli -p %[5]s hgetall %s
          %sREDIS_URL=%s %s similar %s
 
-`+lineFormat+"\n", &address, broker, cfg.KafkaTopics[0], redisPort, shellWord(rediskeys.Prefix(cfg.RedisPrefix).Meta()),
-		config.Prefix, cfg.RedisURL.Reveal(), program, id, "edges", "changed", "watching", "its vector begins", "most like it")
+`+lineFormat+"\n", &address, shellWord(string(request)), broker, cfg.KafkaTopics[0], redisPort, shellWord(rediskeys.Prefix(cfg.RedisPrefix).Meta()),
+		config.Prefix, cfg.RedisURL.Reveal(), program, shellWord(id), "edges", "changed", "watching", "its vector begins", "most like it")
 	return err
 }
 
 // update adds a line now and then, if vectors have changed. With no node to watch it takes the one that moved most.
-func (r *reporter) update(watch string, more bool) error {
+func (r *reporter) update(ctx context.Context, watch string, more bool) error {
 	if time.Since(r.at) < reportEvery {
 		return nil
 	}
-	changed, moverID := r.look()
+	changed, moverID := r.look(ctx)
 	if changed == 0 {
 		if more || r.ended {
 			return nil
@@ -90,26 +95,26 @@ func (r *reporter) update(watch string, more bool) error {
 		r.ended = true
 		return r.add("All of the file is sent. The service stays up for more events.")
 	}
-	published := r.member.Published()
-	mover, found := published.Vector(watch)
+	published, _ := r.member.Vectors(ctx, watch, moverID)
+	mover, found := published[watch]
 	if !found {
-		mover, found = published.Vector(moverID)
+		mover, found = published[moverID]
 	}
 	if !found {
 		return nil
 	}
 	var like []string
-	for _, v := range page.Nearest(published.Vectors(), &mover, 2) {
-		like = append(like, shown(v.Key))
+	for _, v := range r.member.Similar(mover.ID, 2) {
+		like = append(like, shown(v.ID))
 	}
 	values := strings.Trim(fmt.Sprintf("%+.3f", mover.Values[:min(3, len(mover.Values))]), "[]")
 	return r.add(fmt.Sprintf(lineFormat, r.member.Status().Stats.Edges, changed, shown(mover.ID), values, strings.Join(like, ", ")))
 }
 
 // look compares the published vectors with those that it saw last.
-func (r *reporter) look() (changed int, mover string) {
+func (r *reporter) look(ctx context.Context) (changed int, mover string) {
 	seen, before, farthest := map[string][]float32{}, r.newest, -1.0
-	for v := range r.member.Published().Vectors() {
+	for v := range r.published(ctx) {
 		if len(seen) < maxCompared {
 			seen[v.ID] = slices.Clone(v.Values)
 		}
@@ -128,6 +133,24 @@ func (r *reporter) look() (changed int, mover string) {
 	}
 	r.seen, r.at = seen, time.Now()
 	return changed, mover
+}
+
+// published yields the vectors in Redis, in the order in which their nodes came.
+func (r *reporter) published(ctx context.Context) iter.Seq[vectors.Vector] {
+	return func(yield func(vectors.Vector) bool) {
+		tracked, err := r.member.TrackedIDs()
+		if err != nil {
+			return
+		}
+		for ids := range slices.Chunk(slices.Collect(tracked), maxCompared) {
+			stored, _ := r.member.Vectors(ctx, ids...) // the next look makes up for any that are missing
+			for _, id := range ids {
+				if v, found := stored[id]; found && !yield(v) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (r *reporter) add(line string) error {

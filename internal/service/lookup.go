@@ -18,7 +18,7 @@ const lookUpWithin = 2 * time.Second
 // ErrBusy means that the member has not yet built its graph.
 var ErrBusy = errors.New("this member is busy with its graph")
 
-// Published returns the vectors that the member publishes. A standby has none.
+// Published returns the terms that the member runs. A standby has none.
 func (s *Service) Published() publish.Terms { return *s.terms.Load() }
 
 // Inspect describes any node of the graph, with up to limit edges each way.
@@ -55,10 +55,20 @@ func (s *Service) Vectors(ctx context.Context, ids ...string) (map[string]vector
 	return stored, connect.RedisError(s.cfg, err)
 }
 
-// List returns a node's recommendations, as Redis has them.
-func (s *Service) List(ctx context.Context, id string) ([]vectors.Scored, error) {
-	ctx, cancel := context.WithTimeout(ctx, lookUpWithin)
-	defer cancel()
-	list, err := vectors.NewReader(s.redis, s.cfg.RedisPrefix).Recommendations(ctx, id, s.cfg.RecommendK)
-	return list, connect.RedisError(s.cfg, err)
+// Similar returns the k tracked nodes that are most like a node, as the query API finds them.
+func (s *Service) Similar(id string, k int) []vectors.Scored {
+	view, err := s.view()
+	if err != nil {
+		return nil
+	}
+	return s.api.Answerer().Similar(view, &vectors.SimilarRequest{Node: id, Selection: vectors.Selection{K: &k}}, view.Facts().Tracked.Has).Items
+}
+
+// List returns a node's recommendations, as the query API makes them. It is nil while the member makes none.
+func (s *Service) List(id string, k int) []vectors.Recommended {
+	view, err := s.view()
+	if err != nil || view.Facts().Lists == nil {
+		return nil
+	}
+	return s.api.Answerer().Recommend(view, &vectors.RecommendRequest{Node: id, Explain: true, Selection: vectors.Selection{K: &k}}).Items
 }

@@ -41,6 +41,7 @@ type monitor struct {
 	smallLagAt     time.Time        // when the lag was last small
 	mostlyRejected bool
 	rate           rate
+	queryRate      rate
 	stages         stageTimes
 	shards         []publish.Progress // of the deployment, as last read from Redis
 	warnings
@@ -262,7 +263,7 @@ func (m *monitor) read() Status {
 	status := m.status
 	status.State, status.Cause = m.state(), m.cause()
 	status.Ready = status.Cause == ""
-	status.RecordsPerSecond = m.rate.perSecond(time.Now())
+	status.RecordsPerSecond, status.QueriesPerSecond = m.rate.perSecond(time.Now()), m.queryRate.perSecond(time.Now())
 	status.Stages, status.RedisWait = m.stages.list(), m.redis.duration()
 	status.Deployment = m.deployment()
 	return status

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"net/http"
 	"strconv"
 	"time"
 
@@ -27,4 +28,11 @@ func (m *monitor) hasRead(offsets consumer.Offsets) bool {
 func (m *monitor) answered(operation string, status int, took time.Duration) {
 	m.metrics.Queries.WithLabelValues(operation, strconv.Itoa(status)).Inc()
 	m.metrics.QuerySeconds.WithLabelValues(operation).Observe(took.Seconds())
+	m.update(func() {
+		m.status.Queries++
+		m.queryRate.add(time.Now(), 1)
+		if status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
+			m.status.QueriesRefused++
+		}
+	})
 }

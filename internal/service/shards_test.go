@@ -48,9 +48,9 @@ func TestShardsPublishWhatOneMemberWould(t *testing.T) {
 			if letters, partitions := d.deadLetters(), d.Kafka.Ends(d.Topic("embeddings")); len(letters) != 1 || len(partitions) != 3 {
 				t.Errorf("there are %d dead letters, and the output topic has %d partitions", len(letters), len(partitions))
 			}
-			for _, m := range members {
-				if n := len(slices.Collect(m.Published().Vectors())); n > len(before)/2 {
-					t.Errorf("a member publishes %d of %d vectors", n, len(before))
+			for _, held := range members[0].Status().Deployment.Shards {
+				if held.Vectors > len(before)/2 {
+					t.Errorf("a member publishes %d of %d vectors", held.Vectors, len(before))
 				}
 			}
 

@@ -42,6 +42,10 @@ type Status struct {
 	Rejected         int64 // those of them that could not be used
 	RecordsPerSecond float64
 
+	Queries          int64 // to the API since the start
+	QueriesRefused   int64 // those of them that the member was too busy or too far behind for
+	QueriesPerSecond float64
+
 	Stats      pipeline.Stats // of the last window that this member computed
 	Leaves     []factor.LeafStatus
 	Lists      recommend.Stats // as of when it last published

@@ -47,7 +47,6 @@ func BenchmarkPage(b *testing.B) {
 			cache.refresh(b.Context(), new(member.Status()), ids)
 		}},
 		{"search", func() { search(ids, "499") }},
-		{"similar", func() { newSimilarCache(member).compare(b.Context(), first, seen) }},
 	} {
 		b.Run(job.name, func(b *testing.B) {
 			for b.Loop() {

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,7 +12,10 @@ import (
 	"example.com/treeline/vectors"
 )
 
-const maxEdges = 20 // each way
+const (
+	maxEdges  = 20 // each way
+	maxListed = 20 // similar nodes, and recommended ones
+)
 
 // graphBody is what the graph says of a node. It is empty if the engine was too busy to ask.
 type graphBody struct {
@@ -33,11 +37,15 @@ type edge struct {
 type nodeBody struct {
 	point
 	graphBody
-	similarBody
-	Version     int64            `json:"version"`
-	Vector      []float32        `json:"vector"`
-	Recommended []vectors.Scored `json:"recommended"` // nil where no lists are kept
-	ListError   string           `json:"list_error,omitzero"`
+	Version     int64                 `json:"version"`
+	Vector      []float32             `json:"vector"`
+	Similar     []neighbour           `json:"similar"`
+	Recommended []vectors.Recommended `json:"recommended"` // nil where no lists are made
+}
+
+type neighbour struct {
+	point
+	Score float64 `json:"score"`
 }
 
 // missingBody is a node with no vector.
@@ -62,18 +70,27 @@ func (p *page) serveNode(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusNotFound, missingBody{p.graphOf(info), p.whyNoVector(info.State)})
 		return
 	}
-	body := nodeBody{
-		point: seen.projection.placeOne(&vector), graphBody: p.graphOf(info), similarBody: p.similar.find(ctx, &vector, seen),
-		Version: vector.Version, Vector: vector.Values,
+	body := nodeBody{point: seen.projection.placeOne(&vector), graphBody: p.graphOf(info), Version: vector.Version, Vector: vector.Values}
+	var similar []vectors.Scored
+	p.lookups.spend(ctx, func() { similar, body.Recommended = p.member.Similar(id, maxListed), p.member.List(id, maxListed) })
+	body.Similar = p.placed(ctx, similar, seen)
+	writeJSON(w, http.StatusOK, body)
+}
+
+// placed puts nodes on the map by their published vectors, and leaves out those that have none yet.
+func (p *page) placed(ctx context.Context, nodes []vectors.Scored, seen *view) []neighbour {
+	ids := make([]string, len(nodes))
+	for i, node := range nodes {
+		ids[i] = node.ID
 	}
-	if p.cfg.RecommendK > 0 {
-		list, err := p.member.List(ctx, id)
-		body.Recommended = append([]vectors.Scored{}, list...)
-		if err != nil {
-			body.ListError = err.Error()
+	published, _ := p.member.Vectors(ctx, ids...)
+	neighbours := []neighbour{}
+	for _, node := range nodes {
+		if vector, found := published[node.ID]; found {
+			neighbours = append(neighbours, neighbour{seen.projection.placeOne(&vector), node.Score})
 		}
 	}
-	writeJSON(w, http.StatusOK, body)
+	return neighbours
 }
 
 func (p *page) graphOf(info pipeline.NodeInfo) graphBody {

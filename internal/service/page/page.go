@@ -1,7 +1,7 @@
 // Package page is the status page: static files, and the read-only JSON that they poll.
 //
 // It works only while someone is watching, and then within a budget of time, so the pipeline does not feel it.
-// The engine is asked only for the tracked ids and for one node's edges.
+// The map shows the vectors in Redis. A node's edges, similar nodes and list come from the newest view.
 package page
 
 import (
@@ -27,15 +27,15 @@ type Member interface {
 	TrackedIDs() (iter.Seq[string], error)
 	Inspect(id string, limit int) (pipeline.NodeInfo, error)
 	Vectors(ctx context.Context, ids ...string) (map[string]vectors.Vector, error)
-	List(ctx context.Context, id string) ([]vectors.Scored, error)
+	Similar(id string, k int) []vectors.Scored
+	List(id string, k int) []vectors.Recommended
 }
 
 type page struct {
-	cfg      *config.Config
-	member   Member
-	maps     *mapCache
-	similar  *similarCache
-	searches *budget
+	cfg               *config.Config
+	member            Member
+	maps              *mapCache
+	searches, lookups *budget
 }
 
 // For gives [service.Options] its Page.
@@ -44,7 +44,7 @@ func For(cfg *config.Config) func(*service.Service) http.Handler {
 }
 
 func newHandler(cfg *config.Config, member Member) http.Handler {
-	p := &page{cfg: cfg, member: member, maps: newMapCache(member), similar: newSimilarCache(member), searches: newBudget()}
+	p := &page{cfg: cfg, member: member, maps: newMapCache(member), searches: newBudget(), lookups: newBudget()}
 	static, _ := fs.Sub(embedded, "static") // it fails only for a malformed name
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(static))

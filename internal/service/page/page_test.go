@@ -33,9 +33,9 @@ import (
 type fakeMember struct {
 	status  service.Status
 	vectors []*vectors.Vector
-	list    []vectors.Scored
+	list    []vectors.Recommended
+	similar []vectors.Scored
 	states  map[string]pipeline.NodeState // of the nodes with no vector
-	edges   map[string][]pipeline.Neighbour
 	byID    map[string]vectors.Vector
 	indexed sync.Once
 	reads   int // of the ids
@@ -68,7 +68,7 @@ func (m *fakeMember) Inspect(id string, _ int) (pipeline.NodeInfo, error) {
 	if m.engineErr != nil {
 		return pipeline.NodeInfo{}, m.engineErr
 	}
-	return pipeline.NodeInfo{State: cmp.Or(m.states[id], pipeline.NodeTracked), Out: pipeline.EdgeSample{Edges: m.edges[id]}}, nil
+	return pipeline.NodeInfo{State: cmp.Or(m.states[id], pipeline.NodeTracked)}, nil
 }
 
 func (m *fakeMember) Vectors(_ context.Context, ids ...string) (map[string]vectors.Vector, error) {
@@ -88,7 +88,9 @@ func (m *fakeMember) Vectors(_ context.Context, ids ...string) (map[string]vecto
 	return found, m.redisErr
 }
 
-func (m *fakeMember) List(context.Context, string) ([]vectors.Scored, error) { return m.list, nil }
+func (m *fakeMember) List(string, int) []vectors.Recommended { return m.list }
+
+func (m *fakeMember) Similar(string, int) []vectors.Scored { return m.similar }
 
 const groups = 6
 
@@ -207,9 +209,8 @@ func TestAnyMemberShowsEveryShard(t *testing.T) {
 			if chart := get[mapBody](t, handler, "map"); chart.Total != n || len(chart.Points) != min(n, maxPoints) {
 				t.Errorf("with %v, the map has %d of %d nodes", own, len(chart.Points), chart.Total)
 			}
-			same := slices.EqualFunc(got.Similar, want.Similar, func(a, b neighbour) bool { return a.ID == b.ID })
-			if !same || len(got.Similar) != maxSimilar || got.Among != 0 || want.Among != 0 {
-				t.Errorf("with %v, the similar nodes are %+v, want %+v", own, got.similarBody, want.similarBody)
+			if !slices.Equal(got.Vector, want.Vector) || len(got.Vector) == 0 {
+				t.Errorf("with %v, the vector is %v, want %v", own, got.Vector, want.Vector)
 			}
 		}
 	}
@@ -259,7 +260,8 @@ func TestSearchPutsTheBestMatchesFirst(t *testing.T) {
 }
 
 func TestManyNodesAreSampledAndAllAreFound(t *testing.T) {
-	member := &fakeMember{vectors: clustered(50000, 16), list: []vectors.Scored{{ID: "x", Score: 2}}}
+	member := &fakeMember{vectors: clustered(50000, 16), list: []vectors.Recommended{{Scored: vectors.Scored{ID: "x", Score: 2}}}}
+	member.similar = []vectors.Scored{{ID: "unpublished", Score: 1}, {ID: "n49998", Score: 0.5}}
 	handler := newHandler(config.Default(), member)
 	chart := get[mapBody](t, handler, "map")
 	if len(chart.Points) != maxPoints || chart.Total != len(member.vectors) {
@@ -272,26 +274,12 @@ func TestManyNodesAreSampledAndAllAreFound(t *testing.T) {
 		t.Errorf("a node is at %v, and on the map at %v", node.point, chart.Points[7])
 	}
 
-	ranked, wanted := slices.Clone(member.vectors), member.vectors[49999]
-	slices.SortFunc(ranked, func(a, b *vectors.Vector) int {
-		return cmp.Compare(vectors.Cosine(wanted.Values, b.Values), vectors.Cosine(wanted.Values, a.Values))
-	})
-	node := get[nodeBody](t, handler, "node?id="+wanted.ID)
-	if !slices.EqualFunc(node.Similar, ranked[1:1+maxSimilar], func(got neighbour, want *vectors.Vector) bool { return got.ID == want.ID }) {
-		t.Errorf("the similar nodes are not those of a full sort: %v", node.Similar)
+	node := get[nodeBody](t, handler, "node?id=n49999")
+	if want := (neighbour{get[nodeBody](t, handler, "node?id=n49998").point, 0.5}); len(node.Similar) != 1 || node.Similar[0] != want {
+		t.Errorf("the similar nodes are %v, want %v", node.Similar, want)
 	}
-	if want := []vectors.Scored{{ID: "x", Score: 2}}; !slices.Equal(node.Recommended, want) {
-		t.Errorf("the list is %v, want %v", node.Recommended, want)
-	}
-}
-
-func TestALargeGraphsSimilarNodesAreSoughtNearby(t *testing.T) {
-	member := &fakeMember{vectors: clustered(mostCompared+1, 8)}
-	member.vectors[2].Values = member.vectors[0].Values
-	member.edges = map[string][]pipeline.Neighbour{"n0": {{ID: "n1"}}, "n1": {{ID: "n2"}}}
-	got := get[nodeBody](t, newHandler(config.Default(), member), "node?id=n0")
-	if len(got.Similar) != maxSimilar || got.Similar[0].ID != "n2" || got.Among < maxPoints || got.Among > maxPoints+2 {
-		t.Errorf("the similar nodes are %v, from among %d", got.Similar, got.Among)
+	if !reflect.DeepEqual(node.Recommended, member.list) {
+		t.Errorf("the list is %v, want %v", node.Recommended, member.list)
 	}
 }
 
@@ -316,28 +304,12 @@ func TestAnOverdrawnBudgetDoesNoWork(t *testing.T) {
 	}
 }
 
-func TestAnOpenPanelDoesNotScanAtEachRefresh(t *testing.T) {
-	member := &fakeMember{vectors: clustered(10, 8)}
-	cache, seen := newSimilarCache(member), &view{}
-	first := cache.find(t.Context(), member.vectors[0], seen)
-	cache.answers["n0"] = similarAnswer{first, time.Now().Add(time.Hour)}
-	cache.find(t.Context(), member.vectors[0], seen)
-	if member.scans != 1 {
-		t.Errorf("an answer that still held took %d scans", member.scans)
-	}
-	cache.answers["n0"] = similarAnswer{first, time.Now().Add(-time.Second)}
-	cache.find(t.Context(), member.vectors[0], seen)
-	if member.scans != 2 {
-		t.Errorf("after it expired there were %d scans", member.scans)
-	}
-}
-
 func TestEveryFieldIsDocumented(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/page.md")
 	testbed.Must(t, err)
 	for _, body := range []any{
 		statusBody{}, holder{}, lists{}, stage{}, tree{}, leaf{}, mapBody{}, point{}, searchBody{},
-		nodeBody{}, missingBody{}, graphBody{}, edges{}, edge{}, similarBody{}, neighbour{},
+		nodeBody{}, missingBody{}, graphBody{}, edges{}, edge{}, neighbour{},
 	} {
 		for field := range reflect.TypeOf(body).Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && !strings.Contains(string(manual), "`"+name+"`") {

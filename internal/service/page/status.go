@@ -32,6 +32,10 @@ type statusBody struct {
 	Unseen          int     `json:"unseen"`
 	OverLimit       int     `json:"over_limit"`
 
+	Queries          int64   `json:"queries"`
+	QueriesRefused   int64   `json:"queries_refused"`
+	QueriesPerSecond float64 `json:"queries_per_second"`
+
 	Landmarks    int      `json:"landmarks"`
 	SpaceFit     float64  `json:"space_fit"`
 	SweepBacklog int      `json:"sweep_backlog"`
@@ -87,6 +91,7 @@ func (p *page) serveStatus(w http.ResponseWriter, _ *http.Request) {
 		Version: s.Version, Space: s.Space, Now: time.Now().UTC(), Checkpoint: s.Checkpoint.UTC(),
 		Lag: s.Lag, EventsPerSecond: s.RecordsPerSecond, Events: s.Records, Rejected: s.Rejected,
 		Nodes: s.Stats.Nodes, Edges: s.Stats.Edges, Tracked: s.Stats.Tracked, Unseen: s.Stats.Unseen, OverLimit: s.Stats.OverLimit,
+		Queries: s.Queries, QueriesRefused: s.QueriesRefused, QueriesPerSecond: s.QueriesPerSecond,
 		Landmarks: s.Stats.Landmarks, SpaceFit: all.SpaceFit, SweepBacklog: all.SweepBacklog, SweepDue: all.SweepDue,
 		Shards: []string{}, Holders: []holder{}, RedisWait: s.RedisWait.Seconds(),
 		Stages: []stage{}, Drift: s.Stats.Drift, Tree: p.treeOf(s),

@@ -10,6 +10,7 @@
  *   version: number, space: string, now: string, event_time?: string, checkpoint_at?: string,
  *   lag: number, events_per_second: number, events: number, rejected: number,
  *   nodes: number, edges: number, tracked: number, unseen: number, over_limit: number,
+ *   queries: number, queries_refused: number, queries_per_second: number,
  *   landmarks: number, space_fit: number, sweep_backlog: number, sweep_due: number,
  *   holders: Holder[], redis_wait_seconds: number, lists: Lists | null,
  *   stages: {name: string, seconds: number, at: string}[], drift: number, tree: Tree | null
@@ -21,8 +22,7 @@
  * @typedef {{state?: string, out?: Edges, in?: Edges}} InGraph
  * @typedef {InGraph & {error: string}} Missing
  * @typedef {InGraph & Point & {
- *   version: number, vector: number[], similar: (Point & Scored)[], similar_among?: number,
- *   recommended: Scored[] | null, list_error?: string
+ *   version: number, vector: number[], similar: (Point & Scored)[], recommended: (Scored & {because: string[]})[] | null
  * }} Found
  */
 

@@ -20,6 +20,8 @@ export function showFigures(s) {
   const stale = `${percent(Math.min(1, s.sweep_backlog / Math.max(1, s.tracked)))} of the tracked nodes`;
   showFigure("sweep", s.sweep_backlog, s.sweep_backlog ? stale : "all are up to date", { due: s.sweep_due });
   showLists(s.lists);
+  const refused = s.queries_refused ? `, ${count(s.queries_refused)} refused` : "";
+  setText("queries", `${count(s.queries_per_second)} a second, ${count(s.queries)} in all${refused}`);
 }
 
 /**

@@ -80,18 +80,18 @@ export class Panel {
   }
 
   /** @param {Found} node */
-  #showVector({ vector, similar, similar_among, recommended, list_error }) {
+  #showVector({ vector, similar, recommended }) {
     const [most, pitch] = [Math.max(...vector.map(Math.abs)) || 1, 1 / vector.length];
     const bars = vector.map((value, i) => `M${i * pitch},0V${-value / most}h${0.7 * pitch}V0Z`);
     byId("vector").setAttribute("d", bars.join(""));
 
     this.#lists.similar.show(similar.map(({ id, score }) => ({ id, value: score.toFixed(3) })));
-    const among = similar_among ? `Among the ${count(similar_among)} nodes that are close to it in the graph, or on the map.` : "";
-    setText("similar-note", similar.length ? among : "No other node.");
+    setText("similar-note", similar.length ? "" : "No other node.");
 
     this.#lists.recommended.show((recommended ?? []).map(({ id, score }) => ({ id, value: score.toPrecision(3) })));
     const none = recommended ? "None for now." : "Lists are turned off.";
-    setText("recommended-note", list_error ? `The list could not be read (${list_error}).` : recommended?.length ? "" : none);
+    const reasons = recommended?.[0]?.because.join(", ");
+    setText("recommended-note", recommended?.length ? (reasons ? `The first because of ${reasons}.` : "") : none);
   }
 
   /** @param {import("./api.js").InGraph} node */
