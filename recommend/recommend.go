@@ -294,15 +294,6 @@ func (l *Lists) Adopt(lists []List) (corrected []List) {
 	return corrected
 }
 
-// Scores is that of a view whose statistics and ranker are not overdue.
-func (l *Lists) Scores(owner graph.Node, targets []string) []float32 {
-	if l.options.Length == 0 {
-		return make([]float32, len(targets))
-	}
-	l.analyze()
-	return l.view.Scores(owner, targets)
-}
-
 // Stats says how current and how good the lists are.
 type Stats struct {
 	Owners  int // nodes that should have a list

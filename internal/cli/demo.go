@@ -18,7 +18,7 @@ import (
 
 func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "demo [FILE]",
+		Use:     "demo [FILE...]",
 		GroupID: groupServe,
 		Short:   "See the service work, with nothing to set up",
 		Long: `Demo runs the real service against a broker and a Redis inside the process, and prints where
@@ -33,7 +33,6 @@ It ignores the settings that lead to real servers or stored state, and honours t
 ` + fileHelp,
 		Example: `  treeline demo
   TREELINE_DIRECTED=false treeline demo edges.csv`,
-		Args: cobra.MaximumNArgs(1),
 	}
 	opts := fileFlags(cmd)
 	run := a.action(func(ctx context.Context, args []string) error { return a.demo(ctx, args, *opts) })
@@ -57,7 +56,8 @@ func (a *app) demo(ctx context.Context, paths []string, opts edgefile.Options) e
 	}
 	cfg, feed := a.cfg, demo.Feed(demo.NewForest())
 	if len(paths) > 0 {
-		file, err := a.openEdges(ctx, paths[0], opts)
+		first := firstOf(paths, &opts)
+		file, err := a.openEdges(ctx, first, opts)
 		if err != nil {
 			return err
 		}
