@@ -77,12 +77,18 @@ func hubWeight(arcs graph.Arcs, sign int) float64 {
 	return finite(total)
 }
 
-// appendTrend appends the sum of the edges' recencies with the signs of their weights, and their mean weight by recency.
+// appendTrend appends the sum of the edges' recencies with the signs of their weights, their mean weight, and that of the newest.
 func appendTrend(values []float64, g *graph.View, edges []graph.Edge) []float64 {
-	recency := func(e graph.Edge) float64 { return 1 / (1 + hoursSince(g, e.Time)) }
-	activity := sumOf(edges, func(e graph.Edge) float64 { return float64(cmp.Compare(e.Weight, 0)) * recency(e) })
-	weighted := sumOf(edges, func(e graph.Edge) float64 { return e.Weight * recency(e) })
-	return append(values, activity, ratio(weighted, sumOf(edges, recency)))
+	activity := sumOf(edges, func(e graph.Edge) float64 { return float64(cmp.Compare(e.Weight, 0)) / (1 + hoursSince(g, e.Time)) })
+	var newest []graph.Edge
+	for _, e := range edges {
+		if len(newest) == 0 || e.Time > newest[0].Time {
+			newest = append(newest[:0], e)
+		} else if e.Time == newest[0].Time {
+			newest = append(newest, e)
+		}
+	}
+	return append(values, activity, ratio(weightOf(edges), float64(len(edges))), ratio(weightOf(newest), float64(len(newest))))
 }
 
 func (f *Features) appendEdge(row []float64, g *graph.View, from, to *end) []float64 {

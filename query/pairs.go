@@ -42,7 +42,7 @@ func NewFeatures(cfg *config.Config) *Features {
 			for _, sign := range signNames {
 				f.Names = append(f.Names, end+direction+sign+"_degree", end+direction+sign+"_weight", end+direction+sign+"_recency")
 			}
-			f.Names = append(f.Names, end+direction+"activity", end+direction+"recent_weight")
+			f.Names = append(f.Names, end+direction+"activity", end+direction+"mean_weight", end+direction+"last_weight")
 			for _, kind := range f.kinds {
 				f.Names = append(f.Names, end+direction+"degree:"+nameOf(kind), end+direction+"weight:"+nameOf(kind))
 			}

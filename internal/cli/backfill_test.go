@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
+
 	"example.com/treeline/vectors"
 )
 
@@ -120,4 +122,28 @@ func contentOf(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	return string(content)
+}
+
+func TestPairsAreBackfilledInEitherFormat(t *testing.T) {
+	events := fileHolding(t, "src,dst,weight,ts\na,b,4,1700000000\nb,c,-2,1700003600\na,c,1,1700007200\n")
+	const want = `{"src":"a","dst":"c","ts":1700007200,"features":{"src_out_pos_degree":1,"src_out_pos_weight":4,"src_out_pos_recency":0.5,`
+	for _, rows := range []string{"id,src,dst,ts\n7,a,c,1700007200\n", `{"src": "a", "dst": "c", "ts": 1700007200}`} {
+		invoke(t, rows, "NEUTRAL_WEIGHT=0", "backfill", events, "--at", "-", "-o", "-").expect(t, exitOK, want, `"edge_weight":0,`, `"paths_pos_neg":1,`, `"cosine":null}}`)
+	}
+	invoke(t, "src,dst,ts\na,,1700007200\n", "NEUTRAL_WEIGHT=0", "backfill", events, "--at", "-", "-o", "-").expect(t, exitFailure, "dst", "line 2")
+	invoke(t, "src,dst,ts\nx,y,1700007200\n", "NEUTRAL_WEIGHT=0", "backfill", events, "--at", "-", "-o", "-").expect(t, exitOK, "no node of any row")
+
+	out := filepath.Join(t.TempDir(), "pairs.parquet")
+	invoke(t, "", "NEUTRAL_WEIGHT=0", "backfill", events, "--at", events, "-o", out).expect(t, exitOK, "rows=3")
+	rows, err := parquet.ReadFile[struct {
+		Dst      string `parquet:"dst"`
+		TS       int64  `parquet:"ts"`
+		Features struct {
+			Weight *float64 `parquet:"dst_in_neg_weight,optional"`
+			Cosine *float64 `parquet:"cosine,optional"`
+		} `parquet:"features"`
+	}](out)
+	if err != nil || len(rows) != 3 || rows[2].Dst != "c" || rows[2].TS != 1700007200 || *rows[2].Features.Weight != -2 || rows[2].Features.Cosine != nil {
+		t.Errorf("the file holds %+v, %v", rows, err)
+	}
 }

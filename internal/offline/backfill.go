@@ -11,22 +11,25 @@ import (
 
 	"example.com/treeline/event"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/query"
 	"example.com/treeline/space"
+	"example.com/treeline/vectors"
 )
 
 // ErrNoTime says that an event cannot be placed before or after a question.
 var ErrNoTime = errors.New("it has no time")
 
-// Question asks for a node's vector from the events before a time, in Unix milliseconds.
+// Question asks about a node, or with Dst about a pair, from the events before a time, in Unix milliseconds.
 type Question struct {
-	ID   string
-	Time int64
+	ID, Dst string
+	Time    int64
 }
 
-// Answers are point-in-time vectors.
+// Answers are point-in-time vectors, or features of pairs.
 type Answers struct {
-	Vectors [][]float32 // by question; nil where the node had none
-	Events  int         // that came before the last question
+	Vectors  [][]float32 // by question; nil where the node had none
+	Features [][]float64 // by question
+	Events   int         // that came before the last question
 	// Breaks counts the times that the graph changed so much that later vectors cannot be compared with earlier ones.
 	Breaks int
 	// Unfit counts the questions that got no vector because the graph at their time did not fit the saved space.
@@ -35,9 +38,10 @@ type Answers struct {
 	Young error
 }
 
-// Backfill replays the source's events in order of time, and answers each question as it passes. The saved space may
-// be nil. It fails if that is of another graph.
-func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space, source Source, questions []Question) (*Answers, error) {
+// Backfill replays the source's events in order of time, and answers each question as it passes: with a vector, or with
+// the features of a pair unless those are nil. The saved space may be nil. It fails if that is of another graph.
+func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space, source Source, questions []Question, features *query.Features) (*Answers, error) {
+	options.Graph.KeepTimes = options.Graph.KeepTimes || features != nil
 	events, ids, err := readInOrder(source)
 	if err != nil {
 		return nil, err
@@ -55,7 +59,7 @@ func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space,
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(questions[a].Time, questions[b].Time) })
 
-	answers := &Answers{Vectors: make([][]float32, len(questions))}
+	answers := &Answers{Vectors: make([][]float32, len(questions)), Features: make([][]float64, len(questions))}
 	for len(order) > 0 {
 		before := sort.Search(len(events), func(i int) bool { return events[i].Time >= questions[order[0]].Time })
 		for batch := range slices.Chunk(events[:before], batchSize) {
@@ -69,21 +73,16 @@ func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space,
 		events, answers.Events = events[before:], answers.Events+before
 
 		// All questions up to the next event see the same graph.
-		var asked []string
-		for _, i := range order[:min(len(order), batchSize)] {
-			if len(events) > 0 && questions[i].Time > events[0].Time {
-				break
-			}
-			asked = append(asked, questions[i].ID)
+		asked := 0
+		for asked < min(len(order), batchSize) && (len(events) == 0 || questions[order[asked]].Time <= events[0].Time) {
+			asked++
 		}
-		if young, lost := history.SpaceLost(); lost != nil && !young {
-			answers.Unfit += len(asked) // a service publishes nothing then
+		if features != nil {
+			answers.addPairs(history, features, questions, order[:asked])
 		} else {
-			for k, vector := range history.Vectors(asked) {
-				answers.Vectors[order[k]] = vector
-			}
+			answers.addVectors(history, questions, order[:asked])
 		}
-		order = order[len(asked):]
+		order = order[asked:]
 	}
 
 	answers.Breaks = history.Breaks
@@ -93,6 +92,36 @@ func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space,
 	}
 	answers.Young = lost
 	return answers, nil
+}
+
+// fits reports whether the graph fits the saved space, or is too young to. A service publishes nothing otherwise.
+func fits(history *pipeline.History) bool {
+	young, lost := history.SpaceLost()
+	return lost == nil || young
+}
+
+func (a *Answers) addVectors(history *pipeline.History, questions []Question, asked []int) {
+	if !fits(history) {
+		a.Unfit += len(asked)
+		return
+	}
+	ids := make([]string, len(asked))
+	for k, i := range asked {
+		ids[k] = questions[i].ID
+	}
+	for k, vector := range history.Vectors(ids) {
+		a.Vectors[asked[k]] = vector
+	}
+}
+
+func (a *Answers) addPairs(history *pipeline.History, features *query.Features, questions []Question, asked []int) {
+	pairs := make([]vectors.Pair, len(asked))
+	for k, i := range asked {
+		pairs[k] = vectors.Pair{Src: questions[i].ID, Dst: questions[i].Dst}
+	}
+	for k, values := range features.Of(history.Graph(), history.Project, pairs) {
+		a.Features[asked[k]] = values
+	}
 }
 
 // batchSize events or questions are taken between two looks at the context.

@@ -52,6 +52,7 @@ func ReadLabels(ctx context.Context, path string) (map[string][]string, error) {
 type nodeList struct {
 	valueNames []string // what the values' column may be called; nil if there is none
 	anyName    bool     // it may also be the only other column, or have no header
+	pairs      bool     // where there are columns src and dst, those take the place of the id
 
 	lines     *lines
 	valueType parquet.Type // in a Parquet file
@@ -59,6 +60,8 @@ type nodeList struct {
 
 type listedNode struct {
 	id     string
+	dst    string // if the row is a pair, whose src is id
+	isPair bool
 	values []string // valid during the call
 	quoted bool     // the value is a JSON string
 	line   int
@@ -82,6 +85,12 @@ func (n *nodeList) readPart(ctx context.Context, p part, stdin io.Reader, use fu
 		if err := event.CheckID(node.id); err != nil {
 			return err
 		}
+		if node.isPair {
+			if err := event.CheckID(node.dst); err != nil {
+				return fmt.Errorf("dst: %w", err)
+			}
+			node.dst = strings.Clone(node.dst)
+		}
 		if n.valueNames != nil && field(node.values, 0) == "" {
 			return fmt.Errorf("the node %s has no %s", event.Quote(node.id), n.valueNames[0])
 		}
@@ -103,7 +112,8 @@ func (n *nodeList) readPart(ctx context.Context, p part, stdin io.Reader, use fu
 	if file, ok := t.(*parquetTable); ok && value != absent {
 		n.valueType = file.Columns[value].Type
 	}
-	return t.scan([]int{id, value}, false, func(r *row) error {
+	_, dst := n.endColumns(header.fields)
+	return t.scan([]int{id, value, dst}, false, func(r *row) error {
 		switch {
 		case len(r.fields) == 1 && strings.Trim(r.fields[0], ",; \t") == "" && n.lines.parquet == nil, slices.Equal(r.fields, header.fields):
 			return nil
@@ -118,7 +128,7 @@ func (n *nodeList) readPart(ctx context.Context, p part, stdin io.Reader, use fu
 		case value == absent:
 			return add(listedNode{id: r.field(id), values: r.fields[1:], line: r.line})
 		}
-		return add(listedNode{id: r.field(id), values: []string{r.field(value)}, line: r.line})
+		return add(listedNode{id: r.field(id), dst: r.field(dst), isPair: dst != absent, values: []string{r.field(value)}, line: r.line})
 	})
 }
 
@@ -128,10 +138,14 @@ func (n *nodeList) readObject(line string, add func(listedNode) error) error {
 	}
 	names, texts, values := membersOf(line)
 	found := named(names, idNames...)
+	src, dst := n.endColumns(names)
+	if src != absent {
+		found = []int{src}
+	}
 	if len(found) == 0 || values[found[0]].Type != gjson.String && !isInteger(texts[found[0]]) {
 		return errors.New(`the object needs a string or an integer as its member "id"`)
 	}
-	node := listedNode{id: texts[found[0]], line: n.lines.number}
+	node := listedNode{id: texts[found[0]], dst: field(texts, dst), isPair: dst != absent, line: n.lines.number}
 	if found := named(names, n.valueNames...); len(found) > 0 {
 		node.quoted = values[found[0]].Type == gjson.String
 		for _, value := range values[found[0]].Array() {
@@ -158,7 +172,7 @@ func (n *nodeList) openTable() (t table, header row, err error) {
 }
 
 func (n *nodeList) findLayout() (sep separator, header row, err error) {
-	namesID := func(r row) bool { return idColumn(r.fields) != absent }
+	namesID := func(r row) bool { return n.idColumn(r.fields) != absent }
 	for _, sep := range separators {
 		rows := n.table(sep).sample(titleRows)
 		i := slices.IndexFunc(rows, namesID)
@@ -197,7 +211,19 @@ func (n *nodeList) findLayout() (sep separator, header row, err error) {
 	return sep, header, nil
 }
 
-func idColumn(names []string) int {
+// endColumns returns those of a pair, or absent twice.
+func (n *nodeList) endColumns(names []string) (src, dst int) {
+	sources, targets := named(names, "src"), named(names, "dst")
+	if !n.pairs || len(sources) == 0 || len(targets) == 0 {
+		return absent, absent
+	}
+	return sources[0], targets[0]
+}
+
+func (n *nodeList) idColumn(names []string) int {
+	if src, _ := n.endColumns(names); src != absent {
+		return src
+	}
 	if found := named(names, idNames...); len(found) > 0 {
 		return found[0]
 	}
@@ -209,7 +235,7 @@ func idColumn(names []string) int {
 
 // chooseColumns gives no column of values where there is no header: they are then all fields after the first.
 func (n *nodeList) chooseColumns(names []string) (id, value int, err error) {
-	id = idColumn(names)
+	id = n.idColumn(names)
 	switch {
 	case len(names) <= 1 && (n.valueNames == nil || n.anyName):
 		return 0, absent, nil

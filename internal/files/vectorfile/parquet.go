@@ -47,15 +47,15 @@ func writeParquet[Row any](ctx context.Context, out io.Writer, rows iter.Seq[rec
 	return w.Close()
 }
 
-// writeTimedParquet gives the column ts the type that it had, or else the narrowest that holds all its values.
-func writeTimedParquet(ctx context.Context, out io.Writer, given *edgefile.Rows, rows iter.Seq[record], dim int) error {
+// timeColumn gives the column ts the type that it had, or else the narrowest that holds all its values.
+func timeColumn(given *edgefile.Rows) (node parquet.Node, parse func(text string) any) {
 	if given.TimeType != nil {
 		switch node, parse := parquetfile.TimeColumn(given.TimeType); {
 		case node == nil:
 		case node.Type().Kind() == parquet.Int32:
-			return writeTimed(ctx, out, rows, dim, node, func(text string) int32 { return int32(parse(text)) })
+			return node, func(text string) any { return int32(parse(text)) }
 		default:
-			return writeTimed(ctx, out, rows, dim, node, parse)
+			return node, func(text string) any { return parse(text) }
 		}
 	}
 	numbers, integers := true, true
@@ -68,25 +68,38 @@ func writeTimedParquet(ctx context.Context, out io.Writer, given *edgefile.Rows,
 	}
 	switch {
 	case !numbers:
-		return writeTimed(ctx, out, rows, dim, parquet.String(), func(text string) string { return text })
+		return parquet.String(), func(text string) any { return text }
 	case integers:
-		return writeTimed(ctx, out, rows, dim, parquet.Int(64), func(text string) int64 {
+		return parquet.Int(64), func(text string) any {
 			n, _ := strconv.ParseInt(text, 10, 64)
 			return n
-		})
+		}
 	}
-	return writeTimed(ctx, out, rows, dim, parquet.Leaf(parquet.DoubleType), func(text string) float64 {
+	return parquet.Leaf(parquet.DoubleType), func(text string) any {
 		x, _ := strconv.ParseFloat(text, 64)
 		return x
-	})
+	}
 }
 
-func writeTimed[T any](ctx context.Context, out io.Writer, rows iter.Seq[record], dim int, time parquet.Node, parse func(string) T) error {
+func writeTimedParquet(ctx context.Context, out io.Writer, given *edgefile.Rows, rows iter.Seq[record], dim int) error {
+	switch time, parse := timeColumn(given); time.Type().Kind() {
+	case parquet.Int32:
+		return writeTimed[int32](ctx, out, rows, dim, time, parse)
+	case parquet.Int64:
+		return writeTimed[int64](ctx, out, rows, dim, time, parse)
+	case parquet.Double:
+		return writeTimed[float64](ctx, out, rows, dim, time, parse)
+	default:
+		return writeTimed[string](ctx, out, rows, dim, time, parse)
+	}
+}
+
+func writeTimed[T any](ctx context.Context, out io.Writer, rows iter.Seq[record], dim int, time parquet.Node, parse func(string) any) error {
 	schema := parquet.NewSchema("rows", parquet.Group{
 		"id": parquet.String(), "ts": time, "vector": parquet.Optional(parquet.List(parquet.Leaf(parquet.FloatType))),
 	})
 	return writeParquet(ctx, out, rows, dim, func(r record) timedParquetRow[T] {
-		return timedParquetRow[T]{r.id, parse(r.time), r.vector}
+		return timedParquetRow[T]{r.id, parse(r.time).(T), r.vector}
 	}, schema)
 }
 

@@ -37,14 +37,17 @@ func (w *Writer) WriteRows(ctx context.Context, rows *edgefile.Rows, vector func
 
 func timedJSONRow(out []byte, r record) []byte {
 	out = gjson.AppendJSONString(append(out, `{"id":`...), r.id)
-	out = append(out, `,"ts":`...)
-	if r.timeIsNumber {
-		out = append(out, r.time...)
-	} else {
-		out = gjson.AppendJSONString(out, r.time)
-	}
+	out = appendTime(out, r.time, r.timeIsNumber)
 	if r.vector == nil {
 		return append(out, `,"vector":null}`+"\n"...)
 	}
 	return append(floattext.AppendJSON(append(out, `,"vector":`...), r.vector), "}\n"...)
+}
+
+// appendTime appends the member ts, as it was given.
+func appendTime(out []byte, text string, isNumber bool) []byte {
+	if out = append(out, `,"ts":`...); isNumber {
+		return append(out, text...)
+	}
+	return gjson.AppendJSONString(out, text)
 }
