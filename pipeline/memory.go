@@ -68,7 +68,7 @@ func EstimateMemory(o Options, size Size) int64 {
 	nodes, edges, vector := int64(size.Nodes), int64(size.Edges), 4*int64(kernel.Pad(o.Dim))
 	bytes := 120*nodes + 16*edges
 	if o.Live || o.Graph.TTL > 0 {
-		bytes += 16 * edges // their times
+		bytes += 8 * edges // their times
 	}
 	if o.Graph.TTL > 0 {
 		bytes += 32 * edges // the queue of expiry
