@@ -12,13 +12,15 @@ type Facts struct {
 	Lists    *recommend.View // nil while the engine neither makes lists nor was asked for them: see [Engine.WakeLists]
 	BothWays bool            // edges only run from one kind of node to another
 	Hidden   map[string]bool
-	Tracked  graph.Set
-	Space    string // its id; empty while the vectors do not fit it
+	Named    map[string]bool // the ids that are tracked by name
+	// Tracked nodes, and those that would be but for MAX_TRACKED.
+	Tracked, OverLimit graph.Set
+	Space              string // its id; empty while the vectors do not fit it
 }
 
 // Facts returns those of the view.
 func (v *View) Facts() Facts {
-	return Facts{v.graph, v.lists, v.bothWays, v.hidden, v.subset.tracked, v.space}
+	return Facts{v.graph, v.lists, v.bothWays, v.hidden, v.subset.names, v.subset.tracked, v.subset.waiting, v.space}
 }
 
 // Project returns the vectors of any nodes that have an edge, whether or not they are tracked or served.

@@ -9,6 +9,7 @@ import (
 	"example.com/treeline/internal/connect"
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/query"
 	"example.com/treeline/vectors"
 )
 
@@ -22,12 +23,12 @@ var ErrBusy = errors.New("this member is busy with its graph")
 func (s *Service) Published() publish.Terms { return *s.terms.Load() }
 
 // Inspect describes any node of the graph, with up to limit edges each way.
-func (s *Service) Inspect(id string, limit int) (pipeline.NodeInfo, error) {
+func (s *Service) Inspect(id string, limit int) (query.NodeInfo, error) {
 	view, err := s.view()
 	if err != nil {
-		return pipeline.NodeInfo{}, err
+		return query.NodeInfo{}, err
 	}
-	return view.Inspect(id, limit), nil
+	return query.Inspect(view, id, limit), nil
 }
 
 // TrackedIDs returns the tracked nodes of all shards.

@@ -19,6 +19,7 @@ import (
 	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/recovery"
+	"example.com/treeline/internal/service/saver"
 	"example.com/treeline/pipeline"
 )
 
@@ -176,8 +177,8 @@ func (s *Service) loopOptions(p *parts, batches <-chan *intake.Batch) loop.Optio
 	}
 }
 
-func (s *Service) checkpointOptions(p *parts) loop.CheckpointOptions {
-	options := loop.CheckpointOptions{
+func (s *Service) checkpointOptions(p *parts) saver.Options {
+	options := saver.Options{
 		Store: p.store, Erasures: p.state.Erasures, Interval: s.cfg.CheckpointInterval, Allowed: p.guard.Final,
 		Header: func() checkpoint.Header {
 			return checkpoint.Header{Origin: p.state.Origin, Subset: p.state.Subset, Version: p.publisher.Newest()}

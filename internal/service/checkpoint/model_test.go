@@ -14,6 +14,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/query"
 )
 
 const (
@@ -266,7 +267,7 @@ func (m *replica) got(w *world) outcome {
 		got.edges[w.pair(state.Names[e.Src], state.Names[e.Dst])+e.Kind.String()] = [2]float64{e.Weight, float64(e.Time)}
 	}
 	for _, id := range state.Names {
-		info := m.engine.View().Inspect(id, 100)
+		info := query.Inspect(m.engine.View(), id, 100)
 		for _, e := range info.Out.Edges {
 			out[fmt.Sprint(id, e.ID, e.Weight)] = true
 			if !w.directed {

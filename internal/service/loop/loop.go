@@ -14,9 +14,11 @@ import (
 	"example.com/treeline/internal/service/deadletter"
 	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/savedspace"
+	"example.com/treeline/internal/service/saver"
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/pipeline"
 	"example.com/treeline/recommend"
+	"example.com/treeline/space"
 )
 
 // Options is what a loop works with. All fields are needed.
@@ -39,7 +41,7 @@ type Options struct {
 	WindowEvents int
 	WindowTime   time.Duration
 	Lists        bool // recommendation lists are published
-	Checkpoints  CheckpointOptions
+	Checkpoints  saver.Options
 
 	Log *slog.Logger
 	Hooks
@@ -66,7 +68,7 @@ type Step struct {
 type loop struct {
 	options Options
 	engine  *pipeline.Engine
-	saver   *saver
+	saver   *saver.Saver
 
 	staged    intake.Position
 	window    window
@@ -104,7 +106,7 @@ type mark struct {
 // After an error the caller must drain the batches.
 func Run(ctx context.Context, options Options) error {
 	l := &loop{
-		options: options, engine: options.Engine, saver: newSaver(ctx, options.Checkpoints, options.Log),
+		options: options, engine: options.Engine, saver: saver.New(ctx, options.Checkpoints, options.Log),
 		closing: stoppedTimer(), quiet: stoppedTimer(),
 	}
 	if options.Shards > 1 {
@@ -171,10 +173,10 @@ func (l *loop) awaitEvent(ctx context.Context, more bool) bool {
 		l.assume(role)
 	case <-l.quiet.C:
 		l.pace = pipeline.Quiet
-	case <-l.saver.due.C:
-		l.saveInBackground()
-	case result := <-l.saver.done:
-		l.saver.finished(result)
+	case <-l.saver.Due():
+		l.saver.Save(l)
+	case result := <-l.saver.Done():
+		l.saver.Finish(result)
 	case <-ctx.Done():
 		return false
 
@@ -212,7 +214,10 @@ func (l *loop) stage(b *intake.Batch) {
 		l.options.DeadLetters.Add(b.DeadLetters)
 		l.window.add(b, time.Now())
 		l.window.noteTracking(b, l.options.Named)
-		l.erase(b)
+		if b.DeletesNodes { // which must also leave the spaces that come later, and the older checkpoints
+			l.engine.SetErased(b.Decoder.History.Erased().Has)
+			l.options.Checkpoints.Erasures.Erased()
+		}
 		l.unchecked += b.Records
 	}
 	if moved {
@@ -252,7 +257,7 @@ func (l *loop) stepIfDue() error {
 	wasCaughtUp := l.caughtUp
 	l.step()
 	if l.caughtUp && !wasCaughtUp {
-		l.saver.due.Reset(l.saver.soon())
+		l.saver.Start()
 		return l.checkPinnedFits()
 	}
 	return nil
@@ -302,21 +307,20 @@ func (l *loop) finish() error {
 		}
 		l.awaitPublication()
 	}
-	return l.saveLast()
+	return l.saver.SaveLast(l)
 }
 
 // abort saves the graph as it is, since the topics may not hold it for as long as the fault takes to repair.
 func (l *loop) abort() error {
 	l.options.OnStopping()
-	return l.saveLast()
+	return l.saver.SaveLast(l)
 }
 
-func (l *loop) snapshot() snapshot {
-	header := l.options.Checkpoints.Header()
+func (l *loop) Position() (consumer.Offsets, string) { return l.staged.Offsets, l.engine.Space().ID }
+
+func (l *loop) Snapshot(header checkpoint.Header) (*checkpoint.Checkpoint, *space.Space) {
 	header.WrittenAt, header.CurrentAt = time.Now().UTC(), l.staged.CurrentAt.UTC()
 	header.Offsets, header.TopicIDs = l.staged.Offsets, l.staged.TopicIDs
 	header.DeadLetters = l.options.DeadLetters.Pending()
-	c := &checkpoint.Checkpoint{Header: header, Graph: l.engine.Snapshot(), Decoder: l.staged.Decoder}
-	l.addErasure(c)
-	return snapshot{c, l.engine.Space()}
+	return &checkpoint.Checkpoint{Header: header, Graph: l.engine.Snapshot(), Decoder: l.staged.Decoder}, l.engine.Space()
 }

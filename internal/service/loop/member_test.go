@@ -22,6 +22,7 @@ import (
 	"example.com/treeline/internal/service/loop"
 	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/savedspace"
+	"example.com/treeline/internal/service/saver"
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
@@ -62,7 +63,7 @@ func start(t *testing.T, adjust func(*loop.Options)) *member {
 		CheckSize: func(pipeline.Size) error { return nil },
 		Batches:   m.batches, DeadLetters: m.deadLetters, Roles: m.roles, Progress: m.progress,
 		WindowEvents: 10, WindowTime: time.Second, Lists: true, Log: slog.New(slog.DiscardHandler),
-		Checkpoints: loop.CheckpointOptions{
+		Checkpoints: saver.Options{
 			Store: m.store, Erasures: erasure.NewCopies(nil), OnErasure: func(time.Time, error) {}, Interval: time.Minute, Allowed: m.allowed.Load,
 			Header: func() checkpoint.Header {
 				return checkpoint.Header{Origin: checkpoint.Origin{Topics: map[string]checkpoint.Start{"edges": {}}}}

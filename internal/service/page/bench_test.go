@@ -7,6 +7,7 @@ import (
 	"example.com/treeline/event"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/query"
 	"example.com/treeline/vectors"
 )
 
@@ -40,7 +41,7 @@ func BenchmarkPage(b *testing.B) {
 		name string
 		run  func()
 	}{
-		{"edges", func() { engine.View().Inspect(first.ID, maxEdges) }},
+		{"edges", func() { query.Inspect(engine.View(), first.ID, maxEdges) }},
 		{"layout", func() { new(view).next(1, seen.shown) }},
 		{"map", func() {
 			member.status.Version++

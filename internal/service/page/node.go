@@ -8,7 +8,7 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/service"
-	"example.com/treeline/pipeline"
+	"example.com/treeline/query"
 	"example.com/treeline/vectors"
 )
 
@@ -19,9 +19,9 @@ const (
 
 // graphBody is what the graph says of a node. It is empty if the engine was too busy to ask.
 type graphBody struct {
-	State pipeline.NodeState `json:"state,omitzero"`
-	Out   *edges             `json:"out,omitzero"`
-	In    *edges             `json:"in,omitzero"` // only on a directed graph
+	State query.NodeState `json:"state,omitzero"`
+	Out   *edges          `json:"out,omitzero"`
+	In    *edges          `json:"in,omitzero"` // only on a directed graph
 }
 
 type edges struct {
@@ -63,7 +63,7 @@ func (p *page) serveNode(w http.ResponseWriter, r *http.Request) {
 	vector, hasVector := found[id]
 	switch {
 	case hasVector:
-	case infoErr != nil || vectorErr != nil && info.State == pipeline.NodeTracked:
+	case infoErr != nil || vectorErr != nil && info.State == query.NodeTracked:
 		writeError(w, http.StatusServiceUnavailable, errors.Join(infoErr, vectorErr))
 		return
 	default:
@@ -93,7 +93,7 @@ func (p *page) placed(ctx context.Context, nodes []vectors.Scored, seen *view) [
 	return neighbours
 }
 
-func (p *page) graphOf(info pipeline.NodeInfo) graphBody {
+func (p *page) graphOf(info query.NodeInfo) graphBody {
 	body := graphBody{State: info.State}
 	if info.Out.Total+info.In.Total == 0 {
 		return body
@@ -105,7 +105,7 @@ func (p *page) graphOf(info pipeline.NodeInfo) graphBody {
 	return body
 }
 
-func edgesOf(sample pipeline.EdgeSample) *edges {
+func edgesOf(sample query.EdgeSample) *edges {
 	all := &edges{Total: sample.Total, Edges: []edge{}}
 	for _, other := range sample.Edges {
 		all.Edges = append(all.Edges, edge(other))
@@ -114,18 +114,18 @@ func edgesOf(sample pipeline.EdgeSample) *edges {
 }
 
 // whyNoVector names the cause, and what to do about it.
-func (p *page) whyNoVector(state pipeline.NodeState) string {
+func (p *page) whyNoVector(state query.NodeState) string {
 	var cause string
 	switch state {
-	case pipeline.NodeUnknown:
+	case query.NodeUnknown:
 		cause = "No edge of the graph has this id. Check its spelling, and that it includes any prefix that the service adds."
-	case pipeline.NodeUnseen:
+	case query.NodeUnseen:
 		cause = "It is tracked, but has no edge. It will have a vector as soon as an event gives it one."
-	case pipeline.NodeUntracked:
+	case query.NodeUntracked:
 		cause = "It is in the graph, but is not tracked. To give it a vector, run “treeline track” with its id."
-	case pipeline.NodeOverLimit:
+	case query.NodeOverLimit:
 		cause = fmt.Sprintf("It is in the graph, but %sMAX_TRACKED=%d is reached. Raise that, or make room with “treeline untrack”.", config.Prefix, p.cfg.MaxTracked)
-	case pipeline.NodeTracked:
+	case query.NodeTracked:
 		cause = "It is tracked and has an edge, and its vector is not published yet. If that lasts, see whether its shard has a member."
 	}
 	if p.member.Status().State == service.CatchingUp {

@@ -14,7 +14,7 @@ import (
 
 	"example.com/treeline/config"
 	"example.com/treeline/internal/service"
-	"example.com/treeline/pipeline"
+	"example.com/treeline/query"
 	"example.com/treeline/vectors"
 )
 
@@ -25,7 +25,7 @@ var embedded embed.FS
 type Member interface {
 	Status() service.Status
 	TrackedIDs() (iter.Seq[string], error)
-	Inspect(id string, limit int) (pipeline.NodeInfo, error)
+	Inspect(id string, limit int) (query.NodeInfo, error)
 	Vectors(ctx context.Context, ids ...string) (map[string]vectors.Vector, error)
 	Similar(id string, k int) []vectors.Scored
 	List(id string, k int) []vectors.Recommended

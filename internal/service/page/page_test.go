@@ -26,6 +26,7 @@ import (
 	"example.com/treeline/internal/service/shard"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
+	"example.com/treeline/query"
 	"example.com/treeline/vectors"
 )
 
@@ -35,7 +36,7 @@ type fakeMember struct {
 	vectors []*vectors.Vector
 	list    []vectors.Recommended
 	similar []vectors.Scored
-	states  map[string]pipeline.NodeState // of the nodes with no vector
+	states  map[string]query.NodeState // of the nodes with no vector
 	byID    map[string]vectors.Vector
 	indexed sync.Once
 	reads   int // of the ids
@@ -64,11 +65,11 @@ func idsOf(all []*vectors.Vector) iter.Seq[string] {
 	}
 }
 
-func (m *fakeMember) Inspect(id string, _ int) (pipeline.NodeInfo, error) {
+func (m *fakeMember) Inspect(id string, _ int) (query.NodeInfo, error) {
 	if m.engineErr != nil {
-		return pipeline.NodeInfo{}, m.engineErr
+		return query.NodeInfo{}, m.engineErr
 	}
-	return pipeline.NodeInfo{State: cmp.Or(m.states[id], pipeline.NodeTracked)}, nil
+	return query.NodeInfo{State: cmp.Or(m.states[id], query.NodeTracked)}, nil
 }
 
 func (m *fakeMember) Vectors(_ context.Context, ids ...string) (map[string]vectors.Vector, error) {
@@ -217,7 +218,7 @@ func TestAnyMemberShowsEveryShard(t *testing.T) {
 }
 
 func TestAFaultIsNotTakenForAMissingNode(t *testing.T) {
-	member := &fakeMember{vectors: clustered(10, 8), states: map[string]pipeline.NodeState{"out": pipeline.NodeUntracked}}
+	member := &fakeMember{vectors: clustered(10, 8), states: map[string]query.NodeState{"out": query.NodeUntracked}}
 	handler := newHandler(config.Default(), member)
 	expect := func(path string, code int, text string) {
 		t.Helper()

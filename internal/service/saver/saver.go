@@ -1,10 +1,12 @@
-package loop
+// Package saver decides when a member writes and removes checkpoints, and does so in the background.
+package saver
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"example.com/treeline/consumer"
@@ -13,8 +15,8 @@ import (
 	"example.com/treeline/space"
 )
 
-// CheckpointOptions says when and where the loop's state is saved.
-type CheckpointOptions struct {
+// Options says when and where the state is saved.
+type Options struct {
 	Store    checkpoint.Store
 	Interval time.Duration
 	// MaxAge has a checkpoint of that age, and any at a stop, written again although no record came. 0 is never.
@@ -23,7 +25,7 @@ type CheckpointOptions struct {
 	Erasures *erasure.Copies
 	// Allowed reports whether the state may be saved yet.
 	Allowed func() bool
-	// Header returns the fields that the loop does not know: Origin, Subset and Version.
+	// Header returns the fields that the state does not know: Origin, Subset and Version.
 	Header func() checkpoint.Header
 
 	// These are called on any goroutine.
@@ -34,14 +36,22 @@ type CheckpointOptions struct {
 	OnCurrent func(at time.Time) // the store is known to have been up to date then
 }
 
-// saver writes checkpoints in the background, one at a time. Only the loop's goroutine calls it.
-type saver struct {
+// State is what is saved.
+type State interface {
+	// Position is quick. Its offsets are nil before anything has been read.
+	Position() (offsets consumer.Offsets, spaceID string)
+	// Snapshot returns all but the fields of [Options.Header], and with the space yet to be encoded.
+	Snapshot(checkpoint.Header) (*checkpoint.Checkpoint, *space.Space)
+}
+
+// Saver writes one checkpoint at a time. Only the goroutine that owns the state may call it.
+type Saver struct {
 	ctx     context.Context // outlasts the loop's, for the last checkpoint
-	options CheckpointOptions
+	options Options
 	log     *slog.Logger
 
 	due     *time.Timer
-	done    chan saveResult
+	done    chan Result
 	writing bool
 	offsets consumer.Offsets // of the last that this process wrote
 	spaceID string
@@ -54,22 +64,35 @@ type snapshot struct {
 	space *space.Space
 }
 
-// saveResult is that of a write, or else of a purge.
-type saveResult struct {
+// Result is that of a write, or else of a purge.
+type Result struct {
 	saved   *snapshot // nil if nothing was written
 	isPurge bool
 	err     error
 }
 
-func newSaver(ctx context.Context, options CheckpointOptions, log *slog.Logger) *saver {
-	return &saver{ctx: context.WithoutCancel(ctx), options: options, log: log, due: stoppedTimer(), done: make(chan saveResult, 1)}
+// New returns a saver that is not due until Start.
+func New(ctx context.Context, options Options, log *slog.Logger) *Saver {
+	s := &Saver{ctx: context.WithoutCancel(ctx), options: options, log: log, due: time.NewTimer(time.Hour), done: make(chan Result, 1)}
+	s.due.Stop()
+	return s
 }
 
-// soon is the wait from catching up to the first checkpoint, which fixes where the graph starts.
-func (s *saver) soon() time.Duration { return min(s.options.Interval, time.Second) }
+// Start is for a member that has caught up.
+func (s *Saver) Start() { s.due.Reset(s.soon()) }
 
-// has reports whether the last checkpoint still stands for a state at these offsets.
-func (s *saver) has(offsets consumer.Offsets, spaceID string, stopping bool) bool {
+// Due fires when Save should be called.
+func (s *Saver) Due() <-chan time.Time { return s.due.C }
+
+// Done brings what Finish must be called with.
+func (s *Saver) Done() <-chan Result { return s.done }
+
+// soon is the wait from catching up to the first checkpoint, which fixes where the graph starts.
+func (s *Saver) soon() time.Duration { return min(s.options.Interval, time.Second) }
+
+// has reports whether the last checkpoint still stands for a state.
+func (s *Saver) has(state State, stopping bool) bool {
+	offsets, spaceID := state.Position()
 	if s.options.Erasures.NeedsCheckpoint() {
 		return false
 	}
@@ -79,49 +102,58 @@ func (s *saver) has(offsets consumer.Offsets, spaceID string, stopping bool) boo
 	return s.offsets != nil && s.offsets.Equal(offsets) && s.spaceID == spaceID
 }
 
-func (l *loop) saveInBackground() {
-	s := l.saver
+func (s *Saver) snapshot(state State) snapshot {
+	c, current := state.Snapshot(s.options.Header())
+	if erased := c.Decoder.History.Erased(); erased.Len() > 0 {
+		c.Subset = slices.DeleteFunc(slices.Clone(c.Subset), erased.Has)
+	}
+	c.Sections = map[string][]byte{erasure.Section: s.options.Erasures.Taken(c.WrittenAt)}
+	return snapshot{c, current}
+}
+
+// Save starts to write a checkpoint, or to remove some, if that is needed.
+func (s *Saver) Save(state State) {
 	switch {
 	case !s.options.Allowed():
 		s.due.Reset(s.soon())
-	case s.has(l.staged.Offsets, l.engine.Space().ID, false):
+	case s.has(state, false):
 		s.options.OnCurrent(time.Now())
 		s.purgeOrRest()
 	default:
-		c := l.snapshot()
+		c := s.snapshot(state)
 		mustWrite := s.options.Erasures.NeedsOwnCheckpoint()
-		s.inBackground(func() saveResult { return s.writeUnlessCovered(c, mustWrite) })
+		s.inBackground(func() Result { return s.writeUnlessCovered(c, mustWrite) })
 	}
 }
 
-func (s *saver) inBackground(work func() saveResult) {
+func (s *Saver) inBackground(work func() Result) {
 	s.writing = true
 	go func() { s.done <- work() }()
 }
 
 // purgeOrRest removes the checkpoints that hold deleted nodes, if that is due, and otherwise waits for the next turn.
-func (s *saver) purgeOrRest() {
+func (s *Saver) purgeOrRest() {
 	before := s.options.Erasures.PurgeBefore()
 	if before.IsZero() {
 		s.due.Reset(s.options.Interval)
 		return
 	}
-	s.inBackground(func() saveResult { return saveResult{isPurge: true, err: s.options.Store.Purge(s.ctx, before)} })
+	s.inBackground(func() Result { return Result{isPurge: true, err: s.options.Store.Purge(s.ctx, before)} })
 }
 
 // writeUnlessCovered leaves a shared store alone if another member has just written there.
-func (s *saver) writeUnlessCovered(c snapshot, mustWrite bool) saveResult {
+func (s *Saver) writeUnlessCovered(c snapshot, mustWrite bool) Result {
 	if s.options.Store.Shared && !mustWrite {
 		entries, err := s.options.Store.List(s.ctx)
 		if err == nil && len(entries) > 0 && time.Since(entries[0].WrittenAt()).Abs() < s.options.Interval {
 			s.options.OnCurrent(entries[0].WrittenAt())
-			return saveResult{}
+			return Result{}
 		}
 	}
-	return saveResult{saved: &c, err: s.write(c)}
+	return Result{saved: &c, err: s.write(c)}
 }
 
-func (s *saver) write(c snapshot) error {
+func (s *Saver) write(c snapshot) error {
 	started := time.Now()
 	encoded, err := c.space.MarshalBinary()
 	if err != nil {
@@ -141,8 +173,8 @@ func (s *saver) write(c snapshot) error {
 	return nil
 }
 
-// finished only logs a failure: the stream goes on, and the older checkpoints stay.
-func (s *saver) finished(result saveResult) {
+// Finish only logs a failure: the stream goes on, and the older checkpoints stay.
+func (s *Saver) Finish(result Result) {
 	erasures := s.options.Erasures
 	s.writing = false
 	switch {
@@ -165,14 +197,13 @@ func (s *saver) finished(result saveResult) {
 	s.due.Reset(s.options.Interval)
 }
 
-// saveLast waits for a write in progress, and then saves what has changed since.
-func (l *loop) saveLast() error {
-	s := l.saver
+// SaveLast waits for a write in progress, and then saves what has changed since.
+func (s *Saver) SaveLast(state State) error {
 	for s.writing {
-		s.finished(<-s.done)
+		s.Finish(<-s.done)
 	}
-	if l.staged.Offsets == nil || !s.options.Allowed() || s.has(l.staged.Offsets, l.engine.Space().ID, true) {
+	if offsets, _ := state.Position(); offsets == nil || !s.options.Allowed() || s.has(state, true) {
 		return nil
 	}
-	return s.write(l.snapshot())
+	return s.write(s.snapshot(state))
 }

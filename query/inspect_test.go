@@ -1,4 +1,4 @@
-package pipeline_test
+package query
 
 import (
 	"reflect"
@@ -16,25 +16,25 @@ func TestInspectSaysWhyANodeHasNoVector(t *testing.T) {
 	testbed.Must(t, err)
 	options := pipeline.OptionsOf(cfg, []string{"absent"})
 	options.Live = true
-	engine := start(options)
+	engine := pipeline.New(options)
 	engine.Apply([]event.Event{
 		{Src: "u1", Dst: "a", Weight: 1, Time: 10}, {Src: "u1", Dst: "b", Weight: 2, Time: 30}, {Src: "u1", Dst: "c", Weight: 3, Time: 20},
 		{Src: "u2", Dst: "u1", Weight: 4, Time: 40},
 	})
 	engine.Step()
-	for id, want := range map[string]pipeline.NodeState{
-		"u1": pipeline.NodeTracked, "u2": pipeline.NodeOverLimit, "u3": pipeline.NodeUnknown, "a": pipeline.NodeUntracked, "absent": pipeline.NodeUnseen,
+	for id, want := range map[string]NodeState{
+		"u1": NodeTracked, "u2": NodeOverLimit, "u3": NodeUnknown, "a": NodeUntracked, "absent": NodeUnseen,
 	} {
-		if got := engine.View().Inspect(id, 2).State; got != want {
+		if got := Inspect(engine.View(), id, 2).State; got != want {
 			t.Errorf("%s is %s, want %s", id, got, want)
 		}
 	}
-	want := pipeline.NodeInfo{
-		State: pipeline.NodeTracked,
-		Out:   pipeline.EdgeSample{Total: 3, Edges: []pipeline.Neighbour{{ID: "b", Weight: 2}, {ID: "c", Weight: 3}}},
-		In:    pipeline.EdgeSample{Total: 1, Edges: []pipeline.Neighbour{{ID: "u2", Weight: 4}}},
+	want := NodeInfo{
+		State: NodeTracked,
+		Out:   EdgeSample{Total: 3, Edges: []Neighbour{{ID: "b", Weight: 2}, {ID: "c", Weight: 3}}},
+		In:    EdgeSample{Total: 1, Edges: []Neighbour{{ID: "u2", Weight: 4}}},
 	}
-	if got := engine.View().Inspect("u1", 2); !reflect.DeepEqual(got, want) {
+	if got := Inspect(engine.View(), "u1", 2); !reflect.DeepEqual(got, want) {
 		t.Errorf("u1 is %+v, want %+v", got, want)
 	}
 

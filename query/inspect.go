@@ -1,8 +1,9 @@
-package pipeline
+package query
 
 import (
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/topk"
+	"example.com/treeline/pipeline"
 )
 
 // NodeState says whether a node should have a vector, and if not, why.
@@ -37,37 +38,38 @@ type Neighbour struct {
 
 // Inspect describes a node with up to limit edges each way, the newest first where their times are kept.
 // It takes microseconds, whatever the node's degree.
-func (v *View) Inspect(id string, limit int) NodeInfo {
-	node, found := v.graph.Find(id)
-	if !found && v.subset.names[id] {
+func Inspect(view *pipeline.View, id string, limit int) NodeInfo {
+	v := view.Facts()
+	node, found := v.Graph.Find(id)
+	if !found && v.Named[id] {
 		return NodeInfo{State: NodeUnseen}
 	}
 	if !found {
 		return NodeInfo{State: NodeUnknown}
 	}
-	info := NodeInfo{State: NodeUntracked, Out: v.sampleEdges(graph.Out, node, limit)}
-	if v.graph.Directed() {
-		info.In = v.sampleEdges(graph.In, node, limit)
+	info := NodeInfo{State: NodeUntracked, Out: sampleEdges(v.Graph, graph.Out, node, limit)}
+	if v.Graph.Directed() {
+		info.In = sampleEdges(v.Graph, graph.In, node, limit)
 	}
 	switch {
-	case v.subset.tracked.Has(node):
+	case v.Tracked.Has(node):
 		info.State = NodeTracked
-	case v.subset.waiting.Has(node):
+	case v.OverLimit.Has(node):
 		info.State = NodeOverLimit
 	}
 	return info
 }
 
-func (v *View) sampleEdges(direction graph.Direction, node graph.Node, limit int) EdgeSample {
+func sampleEdges(g *graph.View, direction graph.Direction, node graph.Node, limit int) EdgeSample {
 	const mostRead = 4096 // of a hub's edges: those to the youngest nodes
-	arcs := v.graph.Arcs(direction, node)
+	arcs := g.Arcs(direction, node)
 	newest := topk.New[int, int64](limit)
 	for i := max(len(arcs.Heads)-mostRead, 0); i < len(arcs.Heads); i++ {
 		newest.Add(i, arcs.Time(i))
 	}
 	sample := EdgeSample{Total: len(arcs.Heads)}
 	for _, i := range newest.Keys() {
-		sample.Edges = append(sample.Edges, Neighbour{v.graph.Name(arcs.Heads[i]), arcs.Weight(i)})
+		sample.Edges = append(sample.Edges, Neighbour{g.Name(arcs.Heads[i]), arcs.Weight(i)})
 	}
 	return sample
 }
