@@ -35,6 +35,11 @@ func (s *Scope) Reset(keyJSON func() string, headers map[string]string) {
 // Add gives the value a member, as valid JSON. Of two with one name the last counts.
 func (s *Scope) Add(name, json string) { s.value.add(name, json) }
 
+// AddText is Add for a string.
+func (s *Scope) AddText(name, text string) {
+	s.value.members = append(s.value.members, member{name: name, value: types.String(text)})
+}
+
 // ResolveName implements [interpreter.Activation].
 func (s *Scope) ResolveName(name string) (any, bool) {
 	switch {

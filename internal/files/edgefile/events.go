@@ -13,6 +13,7 @@ import (
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
+	"example.com/treeline/internal/expression"
 	"example.com/treeline/internal/files/parquetfile"
 )
 
@@ -27,6 +28,8 @@ type converter struct {
 
 	// Rows become records where the settings have more to say of them than which column is which.
 	asRecords bool
+	where     *expression.Expression // set where that is all, so that rows need not become records
+	scope     expression.Scope
 	members   map[string]int // the columns that expressions and ROW_KEY read
 	parquet   []parquetfile.Column
 	record    []byte
@@ -88,7 +91,8 @@ func (r *Reader) newConverter(inner table, names []string, width int) (c *conver
 	if !strings.EqualFold(c.direction, "directed") && !strings.EqualFold(c.direction, "undirected") {
 		at.direction = absent
 	}
-	c.endsOnly = slices.Max(at.list()[2:]) <= absent && !r.opts.NeedOp && !c.asRecords && c.watched == nil
+	c.shortenWhere()
+	c.endsOnly = slices.Max(at.list()[2:]) <= absent && !r.opts.NeedOp && !c.asRecords && c.where == nil && c.watched == nil
 	r.declared.undirected = r.declared.undirected || strings.EqualFold(c.direction, "undirected")
 	r.declared.twoKinds = cmp.Or(r.declared.twoKinds, twoKinds(field(names, at.src), field(names, at.dst)))
 	return c, nil
@@ -104,6 +108,9 @@ func (c *converter) convert(out *batcher, r *row, src, dst, weight string) error
 		return nil
 	}
 	if !c.endsOnly || weight != "" {
+		if counts, err := c.passes(out, r, src, dst); !counts {
+			return err
+		}
 		if err := c.checkWatched(r); err != nil {
 			return err
 		}
@@ -197,7 +204,9 @@ func (r *Reader) openParquet() error {
 	}
 	srcColumn, dstColumn := c.typeOf(c.at.src), c.typeOf(c.at.dst)
 	hasFloats := srcColumn.IsFloat() || dstColumn.IsFloat()
-	c.asRecords = c.asRecords || srcColumn.IsList || dstColumn.IsList
+	if srcColumn.IsList || dstColumn.IsList {
+		c.asRecords, c.where = true, nil
+	}
 	c.endsOnly = c.endsOnly && !c.asRecords
 	r.read = func(out *batcher) error {
 		return c.table.scan(columns, false, func(row *row) error {

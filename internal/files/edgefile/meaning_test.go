@@ -308,3 +308,20 @@ func TestATopicsChangesFindTheRowsOfAFile(t *testing.T) {
 		}
 	}
 }
+
+func TestWhereReadsTheTypesOfParquet(t *testing.T) {
+	type order struct {
+		Src, Dst string
+		Paid     bool
+		Count    int
+		Tags     []string `parquet:"Tags,list"`
+		User     struct{ Land string }
+	}
+	wanted := order{"a", "b", true, 2, []string{"x", "y"}, struct{ Land string }{"se"}}
+	content := parquetOf(order{Src: "c", Dst: "d"}, wanted)
+	for _, where := range []string{`value.Paid`, `value.count>1`, `value.Tags.exists(t,t=="y")`, `value.User.Land=="se"`, `value.src=="a"`} {
+		if got := outcome(t, content, "WHERE="+where, Options{}); got != "a>b" {
+			t.Errorf("%s gave %s", where, got)
+		}
+	}
+}

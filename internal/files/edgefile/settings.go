@@ -14,6 +14,7 @@ import (
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
+	"example.com/treeline/internal/expression"
 )
 
 // This file fits the record settings to a table's columns.
@@ -88,6 +89,48 @@ func (c *converter) spare(width int) (columns []int) {
 		}
 	}
 	return columns
+}
+
+// shortenWhere lets WHERE see the rows themselves, if it is the only rule and reads only columns as they are written.
+func (c *converter) shortenWhere() {
+	if c.own.Where == "" || c.own.RowKey != "" || slices.Contains(c.at.list(), computed) || c.opts.Adjacency || c.weights.special || c.times != nil && c.times.special {
+		return
+	}
+	where := expression.CompileCondition(c.own.Where)
+	isPlain := func(name string) bool {
+		_, isColumn := c.members[name]
+		return isColumn || name == "src" || name == "dst"
+	}
+	if len(where.Fields) > 0 && all(where.Fields, isPlain) {
+		c.where, c.asRecords = where, false
+	}
+}
+
+func (c *converter) passes(out *batcher, r *row, src, dst string) (bool, error) {
+	if c.where == nil {
+		return true, nil
+	}
+	c.scope.Reset(func() string { return "null" }, nil)
+	for _, name := range c.where.Fields {
+		column, isColumn := c.members[name]
+		switch text := r.field(column); {
+		case !isColumn:
+			c.scope.AddText("src", src)
+			c.scope.AddText("dst", dst)
+		case c.typeOf(column).IsJSON() && gjson.Valid(text):
+			c.scope.Add(name, text)
+		default:
+			c.scope.AddText(name, text)
+		}
+	}
+	counts, err := c.where.Test(&c.scope)
+	if err != nil {
+		return false, fmt.Errorf("%sWHERE: %w", config.Prefix, err)
+	}
+	if !counts {
+		out.records.Skipped++
+	}
+	return counts, nil
 }
 
 // convertToRecord passes on a row as an object that has its columns under the names that the settings use.
