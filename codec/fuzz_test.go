@@ -27,14 +27,15 @@ func FuzzDecode(f *testing.F) {
 		`{"schema":{},"payload":{"src":1,"dst":2}}|` + "\n" + `|{"op":"t","source":{}}`,
 		`{"id":1}|{"id":1,"src":0,"dst":0,"__deleted":"true"}`,
 		`|{"src":"a","dst":1,"op":"t"}` + "\n" + `|{"src":["a"],"dst":1,"weight":0,"op":"delete"}`,
+		`1|{"id":1,"src":"a","dst":["b","c"]}` + "\n" + `1|{"id":1,"src":"a","dst":["c"]}` + "\n1|",
 		`a|{"op":"track","node":"a"}`,
 	} {
 		f.Add(lines, uint8(i))
 	}
-	var variants [16]*config.Config
+	var variants [32]*config.Config
 	for variant := range variants {
 		pairs := []string{"DELETED_FIELD=row.gone", "ACTIONS=like:3", "UNDO_ACTIONS=unlike:like"}
-		for bit, pair := range []string{"REPEATS=sum", "EDGE_TTL=1h", "DIRECTED=false", "KAFKA_TOPICS=edges,other"} {
+		for bit, pair := range []string{"REPEATS=sum", "EDGE_TTL=1h", "DIRECTED=false", "KAFKA_TOPICS=edges,other", "ROW_KEY=id"} {
 			if variant>>bit&1 == 1 {
 				pairs = append(pairs, pair)
 			}
@@ -42,7 +43,7 @@ func FuzzDecode(f *testing.F) {
 		variants[variant] = settings(f, pairs...)
 	}
 	f.Fuzz(func(t *testing.T, lines string, variant uint8) {
-		cfg := variants[variant%16]
+		cfg := variants[variant%32]
 		steady, restarting := NewDecoder(OptionsOf(cfg)), replicaOf(t, cfg)
 		for i, line := range strings.Split(lines+"\n"+lines, "\n") {
 			key, value, _ := strings.Cut(line, "|")
