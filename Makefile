@@ -57,7 +57,9 @@ bench: bin/treeline-0.2.0
 	$(BENCH) 'Embed|Peers' ./systemtest
 	$(BENCH) 'AckToMeta|Backlog|Idle|ListsInRedis|StreamedQuality' ./systemtest
 	$(BENCH) 'LargeGraph|SteadyRate|Shards' ./systemtest
+	$(BENCH) 'Sessions|QueryLoad' ./systemtest
 	$(BENCH) . ./pipeline
+	$(BENCH) SimilarRecall ./query
 	go test -run - -bench . ./internal/compute/kernel
 	test -z "$$TREELINE_BENCH_PYTHON" || test -z "$$TREELINE_TEST_DATA" || scripts/als.sh
 

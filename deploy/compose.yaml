@@ -9,7 +9,7 @@ x-member: &member
   environment:
     TREELINE_KAFKA_BROKERS: kafka:19092
     TREELINE_REDIS_URL: redis://redis:6379/0
-    TREELINE_HTTP_ADDR: ":8080"
+    TREELINE_HTTP_ADDR: ":8080" # the page, and the query API with no key
   depends_on: # `up` then returns only when `send` can work
     input-topic:
       condition: service_completed_successfully

@@ -60,8 +60,9 @@ func TestEveryVariableExists(t *testing.T) {
 }
 
 func TestEachDeploymentsSettingsLoad(t *testing.T) {
-	secrets := strings.NewReplacer("/secrets/redis-url", testbed.WriteFile(t, "redis://redis:6379"), "/secrets/kafka-password", testbed.WriteFile(t, "word"))
-	for _, files := range [][]string{{"compose.yaml"}, {"kubernetes/kustomization.yaml", "kubernetes/statefulset.yaml"},
+	secrets := strings.NewReplacer("/secrets/redis-url", testbed.WriteFile(t, "redis://redis:6379"),
+		"/secrets/kafka-password", testbed.WriteFile(t, "word"), "/secrets/api-key", testbed.WriteFile(t, "key"))
+	for _, files := range [][]string{{"compose.yaml"}, {"kubernetes/kustomization.yaml", "kubernetes/statefulset.yaml", "kubernetes-api/kustomization.yaml"},
 		{"kubernetes-sharded/kustomization.yaml", "kubernetes-sharded/deployment.yaml"}} {
 		environ := map[string]string{}
 		// This takes the settings that are commented out too.
@@ -81,6 +82,8 @@ func TestEveryMetricExists(t *testing.T) {
 	all.Failures.WithLabelValues("any")
 	all.StageSeconds.WithLabelValues("any")
 	all.SettingDiffers.WithLabelValues("any")
+	all.Queries.WithLabelValues("any", "200")
+	all.QuerySeconds.WithLabelValues("any")
 	scrape := httptest.NewRecorder()
 	all.Handler().ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	served := map[string]bool{}

@@ -7,6 +7,8 @@ resources:
   - service.yaml
   - service-account.yaml
   - disruption-budget.yaml
+# components:
+#   - ../kubernetes-api
 images:
   - name: treeline
     newName: treeline # where you pushed it

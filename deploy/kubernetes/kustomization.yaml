@@ -5,6 +5,8 @@ resources:
   - statefulset.yaml
   - service.yaml
   - disruption-budget.yaml
+# components:
+#   - ../kubernetes-api
 images:
   - name: treeline
     newName: treeline # where you pushed it

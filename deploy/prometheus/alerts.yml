@@ -133,3 +133,9 @@ groups:
         for: 20m
         labels: {severity: warning}
         annotations: {summary: "Many nodes have no list, and their number is not falling."}
+
+      - alert: TreelineQueriesRefused
+        expr: sum by (job) (rate(treeline_queries_total{code=~"429|5.."}[5m])) > 0.05 * sum by (job) (rate(treeline_queries_total[5m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "The members refuse more than one query in twenty."}

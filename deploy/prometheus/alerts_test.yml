@@ -117,3 +117,15 @@ tests:
         exp_samples:
           - {labels: '{alertname="TreelineErasureIncomplete"}', value: 1}
           - {labels: '{alertname="TreelineErasureOutlived"}', value: 1}
+
+  - name: one deployment has too many queries, and another only wrong ones
+    interval: 1m
+    input_series:
+      - {series: 'treeline_queries_total{job="busy", instance="a", operation="recommend", code="200"}', values: 0+900x40}
+      - {series: 'treeline_queries_total{job="busy", instance="a", operation="recommend", code="429"}', values: 0+100x40}
+      - {series: 'treeline_queries_total{job="wrong", instance="b", operation="recommend", code="400"}', values: 0+100x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="TreelineQueriesRefused"}', value: 1}
