@@ -7,13 +7,17 @@ session is folded into the model and ranked alone, as a server would. It needs t
 """
 
 import gzip
+import os
 import sys
 import time
 
-import als  # before numpy, whose threads it limits
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # implicit has threads of its own
+
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
+
+import als
 
 SETTINGS = als.Settings(factors=128, alpha=30, regularization=10)
 K = 20
