@@ -15,7 +15,7 @@ const (
 	// countedItems of a request, the last, say what is wanted. Each costs a vector.
 	countedItems = 32
 	// A search computes the vectors of this many candidates beyond those that it returns, or of half as many again.
-	spareCandidates = 30
+	spareCandidates = 20
 )
 
 // Similar needs no index: a short walk gives the candidates, and the cosines of their vectors the order. Where the walk

@@ -64,7 +64,11 @@ func BenchmarkSessions(b *testing.B) {
 func BenchmarkQueryLoad(b *testing.B) {
 	b.Run("github", func(b *testing.B) {
 		const path = "cases/github/edges.txt.gz"
-		later := slices.DeleteFunc(testbed.ReadPairs(b, "cases/github/pairs.txt.gz"), func(e event.Event) bool { return e.Op != event.Insert })
+		known, random := testbed.ReadEvents(b, path), rand.New(rand.NewPCG(1, 1))
+		later := make([]event.Event, 50000) // whose ends are drawn by their degrees
+		for i := range later {
+			later[i] = event.Event{Src: strings.Clone(known[random.IntN(len(known))].Src), Dst: strings.Clone(known[random.IntN(len(known))].Dst)}
+		}
 		benchmarkLoad(b, testbed.DataPath(b, path), func(count int) (events []event.Event) {
 			events, later = later[:count], later[count:]
 			return events

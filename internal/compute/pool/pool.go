@@ -115,6 +115,7 @@ func (p Pool) begin(worker int) Turn {
 // neither wait for a lock nor wake anyone.
 func (t *Turn) GiveWay() {
 	const poll = 500 * time.Microsecond
+	yieldIfAsked()
 	if t.since.IsZero() {
 		return
 	}

@@ -48,6 +48,7 @@ type API struct {
 	answerer   *query.Answerer
 	states     states
 	load       *load
+	room       room
 	operations []operation
 }
 
@@ -118,6 +119,7 @@ func newOperation[Request, Answer any](
 			if needs == needsSpace && s.View.Facts().Space == "" {
 				return refuse(http.StatusServiceUnavailable, "", "this member's vectors do not fit the published space at present")
 			}
+			defer func(began time.Time) { a.room.note(s.Engine.Workers(), time.Since(began)) }(time.Now())
 			defer s.Engine.Workers().Hold(1)()
 			encoded, err = json.Marshal(answer(s.View, &request, vectors.Position{Offsets: vectors.Offsets(s.offsets(needs))}))
 			return err

@@ -32,7 +32,7 @@ type load struct {
 }
 
 func newLoad(workers int) *load {
-	return &load{semaphore.NewWeighted(mostBytes), semaphore.NewWeighted(mostBytes), semaphore.NewWeighted(int64(workers))}
+	return &load{active: semaphore.NewWeighted(mostBytes), parked: semaphore.NewWeighted(mostBytes), turns: semaphore.NewWeighted(int64(workers))}
 }
 
 // ticket is one request's share of the bytes.
