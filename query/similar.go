@@ -33,7 +33,7 @@ func (a *Answerer) Similar(view *pipeline.View, request *vectors.SimilarRequest,
 
 	s := search{Facts: facts, from: from, excluded: distinct(append(findAll(g, request.Exclude), given...))}
 	s.filter, s.anySide = both(a.filter(&facts, &request.Selection), further), len(request.Match) > 0
-	candidates := s.candidates(k + max(spareCandidates, k/2))
+	candidates := s.candidates(k)
 	best := topk.New[string, float64](k)
 	for i, vector := range view.Project(candidates) {
 		if vector == nil {
@@ -73,12 +73,15 @@ type search struct {
 	anySide        bool
 }
 
-// candidates returns n nodes, or all that are allowed. One that is unproven takes only a place that is left over.
-func (s *search) candidates(n int) []graph.Node {
+// candidates returns some more than k nodes, or all that are allowed. Only if the walk finds fewer than k that are
+// proven do others get a chance.
+func (s *search) candidates(k int) []graph.Node {
+	n := k + max(spareCandidates, k/2)
 	nodes := recommend.Nearby(s.Graph, s.from, n, func(node graph.Node) bool { return s.allows(node) && !s.isUnproven(node) })
-	if len(nodes) < n {
-		nodes = append(nodes, recommend.Nearby(s.Graph, s.from, n-len(nodes), func(node graph.Node) bool { return s.allows(node) && s.isUnproven(node) })...)
+	if len(nodes) >= k {
+		return nodes
 	}
+	nodes = append(nodes, recommend.Nearby(s.Graph, s.from, n-len(nodes), func(node graph.Node) bool { return s.allows(node) && s.isUnproven(node) })...)
 	near := distinct(slices.Clone(nodes))
 	for node := graph.Node(0); len(nodes) < n && int(node) < s.Graph.Len(); node++ {
 		if s.Graph.Has(node) && s.allows(node) && !has(near, node) {

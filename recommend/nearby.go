@@ -7,23 +7,27 @@ import (
 	"example.com/treeline/internal/compute/topk"
 )
 
-// nearbyArcs are followed in each step and direction.
-const nearbyArcs = 3000
+const (
+	nearbyArcs = 3000 // are followed in each step
+	// A walk takes this many steps, and up to twice as many while it has found too few nodes.
+	nearbySteps = 3
+)
 
-// Nearby returns up to n nodes that are allowed, and that a walk of up to three steps from some others, along edges and
+// Nearby returns up to n nodes that are allowed, and that a short walk from some others, along edges and
 // against them, reaches most often for their degrees. These are the nodes whose vectors may be most like theirs.
 func Nearby(g *graph.View, from []graph.Node, n int, allows func(graph.Node) bool) []graph.Node {
 	p := proposers.Get().(*proposer)
 	defer p.release()
 	p.graph, p.explains = g, false
-	start, steps := &p.peers, p.levels[:3]
+	start, steps := &p.peers, p.levels[:0]
 	for _, node := range from {
 		p.visit(0, node, signal{chance: 1 / float32(len(from))})
 	}
 	p.sum(nil, start)
 
 	p.candidates.reset()
-	for k := range steps {
+	for k := 0; k < nearbySteps || k < 2*nearbySteps && len(p.candidates.nodes) < n; k++ {
+		steps = steps[:k+1]
 		p.stepBothWays(start, &steps[k])
 		start = &steps[k]
 		for _, i := range p.likeliestAllowed(start, 4*n, 8*n, allows) {

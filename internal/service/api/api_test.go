@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -105,7 +104,7 @@ func TestTheDocumentIsTrueOfTheServer(t *testing.T) {
 		}
 		Components struct{ Schemas map[string]*huma.Schema }
 	}
-	testbed.Must(t, json.Unmarshal([]byte(nullable.ReplaceAllString(response.Body.String(), `"type":$1,"Nullable":true`)), &document))
+	testbed.Must(t, json.Unmarshal(response.Body.Bytes(), &document))
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	for name, schema := range document.Components.Schemas {
 		schemas.Map()[name] = schema
@@ -155,9 +154,6 @@ func TestTheDocumentIsTrueOfTheServer(t *testing.T) {
 		t.Errorf("the document has %d paths", len(document.Paths))
 	}
 }
-
-// nullable finds what huma writes and cannot read.
-var nullable = regexp.MustCompile(`"type":\[("\w+"),"null"\]`)
 
 func TestAnotherSitesPageCannotCallTheOpenListener(t *testing.T) {
 	handler := serving(t).Open()
