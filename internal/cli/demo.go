@@ -54,7 +54,7 @@ func (a *app) demo(ctx context.Context, paths []string, opts edgefile.Options) e
 		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
 		defer stop()
 	}
-	cfg, feed := a.cfg, demo.Feed(demo.NewForest())
+	cfg, feed := a.cfg, demo.Feed(demo.NewForest(a.cfg.Directed))
 	if len(paths) > 0 {
 		first := firstOf(paths, &opts)
 		file, err := a.openEdges(ctx, first, opts)

@@ -88,9 +88,9 @@ func TestANodeChangesCommunityAndNothingIsLeft(t *testing.T) {
 	demo := start(t, load(t, true, testbed.Settings{
 		"HTTP_ADDR": taken.Addr().String(), "METRICS_ADDR": taken.Addr().String(), "SUBSET_FILE": "absent", "REDIS_PASSWORD_FILE": "absent",
 		"KAFKA_TLS": "true", "REDIS_CLUSTER": "true",
-	}), NewForest())
+	}), NewForest(false))
 
-	forest := NewForest()
+	forest := NewForest(false)
 	_, _ = forest.Begin(func([]event.Event) error { return nil })
 	_, id, _ := forest.Next()
 	testbed.Eventually(t, func() error {
@@ -169,7 +169,7 @@ func TestAReplayKeepsEveryEventInOrder(t *testing.T) {
 }
 
 func TestTheForestKeepsItsShapeForHours(t *testing.T) {
-	forest, edges := NewForest(), map[string]bool{}
+	forest, edges := NewForest(true), map[string]bool{}
 	apply := func(events []event.Event) error {
 		for _, e := range events {
 			key := e.Src + " " + e.Dst
@@ -200,6 +200,14 @@ func TestTheForestKeepsItsShapeForHours(t *testing.T) {
 	if all != 2*linksMade*len(forest.trees) || within < all*9/10 || len(forest.away) > mostAway {
 		t.Errorf("%d of %d link ends are within a community, and %d nodes are away", within, all, len(forest.away))
 	}
+}
+
+func TestAnUndirectedLinkIsOneEvent(t *testing.T) {
+	forest := NewForest(false)
+	_, err := forest.Begin(func(events []event.Event) error {
+		return testbed.Unless(len(events) == linksMade*len(forest.trees), "there are %d events", len(events))
+	})
+	testbed.Must(t, err)
 }
 
 func TestIdsStayTextInTheTerminal(t *testing.T) {

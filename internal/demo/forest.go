@@ -28,6 +28,7 @@ const (
 // Forest is an endless, seeded graph of communities. Links come and go within them, and every few seconds a node
 // sets out for another: it moves its links over one at a time.
 type Forest struct {
+	directed   bool
 	random     *rand.Rand
 	trees      []*tree
 	travellers []*tree // on their way, the earliest first
@@ -44,9 +45,9 @@ type tree struct {
 	leaving     []*tree // the links that it has yet to move
 }
 
-// NewForest returns the same forest every time.
-func NewForest() *Forest {
-	f := &Forest{random: rand.New(rand.NewPCG(1, 2))}
+// NewForest returns the same forest every time. For a directed graph, it gives each link both ways.
+func NewForest(directed bool) *Forest {
+	f := &Forest{directed: directed, random: rand.New(rand.NewPCG(1, 2))}
 	for grove, name := range species {
 		for n := range groveSize {
 			spot := cmplx.Rect(math.Sqrt(f.random.Float64()), 2*math.Pi*f.random.Float64())
@@ -150,7 +151,9 @@ func (f *Forest) unlink(a, b *tree) {
 	f.emit(event.Delete, a, b)
 }
 
-// emit gives a link both ways, so that the graph is the same under either value of DIRECTED.
 func (f *Forest) emit(op event.Op, a, b *tree) {
-	f.events = append(f.events, event.Event{Op: op, Src: a.id, Dst: b.id, Weight: 1}, event.Event{Op: op, Src: b.id, Dst: a.id, Weight: 1})
+	f.events = append(f.events, event.Event{Op: op, Src: a.id, Dst: b.id, Weight: 1})
+	if f.directed {
+		f.events = append(f.events, event.Event{Op: op, Src: b.id, Dst: a.id, Weight: 1})
+	}
 }

@@ -46,7 +46,7 @@ func startSite(t *testing.T) *site {
 		"DIRECTED": "false", "DIM": "16", "RMAX": "1e-3", "SHARDS": "2", "KAFKA_SESSION_TIMEOUT": "30s", "WINDOW_TIME": "200ms",
 		"TRACK_MATCH": "*-*,user:*,bob,Bobby,<*,twin", "MAX_TRACKED": strconv.Itoa(tracked),
 	})
-	forest := demo.NewForest()
+	forest := demo.NewForest(false)
 	_, err := forest.Begin(func(events []event.Event) error {
 		s.Send(events...)
 		return nil
