@@ -318,8 +318,8 @@ func TestLiveNRPCoversOnlyWhatItHasEmbedded(t *testing.T) {
 	}
 	u := step(e, "new>n50")
 	for u.Covers != u.Step {
-		if u.Covers != 1 || vectorsOf(e)["new"] != nil {
-			t.Fatalf("step %d covers %d", u.Step, u.Covers)
+		if u.Covers != 1 || vectorsOf(e)["new"] != nil || u.Stats.SweepBacklog != u.Stats.Tracked {
+			t.Fatalf("step %d covers %d, with %d stale vectors", u.Step, u.Covers, u.Stats.SweepBacklog)
 		}
 		select {
 		case <-e.Ready():
@@ -328,8 +328,8 @@ func TestLiveNRPCoversOnlyWhatItHasEmbedded(t *testing.T) {
 		}
 		u = e.Step()
 	}
-	if u.Step == 2 || vectorsOf(e)["new"] == nil {
-		t.Errorf("step %d covers itself, and the new node has %v", u.Step, vectorsOf(e)["new"])
+	if u.Step == 2 || vectorsOf(e)["new"] == nil || u.Stats.SweepBacklog != 0 {
+		t.Errorf("step %d covers itself, with %d stale vectors, and the new node has %v", u.Step, u.Stats.SweepBacklog, vectorsOf(e)["new"])
 	}
 }
 

@@ -192,7 +192,13 @@ func (m *nrpMethod) project(nodes []graph.Node) [][]float32 {
 // sweep has nothing to do: each run renews every vector.
 func (m *nrpMethod) sweep(Pace) (movement, bool) { return movement{}, false }
 
-func (m *nrpMethod) describe(*Stats)             {}
+// describe counts every vector as stale until a run has taken in the last change.
+func (m *nrpMethod) describe(stats *Stats) {
+	if m.next != nil || m.changes > 0 {
+		stats.SweepBacklog = m.subset.served.Count()
+	}
+}
+
 func (m *nrpMethod) holdsSpace() bool            { return false }
 func (m *nrpMethod) renumber(graph.Renumbering)  {}
 func (m *nrpMethod) leaves() []factor.LeafStatus { return nil }
