@@ -3,6 +3,7 @@ package pipeline
 import (
 	"math"
 	"slices"
+	"time"
 
 	"example.com/treeline/factor"
 	"example.com/treeline/graph"
@@ -42,12 +43,28 @@ func newTreeMethod(s *shared, o *Options) *treeMethod {
 
 func (m *treeMethod) follow(w *window, delta *graph.Delta, change subsetChange) {
 	m.transitions.Update(delta)
-	stop := w.time("project")
+	// The two share nothing, and so each fills the other's serial stretches.
+	var summing time.Duration
+	m.workers.For(2, func(_, part int) {
+		if part == 0 {
+			m.followLandmarks(w, delta, change)
+			return
+		}
+		start := time.Now()
+		m.followSums(delta)
+		summing = time.Since(start)
+	})
+	w.addTime("project", summing)
+}
+
+func (m *treeMethod) followSums(delta *graph.Delta) {
 	m.local.follow(delta)
 	if m.projection != nil {
 		m.projection.Follow(m.transitions.Walks(), delta)
 	}
-	stop()
+}
+
+func (m *treeMethod) followLandmarks(w *window, delta *graph.Delta, change subsetChange) {
 	if m.frozen {
 		m.landmarks.state = matrixOutdated
 		return

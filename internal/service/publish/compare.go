@@ -3,9 +3,9 @@ package publish
 import (
 	"context"
 	"hash/maphash"
-	"math"
 	"slices"
 	"time"
+	"unsafe"
 
 	"example.com/treeline/vectors"
 )
@@ -76,14 +76,9 @@ func isWithin(old, values []float32, epsilon float64) bool {
 	return distance < epsilon*epsilon*norm
 }
 
-// checksum is FNV-1a over whole numbers, with a shift that lets their high bits reach the low ones.
 func checksum(v *vectors.Vector) uint64 {
-	const prime = 1099511628211
-	sum := maphash.String(seed, v.Space) + uint64(len(v.Standing))
-	for _, x := range v.Values {
-		sum = (sum ^ sum>>32 ^ uint64(math.Float32bits(x))) * prime
-	}
-	return sum
+	values := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(v.Values))), 4*len(v.Values))
+	return maphash.Bytes(seed, values) + maphash.String(seed, v.Space) + uint64(len(v.Standing))
 }
 
 func finite(values []float32) bool {
