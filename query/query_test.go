@@ -163,3 +163,18 @@ func TestFeaturesDoNotDependOnTheOrderOfArrival(t *testing.T) {
 		}
 	}
 }
+
+func TestAGraphWithNoEdgeOrNoTrackedNodeGetsAnswers(t *testing.T) {
+	for _, method := range []string{"tree", "nrp"} {
+		r := newRig(t, testbed.Settings{"DIM": "32", "TRACK_MATCH": "nobody", "METHOD": method}, nil)
+		for _, want := range []int{0, 1} {
+			selection := vectors.Selection{K: new(1), Match: []string{"item:*"}}
+			listed, _ := r.recommend(vectors.RecommendRequest{Node: "user:1", Explain: true, Selection: selection})
+			similar, found := r.similar(vectors.SimilarRequest{Node: "item:0-0", Selection: selection}), Vectors(r.view, []string{"user:1"}).Vectors
+			if len(listed) != want || len(similar) != want || len(found) != want || (r.featuresOf("user:1", "user:4")["cosine"] == nil) != (want == 0) {
+				t.Errorf("%s gives %v, %v and %v", method, listed, similar, found)
+			}
+			r.step(tastes()...)
+		}
+	}
+}
