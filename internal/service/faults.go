@@ -53,12 +53,24 @@ func (f faults) set(key faultKey, err error) (log bool) {
 	return log
 }
 
-func (f faults) messages() (messages []string) {
-	keys := slices.SortedFunc(maps.Keys(f), func(a, b faultKey) int {
+func (f faults) sortedKeys() []faultKey {
+	return slices.SortedFunc(maps.Keys(f), func(a, b faultKey) int {
 		return cmp.Or(cmp.Compare(a.part, b.part), cmp.Compare(a.shard.Index, b.shard.Index), cmp.Compare(a.shard.Count, b.shard.Count))
 	})
-	for _, key := range keys {
+}
+
+func (f faults) messages() (messages []string) {
+	for _, key := range f.sortedKeys() {
 		messages = append(messages, f[key].err.Error())
 	}
 	return slices.Compact(messages)
+}
+
+// byPart keeps one message for each part, since the terms of several shards fail for one cause.
+func (f faults) byPart() map[string]string {
+	messages := map[string]string{}
+	for _, key := range slices.Backward(f.sortedKeys()) {
+		messages[string(key.part)] = f[key].err.Error()
+	}
+	return messages
 }

@@ -40,6 +40,21 @@ func (s *Service) TrackedIDs() (iter.Seq[string], error) {
 	return view.TrackedIDs(), nil
 }
 
+// UnseenIDs returns the ids that are tracked by name, and have no edge.
+func (s *Service) UnseenIDs() (ids []string) {
+	view, err := s.view()
+	if err != nil {
+		return nil
+	}
+	facts := view.Facts()
+	for id := range facts.Named {
+		if _, found := facts.Graph.Find(id); !found {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // view returns the newest. It never waits for the engine.
 func (s *Service) view() (*pipeline.View, error) {
 	if engine := s.engine.Load(); engine != nil && engine.View() != nil {

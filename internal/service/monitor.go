@@ -134,7 +134,9 @@ func (m *monitor) readBatch(b *intake.Batch) {
 	m.update(func() {
 		m.logPastHorizon(b.Counts.PastHorizon)
 		m.status.Records += int64(b.Records)
-		m.status.Rejected += int64(len(b.DeadLetters))
+		if len(b.DeadLetters) > 0 {
+			m.status.Rejected, m.status.RejectedAt = m.status.Rejected+int64(len(b.DeadLetters)), now
+		}
 		m.readTo, m.fetchedLag, m.mostlyRejected = b.Offsets, b.Lag, b.MostlyRejected
 		m.measureLag()
 		m.rate.add(now, int64(b.Records))
@@ -262,7 +264,7 @@ func (m *monitor) read() Status {
 	defer m.mu.Unlock()
 	status := m.status
 	status.State, status.Cause = m.state(), m.cause()
-	status.Ready = status.Cause == ""
+	status.Ready, status.Faults = status.Cause == "", m.faults.byPart()
 	status.RecordsPerSecond, status.QueriesPerSecond = m.rate.perSecond(time.Now()), m.queryRate.perSecond(time.Now())
 	status.Stages, status.RedisWait = m.stages.list(), m.redis.duration()
 	status.Deployment = m.deployment()

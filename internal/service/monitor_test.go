@@ -3,6 +3,7 @@ package service
 import (
 	"errors"
 	"log/slog"
+	"maps"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -49,6 +50,35 @@ func TestAStageKeepsItsLastRun(t *testing.T) {
 			t.Errorf("the stages are %+v", got)
 		}
 	})
+}
+
+func TestOnlyRecentWorkCountsForAStage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := quietMonitor()
+		m.computed(loop.Step{Stats: pipeline.Stats{Stages: []pipeline.StageTime{{Name: "factor", Took: time.Hour}}}})
+		if got := m.read().Stages[0].Recent; got != recentSeconds*time.Second {
+			t.Errorf("of a long run, %v is recent", got)
+		}
+		for range 30 {
+			time.Sleep(time.Second)
+			m.workedBetweenWindows("lists", 3)
+			m.workedBetweenWindows("lists", 4)
+		}
+		if got := m.read().Stages; got[0].Recent != 0 || got[1].Recent != 7*recentSeconds {
+			t.Errorf("the stages are %+v", got)
+		}
+	})
+}
+
+func TestAPartHasOneFault(t *testing.T) {
+	m := quietMonitor()
+	for index, message := range []string{"first", "second", "third"} {
+		m.reportShard(shard.Shard{Index: index, Count: 3}, errors.New(message))
+	}
+	m.report(partInput, errors.New("away"))
+	if got := m.read().Faults; !maps.Equal(got, map[string]string{"publish": "first", "input": "away"}) {
+		t.Errorf("the faults are %v", got)
+	}
 }
 
 func TestTheWaitForRedisLastsThroughRetries(t *testing.T) {

@@ -33,6 +33,8 @@ type Status struct {
 	State State
 	Ready bool
 	Cause string // why it is not ready
+	// Faults has, for each part that is retrying, the error of its first shard.
+	Faults map[string]string
 
 	Shards []shard.Shard // that the group has given it
 
@@ -41,6 +43,7 @@ type Status struct {
 	Records          int64 // read since the start
 	Rejected         int64 // those of them that could not be used
 	RecordsPerSecond float64
+	RejectedAt       time.Time // when the last one was
 
 	Queries          int64 // to the API since the start
 	QueriesRefused   int64 // those of them that the member was too busy or too far behind for
