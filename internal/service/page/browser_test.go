@@ -41,6 +41,18 @@ const helpers = `
 	const $ = (selector) => document.querySelector(selector);
 	const all = (selector) => [...document.querySelectorAll(selector)];
 	const text = (selector) => $(selector)?.checkVisibility() ? $(selector).textContent : "";
+	const box = (node, from, to) => {
+		const range = new Range();
+		range.setStart(node, from);
+		range.setEnd(node, to);
+		return range.getBoundingClientRect();
+	};
+	const texts = (root) => [...root.childNodes].flatMap((node) => node instanceof Text ? [node] : texts(node));
+	// leftOf is where a word stands, which must be in one piece.
+	const leftOf = (root, word) => texts(root).filter((node) => node.data.includes(word))
+		.map((node) => box(node, node.data.indexOf(word), node.data.indexOf(word) + word.length).left)[0];
+	// uncut is the parts of an id that can be read whole.
+	const uncut = (id) => [...id.children].filter((part) => part.scrollWidth <= part.clientWidth).map((part) => part.textContent).join(" ");
 	const inView = (selector) => {
 		const box = $(selector).getBoundingClientRect();
 		return box.height > 0 && box.top >= 0 && box.bottom <= innerHeight;
@@ -83,9 +95,37 @@ func (b browser) hasOpened(id string) {
 // enter pastes a text into the search box, and presses Enter.
 func (b browser) enter(text string) {
 	b.t.Helper()
-	b.run(fmt.Sprintf(`$("#query").value = %q; $("#query").focus()`, text))
+	b.fill("#query", text)
 	b.press("\r")
-	b.until(`$("#query").value === ""`)
+}
+
+// open waits for the node too.
+func (b browser) open(id string) {
+	b.t.Helper()
+	b.enter(id)
+	b.hasOpened(id)
+}
+
+// fill pastes a text over what a field holds.
+func (b browser) fill(selector, text string) {
+	b.t.Helper()
+	b.run(fmt.Sprintf(`$(%[1]q).focus(); $(%[1]q).value = %[2]q; $(%[1]q).dispatchEvent(new Event("input"))`, selector, text))
+}
+
+// doubleClick presses twice at one place, and waits between for what the first press does.
+func (b browser) doubleClick(selector string, between func()) {
+	b.t.Helper()
+	at := evaluate[[2]float64](b, fmt.Sprintf(`($(%[1]q).scrollIntoView({block: "nearest"}), [$(%[1]q).getBoundingClientRect()].flatMap(r => [r.x + r.width / 3, r.y + r.height / 2]))`, selector))
+	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	between()
+	b.do(chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(2)))
+}
+
+func evaluate[T any](b browser, expression string) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T]("{"+helpers+expression+"}"))
+	testbed.Must(b.t, err)
+	return value
 }
 
 func (b browser) press(keys string) {

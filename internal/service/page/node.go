@@ -2,7 +2,6 @@ package page
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -22,6 +21,8 @@ type graphBody struct {
 	State query.NodeState `json:"state,omitzero"`
 	Out   *edges          `json:"out,omitzero"`
 	In    *edges          `json:"in,omitzero"` // only on a directed graph
+
+	Recommended []vectors.Recommended `json:"recommended"` // nil with no edge, and where no lists are made
 }
 
 type edges struct {
@@ -37,10 +38,9 @@ type edge struct {
 type nodeBody struct {
 	point
 	graphBody
-	Version     int64                 `json:"version"`
-	Vector      []float32             `json:"vector"`
-	Similar     []neighbour           `json:"similar"`
-	Recommended []vectors.Recommended `json:"recommended"` // nil where no lists are made
+	Version int64       `json:"version"`
+	Vector  []float32   `json:"vector"`
+	Similar []neighbour `json:"similar"`
 }
 
 type neighbour struct {
@@ -56,25 +56,26 @@ type missingBody struct {
 
 func (p *page) serveNode(w http.ResponseWriter, r *http.Request) {
 	ctx, id := r.Context(), r.FormValue("id")
-	seen := p.maps.current(ctx)
 	info, infoErr := p.member.Inspect(id, maxEdges)
+	inGraph := p.graphOf(info)
+	if inGraph.Out != nil {
+		p.lookups.spend(ctx, func() { inGraph.Recommended = p.member.List(id, maxListed) })
+	}
 	found, vectorErr := p.member.Vectors(ctx, id)
-
 	vector, hasVector := found[id]
 	switch {
 	case hasVector:
-	case infoErr != nil || vectorErr != nil && info.State == query.NodeTracked:
-		writeError(w, http.StatusServiceUnavailable, errors.Join(infoErr, vectorErr))
-		return
+		seen := p.maps.current(ctx)
+		var similar []vectors.Scored
+		p.lookups.spend(ctx, func() { similar = p.member.Similar(id, maxListed) })
+		writeJSON(w, http.StatusOK, nodeBody{seen.projection.placeOne(&vector), inGraph, vector.Version, vector.Values, p.placed(ctx, similar, seen)})
+	case infoErr != nil:
+		writeError(w, http.StatusServiceUnavailable, infoErr)
+	case vectorErr != nil && info.State == query.NodeTracked:
+		writeJSON(w, http.StatusServiceUnavailable, missingBody{inGraph, "Its vector cannot be read from Redis at present."})
 	default:
-		writeJSON(w, http.StatusNotFound, missingBody{p.graphOf(info), p.whyNoVector(info.State)})
-		return
+		writeJSON(w, http.StatusNotFound, missingBody{inGraph, p.whyNoVector(info.State)})
 	}
-	body := nodeBody{point: seen.projection.placeOne(&vector), graphBody: p.graphOf(info), Version: vector.Version, Vector: vector.Values}
-	var similar []vectors.Scored
-	p.lookups.spend(ctx, func() { similar, body.Recommended = p.member.Similar(id, maxListed), p.member.List(id, maxListed) })
-	body.Similar = p.placed(ctx, similar, seen)
-	writeJSON(w, http.StatusOK, body)
 }
 
 // placed puts nodes on the map by their published vectors, and leaves out those that have none yet.

@@ -25,6 +25,7 @@ var embedded embed.FS
 type Member interface {
 	Status() service.Status
 	TrackedIDs() (iter.Seq[string], error)
+	UnseenIDs() []string
 	Inspect(id string, limit int) (query.NodeInfo, error)
 	Vectors(ctx context.Context, ids ...string) (map[string]vectors.Vector, error)
 	Similar(id string, k int) []vectors.Scored

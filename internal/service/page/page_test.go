@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -69,8 +70,10 @@ func (m *fakeMember) Inspect(id string, _ int) (query.NodeInfo, error) {
 	if m.engineErr != nil {
 		return query.NodeInfo{}, m.engineErr
 	}
-	return query.NodeInfo{State: cmp.Or(m.states[id], query.NodeTracked)}, nil
+	return query.NodeInfo{State: cmp.Or(m.states[id], query.NodeTracked), Out: query.EdgeSample{Total: 1}}, nil
 }
+
+func (m *fakeMember) UnseenIDs() []string { return nil }
 
 func (m *fakeMember) Vectors(_ context.Context, ids ...string) (map[string]vectors.Vector, error) {
 	m.scans++
@@ -232,7 +235,8 @@ func TestAFaultIsNotTakenForAMissingNode(t *testing.T) {
 	member.status.Version++
 	member.redisErr = errors.New("no Redis")
 	expect("map", http.StatusOK, `"n1"`)
-	expect("node?id=n1", http.StatusServiceUnavailable, "no Redis")
+	expect("node?id=n1", http.StatusServiceUnavailable, "cannot be read from Redis")
+	expect("node?id=n1", http.StatusServiceUnavailable, `"out":{"total":1`)
 	expect("node?id=out", http.StatusNotFound, "is not tracked")
 
 	member.engineErr, member.redisErr = service.ErrBusy, nil
@@ -302,6 +306,30 @@ func TestAnOverdrawnBudgetDoesNoWork(t *testing.T) {
 	s.budget.spend(t.Context(), func() { time.Sleep(10 * time.Millisecond) })
 	if owed := s.budget.earnedAt.Sub(start); owed < budgetShare*10*time.Millisecond {
 		t.Errorf("10 ms of work is earned in %v", owed)
+	}
+}
+
+func TestAShardIsSilentOnceItMissesSomeHeartbeats(t *testing.T) {
+	member := &fakeMember{}
+	member.status.Deployment.Shards = []service.ShardStatus{{Heartbeat: time.Now().Add(time.Hour)}, {Heartbeat: time.Now().Add(-2 * silentAfter)}, {}}
+	if got := get[statusBody](t, newHandler(config.Default(), member), "status").Holders; got[0].Silent || !got[1].Silent || !got[2].Silent {
+		t.Errorf("the shards are %+v", got)
+	}
+}
+
+func TestThePageHasTheAlertsLimits(t *testing.T) {
+	rules, err := os.ReadFile("../../../deploy/prometheus/alerts.yml")
+	testbed.Must(t, err)
+	script, err := embedded.ReadFile("static/figures.js")
+	testbed.Must(t, err)
+	limits := regexp.MustCompile(`: ([\d.]+), // (Treeline\w+)`).FindAllSubmatch(script, -1)
+	if len(limits) == 0 {
+		t.Fatal("figures.js names no alert")
+	}
+	for _, limit := range limits {
+		if found, _ := regexp.Match(fmt.Sprintf(`alert: %s\s+expr: .*[<>] %s\s`, limit[2], limit[1]), rules); !found {
+			t.Errorf("the limit of %s is not %s", limit[2], limit[1])
+		}
 	}
 }
 

@@ -15,10 +15,19 @@ type searchBody struct {
 }
 
 func (p *page) serveSearch(w http.ResponseWriter, r *http.Request) {
-	ids, err := p.member.TrackedIDs()
+	tracked, err := p.member.TrackedIDs()
 	if err != nil {
 		writeError(w, http.StatusServiceUnavailable, err)
 		return
+	}
+	ids := func(yield func(string) bool) {
+		for _, some := range []iter.Seq[string]{tracked, slices.Values(p.member.UnseenIDs())} {
+			for id := range some {
+				if !yield(id) {
+					return
+				}
+			}
+		}
 	}
 	var body searchBody
 	p.searches.spend(r.Context(), func() { body = search(ids, r.FormValue("q")) })

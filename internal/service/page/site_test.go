@@ -28,8 +28,16 @@ import (
 const (
 	markup    = `<script>document.title = "ran"</script><b id="made">&amp;`
 	longStart = "https://example.org/catalogue/kitchen/utensils/item-"
-	tracked   = 960 + 6 + 3 // the forest, the ids that start calls special, and the long ones
+	shellText = "user:it's \"$HOME\" `echo x` \\ \u202e\n!"
+	hebrew    = "user:שלום עולם:42"
+	arabic    = "user:محمد عبد الرحمن7"
+	tracked   = 960 + 9 + 3 + 6 // the forest, the ids that start calls special, the long ones and the pages
 )
+
+// pageID differs from the others only in two places, both far from its ends.
+func pageID(i int) string {
+	return fmt.Sprintf("https://example.org/a-long-way/into/the/site/%s/and/then/a/good/deal/further/%d/down/to/the/very/same/index.html", []string{"red", "tan"}[i%2], i/2)
+}
 
 // site is a deployment of two shards and a standby, behind a proxy that can change what the page is told.
 type site struct {
@@ -37,11 +45,13 @@ type site struct {
 	url                    string
 	leader, other, standby *service.Service
 	shown                  atomic.Pointer[service.Service]
-	handlers               sync.Map // by path, in the place of the member's
+	redis                  map[*service.Service]*testbed.Proxy // each member's way to it
+	handlers               sync.Map                            // by path, in the place of the member's
 }
 
 func startSite(t *testing.T) *site {
-	s := &site{Deployment: testbed.NewDeployment(t, testbed.NewKafka(t, kfake.SeedTopics(1, "edges")), testbed.NewRedis(t))}
+	redis := testbed.NewRedis(t)
+	s := &site{Deployment: testbed.NewDeployment(t, testbed.NewKafka(t, kfake.SeedTopics(1, "edges")), redis), redis: map[*service.Service]*testbed.Proxy{}}
 	maps.Copy(s.Settings, testbed.Settings{
 		"DIRECTED": "false", "DIM": "16", "RMAX": "1e-3", "SHARDS": "2", "KAFKA_SESSION_TIMEOUT": "30s", "WINDOW_TIME": "200ms",
 		"TRACK_MATCH": "*-*,user:*,bob,Bobby,<*,twin", "MAX_TRACKED": strconv.Itoa(tracked),
@@ -53,16 +63,19 @@ func startSite(t *testing.T) *site {
 	})
 	testbed.Must(t, err)
 	link := func(src, dst string) { s.Send(event.Event{Src: src, Dst: dst, Weight: 1}) }
-	for _, special := range []string{"user:50", "user:51", "bob", "Bobby", markup, "twin"} {
+	for _, special := range []string{"user:50", "user:51", "bob", "Bobby", markup, "twin", shellText, hebrew, arabic} {
 		link(special, "elm-001")
 	}
 	link(markup, "twin")
-	link("stranger", "oak-002")
+	s.Send(event.Event{Src: "stranger", Dst: "oak-002", Weight: 1234})
+	for i := range 6 {
+		link(pageID(i), pageID((i+1)%6))
+	}
 	for i := range 3 {
 		link(fmt.Sprintf("%s%04d", longStart, i), fmt.Sprintf("%s%04d", longStart, (i+1)%3))
 	}
 
-	members := []*service.Service{s.startMember(t), s.startMember(t), s.startMember(t)}
+	members := []*service.Service{s.startMember(t, redis), s.startMember(t, redis), s.startMember(t, redis)}
 	testbed.Eventually(t, func() error {
 		byState := map[service.State]*service.Service{}
 		for _, member := range members {
@@ -86,11 +99,13 @@ func background(t *testing.T, task func(ctx context.Context)) {
 	t.Cleanup(running.Wait)
 }
 
-func (s *site) startMember(t *testing.T) *service.Service {
-	cfg := s.Config(testbed.Settings{"STATE_DIR": t.TempDir()})
+func (s *site) startMember(t *testing.T, redis *testbed.Redis) *service.Service {
+	proxy := testbed.NewProxy(t, redis.Addr)
+	cfg := s.Config(testbed.Settings{"STATE_DIR": t.TempDir(), "REDIS_URL": "redis://" + proxy.Addr})
 	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	member, err := service.New(cfg, log, service.Options{Page: page.For(cfg)})
 	testbed.Must(t, err)
+	s.redis[member] = proxy
 	background(t, func(ctx context.Context) {
 		if err := member.Run(ctx); err != nil {
 			t.Error(err)
@@ -153,5 +168,13 @@ func (s *site) edit(t *testing.T, path string, change func(body object)) {
 		_ = json.NewDecoder(response.Body).Decode(&body)
 		change(body)
 		_ = json.NewEncoder(w).Encode(body)
+	})
+}
+
+// tell has the page hear these fields in the place of the leader's, with its shards at rest.
+func (s *site) tell(t *testing.T, fields object) {
+	s.edit(t, "status", func(status object) {
+		status["holders"], status["redis_wait_seconds"] = []object{{"member": "one", "vectors": tracked}}, 0
+		maps.Copy(status, fields)
 	})
 }

@@ -8,6 +8,9 @@ import (
 	"example.com/treeline/internal/service"
 )
 
+// silentAfter is when a shard's member counts as gone. It reports every second.
+const silentAfter = 5 * time.Second
+
 type statusBody struct {
 	Name   string        `json:"name"`
 	Role   service.State `json:"role"`
@@ -16,11 +19,14 @@ type statusBody struct {
 	Method config.Method `json:"method"`
 	Dim    int           `json:"dim"`
 
+	Faults map[string]string `json:"faults"`
+
 	Version    int64     `json:"version"`
 	Space      string    `json:"space"`
 	Now        time.Time `json:"now"`
 	EventTime  time.Time `json:"event_time,omitzero"`
 	Checkpoint time.Time `json:"checkpoint_at,omitzero"`
+	RejectedAt time.Time `json:"rejected_at,omitzero"`
 
 	Lag             int64   `json:"lag"`
 	EventsPerSecond float64 `json:"events_per_second"`
@@ -54,6 +60,7 @@ type statusBody struct {
 type holder struct {
 	Member    string    `json:"member"`
 	Own       bool      `json:"own"`
+	Silent    bool      `json:"silent"`
 	Vectors   int       `json:"vectors"`
 	Heartbeat time.Time `json:"heartbeat_at,omitzero"`
 }
@@ -68,6 +75,7 @@ type lists struct {
 
 type stage struct {
 	Name    string    `json:"name"`
+	Recent  float64   `json:"recent_seconds"`
 	Seconds float64   `json:"seconds"`
 	At      time.Time `json:"at"`
 }
@@ -87,8 +95,8 @@ func (p *page) serveStatus(w http.ResponseWriter, _ *http.Request) {
 	s := p.member.Status()
 	all := &s.Deployment
 	body := statusBody{
-		Name: p.cfg.Name, Role: s.State, Ready: s.Ready, Cause: s.Cause, Method: p.cfg.Method, Dim: p.cfg.Dim,
-		Version: s.Version, Space: s.Space, Now: time.Now().UTC(), Checkpoint: s.Checkpoint.UTC(),
+		Name: p.cfg.Name, Role: s.State, Ready: s.Ready, Cause: s.Cause, Faults: s.Faults, Method: p.cfg.Method, Dim: p.cfg.Dim,
+		Version: s.Version, Space: s.Space, Now: time.Now().UTC(), Checkpoint: s.Checkpoint.UTC(), RejectedAt: s.RejectedAt.UTC(),
 		Lag: s.Lag, EventsPerSecond: s.RecordsPerSecond, Events: s.Records, Rejected: s.Rejected,
 		Nodes: s.Stats.Nodes, Edges: s.Stats.Edges, Tracked: s.Stats.Tracked, Unseen: s.Stats.Unseen, OverLimit: s.Stats.OverLimit,
 		Queries: s.Queries, QueriesRefused: s.QueriesRefused, QueriesPerSecond: s.QueriesPerSecond,
@@ -108,10 +116,11 @@ func (p *page) serveStatus(w http.ResponseWriter, _ *http.Request) {
 		body.Shards = append(body.Shards, own.String())
 	}
 	for _, one := range all.Shards {
-		body.Holders = append(body.Holders, holder{one.Member, one.Own, one.Vectors, one.Heartbeat.UTC()})
+		silent := body.Now.Sub(one.Heartbeat) > silentAfter
+		body.Holders = append(body.Holders, holder{one.Member, one.Own, silent, one.Vectors, one.Heartbeat.UTC()})
 	}
 	for _, timed := range s.Stages {
-		body.Stages = append(body.Stages, stage{timed.Name, timed.Took.Seconds(), timed.At.UTC()})
+		body.Stages = append(body.Stages, stage{timed.Name, timed.Recent.Seconds(), timed.Took.Seconds(), timed.At.UTC()})
 	}
 	writeJSON(w, http.StatusOK, body)
 }

@@ -9,6 +9,15 @@ export function setText(target, text) {
   if (found.textContent !== text) found.textContent = text;
 }
 
+/** @param {string} id @param {string} text */
+export function setNote(id, text, isWarning = false) {
+  setText(id, text);
+  byId(id).classList.toggle("warning", isWarning);
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => /** @type {Error} */ (error).message;
+
 /** @param {string} tag @param {string} className @param {(Node | string)[]} children */
 export function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -28,11 +37,15 @@ export function shape(tag, attributes, ...children) {
 /** @param {number} n */
 export const count = (n) => n.toLocaleString("en", { maximumFractionDigits: n < 10 ? 1 : 0 });
 
+/** Three significant digits, or more so that none before the hundredths is lost. @param {number} n @param {number} least digits */
+export const amount = (n, least = 1) =>
+  n.toLocaleString("en", { minimumSignificantDigits: least, maximumSignificantDigits: 3, maximumFractionDigits: 2, roundingPriority: "morePrecision" });
+
 /** @param {number} n @param {string} noun */
 export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 /** @param {number} share */
-export const percent = (share) => `${Math.round(100 * share)}%`;
+export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 
 /** @param {number} seconds */
 export function duration(seconds) {

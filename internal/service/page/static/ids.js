@@ -1,76 +1,96 @@
-// Showing ids, and lists of them. Long ids tend to differ at their ends, so it is the middle that is cut.
+// Showing an id as it is written, and so that it can be told from those beside it.
+//
+// A browser would mix the words and digits around a right-to-left name. So each such name is laid out alone, and
+// the parts of an id follow each other from the left.
 
-import { element, setText } from "./dom.js";
+import { element } from "./dom.js";
 
-const tailLength = 10;
+const script = String.raw`[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]`;
+const word = String.raw`[${script}&&\p{L}][[${script}--\p{N}--\p{P}]\p{M}\p{Join_Control}]*`;
+const rightToLeft = new RegExp(String.raw`(${word}(?: +${word})*|[${script}&&\p{N}]+)`, "v");
+
+const letters = new Intl.Segmenter();
+const words = new Intl.Segmenter(undefined, { granularity: "word" }); // Arabic letters change their shape at a cut
+/** At most this many letters of a word stay on each side of the place where an id differs. */
+const context = 7;
+/** Fewer letters than this take no more room than an ellipsis. */
+const leastCut = 5;
+
+/** Writes as JSON would the characters that steer the layout, or cannot be seen. @param {string} text */
+export const visible = (text) =>
+  text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** @param {string} text */
+const runs = (text) => visible(text).split(rightToLeft).map((run, i) => ({ run, rtl: i % 2 === 1 }));
+
+/** All of a user's text, which may wrap. @param {Element} target @param {string} text */
+export function setUserText(target, text) {
+  if (target.textContent === visible(text)) return;
+  target.replaceChildren(...runs(text).map(({ run, rtl }) => (rtl ? element("bdi", "", run) : run)));
+}
+
+/** For a title or a canvas, which take no elements. @param {string} text */
+export const isolated = (text) => runs(text).map(({ run, rtl }) => (rtl ? `\u2067${run}\u2069` : run)).join("");
 
 /** For a canvas. @param {string} id @param {number} most letters */
 export function shorten(id, most) {
-  const letters = [...id];
+  const all = [...id];
   const half = Math.floor(most / 2);
-  return letters.length > most ? `${letters.slice(0, most - half - 1).join("")}…${letters.slice(-half).join("")}` : id;
+  return isolated(all.length > most ? `${all.slice(0, most - half - 1).join("")}…${all.slice(-half).join("")}` : id);
 }
 
-/** The style sheet cuts its head to the room that there is. @param {string} id */
-export function idText(id) {
-  const letters = [...id];
-  const [head, tail] = [letters.slice(0, -tailLength), letters.slice(-tailLength)].map((part) => part.join(""));
-  return Object.assign(element("span", "id", element("span", "head", head), element("span", "tail", tail)), { dir: "auto" });
+/**
+ * An id on one line. Where room is short, the style sheet cuts all but the words in which it differs from the others, and the
+ * text that was sought. With neither, its end stays.
+ * @param {string} id @param {string[]} others @param {string} sought
+ */
+export function idText(id, others = [], sought = "") {
+  const text = visible(id);
+  const kept = others.filter((other) => other !== id).map((other) => wordAt(text, sharedStart(text, visible(other))));
+  const match = text.toLowerCase().indexOf(sought.toLowerCase());
+  if (sought && match >= 0 && sought.length <= 2 * context) kept.push({ from: match, to: match + sought.length });
+  if (kept.length === 0) kept.push({ from: text.length - 10, to: text.length });
+
+  const line = element("span", "id");
+  let start = 0;
+  for (const { run, rtl } of runs(id)) {
+    const parts = split(run, rtl ? words : letters, (from, to) => kept.some((range) => range.from < start + to && start + from < range.to));
+    const before = line.children.length;
+    line.append(...parts.map(({ part, keep }, i) => {
+      const span = element("span", keep || part.length < leastCut ? "" : "cut", part);
+      span.dir = rtl ? "rtl" : "ltr";
+      span.style.order = String(before + (rtl ? parts.length - 1 - i : i));
+      return span;
+    }));
+    start += run.length;
+  }
+  return line;
 }
 
-/** A list of nodes to open. A node keeps its row, so a refresh takes neither the focus nor a click that is under way. */
-export class IdList {
-  #list;
-  #onPick;
-  /** @type {Map<string, HTMLElement>} */
-  #rows = new Map();
-
-  /** @param {HTMLElement} list @param {(id: string) => void} onPick */
-  constructor(list, onPick) {
-    this.#list = list;
-    this.#onPick = onPick;
-  }
-
-  /** @param {{id: string, value?: string}[]} items */
-  show(items) {
-    const list = this.#list;
-    if (list.querySelector("button:active")) return;
-    const focused = [...this.#rows].find(([, row]) => row.contains(document.activeElement));
-    this.#rows = new Map(items.map(({ id, value }, i) => [id, fill(this.#rows.get(id) ?? this.#newRow(id), String(i + 1), value ?? "")]));
-    // A node that has left the list stays at its end for as long as it has the focus.
-    if (focused && !this.#rows.has(focused[0])) this.#rows.set(focused[0], fill(focused[1], "–", ""));
-
-    const rows = [...this.#rows.values()];
-    for (const old of [...list.children]) {
-      if (!rows.includes(/** @type {HTMLElement} */ (old))) old.remove();
-    }
-    if (rows.every((row, i) => row === list.children[i])) return;
-    if (!focused) return list.append(...rows);
-    const at = rows.indexOf(focused[1]); // moving that row would take the focus from it
-    focused[1].before(...rows.slice(0, at));
-    focused[1].after(...rows.slice(at + 1));
-  }
-
-  clear() {
-    this.#rows.clear();
-    this.#list.replaceChildren();
-    this.#list.scrollTop = 0;
-  }
-
-  /** @param {string} id */
-  #newRow(id) {
-    const button = element("button", "", element("span", "rank"), idText(id), element("span", "value"));
-    Object.assign(button, { type: "button", title: id });
-    button.addEventListener("click", () => this.#onPick(id));
-    return element("li", "", button);
-  }
+/** @param {string} a @param {string} b */
+function sharedStart(a, b) {
+  let length = 0;
+  while (length < a.length - 1 && a[length] === b[length]) length++;
+  return length;
 }
 
-/** @param {HTMLElement} row @param {string} rank @param {string} value */
-function fill(row, rank, value) {
-  const button = /** @type {HTMLElement} */ (row.firstElementChild);
-  setText(button.children[0], rank);
-  setText(button.children[2], value);
-  button.ariaLabel = `${button.title} ${value}`.trim(); // the two parts of an id would be read as two words
-  return row;
+/** @param {string} text @param {number} at */
+function wordAt(text, at) {
+  const inWord = (/** @type {number} */ i) => Math.abs(i - at) <= context && /[\p{L}\p{N}]/u.test(text[i] ?? "");
+  let [from, to] = [at, at + 1];
+  while (inWord(from - 1)) from--;
+  while (inWord(to)) to++;
+  return { from, to };
+}
+
+/** Splits a text into the stretches that are kept and those between. @param {string} text @param {Intl.Segmenter} units @param {(from: number, to: number) => boolean} isKept */
+function split(text, units, isKept) {
+  /** @type {{part: string, keep: boolean}[]} */
+  const parts = [];
+  for (const { segment, index } of units.segment(text)) {
+    const [keep, last] = [isKept(index, index + segment.length), parts.at(-1)];
+    if (last?.keep === keep) last.part += segment;
+    else parts.push({ part: segment, keep });
+  }
+  return parts;
 }

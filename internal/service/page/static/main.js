@@ -2,7 +2,7 @@ import { getMap, getStatus } from "./api.js";
 import { byId } from "./dom.js";
 import { addRate, showFigures } from "./figures.js";
 import { showHeader, showOffline, showTitle } from "./header.js";
-import { IdList } from "./ids.js";
+import { IdList } from "./idlist.js";
 import { NodeMap, showWhyEmpty } from "./map.js";
 import { Panel, chosen } from "./panel.js";
 import { Search } from "./search.js";
@@ -26,7 +26,18 @@ const search = new Search((id) => panel.choose(id), open);
 const panel = new Panel((node) => {
   map.highlight(node);
   showTitle(chosen(), status?.name);
-}, () => search.focus());
+}, () => search.cancel(), () => search.focus());
+
+// The first click of a double one changes what lies under the pointer, so the second must do nothing.
+let acted = false;
+for (const type of /** @type {const} */ (["mousedown", "click"])) {
+  addEventListener(type, (event) => {
+    if (event.detail <= 1) acted = /** @type {Element} */ (event.target).closest("button, canvas") !== null;
+    if (event.detail <= 1 || !acted) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, { capture: true });
+}
 
 /**
  * Repeats a step while the page is in sight. Each waits for the last, so a busy service is asked less often.

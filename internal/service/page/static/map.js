@@ -1,5 +1,6 @@
 // The map: a dot for each node, gliding to its newest place. One that has come far leaves a trail and shows its id.
 
+import { waitsForRedis } from "./api.js";
 import { byId, count, counted, setText } from "./dom.js";
 import { Labels } from "./labels.js";
 
@@ -211,9 +212,15 @@ export class NodeMap {
 }
 
 /** The text is seen only while the map has no dot. @param {import("./api.js").Status} status */
-export function showWhyEmpty({ role, tracked }) {
-  const reading = ["loading", "connecting", "catching up"].includes(role);
-  setText("map-empty", reading ? "This member is still reading the graph." : tracked ? "No vector is published yet." : "No tracked node has an edge yet.");
+export function showWhyEmpty(status) {
+  setText("map-empty", whyEmpty(status));
+}
+
+/** @param {import("./api.js").Status} status */
+function whyEmpty(status) {
+  if (waitsForRedis(status)) return "The vectors cannot be read from Redis at present.";
+  if (["loading", "connecting", "catching up"].includes(status.role)) return "This member is still reading the graph.";
+  return status.tracked ? "No vector is published yet." : "No tracked node has an edge yet.";
 }
 
 /** Colour follows place, and says nothing more. It is Oklab's a and b, in steps so that dots share it. @param {Place} place */

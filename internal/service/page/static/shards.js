@@ -1,9 +1,6 @@
 // The deployment's shards, and the member that holds each.
 
-import { ago, byId, count, counted, element, secondsSince, setText } from "./dom.js";
-
-/** A member reports every second, so after this many it is away or cut off. */
-const silentAfter = 5;
+import { ago, byId, count, counted, element, setText } from "./dom.js";
 
 /** @param {import("./api.js").Status} status */
 export function showShards({ holders, now }) {
@@ -12,8 +9,7 @@ export function showShards({ holders, now }) {
   // Cells are kept, so that a member's name can be selected.
   const body = /** @type {HTMLTableSectionElement} */ (byId("shards"));
   while (body.rows.length > holders.length) body.deleteRow(-1);
-  holders.forEach(({ member, own, vectors, heartbeat_at: beat }, i) => {
-    const silent = !beat || secondsSince(beat, now) > silentAfter;
+  holders.forEach(({ member, own, silent, vectors, heartbeat_at: beat }, i) => {
     const cells = [
       i === 0 ? "0 (leader)" : String(i),
       `${member || "none yet"}${own && !silent ? " (this\u00a0one)" : ""}`,

@@ -25,7 +25,8 @@ function pick(number) {
   if (shown) showTree(shown);
 }
 
-for (const type of /** @type {const} */ (["pointermove", "pointerdown"])) {
+// A finger that only scrolls makes neither event.
+for (const type of /** @type {const} */ (["mousemove", "click"])) {
   plot.addEventListener(type, (event) => {
     const x = event.clientX - plot.getBoundingClientRect().left;
     pick(bars.toSorted((a, b) => Math.abs(a.x - x) - Math.abs(b.x - x))[0]?.number);
@@ -59,10 +60,11 @@ export function showTree(status) {
   draw(branches, now, tree.due_at);
   const worst = leaves.reduce((a, b) => (b.drift > a.drift ? b : a));
   const leaf = leaves.find((one) => one.number === picked);
-  const caption = leaf ? `Leaf ${leaf.number}: ${describe(leaf, now)}` : `Leaf ${worst.number} has drifted most: ${describe(worst, now)}`;
-  setText("leaf-note", caption);
-  Object.assign(plot, { ariaValueMax: all, ariaValueNow: (leaf ?? worst).number, ariaValueText: caption });
-  const due = tree.due_at ? `: orange past the line at ${percent(tree.due_at)}, where it waits for the next refactoring` : "";
+  const caption = leaf && `Leaf ${leaf.number}: ${describe(leaf, now)}`;
+  setText("worst-leaf", `Leaf ${worst.number} has drifted most: ${describe(worst, now)}`);
+  setText("leaf-note", caption ?? "Point at a leaf, or use the arrow keys.");
+  Object.assign(plot, { ariaValueMax: all, ariaValueNow: (leaf ?? worst).number, ariaValueText: caption ?? null });
+  const due = tree.due_at ? `. Past the line at ${percent(tree.due_at)} it waits for the next refactoring` : "";
   setText("tree-legend", `A bar is a leaf’s drift${due}. The mark below fades with its age.`);
 }
 

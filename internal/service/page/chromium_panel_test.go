@@ -1,0 +1,153 @@
+package page_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"example.com/treeline/internal/testbed"
+	"example.com/treeline/vectors"
+)
+
+func saysWhyThereIsNoVector(_ *testing.T, b browser, _ *site) {
+	for _, node := range []struct{ id, cause, edge string }{
+		{"nobody", "No edge of the graph has this id", ""},
+		{"stranger", "is not tracked. To give it a vector, run “treeline track”", "oak-002"},
+		{"user:5", "is tracked, but has no edge", ""},
+		{"one-too-many", fmt.Sprintf("TREELINE_MAX_TRACKED=%d is reached", tracked), "oak-002"},
+	} {
+		b.open(node.id)
+		b.shows("#node-message", node.cause)
+		b.until(`text("#out .id") === %q && text("#similar") === ""`, node.edge)
+	}
+}
+
+func keepsARowItsNode(t *testing.T, b browser, s *site) {
+	recommend := func(ids ...string) {
+		s.edit(t, "node", func(node object) {
+			var list []object
+			for _, id := range ids {
+				list = append(list, object{"id": id, "score": 1})
+			}
+			node["recommended"] = list
+		})
+	}
+	recommend("first", "second", "third")
+	b.open("twin")
+	b.shows("#recommended", "third")
+	b.do(chromedp.Focus("#recommended button"))
+	recommend("third", "second", "first")
+	b.until(`document.activeElement.textContent === "3first1.00" && text("#recommended .id") === "third"`)
+	recommend("third", "second")
+	b.until(`document.activeElement.textContent === "–first"`)
+}
+
+func saysThatANodeFailed(t *testing.T, b browser, s *site) {
+	b.open("oak-003")
+	b.shows("#similar", "oak-")
+	s.fail(t, "node")
+	b.enter("pine-003")
+	b.shows("#node-message", "could not be read (HTTP status 502)")
+	b.until(`text("#node-id") === "pine-003" && text("#similar") === ""`)
+	s.restore("node")
+	b.shows("#similar", "pine-")
+	b.until(`text("#node-message") === ""`)
+}
+
+func opensAMovingLabel(t *testing.T, b browser, s *site) {
+	b.run(`location.hash = ""`)
+	b.recordLabels()
+	start := time.Now()
+	s.edit(t, "map", func(chart object) {
+		points := []object{{"id": "spruce-001", "x": -0.9 + 0.3*float64(int(2*time.Since(start).Seconds())%4), "y": 0}}
+		for i := range 50 { // other dots lie under its label
+			points = append(points, object{"id": fmt.Sprint("still-", i), "x": float64(i)/25 - 1, "y": 0})
+		}
+		chart["points"], chart["version"], chart["layout"] = points, 0, 0
+	})
+	// The page presses it, because on a busy machine the label would be gone before a real pointer came.
+	b.until(`window.label?.text === "spruce-001" && text("#moving .id") === "spruce-001" && ["pointerdown", "click", "pointerleave"].every(type => {
+		const map = $("#map").getBoundingClientRect();
+		return $("#map").dispatchEvent(new PointerEvent(type, { clientX: map.left + label.x + 35, clientY: map.top + label.y }));
+	})`)
+	b.hasOpened("spruce-001")
+	b.until(`inView("#node-id")`)
+
+	b.do(chromedp.Click("#close"))
+	b.until(`$("#moving button") && !$("#moving button").focus()`)
+	b.press(kb.Enter)
+	b.hasOpened("spruce-001")
+}
+
+func showsAWeightWhole(_ *testing.T, b browser, _ *site) {
+	b.open("stranger")
+	b.until(`text("#out .value") === "×1,234"`)
+}
+
+func offersTheOtherRows(_ *testing.T, b browser, _ *site) {
+	b.open("oak-004")
+	b.until(`all("#similar li").length === 6 && text("#similar + .more") === "Show 14 more"`)
+	b.do(chromedp.Focus("#similar + .more"))
+	b.press(kb.Enter)
+	b.until(`all("#similar li").length === 20`)
+	b.do(chromedp.Click("#similar li:last-child button"))
+	b.until(`text("#node-id") !== "oak-004" && all("#similar li").length === 6 && inView("#node-id")`)
+}
+
+// recommendsOnly waits for a list whose ids all start with a prefix.
+func (b browser) recommendsOnly(prefix string) {
+	b.t.Helper()
+	b.until(`text("#recommended") && all("#recommended button > .id").every(id => id.textContent.startsWith(%q))`, prefix)
+}
+
+func triesASessionAndAFilter(_ *testing.T, b browser, _ *site) {
+	const reasons = `text("#recommended") && all("#recommended button").every(row => row.querySelector(".because .id")?.textContent === %q)`
+	b.open("user:50")
+	b.until(reasons, "elm-001")
+	b.until(`all("#recommended .id").every(id => uncut(id).replaceAll(" ", "") === id.textContent || id.textContent.length > 20)`)
+
+	b.fill("#session", "cedar-001, nobody")
+	b.do(chromedp.Click("#alone"), chromedp.Click("#try [type=submit]"))
+	b.until(reasons, "cedar-001")
+	b.shows("#recommended-note", "The graph has no “nobody”")
+
+	b.fill("#match", "birch-*")
+	b.press(kb.Enter)
+	b.recommendsOnly("birch-")
+	b.shows("#curl", `/v1/recommend' -d '{"items":["cedar-001","nobody"],"match":["birch-*"],"explain":true}'`)
+
+	b.fill("#match", strings.Repeat("x", 300))
+	b.press(kb.Enter)
+	b.until(`text("#recommended-note").includes("match: a pattern must have") && text("#recommended") === ""`)
+	b.until(`document.documentElement.scrollWidth <= innerWidth`)
+	b.do(chromedp.Click("#try [type=reset]"))
+	b.until(reasons, "elm-001")
+}
+
+// keepsTheCommandText has a shell read the line, with a curl that only prints its arguments.
+func keepsTheCommandText(t *testing.T, b browser, s *site) {
+	b.run(fmt.Sprintf(`location.hash = new URLSearchParams({node: %q})`, shellText))
+	b.until(`text("#node-id").endsWith(%q) && text("#curl")`, `\u202e\u000a!`)
+	b.fill("#session", `a\,b, '; echo x; ', `+markup+", "+hebrew)
+	b.press(kb.Enter)
+	b.shows("#recommended-note", "The graph has no")
+	b.do(chromedp.Focus("#curl"))
+	line := evaluate[string](b, `getSelection().toString()`)
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", `curl() { printf '%s\n' "$@"; }; `+line).Output()
+	testbed.Must(t, err)
+	body, found := strings.CutPrefix(string(out), s.url+"/v1/recommend\n-d\n")
+	var request vectors.RecommendRequest
+	testbed.Must(t, json.Unmarshal([]byte(body), &request))
+	if !found || request.Node != shellText || !slices.Equal(request.Items, []string{"a,b", "'; echo x; '", markup, hebrew}) {
+		t.Errorf("%s gives curl %s", line, out)
+	}
+	b.until(`document.scripts.length === 1 && !$("#made")`)
+	b.do(chromedp.Click("#try [type=reset]"))
+}
