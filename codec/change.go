@@ -89,6 +89,9 @@ func (d *Decoder) decodeRow(events []event.Event, c change, row, old raw) ([]eve
 	if c.op == opDelete {
 		d.partition.DeletedKey = xxhash.Sum64String(recordKey)
 	}
+	if c.op == opDelete && !counts && whereErr == nil {
+		whereErr = d.needsPlaceholders(subject, c.format.old)
+	}
 	switch {
 	case whereErr != nil && c.op != opDelete && c.op != opTruncate: // those may lack the columns that WHERE reads
 		return events, whereErr
@@ -146,7 +149,7 @@ func (d *Decoder) deleteOldKey(events []event.Event, c *change, recordKey string
 
 func (d *Decoder) skipRow(c *change) {
 	d.counts.Skipped++
-	if c.key != "" && c.keyIsUnique {
+	if c.key != "" && (c.keyIsUnique || c.op == opDelete) {
 		if old, _ := d.findOldRow(c); len(old.rows) > 0 {
 			d.warn("%[1]sWHERE has skipped a change to a row that has an edge, and the edge stays. " +
 				"For a row that counts only while a condition holds, make %[1]sDELETED_FIELD an expression")

@@ -57,6 +57,9 @@ func (d *Decoder) checkNoOtherOp(members object, names *fields) error {
 func (d *Decoder) readEdges(names *fields, action Action, implied int64) (_ []event.Event, err error) {
 	var space [2][1]raw
 	srcs, dsts := d.value.idColumn(&names.src).items(space[0][:0]), d.value.idColumn(&names.dst).items(space[1][:0])
+	if len(srcs) > 1 && len(dsts) > 1 {
+		return nil, errors.New("both ends are lists, which may be columns or stand for all pairs: give one end as a single id")
+	}
 	if len(srcs)*len(dsts) > MaxEdges {
 		return nil, fmt.Errorf("the record has %d edges, and the limit is %d", len(srcs)*len(dsts), MaxEdges)
 	}

@@ -103,9 +103,9 @@ func TestWhatRecordsMean(t *testing.T) {
 		"WHERE needs a field":            {[]string{`WHERE=value.kind == "x"`}, []string{`|{` + ab + `}`, `|{"op":"delete_node","node":"z"}`}, "", "WHERE: no such key: kind"},
 		"an op's expression fails":       {[]string{`OP_FIELD==value.did`}, []string{`|{` + ab + `}`}, "", "OP_FIELD: no such key"},
 		"a weight's expression fails":    {[]string{`WEIGHT_FIELD==value.n * value.p`}, []string{`|{"n":2,"p":1.5,` + ab + `}`, `|{` + ac + `}`, `|{"op":"delete",` + ad + `}`}, "a>b:3", "WEIGHT_FIELD"},
-		"lists at both ends":             {nil, []string{`|{"src":["a",1],"dst":["b","c"]}`, `|{"src":"a","dst":[]}`, `|{"src":1,"dst":["c"],"op":"delete"}`}, "1>b a>b a>c", ""},
+		"a list at either end":           {nil, []string{`|{"src":["a",1],"dst":"b"}`, `|{"src":["a",1],"dst":["c"]}`, `|{"src":"a","dst":[]}`, `|{"src":1,"dst":["c"],"op":"delete"}`}, "1>b a>b a>c", ""},
 		"a bad item spoils its list":     {nil, []string{`|{"src":"a","dst":["b",null]}`}, "", "the id is missing"},
-		"too many edges":                 {nil, []string{`|{"src":[` + strings.Repeat("1,", 400) + `1],"dst":[` + strings.Repeat("2,", 400) + `2]}`}, "", "limit"},
+		"too many edges":                 {nil, []string{`|{"src":1,"dst":[` + strings.Repeat("2,", 100_000) + `2]}`}, "", "limit"},
 		"another table's row is skipped": {[]string{"ROW_KEY=n", `WHERE=value.t == "f"`}, []string{`|{"t":"f","n":1,` + ab + `}`, `|{"t":"g","n":1,"op":"delete"}`, `|{"t":"g"}`}, "a>b", ""},
 		"a delete lacks what WHERE reads": {[]string{`WHERE=value.after.ok`}, []string{
 			line(`{"id":1}`, "c", "null", `{"ok":true,`+ab+`}`), line(`{"id":2}`, "c", "null", `{"ok":false,`+ac+`}`), line(`{"id":1}`, "d", `{"id":1}`, "null"),
@@ -113,6 +113,17 @@ func TestWhatRecordsMean(t *testing.T) {
 		"a row counts while it is active": {[]string{"ROW_KEY=n", `DELETED_FIELD==value.is != "on"`}, []string{
 			`|{"n":1,"is":"on",` + ab + `}`, `|{"n":2,"is":"on",` + ac + `}`, `|{"n":1,"is":"off",` + ab + `}`,
 		}, "a>c", ""},
+		"a delete's placeholders do not decide WHERE": {[]string{"WHERE=value.n > 0 && value.paid"}, []string{
+			line(`{"id":1}`, "c", "null", `{"id":1,"n":2,"paid":true,`+ab+`}`), line(`{"id":2}`, "c", "null", `{"id":2,"n":1,"paid":true,`+ac+`}`),
+			line(`{"id":1}`, "d", `{"id":1,"n":0,"paid":false,"src":"","dst":""}`, "null"),
+		}, "a>c", ""},
+		"a row's delete has only its key": {[]string{"ROW_KEY=id", `WHERE=value.n != null`}, []string{
+			`|{"id":1,"n":2,` + ab + `}`, `|{"id":2,"n":1,` + ac + `}`, `|{"id":1,"op":"delete","n":"","src":"","dst":""}`,
+		}, "a>c", ""},
+		"WHERE may skip deletes": {[]string{`WHERE=value.op != "d"`}, []string{
+			line(`{"id":1}`, "c", "null", `{"id":1,`+ab+`}`), line(`{"id":1}`, "d", `{"id":1,"src":"","dst":""}`, "null"),
+		}, "a>b", ""},
+		"lists at both ends": {nil, []string{`|{"src":[1,2],"dst":[3,4]}`, `|{"src":[5],"dst":[6,7]}`}, "5>6 5>7", "both ends are lists"},
 		"a row with a list": {[]string{"ROW_KEY=n"}, []string{
 			`|{"n":1,"src":"a","dst":["b","c","d"]}`, `|{"n":2,"src":"a","dst":["c"]}`, `|{"n":1,"src":"a","dst":["e","d"]}`, `|{"n":3,"src":"x","dst":["y","z"]}`, `{"n":3}|`,
 		}, "a>c a>d a>e", ""},

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -60,4 +61,18 @@ func isUnavailable(value raw) bool {
 // isPlaceholder knows what stands in an old row for a column that the database did not send.
 func isPlaceholder(value raw) bool {
 	return strings.Trim(value.text(), "0-.") == "" || value == `"AA=="` || isUnavailable(value)
+}
+
+// needsPlaceholders fails if WHERE cannot judge a deleted row without its empty, null and zero columns. A delete that
+// has only its key is sent with those, and says nothing of whether the row counted.
+func (d *Decoder) needsPlaceholders(row *document, rowName string) error {
+	sent := document{object: slices.DeleteFunc(slices.Clone(row.object), func(m member) bool {
+		return isPlaceholder(m.value) || m.value == "false"
+	})}
+	scope := d.scopeOf(&sent)
+	if rowName != "" && d.envelope.get(rowName).isObject() {
+		scope.Add(rowName, sent.json())
+	}
+	_, err := d.in.where.Test(scope)
+	return err
 }

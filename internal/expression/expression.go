@@ -76,7 +76,7 @@ func (e *Expression) compile(text string) error {
 	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(e.noteNames))
 
 	// Counting the cost takes longer than most expressions do, so it is done only where the limit can be reached.
-	options := []cel.ProgramOption{cel.CustomDecoratorV2(loosen), cel.OptimizeRegex(interpreter.MatchesRegexOptimization)}
+	options := []cel.ProgramOption{cel.CustomDecoratorV2(loosener(checked.NativeRep())), cel.OptimizeRegex(interpreter.MatchesRegexOptimization)}
 	estimate, err := env.EstimateCost(checked, recordSizes{})
 	switch {
 	case err != nil:

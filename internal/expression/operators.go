@@ -3,14 +3,17 @@ package expression
 import (
 	"cmp"
 	"fmt"
-	"strconv"
+	"slices"
+	"strings"
 
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/interpreter"
+	"github.com/tidwall/gjson"
 )
 
 // CEL's operators want two values of one type. But a CSV file has only text, and JSON writes the price 3.0 as 3.
@@ -26,26 +29,64 @@ var looseOperators = map[string]operator{
 	operators.LessEquals:    comparison(func(order types.Int) bool { return order <= 0 }),
 	operators.Greater:       comparison(func(order types.Int) bool { return order > 0 }),
 	operators.GreaterEquals: comparison(func(order types.Int) bool { return order >= 0 }),
-	operators.Add:           binary(traits.Adder.Add),
+	operators.Add:           add,
 	operators.Subtract:      arithmetic(traits.Subtractor.Subtract),
 	operators.Multiply:      arithmetic(traits.Multiplier.Multiply),
-	operators.Divide:        arithmetic(traits.Divider.Divide),
-	operators.Modulo:        arithmetic(traits.Modder.Modulo),
+	operators.Divide:        quotient,
+	operators.Modulo:        remainder,
 }
 
 // costliest has what an operator is charged as where its operands' types are not known beforehand.
 var costliest = map[string]string{operators.In: overloads.InList, operators.Add: overloads.AddString}
 
-func loosen(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+// conversions go by a value's type when it is converted, which after a loose operator may not be the checked one.
+var conversions = map[string]ref.Type{overloads.TypeConvertInt: types.IntType, overloads.TypeConvertDouble: types.DoubleType}
+
+// isData reports whether a node is a part of a record, or arithmetic on one, so that its 3 may stand for 3.0.
+func isData(checked *ast.AST, node ast.Expr) bool {
+	if checked.GetType(node.ID()) == types.DynType {
+		return true
+	}
+	call := node.AsCall()
+	return looseOperators[call.FunctionName()] != nil && slices.ContainsFunc(call.Args(), func(arg ast.Expr) bool { return isData(checked, arg) })
+}
+
+// loosener returns what replaces the operators of one expression.
+func loosener(checked *ast.AST) interpreter.InterpretableDecoratorV2 {
+	dividesData := map[int64]bool{}
+	ast.PreOrderVisit(checked.Expr(), ast.NewExprVisitor(func(node ast.Expr) {
+		dividesData[node.ID()] = node.AsCall().FunctionName() == operators.Divide && isData(checked, node)
+	}))
+	return func(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+		return loosen(step, dividesData[step.ID()])
+	}
+}
+
+func loosen(step interpreter.InterpretableV2, dividesData bool) (interpreter.InterpretableV2, error) {
 	call, isCall := step.(interpreter.InterpretableCall)
-	if !isCall || looseOperators[call.Function()] == nil {
+	if !isCall {
 		return step, nil
 	}
+	if to := conversions[call.Function()]; to != nil {
+		return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val { return args[0].ConvertToType(to) }), nil
+	}
 	apply, overload := looseOperators[call.Function()], cmp.Or(call.OverloadID(), costliest[call.Function()])
+	if apply == nil {
+		return step, nil
+	}
+	if dividesData {
+		apply = divideExactly
+	}
 	return interpreter.NewCall(call.ID(), call.Function(), overload, call.Args(), func(args ...ref.Val) ref.Val { return apply(args[0], args[1]) }), nil
 }
 
-// convert reads text as the number, boolean or null that other is, if it spells one. Empty text spells null.
+// The words are those of databases' exports.
+var (
+	truths = map[string]types.Bool{"true": true, "t": true, "yes": true, "y": true, "1": true, "false": false, "f": false, "no": false, "n": false, "0": false}
+	nulls  = []string{"", `\N`, "NULL", "null"}
+)
+
+// convert reads text as the number, boolean or null that other is, if it spells one.
 func convert(value, other ref.Val) ref.Val {
 	text, isText := value.(types.String)
 	if !isText {
@@ -55,11 +96,11 @@ func convert(value, other ref.Val) ref.Val {
 	case types.Int, types.Uint, types.Double:
 		return number(string(text))
 	case types.Bool:
-		if truth, err := strconv.ParseBool(string(text)); err == nil {
-			return types.Bool(truth)
+		if truth, found := truths[strings.ToLower(string(text))]; found {
+			return truth
 		}
 	case types.Null:
-		if text == "" {
+		if slices.Contains(nulls, string(text)) {
 			return other
 		}
 	}
@@ -111,12 +152,44 @@ func arithmetic[T any](method func(T, ref.Val) ref.Val) operator {
 	return func(a, b ref.Val) ref.Val { return apply(convert(a, types.IntZero), b) }
 }
 
+// spellNumbers reports whether both are texts, and could be numbers in JSON.
+func spellNumbers(a, b ref.Val) bool {
+	spells := func(value ref.Val) bool {
+		text, isText := value.(types.String)
+		return isText && gjson.Parse(string(text)).Type == gjson.Number && gjson.Valid(string(text))
+	}
+	return spells(a) && spells(b)
+}
+
+var sum, quotient, remainder = binary(traits.Adder.Add), arithmetic(traits.Divider.Divide), arithmetic(traits.Modder.Modulo)
+
+func add(a, b ref.Val) ref.Val {
+	if spellNumbers(a, b) {
+		return types.NewErr("+ may add or join the texts %.12q and %.12q: use double(), or [a, b].join()", a.Value(), b.Value())
+	}
+	return sum(a, b)
+}
+
+// divideExactly gives a fraction where two integers leave a remainder.
+func divideExactly(a, b ref.Val) ref.Val {
+	if rest, isInt := remainder(a, b).(types.Int); isInt && rest != 0 {
+		a = convert(a, rest).ConvertToType(types.DoubleType)
+	}
+	return quotient(a, b)
+}
+
 func comparison(holds func(order types.Int) bool) operator {
-	return binary(func(a traits.Comparer, b ref.Val) ref.Val {
+	compare := binary(func(a traits.Comparer, b ref.Val) ref.Val {
 		result := a.Compare(b)
 		if order, isOrder := result.(types.Int); isOrder {
 			return types.Bool(holds(order))
 		}
 		return result
 	})
+	return func(a, b ref.Val) ref.Val {
+		if spellNumbers(a, b) {
+			a = convert(a, types.IntZero)
+		}
+		return compare(a, b)
+	}
 }
