@@ -81,8 +81,8 @@ func (f embedFlags) check(inputs ...string) error {
 func checkOutputs(outputs, inputs []string) error {
 	taken := slices.DeleteFunc(inputs, func(path string) bool { return path == "-" || path == "" })
 	for _, path := range outputs {
-		if slices.ContainsFunc(taken, func(other string) bool { return sameFile(path, other) }) {
-			return usagef("%s is an input or another output: choose another name", path)
+		if slices.ContainsFunc(taken, func(other string) bool { return sameFile(path, other) || liesIn(path, other) }) {
+			return usagef("%s is an input or another output, or lies in an input's folder: choose another name", path)
 		}
 		if err := outfile.Check(path); err != nil {
 			return err
@@ -90,6 +90,19 @@ func checkOutputs(outputs, inputs []string) error {
 		taken = append(taken, path)
 	}
 	return nil
+}
+
+func liesIn(path, folder string) bool {
+	wanted, err := os.Stat(folder)
+	if err != nil || !wanted.IsDir() {
+		return false
+	}
+	for path, _ = filepath.Abs(path); path != filepath.Dir(path); path = filepath.Dir(path) {
+		if parent, err := os.Stat(filepath.Dir(path)); err == nil && os.SameFile(parent, wanted) {
+			return true
+		}
+	}
+	return false
 }
 
 func sameFile(a, b string) bool {

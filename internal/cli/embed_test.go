@@ -88,6 +88,7 @@ func TestAFailureLeavesNoOutput(t *testing.T) {
 	invoke(t, "src,dst\n", "embed", "-", "--out", out).expect(t, exitFailure, "no edges")
 	invoke(t, "1 1\n", "embed", "-", "--out", out).expect(t, exitFailure, "no edges")
 	invoke(t, "", "embed", bad, "--out", bad).expect(t, exitUsage, "an input")
+	invoke(t, "", "embed", filepath.Dir(bad), "--out", bad).expect(t, exitUsage, "an input's folder")
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}

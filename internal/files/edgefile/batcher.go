@@ -5,8 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
@@ -26,10 +29,11 @@ type batcher struct {
 	now   int64            // what times are judged by, or 0
 	endOf map[string]uint8 // where the ends are two kinds of node with one prefix, the end at which each id was seen
 
-	isTimed, inOrder, hasRemoval bool
-	sorter                       timesort.Sorter
-	kinds                        event.Kinds
-	buffer                       []byte
+	isTimed, inOrder, hasRemoval, hasWeight bool
+	edges                                   []uint64 // hashed, while someone watches
+	sorter                                  timesort.Sorter
+	kinds                                   event.Kinds
+	buffer                                  []byte
 }
 
 func (r *Reader) newBatcher() *batcher {
@@ -55,13 +59,25 @@ func (b *batcher) add(e *event.Event) error {
 	if b.isTimed = b.isTimed || e.Time != 0; !b.isTimed || b.inOrder {
 		return b.emit(e)
 	}
-	b.hasRemoval = b.hasRemoval || e.Op != event.Insert
+	b.hasRemoval, b.hasWeight = b.hasRemoval || e.Op != event.Insert, b.hasWeight || e.Weight != 1
+	if b.see != nil {
+		b.edges = append(b.edges, hashEdge(e, b.part.Directed()))
+	}
 	b.buffer = b.buffer[:0]
 	for _, number := range [...]uint64{uint64(e.Time), math.Float64bits(e.Weight), uint64(b.kinds.Number(e.Kind))<<32 | uint64(len(e.Src))<<8 | uint64(e.Op)} {
 		b.buffer = binary.LittleEndian.AppendUint64(b.buffer, number)
 	}
 	b.buffer = append(append(b.buffer, e.Src...), e.Dst...)
 	return b.sorter.Add(e.Time, b.buffer)
+}
+
+// orderCounts reports whether the file's own order could give another graph: by a removal, or a weight that is replaced.
+func (b *batcher) orderCounts() bool {
+	if b.hasRemoval || !b.hasWeight || b.part.settings.Sum {
+		return b.hasRemoval
+	}
+	slices.Sort(b.edges)
+	return len(slices.Compact(b.edges)) < len(b.edges)
 }
 
 // finish passes on all that has waited for its turn.
@@ -123,4 +139,12 @@ func (b *batcher) flush() error {
 	b.full <- b.batch
 	b.batch = <-b.free
 	return b.ctx.Err()
+}
+
+func hashEdge(e *event.Event, directed bool) uint64 {
+	src, dst := xxhash.Sum64String(e.Src), xxhash.Sum64String(e.Dst)
+	if directed {
+		src *= 3
+	}
+	return src + dst
 }

@@ -245,18 +245,20 @@ func TestFoldersAndParquetLayouts(t *testing.T) {
 	}
 	ab, cd := parquetOf(edge{"a", "b"}), parquetOf(edge{"c", "d"}, edge{"d", "e"})
 	for want, files := range map[string]map[string]string{
-		"a>b c>d d>e":           {"_SUCCESS": "", ".part-0.crc": "x", "part-0.parquet": ab, "part-1.parquet": cd, "part-2.csv": ""},
-		"joined end to end":     {"x": ab + cd, "y": ab},
-		"joined end to":         {"x": cd + ab},
-		"a>1 a>2 c>3":           {"x": parquetOf(basket{"a", []int64{1, 2}}, basket{"b", nil}, basket{"c", []int64{3}})},
-		`"Src" is binary`:       {"x": parquetOf(binary{[2]byte{0xff, 1}, "b"})},
-		"a>b d>c":               {"0.csv": "src,dst\n", "1.csv": "src,dst\na,b\n", "2.csv.gz": gzipped("dst,src\nc,d\n")},
-		"a>b*1500.5 c>d*1500":   {"0": "src;dst;weight\na;b;1.500,5\n", "1": "src;dst;weight\nc;d;1.500\n"},
-		"1>2 2>3 user>item":     {"0": "1,2\n2,3\n", "1": "user,item\n"},
-		"xab: it has no header": {"xaa": "dst,src\n1,2\n", "xab": "3,4\n"},
-		"b.csv, line 3":         {"a.csv": "src,dst\na,b\n", "b.csv": "src,dst\na,b\nc,\n"},
-		"_delta_log":            {"_delta_log/0.json": "{}", "part-0.parquet": ab},
-		"holds no file":         {"_SUCCESS": ""},
+		"a>b c>d d>e":            {"_SUCCESS": "", ".part-0.crc": "x", "part-0.parquet": ab, "part-1.parquet": cd, "part-2.csv": ""},
+		"joined end to end":      {"x": ab + cd, "y": ab},
+		"joined end to":          {"x": cd + ab},
+		"a>1 a>2 c>3":            {"x": parquetOf(basket{"a", []int64{1, 2}}, basket{"b", nil}, basket{"c", []int64{3}})},
+		`"Src" is binary`:        {"x": parquetOf(binary{[2]byte{0xff, 1}, "b"})},
+		"a>b d>c":                {"0.csv": "src,dst\n", "1.csv": "src,dst\na,b\n", "2.csv.gz": gzipped("dst,src\nc,d\n")},
+		"a>b*1500.5 c>d*1500":    {"0": "src;dst;weight\na;b;1.500,5\n", "1": "src;dst;weight\nc;d;1.500\n"},
+		"1>2 2>3 user>item":      {"0": "1,2\n2,3\n", "1": "user,item\n"},
+		"xab: it has no header":  {"xaa": "dst,src\n1,2\n", "xab": "3,4\n"},
+		"b.csv, line 3":          {"a.csv": "src,dst\na,b\n", "b.csv": "src,dst\na,b\nc,\n"},
+		"README.md: its columns": {"0.txt": "1 2\n2 3\n", "README.md": "Our graph\n"},
+		"v.txt: its columns":     {"a.txt": "1 2\n2 3\n", "v.txt": "1 0.5 0.25 1\n"},
+		"_delta_log":             {"_delta_log/0.json": "{}", "part-0.parquet": ab},
+		"holds no file":          {"_SUCCESS": ""},
 		"a>b@1774569600000 -a>b@1774656000000": {
 			"op=delete/date=2026-03-28/0.parquet": ab, "op=insert/date=2026-03-27/0.csv": "src,dst\na,b\n",
 		},
@@ -322,6 +324,25 @@ func TestWhereReadsTheTypesOfParquet(t *testing.T) {
 	for _, where := range []string{`value.Paid`, `value.count>1`, `value.Tags.exists(t,t=="y")`, `value.User.Land=="se"`, `value.src=="a"`} {
 		if got := outcome(t, content, "WHERE="+where, Options{}); got != "a>b" {
 			t.Errorf("%s gave %s", where, got)
+		}
+	}
+}
+
+func TestSortingCountsOnlyWhereItMayChangeTheGraph(t *testing.T) {
+	for rows, want := range map[string]bool{
+		"a,b,2,,2026-03-28\nb,a,3,,2026-03-27\n":       false,
+		"a,b,1,,2026-03-28\na,b,1,,2026-03-27\n":       false,
+		"a,b,2,,2026-03-27\na,b,3,,2026-03-28\n":       false,
+		"a,b,2,,2026-03-28\na,b,3,,2026-03-27\n":       true,
+		"a,b,1,,2026-03-28\na,b,1,delete,2026-03-27\n": true,
+	} {
+		path := filepath.Join(t.TempDir(), "edges.csv")
+		must(0, os.WriteFile(path, []byte("src,dst,weight,op,ts\n"+rows), 0o644))
+		r := must(Open(t.Context(), path, SettingsOf(settings("")), Options{}))
+		r.Watch(func(event.Event) {})
+		must(0, r.Each(func([]event.Event) error { return nil }))
+		if r.Close(); r.Summary().Reordered != want {
+			t.Errorf("%q: it is %t, want %t", rows, !want, want)
 		}
 	}
 }

@@ -122,9 +122,19 @@ func (r *Reader) readParts(out *batcher) error {
 			return next.lines.at(0, fmt.Errorf("only some of the files are undirected: set %sDIRECTED to read all one way", config.Prefix))
 		case isSibling && next.headerless != nil && last.headerless == nil:
 			return next.lines.at(0, errors.New("it has no header, unlike the file before it: give each part one, or join them"))
+		case isSibling && next.headerless != nil && !next.resembles(last):
+			return next.lines.at(0, errors.New("its columns or its extension differ from those of the file before it: move it out of the folder"))
 		}
 	}
 	return out.part.read(out)
+}
+
+// resembles is all that tells a part with no header from a stray file.
+func (r *Reader) resembles(other *Reader) bool {
+	extension := func(p part) string {
+		return strings.Trim(filepath.Ext(strings.TrimSuffix(p.path, ".gz")), ".0123456789")
+	}
+	return extension(r.part) == extension(other.part) && (r.opts.Adjacency || r.headerless.width == other.headerless.width)
 }
 
 // optionsOfSibling has a folder's next part read as this one was, since it may be too short to show its own layout.

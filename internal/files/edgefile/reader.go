@@ -101,7 +101,7 @@ type Reader struct {
 type Summary struct {
 	Ignored, Skipped int // rows, by IGNORE_ACTIONS and by WHERE
 	Warnings         []string
-	Reordered        bool // times have moved events, of which some are removals
+	Reordered        bool // times have moved events, whose order may change the graph
 }
 
 // Open reads enough of a file or a folder to know its layout. The path "-" is standard input. Reading stops when ctx ends.
@@ -223,7 +223,7 @@ func (r *Reader) Each(use func([]event.Event) error) error {
 		out.free <- batch[:0]
 	}
 	r.summary = out.records.Summary
-	r.summary.Reordered = out.sorter.Moved && out.hasRemoval
+	r.summary.Reordered = out.sorter.Moved && out.orderCounts()
 	if out.records.areChanges && r.settings.Records.RowKey != "" {
 		r.rows = out.records.decoder.Snapshot().Rows
 	}

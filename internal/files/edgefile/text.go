@@ -22,6 +22,7 @@ type textEdges struct {
 type headerless struct {
 	sep      separator
 	src, dst int
+	width    int
 }
 
 func (r *Reader) openText() error {
@@ -53,7 +54,7 @@ func (r *Reader) openText() error {
 		return t.lines.at(t.top.line, err)
 	}
 	if t.header.fields == nil {
-		r.headerless = &headerless{t.sep, t.converter.at.src, t.converter.at.dst}
+		r.headerless = &headerless{t.sep, t.converter.at.src, t.converter.at.dst, width}
 	}
 	if r.opts.Adjacency {
 		r.description, r.read = r.description+"; a node and its neighbours in each row", t.readAdjacency
