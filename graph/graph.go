@@ -50,8 +50,8 @@ type Graph struct {
 
 	options  Options
 	workers  pool.Pool
-	known    namer        // with the nodes of staged edges
-	kindList []event.Kind // likewise
+	known    namer       // with the nodes of staged edges
+	kindList event.Kinds // likewise
 	staged   batch
 	removals removals
 	expiry   expiry

@@ -34,14 +34,7 @@ func (p part) withOther(head Node) part {
 	return p
 }
 
-func (g *Graph) internKind(kind event.Kind) kindID {
-	id := slices.Index(g.kindList, kind)
-	if id < 0 {
-		id = len(g.kindList)
-		g.kindList = append(g.kindList, kind)
-	}
-	return kindID(id)
-}
+func (g *Graph) internKind(kind event.Kind) kindID { return kindID(g.kindList.Number(kind)) }
 
 // compare orders kinds by name, so that a sum of parts does not depend on which kind came first.
 func (k *kinds) compare(a, b part) int {

@@ -63,10 +63,10 @@ func (a *Answerer) Recommend(view *pipeline.View, request *vectors.RecommendRequ
 }
 
 // Vectors leaves out the ids that have none.
-func Vectors(view *pipeline.View, ids []string) vectors.VectorsAnswer {
+func Vectors(view *pipeline.View, ids []string) vectors.LookupAnswer {
 	facts := view.Facts()
 	nodes := distinct(findAll(facts.Graph, ids))
-	answer := vectors.VectorsAnswer{Space: facts.Space, Vectors: make(map[string][]float32, len(nodes))}
+	answer := vectors.LookupAnswer{Space: facts.Space, Vectors: make(map[string][]float32, len(nodes))}
 	for i, vector := range view.Project(nodes) {
 		if vector != nil {
 			answer.Vectors[facts.Graph.Name(nodes[i])] = vector

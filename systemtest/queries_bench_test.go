@@ -137,6 +137,7 @@ func (m *member) load(requests [][]byte, connections int, interval, duration tim
 				response, err := http.ReadResponse(reader, nil)
 				if err == nil {
 					_, err = body.ReadFrom(response.Body)
+					_ = response.Body.Close()
 				}
 				if err != nil || response.StatusCode != http.StatusOK {
 					m.system.t.Errorf("a request failed: %v %s", err, &body)

@@ -31,7 +31,7 @@ func (c *Client) Similar(ctx context.Context, request SimilarRequest) (answer Si
 }
 
 // Vectors asks for vectors, all in one space.
-func (c *Client) Vectors(ctx context.Context, request VectorsRequest) (answer VectorsAnswer, err error) {
+func (c *Client) Vectors(ctx context.Context, request LookupRequest) (answer LookupAnswer, err error) {
 	err = c.post(ctx, "vectors", request, &answer)
 	return answer, err
 }

@@ -69,14 +69,14 @@ type SimilarAnswer struct {
 	Position
 }
 
-// VectorsRequest asks for the vectors of any nodes, tracked or not.
-type VectorsRequest struct {
+// LookupRequest asks for the vectors of any nodes, tracked or not.
+type LookupRequest struct {
 	IDs []string `json:"ids" maxItems:"1000" nullable:"false"`
 	Freshness
 }
 
-// VectorsAnswer leaves out the ids that have no edge.
-type VectorsAnswer struct {
+// LookupAnswer leaves out the ids that have no edge.
+type LookupAnswer struct {
 	Space   string               `json:"space" doc:"Only vectors of one space can be compared."`
 	Vectors map[string][]float32 `json:"vectors"`
 	Position

@@ -23,7 +23,10 @@ const (
 
 // An [Unproven] node ranks as if its cosine were UnprovenShare of what it is, once the graph has YoungEdges. That is behind
 // all that are really alike, and ahead of those that are not.
-const UnprovenShare, YoungEdges = 0.25, 200
+const (
+	UnprovenShare = 0.25
+	YoungEdges    = 200
+)
 
 // IDs lists every node that has a vector, in order. It scans the keys of the whole database.
 func (r *Reader) IDs(ctx context.Context) ([]string, error) {

@@ -66,7 +66,7 @@ func (f *listFlags) selection() vectors.Selection {
 }
 
 func (a *app) askVector(ctx context.Context, client *vectors.Client, id string, asJSON bool) error {
-	answer, err := client.Vectors(ctx, vectors.VectorsRequest{IDs: []string{id}})
+	answer, err := client.Vectors(ctx, vectors.LookupRequest{IDs: []string{id}})
 	if err != nil {
 		return err
 	}

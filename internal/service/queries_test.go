@@ -57,7 +57,7 @@ func (d *deployment) answersAsRedis(m *member, ids ...string) {
 	d.t.Helper()
 	testbed.Eventually(d.t, func() error {
 		fresh := d.sent()
-		answer, err := m.client().Vectors(d.t.Context(), vectors.VectorsRequest{IDs: ids, Freshness: fresh})
+		answer, err := m.client().Vectors(d.t.Context(), vectors.LookupRequest{IDs: ids, Freshness: fresh})
 		stored, readErr := vectors.NewReader(d.Redis, d.Settings["NAME"]).Get(d.t.Context(), ids...)
 		if err := errors.Join(err, readErr); err != nil {
 			return err
@@ -131,7 +131,7 @@ func TestQueriesGoOnThroughAFailover(t *testing.T) {
 			var seen vectors.Freshness
 			for id := fmt.Sprint("user:", caller); !done.Load(); answered.Add(1) {
 				list, err := standby.client().Recommend(t.Context(), vectors.RecommendRequest{Node: id, Freshness: seen})
-				found, vectorErr := standby.client().Vectors(t.Context(), vectors.VectorsRequest{IDs: []string{id}})
+				found, vectorErr := standby.client().Vectors(t.Context(), vectors.LookupRequest{IDs: []string{id}})
 				if err != nil || vectorErr != nil || len(list.Items) != 20 || list.Source != vectors.Personal || found.Space != space {
 					t.Errorf("during the failover: %+v, %v; space %s, %v", list, err, found.Space, vectorErr)
 					return
@@ -166,7 +166,7 @@ func TestQueriesNeedNoListsAndNoTrackedNode(t *testing.T) {
 				len(ids) != 6 || slices.ContainsFunc(ids, func(id string) bool { return !slices.Contains(want, id) }) {
 				t.Errorf("an untracked user gets %+v", answer)
 			}
-			found, err := m.client().Vectors(t.Context(), vectors.VectorsRequest{IDs: []string{"user:1", "nobody"}, Freshness: fresh})
+			found, err := m.client().Vectors(t.Context(), vectors.LookupRequest{IDs: []string{"user:1", "nobody"}, Freshness: fresh})
 			if err != nil || len(found.Vectors) != 1 || len(found.Vectors["user:1"]) != 16 || len(d.IDs("rec")) > 0 {
 				t.Errorf("the vectors are %+v, %v, and Redis has the lists %v", found, err, d.IDs("rec"))
 			}
@@ -214,7 +214,7 @@ func TestAnErasedNodeIsInNoAnswer(t *testing.T) {
 	if err != nil || len(similar.Items) != 35+58 || slices.ContainsFunc(similar.Items, func(s vectors.Scored) bool { return s.ID == "item:0-1" || s.ID == "user:3" }) {
 		t.Errorf("the similar nodes are %v, %v", similar.Items, err)
 	}
-	if found, err := c.Vectors(t.Context(), vectors.VectorsRequest{IDs: []string{"item:0-1", "user:3"}}); err != nil || len(found.Vectors) > 0 {
+	if found, err := c.Vectors(t.Context(), vectors.LookupRequest{IDs: []string{"item:0-1", "user:3"}}); err != nil || len(found.Vectors) > 0 {
 		t.Errorf("the vectors are %v, %v", found.Vectors, err)
 	}
 	pairs, err := c.Pairs(t.Context(), vectors.PairsRequest{Pairs: []vectors.Pair{{Src: "user:3", Dst: "item:0-1"}}})

@@ -70,7 +70,7 @@ func New(options Options) *API {
 				return answer
 			}),
 		newOperation(a, "vectors", "The vectors of any nodes, all in one space.", needsSpace, checkVectors,
-			func(v *pipeline.View, r *vectors.VectorsRequest, at vectors.Position) vectors.VectorsAnswer {
+			func(v *pipeline.View, r *vectors.LookupRequest, at vectors.Position) vectors.LookupAnswer {
 				answer := query.Vectors(v, r.IDs)
 				answer.Position = at
 				return answer

@@ -111,7 +111,7 @@ func checkSimilar(r *vectors.SimilarRequest) (vectors.Freshness, error) {
 	return r.Freshness, cmp.Or(checkNode(r.Node), checkIDs("items", r.Items, mostIDs), checkSelection(&r.Selection))
 }
 
-func checkVectors(r *vectors.VectorsRequest) (vectors.Freshness, error) {
+func checkVectors(r *vectors.LookupRequest) (vectors.Freshness, error) {
 	if r.IDs == nil {
 		return r.Freshness, invalid("ids", "is needed")
 	}
