@@ -57,6 +57,9 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 	go func() {
 		defer close(computed)
 		for taken := 0; taken < n && !failed.Load() && (enough == nil || !enough(taken)); taken += size {
+			if q == urgent && n > windowBatchSize {
+				size = max(batchSize/2, min(size, (n-taken)/2)) // nothing overlaps with the writing of the last
+			}
 			b := t.compute(k, q, min(n-taken, size))
 			if b == nil {
 				return
