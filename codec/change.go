@@ -71,8 +71,15 @@ func (d *Decoder) openRow(c *change, row, old raw) (subject *document, err error
 // decodeRow is the one way by which a row's change, in any format, reaches the graph.
 func (d *Decoder) decodeRow(events []event.Event, c change, row, old raw) ([]event.Event, error) {
 	subject, err := d.openRow(&c, row, old)
-	if err != nil {
+	switch {
+	case err != nil:
 		return events, err
+	case d.in.hasNodes():
+		return d.decodeNodeRow(events, &c, subject)
+	case c.op == opDelete && d.isSetNode(&d.in.columns, subject): // an outbox is cleared
+		return events, nil
+	case d.isSetNode(&d.in.columns, subject):
+		return d.decodeSetNode(events, &d.in.columns, c.time)
 	}
 	counts, whereErr := d.passes(subject)
 	d.compute(&d.value, c.format.row)
@@ -426,6 +433,9 @@ func (d *Decoder) decodeTombstone(events []event.Event) ([]event.Event, error) {
 	c := change{format: flat, op: opDelete, keyIsUnique: true, time: d.stamp.time}
 	d.value.split("")
 	_, _ = d.openRow(&c, "", "") // nothing cannot be malformed
+	if d.in.hasNodes() {
+		return d.decodeNodeRow(events, &c, &d.before)
+	}
 	if counts, err := d.passes(&d.value); !counts && err == nil && len(d.in.where.Fields) == 0 {
 		d.counts.Skipped++
 		return events, nil

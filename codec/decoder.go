@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"example.com/treeline/attribute"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/expression"
 )
@@ -41,7 +42,8 @@ type Decoder struct {
 	topics   map[string]*topic
 	rows     *rowTable
 	history  *history
-	commands *btree.Map[string, Command] // by their records' keys
+	commands *btree.Map[string, Command]   // by their records' keys
+	nodes    *btree.Map[string, described] // by id
 	clock    clock
 	newest   int64 // of the events' times in all partitions
 	counts   Counts
@@ -59,6 +61,7 @@ type Decoder struct {
 	value, key, before document
 	envelope, about    object // of a change, and what that says of its origin
 	edges              []event.Event
+	attributes         attribute.Builder
 	scope              expression.Scope
 	keyAsJSON          func() string // keyText, which would be allocated anew for each record
 	valueJSON, keyJSON []byte
@@ -72,6 +75,10 @@ func NewDecoder(options Options) *Decoder {
 	d.warnOfUpdates(d.plain)
 	for _, in := range options.Inputs {
 		d.inputs[in.Topic] = newInput(&options, in.Records, in.Topic, in.Prefix(), 1)
+		if in.NodeField != "" {
+			d.inputs[in.Topic].readNodes(in.Nodes)
+			continue
+		}
 		d.warnOfUpdates(d.inputs[in.Topic])
 	}
 	d.Restore(State{})
@@ -185,6 +192,8 @@ func (d *Decoder) decodeValue(events []event.Event, text string, checked raw) ([
 		return d.decodeTombstone(events)
 	case d.isDeleteNode():
 		return d.decodeDeleteNode(events, &d.in.plain)
+	case d.isSetNode(d.in.fields(wrapped), &d.value):
+		return d.decodeSetNode(events, d.in.fields(wrapped), d.stamp.time)
 	}
 	f := d.formatOf()
 	if f != nil || d.needsKey() {
@@ -192,7 +201,7 @@ func (d *Decoder) decodeValue(events []event.Event, text string, checked raw) ([
 			return events, err
 		}
 	}
-	if f != nil || d.isFlatRow() {
+	if f != nil || d.in.hasNodes() || d.isFlatRow() {
 		return d.decodeChange(events, cmp.Or(f, flat))
 	}
 	names := d.in.fields(wrapped)

@@ -81,11 +81,16 @@ func (s *slot) place(names []string, field int) {
 // Encode returns the key and the value of an event's record. All records of one edge have one
 // key, whichever way round an undirected edge is given. The ids lose their prefixes, which a decoder adds.
 func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
+	if ev.Op == event.SetNode {
+		// Its key is not that of a delete_node, which compaction would then remove.
+		key = append(gjson.AppendJSONString([]byte{'['}, ev.Src), ']')
+		return key, append(ev.Attributes().AppendJSON(append(e.openNode(ev, setNodeWord), `,"attributes":`...)), '}'), nil
+	}
 	if e.options.PlainTopics == 0 && len(e.options.Inputs) > 0 {
 		return nil, nil, errors.New("edges are written for the plain input, and " + config.Prefix + "KAFKA_TOPICS has no topic of it")
 	}
 	if ev.Op == event.DeleteNode {
-		return []byte(ev.Src), e.encodeDeleteNode(ev), nil
+		return []byte(ev.Src), append(e.openNode(ev, deleteNodeWord), '}'), nil
 	}
 	word, err := e.ops.wordFor(&ev)
 	if err != nil {
@@ -121,7 +126,8 @@ func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
 	return slices.Clip(key), e.root.write(append(key[len(key):], e.start...), &texts), nil
 }
 
-func (e *Encoder) encodeDeleteNode(ev event.Event) []byte {
+// openNode begins a record about one node.
+func (e *Encoder) openNode(ev event.Event, op string) []byte {
 	var texts [fieldCount]string
 	if ev.Time != 0 {
 		texts[fieldTime] = event.FormatTime(ev.Time)
@@ -131,8 +137,8 @@ func (e *Encoder) encodeDeleteNode(ev event.Event) []byte {
 	if len(value) > 1 {
 		value = append(value, ',')
 	}
-	value = append(value, `"op":"`+deleteNodeWord+`","node":`...)
-	return append(gjson.AppendJSONString(value, ev.Src), '}')
+	value = append(value, `"op":"`+op+`","node":`...)
+	return gjson.AppendJSONString(value, ev.Src)
 }
 
 func (e *Encoder) bare(src, dst string) (_, _ string, ok bool) {

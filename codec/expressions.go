@@ -19,18 +19,23 @@ type computed struct {
 }
 
 func (in *input) compileExpressions() {
-	note := func(e *expression.Expression) *expression.Expression {
-		in.usesKey, in.usesHeaders = in.usesKey || e.UsesKey, in.usesHeaders || e.UsesHeaders
-		return e
-	}
 	if in.Where != "" {
-		in.where = note(expression.CompileCondition(in.Where))
+		in.where = in.note(expression.CompileCondition(in.Where))
 	}
 	for _, text := range []string{in.SrcField, in.DstField, in.OpField, in.WeightField, in.TimeField, in.DeletedField, in.RowKey} {
-		if config.IsExpression(text) {
-			in.computed = append(in.computed, computed{text, note(expression.Compile(text))})
-		}
+		in.addComputed(text)
 	}
+}
+
+func (in *input) addComputed(field string) {
+	if config.IsExpression(field) {
+		in.computed = append(in.computed, computed{field, in.note(expression.Compile(field))})
+	}
+}
+
+func (in *input) note(e *expression.Expression) *expression.Expression {
+	in.usesKey, in.usesHeaders = in.usesKey || e.UsesKey, in.usesHeaders || e.UsesHeaders
+	return e
 }
 
 // scopeOf shows expressions a record's value. For a change, that is its envelope, and behind it the row's columns.

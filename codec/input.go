@@ -25,6 +25,10 @@ type input struct {
 	plain, columns fields
 	rowKey         []path
 
+	config.Nodes
+	node       path
+	attributes []attributeField // nil for all columns
+
 	where                *expression.Expression
 	computed             []computed
 	usesKey, usesHeaders bool

@@ -25,6 +25,7 @@ func (d *Decoder) decodeDeleteNode(events []event.Event, names *fields) ([]event
 	}
 	e := event.Event{Src: id, Time: d.stamp.limit(time), Op: event.DeleteNode}
 	if !d.isOrdered() || e.Time == 0 {
+		d.nodes.Delete(id)
 		d.rows.settleNode(nil, &e, &wipe{covers: func(origin, int64) bool { return true }})
 		return append(events, e), nil
 	}
@@ -48,6 +49,7 @@ func (d *Decoder) erase(events []event.Event, e event.Event) []event.Event {
 		e.Time, e.Bounded = w.bound, true
 	}
 	d.counts.Outlived += int64(d.settle(&e, w, reached))
+	d.settleAttributes(&e, w)
 	events = d.rows.settleNode(append(events, e), &e, w)
 	return d.settleCommands(events, e.Src, w)
 }
@@ -58,16 +60,30 @@ func (d *Decoder) readNode(names *fields) (string, error) {
 	if src := d.value.idColumn(&names.src); node == "" && src != "" {
 		return decodeID(src, d.in.SrcPrefix)
 	}
-	id, err := decodeID(node, "")
+	id, err := node.id()
+	if err == nil {
+		id, err = d.options.NodeID(id)
+	}
 	if err != nil {
 		return "", fmt.Errorf(`field "node": %w`, err)
 	}
-	prefixes := d.options.prefixes()
+	return id, nil
+}
+
+// NodeID checks an id that should have its prefix. Where ids have only one, it adds that.
+func (o *Options) NodeID(id string) (string, error) {
+	if err := event.CheckID(id); err != nil {
+		return "", err
+	}
+	if o.Records.SrcPrefix == "" && len(o.Inputs) == 0 {
+		return id, nil
+	}
+	prefixes := o.prefixes()
 	switch {
 	case slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(id, prefix) }):
 		return id, nil
 	case len(prefixes) == 1:
-		return decodeID(node, prefixes[0])
+		return prefixes[0] + id, event.CheckID(prefixes[0] + id)
 	}
-	return "", fmt.Errorf(`field "node": no node has the id %s: write it with its prefix, one of %q`, event.Quote(id), prefixes)
+	return "", fmt.Errorf("no node has the id %s: write it with its prefix, one of %q", event.Quote(id), prefixes)
 }

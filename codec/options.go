@@ -66,7 +66,11 @@ func (o *Options) prefixes() []string {
 		all = append(all, o.Records.SrcPrefix, o.Records.DstPrefix)
 	}
 	for _, in := range o.Inputs {
-		all = append(all, in.SrcPrefix, in.DstPrefix)
+		if in.NodeField != "" {
+			all = append(all, in.NodePrefix)
+		} else {
+			all = append(all, in.SrcPrefix, in.DstPrefix)
+		}
 	}
 	slices.Sort(all)
 	return slices.Compact(all)

@@ -46,7 +46,7 @@ func (p *Parser) Parse(into *Parsed) {
 	d.begin(into)
 	d.partition.Stamp = 0 // only the decoder knows the last record's
 	wrapped, err := d.openValue(unsafe.String(&into.Value[0], len(into.Value)), &into.text)
-	if err != nil || d.stamp.time == 0 || d.topic.input.rowKey != nil {
+	if err != nil || d.stamp.time == 0 || d.topic.input.rowKey != nil || d.topic.input.hasNodes() {
 		return
 	}
 	names := d.in.fields(wrapped)
@@ -128,7 +128,7 @@ func (p *Parser) fromRegistry(into *Parsed) bool {
 
 func (d *Decoder) isPlainEvent() bool {
 	hasDefaults := d.value.schema != nil && len(d.value.schema.defaults) > 0 // which only the decoder can warn of
-	return len(d.value.object) > 0 && !hasDefaults && !d.isDeleteNode() && d.formatOf() == nil && !d.needsKey() && !d.isFlatRow()
+	return len(d.value.object) > 0 && !hasDefaults && !d.isDeleteNode() && !d.isSetNode(&d.in.columns, &d.value) && d.formatOf() == nil && !d.needsKey() && !d.isFlatRow()
 }
 
 // Prefetch speeds up the decoding of a record that follows soon. Call it for a few dozen records at a time.

@@ -15,7 +15,8 @@ import (
 
 // State is what a decoder remembered at one moment. It never changes, and any goroutine may read it.
 type State struct {
-	// Rows yields RowCount rows in order of their keys. There are none unless an input is a table. It may be nil.
+	// Rows yields RowCount rows: those of tables in order of their keys, and then one for each node that has had a
+	// set_node. It may be nil.
 	Rows     iter.Seq[Row]
 	RowCount int
 	Topics   map[string]TopicState
@@ -98,10 +99,14 @@ func (d *Decoder) topicNamed(name string) *topic {
 }
 
 func (d *Decoder) ownPrefixes(topic string) []string {
-	if in := d.inputs[topic]; in != nil {
+	switch in := d.inputs[topic]; {
+	case in == nil:
+		return nil
+	case in.hasNodes():
+		return []string{in.NodePrefix}
+	default:
 		return []string{in.SrcPrefix, in.DstPrefix}
 	}
-	return nil
 }
 
 // CheckInputs refuses the state of a graph that has read a topic as another input, or with other prefixes: new
@@ -133,10 +138,14 @@ func (d *Decoder) SetPartitions(topic string, count int) { d.topicNamed(topic).p
 
 // Snapshot returns what a checkpoint must hold of the decoder. It copies no row and no event.
 func (d *Decoder) Snapshot() State {
-	rows, commands := d.rows.byKey.Copy(), d.commands.Copy()
+	rows, nodes, commands := d.rows.byKey.Copy(), d.nodes.Copy(), d.commands.Copy()
 	state := State{
-		Rows:     func(yield func(Row) bool) { rows.Scan(func(_ string, row Row) bool { return yield(row) }) },
-		RowCount: rows.Len(),
+		Rows: func(yield func(Row) bool) {
+			more := true
+			rows.Scan(func(_ string, row Row) bool { more = yield(row); return more })
+			nodes.Scan(func(id string, last described) bool { return more && yield(last.row(id)) })
+		},
+		RowCount: rows.Len() + nodes.Len(),
 		Commands: func(yield func(Command) bool) { commands.Scan(func(_ string, c Command) bool { return yield(c) }) },
 		Topics:   map[string]TopicState{},
 		History:  d.history.snapshot(),
@@ -172,6 +181,7 @@ func (d *Decoder) Restore(state State) {
 			d.commands.Set(c.key(), c)
 		}
 	}
+	d.nodes = new(btree.Map[string, described])
 	d.rows = newRowTable(&d.options, &d.clock)
 	if state.Rows == nil {
 		return
@@ -185,7 +195,9 @@ func (d *Decoder) Restore(state State) {
 // them, and a row with no edge has its key in the clear.
 func (d *Decoder) restoreRow(row Row, isFormat1 bool) {
 	name, key, _ := strings.Cut(row.Key, "/")
-	switch {
+	switch id, isNode := strings.CutPrefix(row.Key, nodeRowPrefix); {
+	case isNode:
+		d.nodes.Set(strings.Clone(id), described{origin{row.Time, row.Stamp, row.Lane}, row.Kind})
 	case name == "": // of a bootstrap file, for the plain input's first topic to change
 		row.Key = d.options.FirstTopic + row.Key
 		d.rows.add(row)

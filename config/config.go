@@ -57,6 +57,7 @@ type Config struct {
 	TrackMatch    pattern.List `env:"TRACK_MATCH"`
 	MaxTracked    int          `env:"MAX_TRACKED"` // math.MaxInt32 by default
 	BootstrapFile string       `env:"BOOTSTRAP_FILE"`
+	NodesFile     string       `env:"NODES_FILE"`
 	StartFrom     StartFrom    `env:"START_FROM" envDefault:"complete"`
 
 	Directed bool          `env:"DIRECTED" envDefault:"true"`

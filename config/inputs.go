@@ -14,6 +14,7 @@ type Input struct {
 	Number int    // the n of its variables
 	Topic  string `env:"TOPIC"`
 	Records
+	Nodes
 }
 
 // Prefix is what stands between [Prefix] and the name of one of the input's settings.
@@ -102,7 +103,8 @@ func (c *Config) loadInput(in *Input, environ map[string]string, found *problems
 		return err
 	}
 	in.preferOwnWords(func(setting string) bool { return own[setting] != "" })
-	in.validate(found, in.Prefix())
+	in.Records.validate(found, in.Prefix())
+	in.Nodes.validate(found, in.Prefix())
 	return nil
 }
 

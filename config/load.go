@@ -9,8 +9,9 @@ import (
 	"reflect"
 	"strings"
 
-	"example.com/treeline/internal/compute/pool"
 	"github.com/caarlos0/env/v11"
+
+	"example.com/treeline/internal/compute/pool"
 )
 
 const fileSuffix = "_FILE"
@@ -111,7 +112,7 @@ func parse(settings any, values map[string]string, wrong func(name, cause string
 func (v Variable) lookUp(environ map[string]string) (string, error) {
 	value := environ[Prefix+v.Name]
 	if !v.Secret {
-		if strings.HasSuffix(v.Name, "SRC_PREFIX") || strings.HasSuffix(v.Name, "DST_PREFIX") {
+		if strings.HasSuffix(v.Name, "SRC_PREFIX") || strings.HasSuffix(v.Name, "DST_PREFIX") || strings.HasSuffix(v.Name, "NODE_PREFIX") {
 			return value, nil
 		}
 		return strings.TrimSpace(value), nil

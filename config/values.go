@@ -110,21 +110,22 @@ func (c *Config) RedisAddress() string {
 // parsers replace those of env, whose messages speak of Go and which let NaN and empty items through.
 func parsers() map[reflect.Type]env.ParserFunc {
 	return map[reflect.Type]env.ParserFunc{
-		reflect.TypeFor[bool]():          parseBool,
-		reflect.TypeFor[Bytes]():         parseBytes,
-		reflect.TypeFor[int]():           parseInt,
-		reflect.TypeFor[float64]():       parseFloat,
-		reflect.TypeFor[[]string]():      parseList,
-		reflect.TypeFor[pattern.List]():  parsePatterns,
-		reflect.TypeFor[[]Action]():      parseActions,
-		reflect.TypeFor[Neutral]():       parseNeutral,
-		reflect.TypeFor[[]UndoAction]():  parseUndoActions,
-		reflect.TypeFor[time.Duration](): parseDuration,
-		reflect.TypeFor[StartFrom]():     parseStartFrom,
-		reflect.TypeFor[Method]():        oneOf(MethodTree, MethodNRP),
-		reflect.TypeFor[Repeats]():       oneOf(RepeatsLast, RepeatsSum),
-		reflect.TypeFor[SASLMechanism](): oneOf(SASLPlain, SASLScramSHA256, SASLScramSHA512, SASLOAuthBearer, SASLAWSMSKIAM),
-		reflect.TypeFor[LogFormat]():     oneOf(LogText, LogJSON),
+		reflect.TypeFor[bool]():             parseBool,
+		reflect.TypeFor[Bytes]():            parseBytes,
+		reflect.TypeFor[int]():              parseInt,
+		reflect.TypeFor[float64]():          parseFloat,
+		reflect.TypeFor[[]string]():         parseList,
+		reflect.TypeFor[pattern.List]():     parsePatterns,
+		reflect.TypeFor[[]Action]():         parseActions,
+		reflect.TypeFor[[]AttributeField](): parseAttributeFields,
+		reflect.TypeFor[Neutral]():          parseNeutral,
+		reflect.TypeFor[[]UndoAction]():     parseUndoActions,
+		reflect.TypeFor[time.Duration]():    parseDuration,
+		reflect.TypeFor[StartFrom]():        parseStartFrom,
+		reflect.TypeFor[Method]():           oneOf(MethodTree, MethodNRP),
+		reflect.TypeFor[Repeats]():          oneOf(RepeatsLast, RepeatsSum),
+		reflect.TypeFor[SASLMechanism]():    oneOf(SASLPlain, SASLScramSHA256, SASLScramSHA512, SASLOAuthBearer, SASLAWSMSKIAM),
+		reflect.TypeFor[LogFormat]():        oneOf(LogText, LogJSON),
 	}
 }
 

@@ -1,6 +1,8 @@
 // Package event defines the changes that Treeline consumes. Package codec reads and writes them as records.
 package event
 
+import "example.com/treeline/attribute"
+
 // Op is what an event does.
 type Op uint8
 
@@ -26,6 +28,8 @@ const (
 	Unhide
 	// Void stands for an insert that a DeleteNode or a Truncate covers. It has no ends, and only moves the clock.
 	Void
+	// SetNode replaces all attributes of the node Src. It does not move the clock. See [Describing].
+	SetNode
 )
 
 // IsControl reports whether the op says how a node is served, and leaves the graph alone.
@@ -43,5 +47,15 @@ type Event struct {
 	Op       Op
 	// Bounded makes an event that removes edges spare those that were inserted after Time.
 	Bounded bool
-	Remains *Remains // of a DeleteNode or a Truncate; mostly nil
+	// KeepsAttributes makes a DeleteNode spare those, since they were set after it.
+	KeepsAttributes bool
+	Remains         *Remains // of a DeleteNode or a Truncate; mostly nil
 }
+
+// Describing returns a SetNode. Its attributes stand in the place of Dst, so that no other event is the larger for them.
+func Describing(id string, attributes attribute.Set, time int64) Event {
+	return Event{Src: id, Dst: string(attributes), Time: time, Op: SetNode}
+}
+
+// Attributes returns those of a SetNode.
+func (e *Event) Attributes() attribute.Set { return attribute.Set(e.Dst) }

@@ -14,6 +14,8 @@ type Delta struct {
 	// Renewed are the nodes that inserted an edge again, or gained or lost a pair that is not walked. Their arcs may be
 	// as they were. A node may stand here twice.
 	Renewed []Node
+	// Redescribed are the nodes whose attributes changed, in order.
+	Redescribed []Node
 	// NeedsRebuild is set when so much changed that starting anew beats following the changes.
 	NeedsRebuild bool
 	// Tails holds, unless NeedsRebuild is set, what changed for Out and on a directed graph for In.
@@ -59,6 +61,7 @@ func (g *Graph) Commit() *Delta {
 	}
 	delta := next.apply(&g.staged, g.workers, play, int(rebuildShare*float64(next.sides[Out].arcs)))
 	delta.Renewed = append(delta.Renewed, next.applyUnwalked(&unwalked, g.workers)...)
+	delta.Redescribed = g.commitAttributes(&next)
 	g.View, g.staged = &next, batch{}
 	g.sweepLapsed()
 	return delta

@@ -57,6 +57,9 @@ type Graph struct {
 	expiry   expiry
 	lapsed   lapsedEdges
 
+	nextAttributes attributeTable // with the staged ones
+	redescribed    []Node
+
 	selfLoops, expiredOnArrival int
 }
 
@@ -108,7 +111,7 @@ func (g *Graph) ExpiredOnArrival() int { return g.expiredOnArrival }
 // Time returns the clock, which staged events have moved too.
 func (g *Graph) Time() int64 { return g.expiry.now }
 
-// Compact forgets the nodes that have no pair and numbers the others anew, in the same order.
+// Compact forgets the nodes that have neither a pair nor attributes, and numbers the others anew, in the same order.
 // It returns each old number's new one, or -1. Nothing may be staged.
 func (g *Graph) Compact() Renumbering {
 	old := g.View
@@ -116,11 +119,13 @@ func (g *Graph) Compact() Renumbering {
 	g.known = newNamer()
 	var kept []Node
 	for node := range Node(old.Len()) {
-		if old.Stores(node) {
+		if old.Knows(node) {
 			kept, renumbered[node] = append(kept, node), g.known.intern(old.Name(node))
 		}
 	}
 	g.View = old.renumbered(g.known.names, kept, renumbered, g.workers)
+	g.attributes = old.attributes.renumbered(renumbered)
+	g.nextAttributes = g.attributes
 	g.expiry.reset(len(kept))
 	return renumbered
 }

@@ -2,7 +2,7 @@ package graph
 
 import "example.com/treeline/event"
 
-// Apply stages what an event does to the edges, which for a control event is nothing.
+// Apply stages what an event does to the edges and attributes, which for a control event is nothing.
 func (g *Graph) Apply(e *event.Event) {
 	switch e.Op {
 	case event.Insert:
@@ -18,6 +18,11 @@ func (g *Graph) Apply(e *event.Event) {
 	case event.DeleteNode:
 		g.deleteNode(e.Src, boundOf(e))
 		g.putBack(e)
+		if !e.KeepsAttributes {
+			g.SetAttributes(e.Src, "")
+		}
+	case event.SetNode:
+		g.SetAttributes(e.Src, e.Attributes())
 	case event.Truncate:
 		g.truncate(e.Kind, boundOf(e))
 		g.putBack(e)
@@ -106,4 +111,4 @@ func holderFirst(directed bool, src, dst Node) (holder, other Node) {
 func (g *Graph) Prefetch(id string) { g.known.prefetch(id) }
 
 // Staged returns the number of changes that wait for Commit.
-func (g *Graph) Staged() int { return len(g.staged.ends) + g.removals.count }
+func (g *Graph) Staged() int { return len(g.staged.ends) + g.removals.count + len(g.redescribed) }

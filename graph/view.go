@@ -19,6 +19,8 @@ type View struct {
 	earlier  pairTable[Earlier]
 	unwalked *View // has an arc for each pair that is not walked; nil if there is none
 	directed bool
+
+	attributes attributeTable
 	// now is the clock, and first its first time, which dates the edges that came before it.
 	now, first int64
 }

@@ -116,7 +116,7 @@ func (e *Engine) commit() {
 // so costs a rebuild, which is rare enough to add little to the cost of each departure.
 func (e *Engine) compact() {
 	const tolerated = 1024
-	if nodes, _ := e.graph.Stored(); e.graph.Len()-nodes <= max(tolerated, nodes/2) {
+	if nodes := e.graph.Known(); e.graph.Len()-nodes <= max(tolerated, nodes/2) {
 		return
 	}
 	e.dropDepartedTargets()

@@ -184,6 +184,8 @@ func describe(e event.Event) string {
 		return fmt.Sprintf("undo one kind of %s -> %s", src, dst)
 	case event.DeleteNode:
 		return "delete every edge of " + src
+	case event.SetNode:
+		return fmt.Sprintf("set the attributes of %s to %s", src, excerpt(e.Attributes().AppendJSON(nil)))
 	case event.Void:
 		return "dropped, being from before a delete_node or a truncate"
 	case event.Truncate:

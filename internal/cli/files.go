@@ -30,6 +30,7 @@ func fileFlags(cmd *cobra.Command) *edgefile.Options {
 	opts := edgefile.Options{UsesTimes: true}
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	flags.StringVar(&opts.Nodes, "nodes", "", "read the nodes' attributes from `F`: a table or JSON Lines with id, and perhaps ts")
 	flags.StringVar(&opts.Src, "src", "", "the `column` where an edge starts, by name or by number from 1")
 	flags.StringVar(&opts.Dst, "dst", "", "the `column` where an edge ends")
 	flags.StringVar(&opts.Weight, "weight", "", "the `column` of weights, or none")
@@ -59,6 +60,9 @@ func fileFlags(cmd *cobra.Command) *edgefile.Options {
 
 // firstOf returns the first of an input's paths, and leaves the others in its options.
 func firstOf(paths []string, opts *edgefile.Options) string {
+	if len(paths) == 0 {
+		return ""
+	}
 	opts.More = paths[1:]
 	return paths[0]
 }

@@ -37,8 +37,14 @@ TREELINE_ROW_KEY it sends the rows themselves, so that later changes find them.
 ` + fileHelp,
 		Example: `  treeline send edges.csv
   treeline send payments.txt.gz --weight 3 --time 4
+  treeline send --nodes catalogue.csv
   echo "alice bob" | treeline send -`,
-		Args: cobra.MinimumNArgs(1),
+		Args: func(cmd *cobra.Command, paths []string) error {
+			if nodes, _ := cmd.Flags().GetString("nodes"); nodes != "" {
+				return nil
+			}
+			return cobra.MinimumNArgs(1)(cmd, paths)
+		},
 	}
 	opts := fileFlags(cmd)
 	cmd.RunE = a.action(func(ctx context.Context, paths []string) error { return a.send(ctx, paths, *opts) })
@@ -96,7 +102,7 @@ func (a *app) spoolFile(ctx context.Context, path string, opts edgefile.Options,
 		a.log.Warn("the file is undirected, so the service needs " + config.Prefix + "DIRECTED=false")
 	}
 	if file.Export() != nil {
-		a.log.Warn("of an export only the edges are sent; " + config.Prefix + "BOOTSTRAP_FILE restores its subset too")
+		a.log.Warn("of an export only the edges and attributes are sent; " + config.Prefix + "BOOTSTRAP_FILE restores its subset too")
 	}
 	encoder := codec.NewEncoder(codec.OptionsOf(file.cfg))
 	return file.Each(func(batch []event.Event) error {

@@ -37,7 +37,7 @@ func (r *Replay) Begin(send func([]event.Event) error) (subset []string, err err
 			switch e.Src, e.Dst = strings.Clone(e.Src), strings.Clone(e.Dst); e.Op {
 			case event.Track:
 				subset = append(subset, e.Src)
-			case event.Insert, event.Delete, event.Undo, event.DeleteNode:
+			case event.Insert, event.Delete, event.Undo, event.DeleteNode, event.SetNode:
 				r.live, count = append(r.live, e), count+1
 			}
 		}

@@ -15,7 +15,7 @@ var (
 	connection = []string{
 		"KAFKA_BROKERS", "KAFKA_TLS*", "KAFKA_SASL_*", "KAFKA_OAUTH_*", "SCHEMA_REGISTRY_*",
 		"REDIS_URL*", "REDIS_USERNAME", "REDIS_PASSWORD*", "REDIS_TLS_*", "REDIS_CLUSTER",
-		"REDIS_SENTINEL_*", "STATE_DIR", "CHECKPOINT_URL", "BOOTSTRAP_FILE", "START_FROM", "METRICS_ADDR", "API_*",
+		"REDIS_SENTINEL_*", "STATE_DIR", "CHECKPOINT_URL", "BOOTSTRAP_FILE", "NODES_FILE", "START_FROM", "METRICS_ADDR", "API_*",
 		"VECTOR_SET", // the embedded Redis has none
 	}
 	// These describe the user's own graph.

@@ -91,6 +91,8 @@ func (c *change) subjects() []string {
 			subjects = append(subjects, "edges of "+e.Src)
 		case event.Truncate:
 			subjects = append(subjects, "edges")
+		case event.SetNode:
+			subjects = append(subjects, "attributes of "+e.Src, "node "+e.Src)
 		case event.Void:
 		default:
 			subjects = append(subjects, pairOf(&e), "node "+e.Src, "node "+e.Dst, "table")
@@ -110,6 +112,8 @@ func (c *change) marks() []string {
 			marks = append(marks, "node "+e.Src)
 		case event.Truncate:
 			marks = append(marks, "table")
+		case event.SetNode:
+			marks = append(marks, "attributes of "+e.Src, "edges of "+e.Src)
 		case event.Void:
 		default:
 			marks = append(marks, pairOf(&e), "edges of "+e.Src, "edges of "+e.Dst, "edges")
@@ -129,6 +133,9 @@ func (c *change) undoes(later *change, options *codec.Options) bool {
 }
 
 func orderMatters(a, b *event.Event, options *codec.Options) bool {
+	if a.Op == event.SetNode || b.Op == event.SetNode {
+		return a.Src == b.Src && (a.Op == b.Op || a.Op == event.DeleteNode || b.Op == event.DeleteNode)
+	}
 	if a.Op != event.Insert {
 		a, b = b, a
 	}

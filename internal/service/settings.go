@@ -34,11 +34,14 @@ func sharedSettingsOf(cfg *config.Config) sharedSettings {
 	for _, in := range cfg.Inputs {
 		s[in.Prefix()+"TOPIC"] = in.Topic
 		s.addRecords(in.Prefix(), in.Records)
+		if in.NodeField != "" {
+			s.addRecords(in.Prefix(), in.Nodes)
+		}
 	}
 	return s
 }
 
-func (s sharedSettings) addRecords(prefix string, records config.Records) {
+func (s sharedSettings) addRecords(prefix string, records any) {
 	for field, value := range reflect.ValueOf(records).Fields() {
 		if name := field.Tag.Get("env"); name != "" {
 			s[prefix+name] = fmt.Sprint(value)

@@ -62,8 +62,9 @@ func (s *Service) recoveryOptions(p *parts, subset []string) recovery.Options {
 		Subset:           subset,
 		UsesStoredSubset: len(cfg.TrackMatch) == 0 && cfg.Method != config.MethodNRP,
 		BootstrapFile:    cfg.BootstrapFile,
+		NodesFile:        cfg.NodesFile,
 		OpenEdges: func(ctx context.Context, path string) (*edgefile.Reader, error) {
-			return edgefile.Open(ctx, path, edgefile.SettingsOf(cfg), edgefile.Options{AllowEmpty: true, ForTopic: true})
+			return edgefile.Open(ctx, path, edgefile.SettingsOf(cfg), edgefile.Options{AllowEmpty: true, ForTopic: true, Nodes: cfg.NodesFile})
 		},
 		EngineOptions: s.engineOptions,
 		Decoder:       p.decoder,

@@ -53,6 +53,10 @@ func (b *batcher) add(e *event.Event) error {
 	if err := b.check(e); err != nil {
 		return err
 	}
+	return b.addChecked(e)
+}
+
+func (b *batcher) addChecked(e *event.Event) error {
 	if b.see != nil {
 		b.see(*e)
 	}
@@ -100,6 +104,9 @@ func (b *batcher) finish() error {
 }
 
 func (b *batcher) check(e *event.Event) error {
+	if e.Op == event.SetNode {
+		return nil
+	}
 	part := b.part
 	records := &part.settings.Records
 	if b.now != 0 {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"example.com/treeline/attribute"
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
@@ -25,7 +26,7 @@ import (
 // An export is JSON Lines: a header, then edges, tracked nodes and table rows, and a closing line that shows
 // the file to be whole. Its names are fixed, whatever the field settings, and its ids have their prefixes.
 // Version 2 adds kinds of edge, and the rows of tables whose keys need not be unique.
-// Version 3 adds the deleted nodes, and where each row was written, and allows weights of 0 and below.
+// Version 3 adds attributes, the deleted nodes, and where each row was written, and allows weights of 0 and below.
 const exportVersion = 3
 
 // erasuresPerLine keeps a line short.
@@ -48,7 +49,7 @@ type exportHeader struct {
 	Export
 }
 
-// WriteExport writes what [Open] reads back exactly. The events are inserts and control events. rows may be nil.
+// WriteExport writes what [Open] reads back exactly. The events are inserts, attributes and control events. rows may be nil.
 func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq[event.Event], rows iter.Seq[codec.Row]) error {
 	if rows == nil {
 		rows = func(func(codec.Row) bool) {}
@@ -68,9 +69,13 @@ func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq
 		write(append(base64.StdEncoding.AppendEncode([]byte(`{"op":"erased","nodes":"`), some), `"}`...))
 	}
 	for e := range events {
-		if e.Op == event.Insert {
+		switch e.Op {
+		case event.Insert:
 			write(appendEdge(append(out.AvailableBuffer(), '{'), e))
-		} else {
+		case event.SetNode:
+			line := gjson.AppendJSONString(append(out.AvailableBuffer(), `{"op":"set_node","node":`...), e.Src)
+			write(append(e.Attributes().AppendJSON(append(line, `,"attributes":`...)), '}'))
+		default:
 			write(codec.EncodeControl(e.Op, e.Src))
 		}
 	}
@@ -134,7 +139,7 @@ func (r *Reader) readExport(out *batcher) error {
 		if ended {
 			return errors.New("there is more after the export's closing line")
 		}
-		if strings.Count(line, "{")+strings.Count(line, "[") > 4*event.MaxIDBytes || !gjson.Valid(line) {
+		if strings.Count(line, "{")+strings.Count(line, "[") > attribute.MaxSetBytes+4*event.MaxIDBytes || !gjson.Valid(line) {
 			return fmt.Errorf("malformed JSON: %s", event.Quote(line))
 		}
 		op, row, err := parseExportLine(line)
@@ -150,6 +155,13 @@ func (r *Reader) readExport(out *batcher) error {
 		case op == "row":
 			err = event.CheckWeight(row.Weight)
 			rows = append(rows, row)
+		case op == "set_node":
+			id := gjson.Get(line, "node").Str
+			set, err := attribute.Parse(gjson.Get(line, "attributes").Raw)
+			if r.described != nil {
+				r.described[strings.Clone(id)] = true
+			}
+			return cmp.Or(event.CheckID(id), err, out.add(new(event.Describing(id, set, 0))))
 		case op != "":
 			events, err := codec.DecodeControl(nil, []byte(line))
 			if err != nil {

@@ -55,7 +55,8 @@ type Options struct {
 	// ForTopic says that the field settings describe a topic's records, so a file with no column to spare need not have theirs.
 	ForTopic bool
 
-	More []string // further files or folders of the same input
+	Nodes string   // a file or folder of nodes with their attributes, which come as events too
+	More  []string // further files or folders of the same input
 	// OnRow, if set, takes the records of ROW_KEY's rows in place of their events, on another goroutine.
 	OnRow func(key, value string) error
 
@@ -91,10 +92,11 @@ type Reader struct {
 	times       *spelling[int64]
 	endSamples  [2][]string // of a table
 
-	see     func(event.Event)
-	export  *Export
-	rows    iter.Seq[codec.Row]
-	summary Summary
+	see       func(event.Event)
+	export    *Export
+	described map[string]bool // by an export, if there is a file of nodes too
+	rows      iter.Seq[codec.Row]
+	summary   Summary
 }
 
 // Summary is what is known once [Reader.Each] has returned.
@@ -104,8 +106,17 @@ type Summary struct {
 	Reordered        bool // times have moved events, whose order may change the graph
 }
 
-// Open reads enough of a file or a folder to know its layout. The path "-" is standard input. Reading stops when ctx ends.
+// Open reads enough of a file or a folder to know its layout. The path "-" is standard input, and "" is none,
+// beside [Options.Nodes]. Reading stops when ctx ends.
 func Open(ctx context.Context, path string, settings Settings, opts Options) (*Reader, error) {
+	if path == "" && opts.Nodes != "" {
+		r := &Reader{settings: settings, opts: opts, lines: &lines{name: opts.Nodes}, description: "nodes", rows: func(func(codec.Row) bool) {}}
+		r.ctx, r.stop = context.WithCancel(ctx)
+		return r, nil
+	}
+	if path == "-" && opts.Nodes == "-" {
+		return nil, UsageError{errors.New("the edges and the nodes cannot both be standard input")}
+	}
 	parts, err := listParts(append([]string{path}, opts.More...)...)
 	if err != nil {
 		return nil, err
@@ -207,7 +218,7 @@ func (r *Reader) Each(use func([]event.Event) error) error {
 		defer close(out.full)
 		defer out.sorter.Close()
 		defer out.records.sorter.Close()
-		if readErr = r.readParts(out); readErr == nil {
+		if readErr = r.readWithNodes(out); readErr == nil {
 			readErr = out.finish()
 		}
 	}()

@@ -96,6 +96,12 @@ func (d *decoder) checkpoint() (*Checkpoint, error) {
 	if d.failed || len(d.rest) > 0 {
 		return nil, errors.New("its contents make no sense")
 	}
+	if section, found := c.Sections[attributesSection]; found {
+		delete(c.Sections, attributesSection)
+		if state.Attributes, err = decodeAttributes(section, names); err != nil {
+			return nil, err
+		}
+	}
 	if section, found := c.Sections[repeatsSection]; found {
 		delete(c.Sections, repeatsSection)
 		if state.Repeats, err = decodeRepeats(section, state); err != nil {

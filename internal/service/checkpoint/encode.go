@@ -71,6 +71,9 @@ func Encode(w io.Writer, c *Checkpoint) error {
 	if repeats := encodeRepeats(c.Graph.Repeats); len(repeats) > 0 {
 		sections[repeatsSection] = repeats
 	}
+	if attributes := encodeAttributes(c.Graph.Attributes); len(attributes) > 0 {
+		sections[attributesSection] = attributes
+	}
 	out.sections(sections)
 	if edges != c.Graph.EdgeCount || rows != c.Decoder.RowCount {
 		return fmt.Errorf("the state has %d edges and %d rows, but counts %d and %d", edges, rows, c.Graph.EdgeCount, c.Decoder.RowCount)
@@ -113,15 +116,18 @@ func (e *encoder) kind(kind event.Kind) {
 	e.kinds = append(e.kinds, kind)
 }
 
-// names leaves out the id of a node that has no edge, so that a deleted node leaves no trace.
+// names leaves out the id of a node that has neither an edge nor attributes, so that a deleted node leaves no trace.
 func (e *encoder) names(state *pipeline.State) {
-	hasEdge := make([]bool, len(state.Names))
+	isKnown := make([]bool, len(state.Names))
 	for edge := range state.Edges {
-		hasEdge[edge.Src], hasEdge[edge.Dst] = true, true
+		isKnown[edge.Src], isKnown[edge.Dst] = true, true
+	}
+	for node := range orNone(state.Attributes) {
+		isKnown[node] = true
 	}
 	e.count(len(state.Names))
 	for node, name := range state.Names {
-		if !hasEdge[node] {
+		if !isKnown[node] {
 			name = ""
 		}
 		e.text(name)

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -50,6 +51,9 @@ func (s *State) bootstrap(ctx context.Context, options Options) error {
 	}
 	options.Decoder.Restore(codec.State{Rows: file.Rows(), Topics: exported.topics, History: codec.HistoryOf(s.Erased)})
 	s.Source, s.Origin.Bootstrap, s.Origin.FileRules = File, digest, fileRules
+	if path == "" {
+		s.Source, path = Empty, options.NodesFile // the edges must still all be in the topics
+	}
 	s.Offsets, s.TopicIDs, s.Version = exported.offsets, exported.TopicIDs, exported.Version
 	origin := exported.Origin
 	if origin != nil && origin.NotIn(options.GraphSettings) == "" && options.StartFrom.Mode == config.StartComplete {
@@ -68,6 +72,9 @@ func fileError(err error) error {
 	if namesFlag, _ := regexp.MatchString(`[ (]--[a-z]`, err.Error()); namesFlag {
 		err = fmt.Errorf("%w\nA bootstrap file takes no flags, so save it as CSV with the header src,dst. Add weight and ts only if they "+
 			"should count, and write them like 1577.55 and 2026-03-27", err)
+	}
+	if errors.As(err, new(edgefile.NodesError)) {
+		return fmt.Errorf("%sNODES_FILE: %w", config.Prefix, err)
 	}
 	return fmt.Errorf("%sBOOTSTRAP_FILE: %w", config.Prefix, err)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/treeline/attribute"
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
@@ -68,6 +69,11 @@ func WriteExport(w io.Writer, c *checkpoint.Checkpoint) error {
 			if !yield(event.Event{Src: c.Graph.Names[e.Src], Dst: c.Graph.Names[e.Dst], Weight: e.Weight, Time: e.Time, Kind: e.Kind}) {
 				return
 			}
+		}
+		if c.Graph.Attributes != nil {
+			c.Graph.Attributes(func(node graph.Node, set attribute.Set) bool {
+				return yield(event.Describing(c.Graph.Names[node], set, 0))
+			})
 		}
 	}
 	settings := &config.Config{Directed: c.Origin.Directed, Records: config.Records{SrcPrefix: c.Origin.SrcPrefix, DstPrefix: c.Origin.DstPrefix}}

@@ -34,11 +34,11 @@ type Options struct {
 	Subset           []string
 	UsesStoredSubset bool
 
-	BootstrapFile string
-	OpenEdges     func(ctx context.Context, path string) (*edgefile.Reader, error)
-	EngineOptions func(subset []string) pipeline.Options
-	Decoder       *codec.Decoder
-	Log           *slog.Logger
+	BootstrapFile, NodesFile string // OpenEdges reads both
+	OpenEdges                func(ctx context.Context, path string) (*edgefile.Reader, error)
+	EngineOptions            func(subset []string) pipeline.Options
+	Decoder                  *codec.Decoder
+	Log                      *slog.Logger
 }
 
 // State is what a member starts from.
@@ -79,7 +79,7 @@ func Load(ctx context.Context, options Options, saved *Saved) (*State, error) {
 	switch {
 	case saved != nil:
 		return s, s.restore(options, saved)
-	case options.BootstrapFile != "":
+	case options.BootstrapFile != "" || options.NodesFile != "":
 		return s, s.bootstrap(ctx, options)
 	}
 	s.chooseSubset(options, nil)

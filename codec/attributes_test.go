@@ -1,0 +1,136 @@
+package codec_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"example.com/treeline/codec"
+	"example.com/treeline/config"
+	"example.com/treeline/graph"
+)
+
+// catalogue is a decoder, and the graph that its events make.
+type catalogue struct {
+	*codec.Decoder
+	options codec.Options
+	graph   *graph.Graph
+}
+
+func newCatalogue(t *testing.T, settings ...string) *catalogue {
+	t.Helper()
+	environ := map[string]string{}
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		environ[config.Prefix+name] = value
+	}
+	cfg, err := config.Load(environ)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &catalogue{codec.NewDecoder(codec.OptionsOf(cfg)), codec.OptionsOf(cfg), graph.New(graph.Options{Directed: true})}
+}
+
+func (c *catalogue) read(record codec.Record) error {
+	parsed := &codec.Parsed{Record: record}
+	c.NewParser().Parse(parsed)
+	events, err := c.DecodeParsed(nil, parsed)
+	for i := range events {
+		c.graph.Apply(&events[i])
+	}
+	return err
+}
+
+func (c *catalogue) attributesOf(id string) string {
+	c.graph.Commit()
+	if node, found := c.graph.FindKnown(id); found {
+		return string(c.graph.Attributes(node).AppendJSON(nil))
+	}
+	return "{}"
+}
+
+const someTime = 1700000000000
+
+func TestRecordsAndRowsDescribeNodes(t *testing.T) {
+	table := []string{"INPUT_1_TOPIC=t", "INPUT_1_NODE_FIELD=id", "INPUT_1_NODE_PREFIX=item:"}
+	change := func(op, before, after string) string {
+		return fmt.Sprintf(`{"op":%q,"before":%s,"after":%s,"source":{"table":"p"}}`, op, before, after)
+	}
+	type step struct{ key, value, want string } // want is the attributes of item:1, behind "!" for a dead letter
+	for name, test := range map[string]struct {
+		settings []string
+		steps    []step
+	}{
+		"set_node": {[]string{"KAFKA_TOPICS=t", "OP_FIELD=action", "WHERE=value.kind == 'edge'"}, []step{
+			{"", `{"op":"set_node","node":"item:1","attributes":{"a":1,"b":["x"]}}`, `{"a":1,"b":["x"]}`},
+			{"", `{"op":"set_node","node":"item:1","attributes":{"a":{"deep":1}}}`, `!{"a":1,"b":["x"]}`},
+			{"", `{"op":"set_node","node":"item:1"}`, `!{"a":1,"b":["x"]}`},
+			{"", `{"schema":null,"payload":{"action":"set_node","node":"item:1","attributes":"{\"a\":2}"}}`, `{"a":2}`},
+			{"", change("c", "null", `{"op":"set_node","node":"item:1","attributes":{"a":3}}`), `{"a":3}`},
+			{"", `{"op":"delete_node","node":"item:1"}`, `{}`},
+		}},
+		"Debezium": {table, []step{
+			{`{"id":1}`, change("r", "null", `{"id":1,"text":"long","list":["x"],"none":null}`), `{"list":["x"],"text":"long"}`},
+			{`{"id":1}`, change("u", "null", `{"id":1,"text":"__debezium_unavailable_value","list":["__debezium_unavailable_value"],"n":{"scale":1,"value":"AMM="}}`), `{"list":["x"],"n":19.5,"text":"long"}`},
+			{`{"id":1}`, change("d", `{"id":1,"text":""}`, "null"), `{}`},
+			{`{"id":1}`, ``, `{}`},
+			{`{"id":1}`, change("c", "null", `{"id":1,"a":true}`), `{"a":true}`},
+			{``, change("t", "null", "null"), `{}`},
+			{`{"id":1}`, change("c", "null", `{"id":1,"a":true}`), `{"a":true}`},
+			{`{"pk":7}`, change("d", `{"pk":7,"id":0}`, "null"), `!{"a":true}`},
+			{`{"pk":7}`, change("u", `{"pk":7,"id":1}`, `{"pk":7,"id":2}`), `{}`},
+		}},
+		"flat": {append(table, "INPUT_1_ATTRIBUTE_FIELDS=brand, price=offer.price, ok==value.stock in [1, 2]", "INPUT_1_DELETED_FIELD=gone"), []step{
+			{`1`, `{"id":1,"brand":"x","offer":{"price":2},"stock":2,"other":{}}`, `{"brand":"x","ok":true,"price":2}`},
+			{`1`, `{"brand":"y","stock":0}`, `!{"brand":"x","ok":true,"price":2}`},
+			{`1`, `{"id":1,"stock":0,"gone":true}`, `{}`},
+			{`1`, `{"id":"1","stock":0}`, `{"ok":false}`},
+			{`1`, ``, `{}`},
+		}},
+	} {
+		c := newCatalogue(t, test.settings...)
+		for i, s := range test.steps {
+			err := c.read(codec.Record{Topic: "t", Key: []byte(s.key), Value: []byte(s.value), Time: someTime + int64(i)})
+			want, isBad := strings.CutPrefix(s.want, "!")
+			if got := c.attributesOf("item:1"); got != want || isBad != (err != nil) {
+				t.Errorf("%s, step %d: got %s and the error %v, want %s", name, i, got, err, s.want)
+			}
+		}
+	}
+}
+
+func TestAttributesDoNotDependOnHowPartitionsInterleave(t *testing.T) {
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		var partitions [3][]codec.Record
+		want := "{}"
+		for i := range 8 {
+			value := `{"op":"delete_node","node":"n"}`
+			if want = "{}"; random.IntN(3) > 0 {
+				want = fmt.Sprintf(`{"v":%d}`, i)
+				value = `{"op":"set_node","node":"n","attributes":` + want + `}`
+			}
+			p := random.IntN(len(partitions))
+			time := someTime + 2*int64(i)*codec.ErasureMargin.Milliseconds()
+			partitions[p] = append(partitions[p], codec.Record{Topic: "edges", Partition: p, Value: []byte(value), Time: time})
+		}
+		c := newCatalogue(t)
+		for left := 8; left > 0; {
+			p := &partitions[random.IntN(len(partitions))]
+			if len(*p) == 0 {
+				continue
+			}
+			if err := c.read((*p)[0]); err != nil {
+				t.Fatal(err)
+			}
+			*p, left = (*p)[1:], left-1
+			state := c.Snapshot() // as after a restart
+			c.Decoder = codec.NewDecoder(c.options)
+			c.Restore(state)
+		}
+		if got := c.attributesOf("n"); got != want || want == "{}" && c.Snapshot().RowCount > 0 {
+			t.Fatalf("seed %d: got %s with %d rows, want %s", seed, got, c.Snapshot().RowCount, want)
+		}
+	}
+}
