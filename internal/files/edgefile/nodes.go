@@ -26,7 +26,7 @@ type nodeFile struct {
 func (r *Reader) readNodes(use func(*event.Event) error) error {
 	parts, err := listParts(r.opts.Nodes)
 	for i := 0; err == nil && i < len(parts); i++ {
-		err = (&nodeFile{reader: r, use: use}).readPart(parts[i])
+		err = (&nodeFile{nodeList: nodeList{valueNames: []string{"attribute"}}, reader: r, use: use}).readPart(parts[i])
 	}
 	if err != nil {
 		return NodesError{err}
