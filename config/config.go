@@ -70,18 +70,20 @@ type Config struct {
 	Records
 	Inputs []Input `env:"-"`
 
-	Method         Method  `env:"METHOD" envDefault:"tree"`
-	Dim            int     `env:"DIM" envDefault:"128"`
-	LocalDim       int     `env:"LOCAL_DIM"`              // 5/16 of Dim by default; 0 for a short vector, and under MethodNRP
-	Alpha          float64 `env:"ALPHA" envDefault:"0.5"` // NRPAlpha by default under MethodNRP
-	RMax           float64 `env:"RMAX" envDefault:"1e-4"`
-	Leaves         int     `env:"LEAVES" envDefault:"64"`
-	Fanout         int     `env:"FANOUT" envDefault:"8"`
-	Drift          float64 `env:"DRIFT" envDefault:"0.4"`
-	Delta          float64 `env:"DELTA"` // 0: Drift decides
-	LandmarkMemory Bytes   `env:"LANDMARK_MEMORY" envDefault:"512MB"`
-	SpaceFile      string  `env:"SPACE_FILE"`
-	NRPEpochs      int     `env:"NRP_EPOCHS" envDefault:"0"`
+	Method           Method       `env:"METHOD" envDefault:"tree"`
+	Dim              int          `env:"DIM" envDefault:"128"`
+	LocalDim         int          `env:"LOCAL_DIM"`                    // 5/16 of Dim by default; 0 for a short vector, and under MethodNRP
+	AttributeDim     int          `env:"ATTRIBUTE_DIM" envDefault:"0"` // of Dim, which by default is that much longer
+	VectorAttributes pattern.List `env:"VECTOR_ATTRIBUTES" envDefault:"*"`
+	Alpha            float64      `env:"ALPHA" envDefault:"0.5"` // NRPAlpha by default under MethodNRP
+	RMax             float64      `env:"RMAX" envDefault:"1e-4"`
+	Leaves           int          `env:"LEAVES" envDefault:"64"`
+	Fanout           int          `env:"FANOUT" envDefault:"8"`
+	Drift            float64      `env:"DRIFT" envDefault:"0.4"`
+	Delta            float64      `env:"DELTA"` // 0: Drift decides
+	LandmarkMemory   Bytes        `env:"LANDMARK_MEMORY" envDefault:"512MB"`
+	SpaceFile        string       `env:"SPACE_FILE"`
+	NRPEpochs        int          `env:"NRP_EPOCHS" envDefault:"0"`
 
 	WindowEvents     int           `env:"WINDOW_EVENTS" envDefault:"10000"`
 	WindowTime       time.Duration `env:"WINDOW_TIME" envDefault:"1s"`

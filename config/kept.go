@@ -15,7 +15,7 @@ func (c *Config) Keeping(method Method, dim, localDim int, rmax float64) *Config
 	if method != c.Method || dim != c.Dim {
 		return &kept
 	}
-	if !c.IsSet("LOCAL_DIM") {
+	if !c.IsSet("LOCAL_DIM") && localDim+c.AttributeDim < dim {
 		kept.LocalDim = localDim
 	}
 	if !c.IsSet("RMAX") {

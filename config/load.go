@@ -144,11 +144,14 @@ func (c *Config) derive() {
 	if c.Method == MethodNRP && !c.IsSet("ALPHA") {
 		c.Alpha = NRPAlpha
 	}
-	switch {
+	if !c.IsSet("DIM") {
+		c.Dim += max(0, min(c.AttributeDim, mostDim-c.Dim))
+	}
+	switch ofEdges := c.Dim - c.AttributeDim; {
 	case c.Method == MethodNRP:
 		c.LocalDim = 0
-	case !c.IsSet("LOCAL_DIM") && c.Dim >= 32: // a block of a few values is mostly noise
-		c.LocalDim = c.Dim * 5 / 16
+	case !c.IsSet("LOCAL_DIM") && ofEdges >= 32: // a block of a few values is mostly noise
+		c.LocalDim = ofEdges * 5 / 16
 	}
 	if !c.IsSet("MAX_TRACKED") {
 		c.MaxTracked = math.MaxInt32

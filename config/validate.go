@@ -60,9 +60,11 @@ func (c *Config) validate(p *problems) {
 
 	const positive = "must be at least 1"
 	p.need(c.MaxTracked >= 1, "MAX_TRACKED", positive)
-	p.need(c.Dim >= 1 && c.Dim <= 1024, "DIM", "must be from 1 to 1024")
+	p.need(c.Dim >= 1 && c.Dim <= mostDim, "DIM", "must be from 1 to 1024")
 	if p.causes["DIM"] == "" {
 		p.need(c.LocalDim >= 0 && c.LocalDim < c.Dim, "LOCAL_DIM", "must be at least 0 and below "+Prefix+"DIM")
+		p.need(c.AttributeDim >= 0 && (c.AttributeDim < c.Dim-c.LocalDim || p.causes["LOCAL_DIM"] != ""), "ATTRIBUTE_DIM",
+			"must be at least 0, and with "+Prefix+"LOCAL_DIM below "+Prefix+"DIM")
 	}
 	// A push takes about log(RMax)/log(1-Alpha) rounds, and its float32 residues must be able to hold RMax.
 	p.need(c.Alpha >= 0.001 && c.Alpha < 1, "ALPHA", "must be at least 0.001 and below 1")
@@ -85,6 +87,8 @@ func (c *Config) validate(p *problems) {
 	p.need(c.MetricsAddr == "" || isAddress(c.MetricsAddr), "METRICS_ADDR", "must be host:port or :port")
 	p.need(c.MetricsAddr != c.HTTPAddr || strings.HasSuffix(c.HTTPAddr, ":0"), "METRICS_ADDR", "must differ from "+Prefix+"HTTP_ADDR")
 }
+
+const mostDim = 1024
 
 const legalInTopics = "may hold only letters, digits, '.', '_' and '-', and at most 249 of them"
 

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"example.com/treeline/config"
+	"example.com/treeline/content"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/recommend"
@@ -22,6 +23,7 @@ type Engine struct {
 	bipartite bipartite
 	method    method
 	lists     *recommend.Lists
+	content   *content.Tracker
 	view      atomic.Pointer[View]
 
 	trackUse, listUse patternUse
@@ -51,6 +53,10 @@ func newEngine(options Options, newGraph func(graph.Options) *graph.Graph) *Engi
 		shared: s, options: options, lists: recommend.New(s.graph.View, options.Lists),
 		trackUse: newPatternUse(options.Match), listUse: newPatternUse(options.Lists.Match),
 	}
+	e.content = &content.Tracker{Options: content.Options{
+		Dim: options.AttributeDim, StructureDim: options.NRP.Dim, Names: options.Attributes, Workers: s.workers, Jobs: s.jobs, Wake: s.askForStep,
+	}}
+	s.subset.stands = e.content.Stands
 	e.startMethod()
 	return e
 }
@@ -84,6 +90,7 @@ func (e *Engine) Step() *Update {
 	e.window.close(e.steps, e.bipartite.holds)
 	e.space.followClock(e.graph.Time())
 	moved := e.method.refresh(&e.window)
+	moved.nodes = append(moved.nodes, e.refreshContent()...)
 	e.space.erase(e.method.holdsSpace())
 	e.covers, e.space.foreign = moved.covers, false
 	moved.nodes = append(moved.nodes, e.hiddenOrBack()...)
@@ -102,7 +109,9 @@ func (e *Engine) Baseline() {
 // commit makes the staged events part of the graph, and has the subset and the method follow.
 func (e *Engine) commit() {
 	stop := e.window.time("graph")
+	before := e.graph.View
 	delta := e.graph.Commit()
+	e.window.noteAttributes(before, delta, e.content.Follow(before, e.graph.View, delta), e.options.AttributeDim > 0)
 	change := e.subset.follow(&e.window, delta)
 	e.window.note(e.graph, delta)
 	e.bipartite.follow(e.graph, delta)
@@ -127,6 +136,7 @@ func (e *Engine) compact() {
 	e.window.renumber(before, renumbered)
 	e.subset.renumber(renumbered)
 	e.lists.Renumber(renumbered)
+	e.content.Renumber()
 	e.method.renumber(renumbered)
 }
 

@@ -66,7 +66,7 @@ func (f *fitter) refresh(w *window) bool {
 		return f.endDraft(w, canServe) || f.renew(w)
 	}
 	urgent := l.isOutdated() || k.needsAlignment()
-	due := urgent || f.drift() > f.driftLimit() || k.role == Leader && f.regions.needBasis(f.subset.counts.tracked)
+	due := urgent || f.drift() > f.driftLimit() || k.role == Leader && f.regions.needBasis(f.subset.counts.linked)
 	k.newBasis = k.newBasis || due && k.role == Follower
 	switch {
 	case !due && !k.newBasis:
@@ -168,7 +168,7 @@ func (f *fitter) draftShared(w *window) *draft {
 		return nil
 	}
 	var nodes []graph.Node
-	for node := range l.subset.tracked.All() {
+	for node := range l.subset.linked.All() {
 		if l.inSample(&shared.Sample, node) {
 			nodes = append(nodes, node)
 		}
@@ -209,7 +209,7 @@ func (f *fitter) newDraft(w *window) *draft {
 	// A vector's length falls with the fourth root of the number of rows. This gives it the length that it would have
 	// if every tracked node were a landmark, whatever the sample's size.
 	if l.count > 0 {
-		d.scale = math.Pow(float64(l.count)/float64(l.subset.counts.tracked), 0.25)
+		d.scale = math.Pow(float64(l.count)/float64(l.subset.counts.linked), 0.25)
 	}
 	f.regions, f.inherited = newRegions{}, 0
 	return d

@@ -53,7 +53,7 @@ func (h *History) Apply(events []event.Event) {
 		if update.NewSpace {
 			h.Breaks++
 		}
-		h.left = max(1, int(historyStep*float64(update.Stats.Edges)))
+		h.left = max(1, int(historyStep*float64(update.Stats.Edges+update.Stats.Described)))
 	}
 }
 
@@ -61,7 +61,7 @@ func (h *History) Apply(events []event.Event) {
 func (h *History) Vectors(ids []string) [][]float32 {
 	e := h.engine
 	nodes, places := (&View{graph: h.Graph()}).find(ids, e.subset.tracked.Has)
-	return scatter(e.method.project(nodes), places, len(ids))
+	return scatter(h.Project(nodes), places, len(ids))
 }
 
 // SpaceLost says why the last basis does not fit the space that was given, or is nil. That is to be expected of a

@@ -73,7 +73,7 @@ func (l *landmarks) follow(w *window, delta *graph.Delta, change subsetChange) {
 		l.remove(node)
 	}
 	for _, node := range slices.Concat(change.tracked, change.named) {
-		if l.subset.tracked.Has(node) && l.inSample(&l.sample, node) {
+		if l.subset.linked.Has(node) && l.inSample(&l.sample, node) {
 			l.add(node)
 		}
 	}
@@ -153,7 +153,7 @@ func (l *landmarks) setExtra(ids []string) {
 // find returns the tracked nodes among the ids.
 func (l *landmarks) find(ids []string) (nodes []graph.Node) {
 	for _, id := range ids {
-		if node, found := l.graph.Find(id); found && l.subset.tracked.Has(node) {
+		if node, found := l.graph.Find(id); found && l.subset.linked.Has(node) {
 			nodes = append(nodes, node)
 		}
 	}
@@ -162,7 +162,7 @@ func (l *landmarks) find(ids []string) (nodes []graph.Node) {
 
 // sampleIsOld reports whether the next basis should come from a new choice.
 func (l *landmarks) sampleIsOld() bool {
-	isAll := l.count == l.subset.counts.tracked
+	isAll := l.count == l.subset.counts.linked
 	sampled := l.count - len(l.sample.Extra)
 	return sampled > l.most || !isAll && (sampled < l.least || l.turnover < 0)
 }

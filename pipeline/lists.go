@@ -73,14 +73,14 @@ func (e *Engine) updateLists() []List {
 	added := slices.DeleteFunc(slices.Clone(w.added), func(node graph.Node) bool { return !e.subset.served.Has(node) })
 	return e.lists.Update(recommend.Change{
 		Graph: e.graph.View, Touched: w.touched, Renewed: w.renewed, Added: added, Removed: w.released,
-		IsBulk: w.isBulk, BothWays: w.bothWays,
+		Index: e.content.View(e.graph.View).Index, Described: w.described, Arrived: w.arrived, IsBulk: w.isBulk, BothWays: w.bothWays,
 	})
 }
 
 // hiddenOrBack returns the nodes whose [View.Standing] the window's commands changed. It is published with the vector.
 func (e *Engine) hiddenOrBack() (nodes []graph.Node) {
 	for _, id := range e.window.hides {
-		if node, found := e.graph.Find(id); found {
+		if node, found := e.graph.FindKnown(id); found {
 			nodes = append(nodes, node)
 			e.window.changed.nodes.Add(node)
 		}

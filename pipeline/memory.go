@@ -52,21 +52,22 @@ func (b budget) leastSample() int {
 }
 
 // Size is how large a graph is, how many of its nodes are tracked, and how many of those an engine serves.
-type Size struct{ Nodes, Edges, Tracked, Served int }
+type Size struct{ Nodes, Edges, Tracked, Served, AttributeBytes int }
 
 // Size returns the size after every event applied so far, before a Step has spent memory on it.
 func (e *Engine) Size() Size {
 	if e.graph.Staged() > 0 {
 		e.commit()
 	}
-	nodes, edges := e.graph.Stored()
-	return Size{nodes, edges, e.subset.counts.tracked, e.subset.counts.served}
+	_, edges := e.graph.Stored()
+	_, bytes := e.graph.AttributeSize()
+	return Size{e.graph.Known(), edges, e.subset.counts.tracked, e.subset.counts.served, bytes}
 }
 
 // EstimateMemory returns about the most bytes that an engine takes. docs/performance.md has the measurements.
 func EstimateMemory(o Options, size Size) int64 {
 	nodes, edges, vector := int64(size.Nodes), int64(size.Edges), 4*int64(kernel.Pad(o.Dim))
-	bytes := 120*nodes + 16*edges
+	bytes := (120+int64(o.AttributeDim))*nodes + 16*edges + 4*int64(size.AttributeBytes) // with their index and their order
 	if o.Live || o.Graph.TTL > 0 {
 		bytes += 8 * edges // their times
 	}
@@ -82,9 +83,9 @@ func EstimateMemory(o Options, size Size) int64 {
 	}
 	// A landmark's row has at most about 0.1/RMAX entries, or twice as many as there are nodes.
 	rows, entries := max(size.Tracked, size.Served), int(min(2*float64(size.Nodes), 0.1/o.Push.RMax))
-	landmarks := min(o.LandmarkMemory, budget{dim: o.Dim - o.LocalDim, nodes: func() int { return size.Nodes }}.cost(rows, rows*entries))
+	landmarks := min(o.LandmarkMemory, budget{dim: o.SpaceSettings().GlobalDim(), nodes: func() int { return size.Nodes }}.cost(rows, rows*entries))
 	reached := min(nodes, landmarks/entryBytes)
-	global := 4 * int64(kernel.Pad(o.Dim-o.LocalDim))
+	global := 4 * int64(kernel.Pad(o.SpaceSettings().GlobalDim()))
 	bytes += landmarks + (global/2+16)*reached
 	if o.Live {
 		bytes += (global/2 + 16) * reached // the next basis, beside the one that serves
@@ -94,7 +95,7 @@ func EstimateMemory(o Options, size Size) int64 {
 	if o.LocalDim > 0 {
 		bytes += nodes * int64(local.Bytes(o.LocalDim))
 	}
-	bytes += projection.FanBytes(size.Nodes, rows, o.Dim-o.LocalDim, o.Graph.Directed)
+	bytes += projection.FanBytes(size.Nodes, rows, o.SpaceSettings().GlobalDim(), o.Graph.Directed)
 	if o.Targets {
 		bytes += vector * reached
 	}

@@ -49,6 +49,7 @@ func (m *nrpMethod) follow(_ *window, delta *graph.Delta, _ subsetChange) {
 
 func (m *nrpMethod) refresh(w *window) movement {
 	before := m.served.embedding
+	m.changes += len(w.restated) // only a run renews their neighbours
 	m.adopt(w)
 	if m.next == nil && (m.changes > 0 || before == nil) {
 		m.schedule(w)
@@ -164,7 +165,7 @@ func (e nrpEmbedding) vectors(_ pool.Pool, nodes []graph.Node, _ bool) [][]float
 		if !found {
 			continue
 		}
-		vectors[i] = e.run.embedding.Forward(node)
+		vectors[i] = slices.Clip(e.run.embedding.Forward(node))
 		if fallback.NeededBy(vectors[i]) {
 			vectors[i] = slices.Clone(vectors[i])
 			around := slices.Concat([]graph.Node{node}, g.Arcs(graph.Out, node).Heads, g.Arcs(graph.In, node).Heads)

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"example.com/treeline/config"
@@ -26,11 +27,12 @@ type Options struct {
 
 	// Method chooses between Push with Tree, and NRP.
 	Method config.Method
-	// Dim is the length of a vector, and LocalDim of those values are its local block.
-	Dim, LocalDim int
-	Push          ppr.Options
-	Tree          factor.Options
-	NRP           nrp.Options
+	// Dim is the length of a vector, with its local block, and with the block of the attributes that fit Attributes.
+	Dim, LocalDim, AttributeDim int
+	Attributes                  pattern.List
+	Push                        ppr.Options
+	Tree                        factor.Options
+	NRP                         nrp.Options
 	// LandmarkMemory is the most bytes that push state and its factoring may take.
 	LandmarkMemory int64
 	// The prefixes are already in the ids. They are given only because a space depends on them.
@@ -62,6 +64,8 @@ func OptionsOf(cfg *config.Config, subset []string) Options {
 		Method:         cfg.Method,
 		Dim:            cfg.Dim,
 		LocalDim:       cfg.LocalDim,
+		AttributeDim:   cfg.AttributeDim,
+		Attributes:     cfg.VectorAttributes,
 		Push:           ppr.Options{Alpha: cfg.Alpha, RMax: cfg.RMax},
 		Tree:           factor.Options{Leaves: cfg.Leaves, Fanout: cfg.Fanout, Drift: cfg.Drift, Delta: cfg.Delta},
 		NRP:            nrp.Options{Alpha: cfg.Alpha, Epochs: cfg.NRPEpochs},
@@ -84,6 +88,9 @@ func (o Options) SpaceSettings() space.Settings {
 		Method: string(o.Method), Dim: o.Dim, LocalDim: o.LocalDim, Alpha: o.Push.Alpha, RMax: o.Push.RMax,
 		Directed: o.Graph.Directed, Repeats: string(config.RepeatsLast), SrcPrefix: o.SrcPrefix, DstPrefix: o.DstPrefix,
 	}
+	if o.AttributeDim > 0 {
+		settings.AttributeDim, settings.Attributes = o.AttributeDim, pattern.List(slices.Sorted(slices.Values(o.Attributes))).String()
+	}
 	if o.Graph.Sum {
 		settings.Repeats = string(config.RepeatsSum)
 	}
@@ -97,7 +104,7 @@ func Keeping(cfg *config.Config, made space.Settings) *config.Config {
 
 // spread gives the parts what they share.
 func (o Options) spread(s *shared) Options {
-	o.Tree.Dim, o.NRP.Dim = o.Dim-o.LocalDim, o.Dim
+	o.Tree.Dim, o.NRP.Dim = o.Dim-o.AttributeDim-o.LocalDim, o.Dim-o.AttributeDim
 	o.Graph.Workers, o.Tree.Workers, o.Lists.Workers = s.workers, s.workers, s.workers
 	o.MaxTracked = cmp.Or(o.MaxTracked, math.MaxInt)
 	o.Graph.KeepTimes = o.Graph.KeepTimes || o.Live

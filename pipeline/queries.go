@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"example.com/treeline/content"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/recommend"
@@ -15,15 +16,16 @@ type Facts struct {
 	Named    map[string]bool // the ids that are tracked by name
 	// Tracked nodes, and those that would be but for MAX_TRACKED.
 	Tracked, OverLimit graph.Set
-	Space              string // its id; empty while the vectors do not fit it
+	Space              string         // its id; empty while the vectors do not fit it
+	Index              *content.Index // nil unless some node has attributes
 }
 
 // Facts returns those of the view.
 func (v *View) Facts() Facts {
-	return Facts{v.graph, v.lists, v.bothWays, v.hidden, v.subset.names, v.subset.tracked, v.subset.waiting, v.space}
+	return Facts{v.graph, v.lists, v.bothWays, v.hidden, v.subset.names, v.subset.tracked, v.subset.waiting, v.space, v.embedding.content.Index}
 }
 
-// Project returns the vectors of any nodes that have an edge, whether or not they are tracked or served.
+// Project returns the vectors of any nodes, whether or not they are tracked or served.
 // It runs on the calling goroutine. Under NRP, a node that is newer than the last run has none.
 func (v *View) Project(nodes []graph.Node) [][]float32 {
 	return v.embedding.vectors(pool.Alone(), nodes, true)
@@ -71,4 +73,7 @@ func (h *History) Graph() *graph.View {
 }
 
 // Project is [View.Project] for nodes of the last [History.Graph].
-func (h *History) Project(nodes []graph.Node) [][]float32 { return h.engine.method.project(nodes) }
+func (h *History) Project(nodes []graph.Node) [][]float32 {
+	e := h.engine
+	return e.content.View(e.graph.View).Vectors(e.workers, nodes, true, func(_ pool.Pool, nodes []graph.Node, _ bool) [][]float32 { return e.method.project(nodes) })
+}

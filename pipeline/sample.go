@@ -32,7 +32,7 @@ type sampler struct {
 func (s *sampler) chooseAnew() {
 	l := s.landmarks
 	var named, others []graph.Node
-	for node := range l.subset.tracked.All() {
+	for node := range l.subset.linked.All() {
 		if l.subset.named.Has(node) {
 			named = append(named, node)
 		} else {
@@ -67,7 +67,7 @@ func (s *sampler) chooseAgain(sample space.Sample, nodes []graph.Node) {
 	s.sample = sample
 	s.take(byRank(s.landmarks.graph, nodes))
 	s.takeExtra(sample.Extra)
-	if len(s.nodes) < s.landmarks.subset.counts.tracked {
+	if len(s.nodes) < s.landmarks.subset.counts.linked {
 		s.dropOversized()
 	}
 }
@@ -169,7 +169,7 @@ func (s *sampler) keep(wanted func(row int) bool) {
 // bounds says how far the number of landmarks may move, as nodes come and go, before the sample is the wrong size.
 func (s *sampler) bounds() (least, most int) {
 	l, size := s.landmarks, len(s.nodes)-len(s.sample.Extra)
-	if size == l.subset.counts.tracked && !l.subset.takesAll() {
+	if size == l.subset.counts.linked && !l.subset.takesAll() {
 		return 0, math.MaxInt
 	}
 	return size - size/5, max(size, l.budget.leastSample()) * 5 / 4

@@ -121,6 +121,9 @@ func (e *Engine) SetSpace(s *space.Space) error {
 		return err
 	}
 	k := e.space
+	if err := e.content.Offer(s, k.pinned); err != nil {
+		return err
+	}
 	if k.wasErased != nil {
 		s = s.Without(func(id string) bool {
 			_, returned := e.graph.Find(id)

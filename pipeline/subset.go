@@ -11,20 +11,22 @@ import (
 )
 
 // subset decides which nodes are tracked, and which of those this engine serves. A node is tracked only while it
-// has an edge.
+// has an edge, or stands by its attributes.
 type subset struct {
 	graph     *graph.Graph
 	patterns  pattern.List
 	limit     int
 	share     func(id string) bool // nil serves all
-	overrides map[string]bool      // what track and untrack said last
-	renamed   []string             // ids whose standing may have changed since the last follow
+	stands    func(*graph.View, graph.Node) bool
+	overrides map[string]bool // what track and untrack said last
+	renamed   []string        // ids whose standing may have changed since the last follow
 	// preferred ids were tracked before a restart, and come before others that a pattern fits.
 	preferred map[string]bool
 
 	membership
 	present, named graph.Set
-	counts         struct{ tracked, served, waiting, named int }
+	linked         graph.Set // the tracked nodes that have an edge, of which landmarks are drawn
+	counts         struct{ tracked, linked, served, waiting, named int }
 	queue          []graph.Node // nodes waiting for room under the limit, and some that no longer do
 	sharedNames    bool         // a view reads names, so it is copied before it changes
 }
@@ -43,7 +45,7 @@ func (s *subset) frozen() membership {
 // subsetChange is what one commit did to the subset.
 type subsetChange struct {
 	arrived, departed  []graph.Node // gained their first edge, or lost their last, whether tracked or not
-	tracked, untracked []graph.Node
+	tracked, untracked []graph.Node // joined or left those that are linked
 	named              []graph.Node // were tracked already, and now are by name
 }
 
@@ -99,8 +101,11 @@ func (s *subset) follow(w *window, delta *graph.Delta) (change subsetChange) {
 		}
 		s.review(w, node, &change)
 	}
+	for _, node := range delta.Redescribed {
+		s.review(w, node, &change)
+	}
 	for _, id := range s.renamed {
-		if node, found := s.graph.Find(id); found {
+		if node, found := s.graph.FindKnown(id); found {
 			s.review(w, node, &change)
 		}
 	}
@@ -139,15 +144,15 @@ func put(set *graph.Set, count *int, node graph.Node, in bool) (changed bool) {
 
 // review queues a node that should be tracked, and untracks one that should not.
 func (s *subset) review(w *window, node graph.Node, change *subsetChange) {
-	id, present, tracked := s.graph.Name(node), s.graph.Has(node), s.tracked.Has(node)
+	id, present, tracked := s.graph.Name(node), s.graph.Has(node) || s.stands(s.graph.View, node), s.tracked.Has(node)
 	named := present && s.names[id]
 	wanted := named
 	if !wanted && present && s.patterns.Match(id) {
 		_, untracked := s.overrides[id]
 		wanted = !untracked
 	}
-	s.present.Put(node, present)
-	if put(&s.named, &s.counts.named, node, named) && named && tracked {
+	s.present.Put(node, s.graph.Has(node))
+	if put(&s.named, &s.counts.named, node, named) && named && s.linked.Has(node) {
 		change.named = append(change.named, node)
 	}
 	if waits := wanted && !tracked; put(&s.waiting, &s.counts.waiting, node, waits) && waits {
@@ -158,6 +163,16 @@ func (s *subset) review(w *window, node graph.Node, change *subsetChange) {
 			w.removed = append(w.removed, id)
 		}
 		s.track(w, node, false)
+	}
+	s.link(node, change)
+}
+
+func (s *subset) link(node graph.Node, change *subsetChange) {
+	switch linked := s.tracked.Has(node) && s.graph.Has(node); {
+	case !put(&s.linked, &s.counts.linked, node, linked):
+	case linked:
+		change.tracked = append(change.tracked, node)
+	default:
 		change.untracked = append(change.untracked, node)
 	}
 }
@@ -167,7 +182,7 @@ func (s *subset) admit(w *window, change *subsetChange) {
 	for ; len(s.queue) > 0 && s.counts.tracked < s.limit; s.queue = s.queue[1:] {
 		if node := s.queue[0]; put(&s.waiting, &s.counts.waiting, node, false) {
 			s.track(w, node, true)
-			change.tracked = append(change.tracked, node)
+			s.link(node, change)
 		}
 	}
 	if len(s.queue) > 2*s.counts.waiting+64 {
@@ -209,7 +224,7 @@ func (s *subset) setShare(w *window, share func(id string) bool) {
 }
 
 func (s *subset) renumber(renumbered graph.Renumbering) {
-	for _, set := range []*graph.Set{&s.present, &s.named, &s.tracked, &s.served, &s.waiting} {
+	for _, set := range []*graph.Set{&s.present, &s.named, &s.linked, &s.tracked, &s.served, &s.waiting} {
 		*set = set.Renumbered(renumbered)
 	}
 	s.queue = graph.RenumberNodes(s.queue, renumbered)

@@ -56,6 +56,18 @@ func (s *sweeper) follow(g *graph.Graph, delta *graph.Delta) {
 	}
 }
 
+// followAttributes hears of the nodes whose attributes, which are part of their neighbours' vectors too, have changed.
+func (s *sweeper) followAttributes(g *graph.Graph, nodes []graph.Node) {
+	for _, node := range nodes {
+		s.mark(g.Arcs(graph.Out, node).Heads)
+		s.mark(g.Arcs(graph.In, node).Heads)
+	}
+	s.due += sweepRate * float64(len(nodes))
+	if s.changed += float64(len(nodes)) / float64(max(1, g.Len())); s.changed >= staleShare {
+		s.markAll()
+	}
+}
+
 // changedEdges takes a delta that needs a rebuild to change them all.
 func changedEdges(g *graph.Graph, delta *graph.Delta) (edges int) {
 	if delta.NeedsRebuild {

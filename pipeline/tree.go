@@ -90,6 +90,7 @@ func (m *treeMethod) refresh(w *window) movement {
 	if m.frozen {
 		m.local.reset() // which renews the sums at hubs too
 	}
+	m.sweeper.followAttributes(m.graph, w.restated)
 	newBasis := m.fitter.refresh(w)
 	moved := movement{covers: w.step, targets: slices.Concat(l.targets, w.added, w.released)}
 	due := slices.Concat(w.touched, w.added)
@@ -132,8 +133,10 @@ func (m *treeMethod) isSwept(node graph.Node) bool {
 	return !l.alive.Has(node) || l.sample.Cutoff != math.MaxUint64 && !m.subset.named.Has(node)
 }
 
-// needsSweep reports whether any block of a served node's vector goes stale. A local block always does.
-func (m *treeMethod) needsSweep(node graph.Node) bool { return m.local != nil || m.isSwept(node) }
+// needsSweep reports whether any block of a served node's vector goes stale. Local and attribute blocks always do.
+func (m *treeMethod) needsSweep(node graph.Node) bool {
+	return m.local != nil || m.options.AttributeDim > 0 || m.isSwept(node)
+}
 
 // useBasis follows a new basis.
 func (m *treeMethod) useBasis() {
@@ -146,8 +149,8 @@ func (m *treeMethod) useBasis() {
 	}
 	m.sweeper.restart(swept)
 	o := projection.Options{
-		Dim: m.options.Dim, LocalDim: m.options.LocalDim, Basis: l.tree.Basis(), LocalRotation: m.space.current.LocalRotation,
-		Landmarks: l.nodes, Tracked: m.subset.counts.tracked,
+		Dim: m.options.NRP.Dim, Room: m.options.AttributeDim, LocalDim: m.options.LocalDim, Basis: l.tree.Basis(), LocalRotation: m.space.current.LocalRotation,
+		Landmarks: l.nodes, Tracked: m.subset.counts.linked,
 	}
 	for row := range l.nodes {
 		o.Blocks = append(o.Blocks, l.tree.Vector(row))

@@ -35,6 +35,7 @@ type Update struct {
 // Stats describes the engine after a Step.
 type Stats struct {
 	Nodes, Edges int
+	Described    int // nodes that have attributes
 	Tracked      int // nodes that are tracked and have an edge
 	Unseen       int // ids that are tracked by name and have no edge
 	OverLimit    int // nodes that would be tracked but for MAX_TRACKED
@@ -79,7 +80,7 @@ func (e *Engine) report(v *View, moved movement) *Update {
 	}
 	// An id may leave and come back within one window.
 	u.Removed = slices.DeleteFunc(w.removed, func(id string) bool {
-		node, found := v.graph.Find(id)
+		node, found := v.graph.FindKnown(id)
 		return found && v.hasVector(node)
 	})
 	if e.options.Targets {
@@ -98,6 +99,7 @@ func (e *Engine) stats() Stats {
 	stats, g, s := e.window.stats, e.graph, e.subset
 	stats.Nodes, stats.Edges = g.Stored()
 	stats.SelfLoops, stats.EventTime = g.SelfLoops(), g.Time()
+	stats.Described, _ = g.AttributeSize()
 	stats.Expired = g.ExpiredOnArrival()
 	stats.Tracked, stats.Unseen, stats.OverLimit = s.counts.tracked, len(s.names)-s.counts.named, s.counts.waiting
 	stats.UnusedTrackPatterns, stats.UnusedListPatterns = e.trackUse.unused(g), e.listUse.unused(g)

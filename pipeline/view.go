@@ -14,7 +14,7 @@ import (
 type View struct {
 	graph     *graph.View
 	subset    membership
-	embedding embedding
+	embedding withContent
 	targets   graph.Set // the nodes that have a target vector
 	lists     *recommend.View
 	hidden    map[string]bool
@@ -46,7 +46,7 @@ func (v *View) hasVector(node graph.Node) bool {
 // find returns those of the ids' nodes that pass a test, and their places among the ids.
 func (v *View) find(ids []string, test func(graph.Node) bool) (nodes []graph.Node, places []int) {
 	for i, id := range ids {
-		if node, found := v.graph.Find(id); found && test(node) {
+		if node, found := v.graph.FindKnown(id); found && test(node) {
 			nodes, places = append(nodes, node), append(places, i)
 		}
 	}
@@ -105,7 +105,7 @@ func (v *View) IDs() iter.Seq[string] { return v.names(v.subset.served, v.embedd
 func (v *View) TargetIDs() iter.Seq[string] { return v.names(v.targets, v.graph.Has) }
 
 // TrackedIDs yields the nodes that are tracked, whichever engine serves them.
-func (v *View) TrackedIDs() iter.Seq[string] { return v.names(v.subset.tracked, v.graph.Has) }
+func (v *View) TrackedIDs() iter.Seq[string] { return v.names(v.subset.tracked, v.graph.Knows) }
 
 func (v *View) names(nodes graph.Set, test func(graph.Node) bool) iter.Seq[string] {
 	return func(yield func(string) bool) {
@@ -121,7 +121,7 @@ func (v *View) names(nodes graph.Set, test func(graph.Node) bool) iter.Seq[strin
 func (e *Engine) View() *View { return e.view.Load() }
 
 func (e *Engine) newView() *View {
-	v := &View{graph: e.graph.View, subset: e.subset.frozen(), embedding: e.method.embedding(e.options.Targets), workers: e.workers}
+	v := &View{graph: e.graph.View, subset: e.subset.frozen(), embedding: e.embedding(e.options.Targets), workers: e.workers}
 	e.describeTo(v)
 	return v
 }
@@ -134,7 +134,7 @@ func (e *Engine) Vectors() iter.Seq2[string, []float32] {
 // Targets yields, after a Step, the target vector of every node that has one, with or without PUBLISH_TARGETS.
 func (e *Engine) Targets() iter.Seq2[string, []float32] {
 	v := *e.View()
-	v.embedding, v.targets = e.method.embedding(true), nil
+	v.embedding, v.targets = e.embedding(true), nil
 	for node := range graph.Node(v.graph.Len()) {
 		v.targets.Put(node, v.graph.Has(node) && v.embedding.hasTarget(node))
 	}

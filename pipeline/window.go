@@ -13,8 +13,10 @@ type window struct {
 	isBulk  bool         // a commit changed a large share of the edges
 	touched []graph.Node // the ends of changed edges, some more than once until it closes
 	renewed []graph.Node // as in graph.Delta
-	hides   []string     // the ids that were hidden or let back
-	changed changes
+	// The attributes of described nodes changed: for those arrived from none, and for those restated in their vectors.
+	described, arrived, restated []graph.Node
+	hides                        []string // the ids that were hidden or let back
+	changed                      changes
 	// added nodes began to be served, and released ones ceased to be. A node may stand in both.
 	added, released []graph.Node
 	// removed are the ids of served nodes that ceased to be tracked, and removedTargets those that lost a target vector.
@@ -49,11 +51,15 @@ func (w *window) note(g *graph.Graph, delta *graph.Delta) {
 			w.changed.nodes.Add(node)
 		}
 	}
-	for _, nodes := range []*[]graph.Node{&w.touched, &w.renewed, &w.added, &w.released} {
+	for _, nodes := range w.lists() {
 		if len(*nodes) > 4*g.Len() {
 			*nodes = distinct(*nodes)
 		}
 	}
+}
+
+func (w *window) lists() []*[]graph.Node {
+	return []*[]graph.Node{&w.touched, &w.renewed, &w.added, &w.released, &w.described, &w.arrived, &w.restated}
 }
 
 func (w *window) close(step uint64, bothWays bool) {
@@ -68,10 +74,9 @@ func (w *window) renumber(before *graph.View, renumbered graph.Renumbering) {
 		}
 	}
 	w.changed.nodes = w.changed.nodes.Renumbered(renumbered)
-	w.touched = graph.RenumberNodes(w.touched, renumbered)
-	w.renewed = graph.RenumberNodes(w.renewed, renumbered)
-	w.added = graph.RenumberNodes(w.added, renumbered)
-	w.released = graph.RenumberNodes(w.released, renumbered)
+	for _, nodes := range w.lists() {
+		*nodes = graph.RenumberNodes(*nodes, renumbered)
+	}
 }
 
 // time starts the clock of a stage, and returns the function that stops it.

@@ -33,6 +33,7 @@ const (
 // Options are what a projection keeps until the next basis.
 type Options struct {
 	Dim, LocalDim int
+	Room          int // is left behind each vector, for the caller to append to
 	Basis         *factor.Basis
 	LocalRotation [][]float32 // the space's, if it has one
 	// A node with more edges than HubDegree has a running sum of its global block. With 0 none has.
@@ -52,6 +53,7 @@ type Projection struct {
 
 	// The rest follows the basis.
 	global, dim               int // the lengths of a global block and of a vector
+	room                      int
 	basis                     *factor.Basis
 	fans                      *fanSums // nil unless they pay
 	hubs                      *hubBlocks
@@ -66,7 +68,7 @@ type Projection struct {
 func New(walks *ppr.Walks, o Options, last *Projection) *Projection {
 	view := walks.View()
 	p := &Projection{
-		global: o.Dim - o.LocalDim, dim: o.Dim, basis: o.Basis, hubs: newHubBlocks(o.Basis, walks),
+		global: o.Dim - o.LocalDim, dim: o.Dim, room: o.Room, basis: o.Basis, hubs: newHubBlocks(o.Basis, walks),
 		hubDegree: cmp.Or(o.HubDegree, math.MaxInt), rotation: dense.FromRows(o.LocalRotation, o.LocalDim),
 	}
 	if fansPay(walks, o.Landmarks, o.Tracked) {
@@ -121,7 +123,10 @@ var idleScratch = sync.Pool{New: func() any { return new(scratch) }}
 // Vectors returns that of each node. Unless landmark is nil, it gives the global blocks that need no push, and nil for
 // the other nodes. With quick, a hub's vector costs no sum over its edges, and may be a little old.
 func (p *Projection) Vectors(workers pool.Pool, nodes []graph.Node, landmark func(graph.Node) []float32, quick bool) [][]float32 {
-	view, vectors := p.walks.View(), dense.Zeros(len(nodes), p.dim)
+	view, vectors := p.walks.View(), dense.Zeros(len(nodes), p.dim+p.room)
+	for i := range vectors {
+		vectors[i] = vectors[i][:p.dim]
+	}
 	var order []int32
 	if len(nodes) >= max(bulkNodes, int(bulkShare*float64(view.Len()))) {
 		order = ppr.ByLocality(view, nodes, workers)

@@ -172,7 +172,8 @@ func (l *Lists) fitIsDue(quiet bool) bool {
 	}
 	resized := s.exceeds(max(s.edges-r.edges, r.edges-s.edges), share)
 	rested := l.options.Jobs == nil || time.Now().After(s.restEnds)
-	return resized || r.repeats != l.view.repeats || rested && s.exceeds(s.sinceFit, fitShare)
+	redescribed := l.view.index.Nodes() > 2*r.described || 2*l.view.index.Nodes() < r.described
+	return resized || redescribed || r.repeats != l.view.repeats || rested && s.exceeds(s.sinceFit, fitShare)
 }
 
 func (l *Lists) startAnalysis(job *analysis) {

@@ -3,6 +3,7 @@ package recommend
 import (
 	"sync"
 
+	"example.com/treeline/content"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/topk"
@@ -23,6 +24,10 @@ type proposer struct {
 	rows       kernel.Matrix    // the features of each
 	best       [levels]signal   // among the chosen
 
+	profile    content.Profile
+	kin        level // what the sources that are like the owner link to
+	isProfiled bool
+
 	scores []float32
 	work   kernel.Matrix
 }
@@ -32,6 +37,7 @@ var proposers = sync.Pool{New: func() any { return new(proposer) }}
 // release gives the proposer back, without the graph that it would keep in memory.
 func (p *proposer) release() {
 	p.graph, p.query = nil, Query{}
+	p.profile.Reset(nil)
 	proposers.Put(p)
 }
 
@@ -52,7 +58,7 @@ func (p *proposer) rank(s *View, q Query) []item {
 
 // score finds the candidates, with any further nodes after them, and returns the logarithms of their scores.
 func (p *proposer) score(s *View, q Query, further []graph.Node) []float32 {
-	if s.relates(q) {
+	if p.isProfiled = false; s.relates(q) {
 		p.relate(s, q, further)
 	} else {
 		p.propose(s, q, p.readHistory(s, q), further)
@@ -63,6 +69,9 @@ func (p *proposer) score(s *View, q Query, further []graph.Node) []float32 {
 		p.scores = r.score(p.scores[:0], p.rows, &p.work)
 	}
 	p.demoteUnproven(s)
+	if p.isProfiled {
+		p.admitNewcomers(s)
+	}
 	return p.scores
 }
 
@@ -76,12 +85,18 @@ func (p *proposer) propose(s *View, q Query, history []insert, further []graph.N
 	if s.graph.Directed() && q.Owner != NoOwner {
 		p.discountFollowers(s.graph.Arcs(graph.In, q.Owner))
 	}
+	if p.isProfiled = s.index != nil; p.isProfiled {
+		p.readProfile(s)
+	}
 	popular := (1 + q.Length/50) * popularQuota
 	// Few have a chance where nothing is trending, or where edges are so sparse that the walk went all the way.
 	if !s.isOrdered() || len(p.levels[fifth].nodes) > 0 {
 		popular /= 2
 	}
 	p.choose(s, q, popular, further)
+	if p.isProfiled {
+		p.forgetUnproven(s)
+	}
 	p.describe(s, history)
 }
 
@@ -128,6 +143,9 @@ func (p *proposer) choose(s *View, q Query, popular int, further []graph.Node) {
 		for _, node := range nodes {
 			p.add(s, node)
 		}
+	}
+	if p.isProfiled {
+		p.chooseAlike(s)
 	}
 	p.addPopular(s, max(popular, q.Length))
 	p.chosen = len(p.candidates.nodes)
@@ -178,7 +196,7 @@ func (p *proposer) addPopular(s *View, wanted int) {
 	for i := 0; i < len(s.popular) && found < wanted; i++ {
 		found += oneIf(p.offer(s, s.popular[i].Key))
 	}
-	if found >= p.query.Length || !s.overflowed {
+	if found >= p.query.Length || !s.overflowed && s.index == nil {
 		return
 	}
 	found = 0
@@ -201,17 +219,18 @@ func (p *proposer) offer(s *View, node graph.Node) bool {
 	return node >= 0 && p.allows(s, node) && p.add(s, node)
 }
 
-// add is offer for a node that is allowed. One that nobody links to is still left out, as in [View.mayList].
+// add is offer for a node that is allowed. It still leaves out one that [View.mayList] does.
 func (p *proposer) add(s *View, node graph.Node) bool {
 	if p.candidates.find(node) >= 0 {
 		return true
 	}
 	degree := len(s.graph.Arcs(graph.In, node).Heads)
-	if degree > 0 {
+	mayList := degree > 0 || s.isNewcomer(node)
+	if mayList {
 		p.candidates.add(node)
 		p.degrees = append(p.degrees, degree)
 	}
-	return degree > 0
+	return mayList
 }
 
 // gather copies each candidate's signals from the levels, and notes the best.

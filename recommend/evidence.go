@@ -21,19 +21,28 @@ func (c *statistics) isYoung() bool {
 	return c.proven < leastProven || float64(c.provenArcs) < provenShare*float64(c.arcs)
 }
 
+func (p *proposer) sourcesNeeded(s *View) int {
+	const usually = 2
+	switch {
+	case s.stats.isYoung():
+		return 1
+	case s.bothWays:
+		return min(mostNeeded, usually+int(p.best[third].broad/peersForEach), usually+s.stats.provenArcs/s.stats.proven/usersForEach)
+	}
+	return usually
+}
+
+func (p *proposer) isUnproven(s *View, candidate, needed int) bool {
+	if p.degrees[candidate] >= needed || s.isVouchedFor(&p.signals[candidate]) {
+		return false
+	}
+	return p.degrees[candidate] == 0 || !p.query.Repeats || p.numbering.find(p.candidates.nodes[candidate]) < 0
+}
+
 func (p *proposer) demoteUnproven(s *View) {
-	if s.stats.isYoung() {
-		return
-	}
-	needed := 2
-	if s.bothWays {
-		needed = min(mostNeeded, needed+int(p.best[third].broad/peersForEach), needed+s.stats.provenArcs/s.stats.proven/usersForEach)
-	}
-	for i, node := range p.candidates.nodes {
-		if p.degrees[i] >= needed || s.isVouchedFor(&p.signals[i]) {
-			continue
-		}
-		if !p.query.Repeats || p.numbering.find(node) < 0 {
+	needed := p.sourcesNeeded(s)
+	for i := range p.candidates.nodes {
+		if p.isUnproven(s, i, needed) {
 			p.scores[i] -= demotion
 		}
 	}

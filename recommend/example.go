@@ -51,7 +51,7 @@ func (p *proposer) ask(s *View, q Query, history []insert, answers []graph.Node,
 			keep(i, chance)
 		}
 	}
-	e.rows = make([]uint16, 0, len(p.indexes)*features)
+	e.rows = make([]uint16, 0, len(p.indexes)*s.width())
 	for _, i := range p.indexes {
 		for _, x := range p.rows.Row(int(i)) {
 			e.rows = append(e.rows, uint16((math.Float32bits(x)+1<<15)>>16))
@@ -63,16 +63,25 @@ func (p *proposer) ask(s *View, q Query, history []insert, answers []graph.Node,
 // strength is a rough guess, from 0.1 up, at how high any ranker would put a candidate.
 func (p *proposer) strength(s *View, i int) float32 {
 	a := s.activity(p.candidates.nodes[i])
-	most := min(1, s.stats.popularity(&a)*inverse(s.popular[0].Score)) // some node may be listed, so one is popular
+	var most float32
+	for _, first := range s.leaders(1) {
+		most = min(1, s.stats.popularity(&a)*inverse(first.Score))
+	}
 	for k, best := range p.best {
 		most = max(most, p.signals[i][k].chance*inverse(best.chance))
+	}
+	if p.isProfiled {
+		row := p.rows.Row(i)
+		most = max(most, row[featureLikeRelative+ofRecent]/4, row[featureNewcomer]/2)
 	}
 	return 0.1 + most + p.rows.Row(i)[featureRecency]
 }
 
+func (e *example) width() int { return len(e.rows) / len(e.offsets) }
+
 // unpack puts the features into rows, and returns those.
 func (e *example) unpack(rows *kernel.Matrix) kernel.Matrix {
-	rows.Reset(len(e.offsets), features)
+	rows.Reset(len(e.offsets), e.width())
 	for i, x := range e.rows {
 		rows.Data[i] = unpacked(x)
 	}

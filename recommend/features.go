@@ -78,7 +78,7 @@ func (p *proposer) describe(s *View, history []insert) {
 	shared := p.describeOwner(s, history)
 	ownAge, ownSpread, idle := shared[featureOwnerAge], shared[featureOwnerSpread]/idleScale, shared[featureOwnerIdle]/idleScale
 
-	p.rows.Reset(len(p.candidates.nodes), features)
+	p.rows.Reset(len(p.candidates.nodes), s.width())
 	p.spans = p.spans[:0]
 	for i, node := range p.candidates.nodes {
 		row, signals, a := (*[features]float32)(p.rows.Row(i)), &p.signals[i], s.stats.activity(node, p.degrees[i], &s.now)
@@ -102,6 +102,9 @@ func (p *proposer) describe(s *View, history []insert) {
 	}
 	if p.query.Repeats {
 		p.describeRepeats()
+	}
+	if p.isProfiled {
+		p.describeAlike(s)
 	}
 	kernel.Log1p(p.rows.Data, 1) // all at once is the fastest, although some must then be put back
 	for i, span := range p.spans {

@@ -44,6 +44,7 @@ func fit(setting *View, workers pool.Pool) *Ranker {
 		ranker = *best(tests, &ranker, append([]*Ranker{fitted}, rules...)...)
 	}
 	ranker.edges, ranker.ordered, ranker.repeats = setting.graph.Edges(), ordered, setting.repeats
+	ranker.described = setting.index.Nodes()
 	return &ranker
 }
 

@@ -52,7 +52,7 @@ func (l *Lists) reviewTargets(touched []graph.Node) {
 	s, nodes := &l.view, slices.Clip(touched)
 	released := false
 	for _, id := range l.hidden.changed {
-		node, found := l.view.graph.Find(id)
+		node, found := l.view.graph.FindKnown(id)
 		if found {
 			nodes = append(nodes, node)
 			released = released || s.barred.Has(node) && !l.hidden.ids[id]

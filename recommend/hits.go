@@ -17,11 +17,11 @@ func (l *Lists) Observe(src, dst string) {
 	if l.served == l.missing || src == dst {
 		return
 	}
-	source, found := l.view.graph.Find(src)
+	source, found := l.view.graph.FindKnown(src)
 	if !found || l.owners[source].state != knownList {
 		return
 	}
-	target, found := l.view.graph.Find(dst)
+	target, found := l.view.graph.FindKnown(dst)
 	if !found {
 		h.tested++
 		return

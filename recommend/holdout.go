@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"example.com/treeline/content"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
 )
@@ -123,16 +124,24 @@ func (h *holdout) hideRandom(wanted int) []example {
 	}
 	s := h.without(func(e graph.Edge) bool {
 		isAsked := asked.Has(e.Src) || !h.full.Directed() && asked.Has(e.Dst)
-		return isAsked && h.random.Float32() < randomShare
+		return isAsked && h.random.Float32() < randomShare || h.isOnTrial(e.Dst) || !h.full.Directed() && h.isOnTrial(e.Src)
 	})
 	return h.collect(owners, wanted, func(p *proposer, owner graph.Node) []example {
 		lost, _ := h.lost(s, owner)
+		lost = slices.DeleteFunc(lost, func(node graph.Node) bool { // those lost all of their edges, and must not be asked for more often
+			return h.isOnTrial(node) && float32(mix(uint64(owner)<<32^uint64(node))>>40)/(1<<24) >= randomShare
+		})
 		history := p.readHistory(s, Query{Owner: owner})
 		if len(lost) == 0 || len(history) == 0 {
 			return nil
 		}
 		return []example{p.ask(s, Query{Owner: owner}, history, lost, 1/float32(len(lost)))}
 	})
+}
+
+// isOnTrial reports whether a fit hides all edges to a node, to learn how far attributes alone speak for one.
+func (h *holdout) isOnTrial(node graph.Node) bool {
+	return h.setting.index != nil && content.OnTrial(node) && len(h.setting.index.Terms(node)) > 0 && h.setting.isNewcomer(node)
 }
 
 // lost returns the targets that an owner lacks in a view, in order, and the earliest of those edges.
@@ -175,6 +184,13 @@ func (h *holdout) takeBack(wanted int) []example {
 					before.Weight, before.Time = rest[i].weight, rest[i].time
 				}
 				if !yield(before) {
+					return
+				}
+			}
+		}
+		for node := range h.full.Described().All() {
+			for _, source := range h.full.Arcs(graph.In, node).Heads {
+				if h.isOnTrial(node) && !yield(graph.Edge{Src: source, Dst: node}) {
 					return
 				}
 			}

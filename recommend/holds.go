@@ -2,7 +2,7 @@ package recommend
 
 // MayHold reports whether an owner's list may still hold a node.
 func (s *View) MayHold(owner, id string) bool {
-	from, hasOwner := s.graph.Find(owner)
-	node, found := s.graph.Find(id)
+	from, hasOwner := s.graph.FindKnown(owner)
+	node, found := s.graph.FindKnown(id)
 	return hasOwner && found && s.mayList(node) && !s.isBarredFor(from, node)
 }

@@ -29,7 +29,7 @@ type Answer struct {
 	Items []Scored
 	// Reasons has for each item, under Query.Explain, the owner's edges that sent it most. One that is only popular has none.
 	Reasons [][]graph.Node
-	// Personal is false if there was no edge to go by.
+	// Personal is false if there was neither an edge nor an attribute to go by.
 	Personal bool
 }
 
@@ -38,12 +38,12 @@ func (s *View) Recommend(q Query) Answer {
 	p := proposers.Get().(*proposer)
 	defer p.release()
 	var items []item
-	if len(q.Session) == 0 && !s.graph.Has(q.Owner) {
+	if len(q.Session) == 0 && !s.graph.Has(q.Owner) && len(s.index.Terms(q.Owner)) == 0 {
 		items = p.rankPopular(s, q)
 	} else {
 		items = p.rank(s, q)
 	}
-	answer := Answer{Items: s.named(items), Personal: len(p.seeds) > 0 || s.relates(q)}
+	answer := Answer{Items: s.named(items), Personal: len(p.seeds) > 0 || s.relates(q) || len(s.index.Terms(q.Owner)) > 0}
 	for i := 0; q.Explain && i < len(items); i++ {
 		var reasons []graph.Node
 		if len(p.seeds) > 0 {

@@ -14,16 +14,16 @@ const units = 32
 
 // Ranker scores candidates by their features, with one hidden layer. It never changes.
 type Ranker struct {
-	hidden kernel.Matrix // features × units
-	output [units]float32
-	edges  int // of the graph that it was fitted to
+	hidden           kernel.Matrix // features or mostFeatures × units
+	output           [units]float32
+	edges, described int // of the graph that it was fitted to, and its nodes with attributes
 	// ordered says that it goes by successors, and repeats that it was fitted to lists that may hold repeats.
 	ordered, repeats bool
 }
 
 // rule returns a ranker that is a weighted sum of some features.
 func rule(weights map[int]float32) *Ranker {
-	r := &Ranker{hidden: kernel.NewMatrix(features, units), output: [units]float32{1}, ordered: true}
+	r := &Ranker{hidden: kernel.NewMatrix(mostFeatures, units), output: [units]float32{1}, ordered: true}
 	for feature, weight := range weights {
 		r.hidden.Row(feature)[0] = weight
 	}
@@ -31,8 +31,9 @@ func rule(weights map[int]float32) *Ranker {
 }
 
 // defaultRanker serves until a graph has enough edges to fit one. It follows the owner's own latest edges, the walk and
-// the successors, and then popularity.
-var defaultRanker = rule(map[int]float32{featureFaded: 2, featureChance: 1, featureAfter: 0.3, featureDegree: 0.1, featureRecent + 2: 0.05})
+// the successors, and then attributes and popularity.
+var defaultRanker = rule(map[int]float32{featureFaded: 2, featureChance: 1, featureAfter: 0.3, featureDegree: 0.1, featureRecent + 2: 0.05,
+	featureKin: 1, featureLike + ofOwner: 0.7, featureLike + ofAll: 0.4})
 
 // rules are the obvious ways to rank, which a fit must not do worse than. Under repeats, all put the latest first.
 var rules = []*Ranker{
@@ -54,10 +55,19 @@ type encodedRanker struct {
 	Output           [units]float32
 }
 
+// encodedAttributes follows it, if the ranker has weights for attributes.
+type encodedAttributes struct {
+	Described int64
+	Hidden    [(mostFeatures - features) * units]float32
+}
+
 // Bytes encodes the ranker in about 8 KB. They hold no id.
 func (r *Ranker) Bytes() []byte {
 	encoded := encodedRanker{rankerVersion, int64(r.edges), r.ordered, r.repeats, [features * units]float32(r.hidden.Data), r.output}
 	data, _ := binary.Append(nil, binary.LittleEndian, &encoded) // its size is fixed
+	if more := r.hidden.Data[features*units:]; len(more) > 0 {
+		data, _ = binary.Append(data, binary.LittleEndian, &encodedAttributes{int64(r.described), [(mostFeatures - features) * units]float32(more)})
+	}
 	return data
 }
 
@@ -65,23 +75,30 @@ func (r *Ranker) Bytes() []byte {
 func ParseRanker(data []byte) (*Ranker, error) {
 	var encoded encodedRanker
 	read, err := binary.Decode(data, binary.LittleEndian, &encoded)
+	var attributes encodedAttributes
+	width := features
+	if err == nil && read < len(data) {
+		width, read = mostFeatures, read+binary.Size(&attributes)
+		_, err = binary.Decode(data[binary.Size(&encoded):], binary.LittleEndian, &attributes)
+	}
 	if err != nil || read != len(data) || encoded.Version != rankerVersion {
 		return nil, errors.New("the ranker is of another release")
 	}
-	for _, weight := range slices.Concat(encoded.Hidden[:], encoded.Output[:]) {
+	for _, weight := range slices.Concat(encoded.Hidden[:], attributes.Hidden[:], encoded.Output[:]) {
 		if math.IsNaN(float64(weight)) || math.Abs(float64(weight)) > 1e6 {
 			return nil, errors.New("the ranker is damaged")
 		}
 	}
-	r := &Ranker{hidden: kernel.NewMatrix(features, units), output: encoded.Output, edges: int(encoded.Edges), ordered: encoded.Ordered, repeats: encoded.Repeats}
-	copy(r.hidden.Data, encoded.Hidden[:])
+	r := &Ranker{hidden: kernel.NewMatrix(width, units), described: int(attributes.Described), output: encoded.Output, edges: int(encoded.Edges), ordered: encoded.Ordered, repeats: encoded.Repeats}
+	copy(r.hidden.Data, slices.Concat(encoded.Hidden[:], attributes.Hidden[:]))
 	return r, nil
 }
 
 // score appends the score of each row. It leaves the hidden layer's values in work.
 func (r *Ranker) score(scores []float32, rows kernel.Matrix, work *kernel.Matrix) []float32 {
 	work.Reset(rows.Rows, units)
-	kernel.MulAdd(*work, rows, r.hidden)
+	rows.Cols = min(rows.Cols, r.hidden.Rows) // attributes may have come or gone since the fit
+	kernel.MulAdd(*work, rows, r.hidden.Slice(0, rows.Cols))
 	for i := range rows.Rows {
 		values := (*[units]float32)(work.Row(i))
 		linear := values[0]

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/treeline/content"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/compute/pool"
@@ -109,13 +110,16 @@ func (l *Lists) Wake() { l.waking = !l.awake }
 
 // Change is what a window did.
 type Change struct {
-	Graph    *graph.View
-	Touched  []graph.Node // the ends of changed edges, in order and each once
-	Renewed  []graph.Node // those of the commits' deltas, in any order
-	Added    []graph.Node // these have a list from now on
-	Removed  []graph.Node // and these have none, unless they are added too
-	IsBulk   bool         // it is a load and not a stream's work, so its owners are not active
-	BothWays bool         // the edges only run from one kind of node to another
+	Graph   *graph.View
+	Touched []graph.Node // the ends of changed edges, in order and each once
+	Renewed []graph.Node // those of the commits' deltas, in any order
+	Added   []graph.Node // these have a list from now on
+	Removed []graph.Node // and these have none, unless they are added too
+	// Index has the attributes. Those of Described have changed, and those of Arrived are their first.
+	Index              *content.Index
+	Described, Arrived []graph.Node
+	IsBulk             bool // it is a load and not a stream's work, so its owners are not active
+	BothWays           bool // the edges only run from one kind of node to another
 }
 
 // Update follows the graph's commits. It returns the lists that held the target of one of their owner's new edges,
@@ -134,7 +138,8 @@ func (l *Lists) Update(change Change) (corrected []List) {
 	l.updates++
 	l.analyzer.count(g, max(l.hits.close(), len(touched)/2))
 	l.view.graph, l.view.bothWays, l.view.now = g, change.BothWays, l.view.stats.clock.age(g.Time())
-	l.reviewTargets(touched)
+	l.view.index = change.Index
+	l.reviewTargets(append(slices.Clip(touched), change.Described...))
 	if l.options.Length == 0 {
 		return nil
 	}
@@ -171,6 +176,12 @@ func (l *Lists) Update(change Change) (corrected []List) {
 			l.schedule.push(&l.schedule.newcomers, node)
 		}
 	}
+	for _, node := range change.Described {
+		if l.owners[node].state != notServed && !g.Has(node) {
+			l.schedule.push(&l.schedule.active, node)
+		}
+	}
+	l.welcome(change.Arrived)
 	if change.IsBulk {
 		l.schedule.newcomers, l.schedule.active = nil, nil
 	}
@@ -266,7 +277,7 @@ func (l *Lists) ReportAll(readers Readers) {
 
 // IsUnknown reports whether readers have another engine's list for an id, which Adopt has not seen.
 func (l *Lists) IsUnknown(id string) bool {
-	node, found := l.view.graph.Find(id)
+	node, found := l.view.graph.FindKnown(id)
 	return found && l.owners[node].state == unknownList
 }
 
@@ -274,14 +285,14 @@ func (l *Lists) IsUnknown(id string) bool {
 // hold, long before all are renewed. It returns those that hold one now, without it.
 func (l *Lists) Adopt(lists []List) (corrected []List) {
 	for _, list := range lists {
-		node, found := l.view.graph.Find(list.ID)
+		node, found := l.view.graph.FindKnown(list.ID)
 		if !found || l.owners[node].state == notServed || l.owners[node].state == knownList {
 			continue
 		}
 		o, arcs := &l.owners[node], l.view.graph.Arcs(graph.Out, node)
 		o.items, o.degree = make([]item, 0, len(list.Items)), int32(len(arcs.Heads))
 		for _, scored := range list.Items {
-			if target, found := l.view.graph.Find(scored.ID); found && l.view.mayList(target) && !l.view.isBarredFor(node, target) {
+			if target, found := l.view.graph.FindKnown(scored.ID); found && l.view.mayList(target) && !l.view.isBarredFor(node, target) {
 				o.items = append(o.items, item{Key: target, Score: scored.Score})
 				l.held.Add(target)
 			}

@@ -21,7 +21,7 @@ const (
 // train fits a ranker by Adam, so that a softmax over each example's candidates favours the held-out edges.
 func train(examples []example, scarcity float32, random *rand.Rand, pause func()) *Ranker {
 	mean, scale := moments(examples)
-	t := newTrainer(mean, scale, random)
+	t := newTrainer(mean, scale, examples[0].width(), random)
 	t.decay, t.noise = weightDecay+scarcity*scarceDecay, scarcity*scarceNoise
 	steps := max(epochs*len(examples)/batchSize, leastSteps)
 	order := random.Perm(len(examples))
@@ -38,7 +38,7 @@ func train(examples []example, scarcity float32, random *rand.Rand, pause func()
 	}
 	// Fold the standardization into the weights.
 	bias := t.ranker.hidden.Row(featureOne)
-	for f := range featureOne {
+	for f := range t.ranker.hidden.Rows {
 		for j, weight := range t.ranker.hidden.Row(f) {
 			t.ranker.hidden.Row(f)[j] = weight * scale[f]
 			bias[j] -= weight * scale[f] * mean[f]
@@ -48,8 +48,8 @@ func train(examples []example, scarcity float32, random *rand.Rand, pause func()
 }
 
 // moments returns what gives each feature mean 0 and variance 1. One that hardly varies has the scale 0.
-func moments(examples []example) (mean, scale [features]float32) {
-	var sums, squares [features]float64
+func moments(examples []example) (mean, scale [mostFeatures]float32) {
+	var sums, squares [mostFeatures]float64
 	count := 0.0
 	var rows kernel.Matrix
 	for _, e := range examples {
@@ -62,14 +62,14 @@ func moments(examples []example) (mean, scale [features]float32) {
 			}
 		}
 	}
-	for f := range featureOne {
+	for f := range mean {
 		mean[f] = float32(sums[f] / count)
 		variance := squares[f]/count - sums[f]*sums[f]/(count*count)
 		if variance > 1e-6 {
 			scale[f] = float32(1 / math.Sqrt(max(variance, 0.01)))
 		}
 	}
-	scale[featureOne] = 1
+	mean[featureOne], scale[featureOne] = 0, 1
 	return mean, scale
 }
 
@@ -79,16 +79,16 @@ type trainer struct {
 	scores       []float32
 	random       *rand.Rand
 	decay, noise float32
-	mean, scale  [features]float32
+	mean, scale  [mostFeatures]float32
 	rows, work   kernel.Matrix
 }
 
 // newTrainer starts from the default ranker, with random units that add nothing yet.
-func newTrainer(mean, scale [features]float32, random *rand.Rand) *trainer {
-	zero := func() *Ranker { return &Ranker{hidden: kernel.NewMatrix(features, units)} }
+func newTrainer(mean, scale [mostFeatures]float32, width int, random *rand.Rand) *trainer {
+	zero := func() *Ranker { return &Ranker{hidden: kernel.NewMatrix(width, units)} }
 	t := &trainer{ranker: zero(), gradient: zero(), momentum: zero(), variance: zero(), mean: mean, scale: scale, random: random}
 	t.ranker.output = defaultRanker.output
-	for f := range features {
+	for f := range width {
 		row := t.ranker.hidden.Row(f)
 		for j := range row {
 			row[j] = float32(random.NormFloat64() / math.Sqrt(features))
@@ -100,7 +100,8 @@ func newTrainer(mean, scale [features]float32, random *rand.Rand) *trainer {
 
 // accumulate adds the gradient of an example's cross-entropy.
 func (t *trainer) accumulate(e *example) {
-	t.rows.Reset(len(e.offsets), features)
+	width := e.width()
+	t.rows.Reset(len(e.offsets), width)
 	mean := t.mean
 	for f := featureOwnerDegree; f < featureOne; f++ {
 		if f != featureAge && f != featureAgeSpread {
@@ -108,9 +109,9 @@ func (t *trainer) accumulate(e *example) {
 		}
 	}
 	for i := range e.offsets {
-		row, packed := (*[features]float32)(t.rows.Row(i)), (*[features]uint16)(e.rows[i*features:])
+		row, packed, mean, scale := t.rows.Row(i)[:width], e.rows[i*width:][:width], mean[:width], t.scale[:width]
 		for f := range row {
-			row[f] = (unpacked(packed[f]) - mean[f]) * t.scale[f]
+			row[f] = (unpacked(packed[f]) - mean[f]) * scale[f]
 		}
 	}
 	t.scores = e.shares(t.ranker.score(t.scores[:0], t.rows, &t.work))

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/treeline/content"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/kernel"
 	"example.com/treeline/internal/compute/pool"
@@ -14,10 +15,11 @@ import (
 type View struct {
 	graph    *graph.View
 	ranker   *Ranker
-	bothWays bool      // edges only run from one kind of node to another
-	length   int       // of a list
-	repeats  bool      // a list may hold what its owner links to
-	barred   graph.Set // the nodes that are hidden, or fit no pattern
+	index    *content.Index // nil unless some node has attributes
+	bothWays bool           // edges only run from one kind of node to another
+	length   int            // of a list
+	repeats  bool           // a list may hold what its owner links to
+	barred   graph.Set      // the nodes that are hidden, or fit no pattern
 
 	stats      *statistics
 	now        age    // of an edge that came after the statistics
@@ -56,7 +58,7 @@ func (s *View) Scores(owner graph.Node, targets []string) []float32 {
 	var nodes []graph.Node
 	places := map[graph.Node][]int{}
 	for i, target := range targets {
-		node, found := s.graph.Find(target)
+		node, found := s.graph.FindKnown(target)
 		if found {
 			nodes, places[node] = append(nodes, node), append(places[node], i)
 		}
@@ -99,7 +101,7 @@ func (s View) of(g *graph.View, workers pool.Pool) *View {
 func (s *View) keepPopular(nodes iter.Seq[graph.Node]) {
 	best, offered := topk.New[graph.Node, float32](popularNodes+s.length), 0
 	for node := range nodes {
-		if s.mayList(node) {
+		if s.isLinkedTo(node) && !s.barred.Has(node) {
 			a := s.activity(node)
 			best.Add(node, s.stats.popularity(&a))
 			offered++
@@ -123,12 +125,13 @@ func (s *View) byPopularity(yield func(graph.Node) bool) {
 	}
 }
 
-// mayList leaves out nodes that nobody links to: all that could speak for them is their own links.
+// mayList leaves out nodes that have neither links to them nor attributes: all that could speak for them is their own links.
 func (s *View) mayList(node graph.Node) bool {
-	if node < 0 || s.barred.Has(node) || !s.graph.Has(node) {
-		return false
-	}
-	return !s.graph.Directed() || len(s.graph.Arcs(graph.In, node).Heads) > 0
+	return !s.barred.Has(node) && (s.isLinkedTo(node) || s.isNewcomer(node))
+}
+
+func (s *View) isLinkedTo(node graph.Node) bool {
+	return s.graph.Has(node) && (!s.graph.Directed() || len(s.graph.Arcs(graph.In, node).Heads) > 0)
 }
 
 // isBarredFor reports whether an owner's own pairs keep a node out of its list.

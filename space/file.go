@@ -16,7 +16,7 @@ import (
 // docs/formats.md gives the format.
 const (
 	magic = "TLSPACE\n"
-	// Format 2 is that of a space with a local block. Any other is written in format 1, which release 0.2.0 reads.
+	// Format 2 is that of a space with a local block or attributes. Any other is written in format 1, which release 0.2.0 reads.
 	plainFormat, localFormat = 1, 2
 	// MaxBytes is the size of the largest space that is read.
 	MaxBytes = 1 << 30
@@ -29,18 +29,19 @@ var (
 
 // header is all of a space but its vectors.
 type header struct {
-	ID            string       `json:"id"`
-	Settings      Settings     `json:"settings"`
-	BothWays      bool         `json:"both_ways"`
-	References    []string     `json:"references"`
-	Edges         []int        `json:"edges"`
-	Later         []int        `json:"later,omitempty"`
-	Used          int          `json:"used"`
-	Origin        *Origin      `json:"origin,omitempty"`
-	LocalRotation [][]float32  `json:"local_rotation,omitempty"`
-	SavedAt       int64        `json:"saved_at,omitempty"`
-	Basis         *basisHeader `json:"basis,omitempty"`
-	Ranker        []byte       `json:"ranker,omitempty"`
+	ID            string          `json:"id"`
+	Settings      Settings        `json:"settings"`
+	BothWays      bool            `json:"both_ways"`
+	References    []string        `json:"references"`
+	Edges         []int           `json:"edges"`
+	Later         []int           `json:"later,omitempty"`
+	Used          int             `json:"used"`
+	Origin        *Origin         `json:"origin,omitempty"`
+	LocalRotation [][]float32     `json:"local_rotation,omitempty"`
+	SavedAt       int64           `json:"saved_at,omitempty"`
+	Basis         *basisHeader    `json:"basis,omitempty"`
+	Ranker        []byte          `json:"ranker,omitempty"`
+	Attributes    json.RawMessage `json:"attributes,omitempty"`
 }
 
 type basisHeader struct {
@@ -53,7 +54,7 @@ type basisHeader struct {
 }
 
 func (s Settings) format() uint32 {
-	if s.LocalDim > 0 {
+	if s.LocalDim > 0 || s.AttributeDim > 0 {
 		return localFormat
 	}
 	return plainFormat
@@ -61,7 +62,7 @@ func (s Settings) format() uint32 {
 
 // MarshalBinary encodes the space, with 16 bits for each number of a vector.
 func (s *Space) MarshalBinary() ([]byte, error) {
-	h := header{ID: s.ID, Settings: s.Settings, BothWays: s.BothWays, Used: s.Used, Ranker: s.Ranker}
+	h := header{ID: s.ID, Settings: s.Settings, BothWays: s.BothWays, Used: s.Used, Ranker: s.Ranker, Attributes: s.Attributes}
 	h.Origin, h.LocalRotation, h.SavedAt = s.Origin, s.LocalRotation, s.SavedAt
 	var vectors [][]float32
 	for i, r := range s.References {
@@ -142,11 +143,11 @@ func (h *header) withVectors(data []byte) (*Space, error) {
 		}
 		count += len(b.Landmarks) + b.Vectors
 	}
-	sized := dim >= 1 && h.Settings.LocalDim >= 0 && h.Settings.Dim <= math.MaxUint16
+	sized := dim >= 1 && min(h.Settings.LocalDim, h.Settings.AttributeDim) >= 0 && h.Settings.Dim <= math.MaxUint16
 	if !sized || len(data) != 2*dim*count || len(h.Edges) != len(h.References) || !h.Settings.Made(h.ID) {
 		return nil, errDamaged
 	}
-	if h.Origin != nil && !isUnitMatrix(h.Origin.Centroids, 1, mostCentroids, h.Settings.Dim) {
+	if h.Origin != nil && !isUnitMatrix(h.Origin.Centroids, 1, mostCentroids, h.Settings.StructureDim()) {
 		return nil, errDamaged
 	}
 	if local := h.Settings.LocalDim; h.LocalRotation != nil && !isUnitMatrix(h.LocalRotation, max(1, local), local, local) {
@@ -162,7 +163,7 @@ func (h *header) withVectors(data []byte) (*Space, error) {
 			return nil, errDamaged
 		}
 	}
-	s := &Space{ID: h.ID, Settings: h.Settings, BothWays: h.BothWays, Used: h.Used, Ranker: h.Ranker}
+	s := &Space{ID: h.ID, Settings: h.Settings, BothWays: h.BothWays, Used: h.Used, Ranker: h.Ranker, Attributes: h.Attributes}
 	s.Origin, s.LocalRotation, s.SavedAt = h.Origin, h.LocalRotation, h.SavedAt
 	for i, id := range h.References {
 		s.References = append(s.References, Reference{ID: id, Vector: vectors[i], Edges: h.Edges[i]})

@@ -36,7 +36,7 @@ func (a *Alignment) Next() *Space {
 		}
 	}
 	references = append(references, a.newReferences(taken)...)
-	next := &Space{ID: s.ID, Settings: s.Settings, BothWays: e.BothWays, Used: len(references), Ranker: s.Ranker}
+	next := &Space{ID: s.ID, Settings: s.Settings, BothWays: e.BothWays, Used: len(references), Ranker: s.Ranker, Attributes: s.Attributes}
 	references = append(references, idle...)
 	next.References = references[:min(len(references), 2*wantedReferences)]
 	next.Origin, next.LocalRotation = s.Origin, s.LocalRotation

@@ -33,6 +33,8 @@ type Space struct {
 	LocalRotation [][]float32
 	// SavedAt is the graph's clock when the references were saved. It is 0 if that is unknown, or they have changed since.
 	SavedAt int64
+	// Attributes is the model that makes attribute blocks, in JSON. It is nil until some node has attributes.
+	Attributes []byte
 	// Basis is nil where there is none to share, as under NRP or in a saved file.
 	Basis *Basis
 	// Ranker orders recommendation lists. It has no part in the vectors, and is here because members share both.
@@ -74,26 +76,34 @@ func Rank(id string) uint64 { return xxhash.Sum64String(id) }
 
 // Settings are those that make vectors incomparable when they differ.
 type Settings struct {
-	Method    string  `json:"method"`
-	Dim       int     `json:"dim"`
-	LocalDim  int     `json:"local_dim,omitempty"`
-	Alpha     float64 `json:"alpha"`
-	RMax      float64 `json:"rmax"`
-	Directed  bool    `json:"directed"`
-	Repeats   string  `json:"repeats"`
-	SrcPrefix string  `json:"src_prefix"`
-	DstPrefix string  `json:"dst_prefix"`
+	Method       string  `json:"method"`
+	Dim          int     `json:"dim"`
+	LocalDim     int     `json:"local_dim,omitempty"`
+	AttributeDim int     `json:"attribute_dim,omitempty"`
+	Attributes   string  `json:"attributes,omitempty"` // the patterns of the names that go into those values
+	Alpha        float64 `json:"alpha"`
+	RMax         float64 `json:"rmax"`
+	Directed     bool    `json:"directed"`
+	Repeats      string  `json:"repeats"`
+	SrcPrefix    string  `json:"src_prefix"`
+	DstPrefix    string  `json:"dst_prefix"`
 }
 
 // GlobalDim is how many of a vector's values come from the factorization. They stand first, and a reference
 // holds only them.
-func (s Settings) GlobalDim() int { return s.Dim - s.LocalDim }
+func (s Settings) GlobalDim() int { return s.StructureDim() - s.LocalDim }
+
+// StructureDim is how many come from the edges: the global block and the local one. The attribute block follows them.
+func (s Settings) StructureDim() int { return s.Dim - s.AttributeDim }
 
 // idPrefix is the first half of the id of every space with these settings.
 func (s Settings) idPrefix() string {
 	text := fmt.Appendf(nil, "%s %d %g %g %t %s %q %q", s.Method, s.Dim, s.Alpha, s.RMax, s.Directed, s.Repeats, s.SrcPrefix, s.DstPrefix)
 	if s.LocalDim > 0 {
 		text = fmt.Appendf(text, " %d", s.LocalDim) // without a local block, ids stay those of release 0.2.0
+	}
+	if s.AttributeDim > 0 {
+		text = fmt.Appendf(text, " %d %q", s.AttributeDim, s.Attributes)
 	}
 	sum := sha256.Sum256(text)
 	return fmt.Sprintf("%x-", sum[:4])
@@ -139,6 +149,10 @@ func (s *Space) Check(settings Settings) error {
 	compare("METHOD", s.Settings.Method, settings.Method)
 	compare("DIM", s.Settings.Dim, settings.Dim)
 	compare("LOCAL_DIM", s.Settings.LocalDim, settings.LocalDim)
+	compare("ATTRIBUTE_DIM", s.Settings.AttributeDim, settings.AttributeDim)
+	if s.Settings.AttributeDim > 0 && settings.AttributeDim > 0 {
+		compare("VECTOR_ATTRIBUTES", s.Settings.Attributes, settings.Attributes)
+	}
 	compare("ALPHA", s.Settings.Alpha, settings.Alpha)
 	compare("RMAX", s.Settings.RMax, settings.RMax)
 	compare("DIRECTED", s.Settings.Directed, settings.Directed)
@@ -186,6 +200,13 @@ func (s *Space) Saved() *Space {
 func (s *Space) WithRanker(ranker []byte) *Space {
 	next := *s
 	next.Ranker = ranker
+	return &next
+}
+
+// WithAttributes returns the space with another model of attributes.
+func (s *Space) WithAttributes(model []byte) *Space {
+	next := *s
+	next.Attributes = model
 	return &next
 }
 

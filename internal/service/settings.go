@@ -30,6 +30,12 @@ func sharedSettingsOf(cfg *config.Config) sharedSettings {
 	if cfg.LocalDim > 0 { // or a member would differ from those of release 0.2.0, which it publishes alike
 		s["LOCAL_DIM"] = fmt.Sprint(cfg.LocalDim)
 	}
+	if cfg.AttributeDim > 0 {
+		s["ATTRIBUTE_DIM"] = fmt.Sprint(cfg.AttributeDim)
+	}
+	if names := cfg.VectorAttributes.String(); names != "*" {
+		s["VECTOR_ATTRIBUTES"] = names
+	}
 	s.addRecords("", cfg.Records)
 	for _, in := range cfg.Inputs {
 		s[in.Prefix()+"TOPIC"] = in.Topic

@@ -71,7 +71,7 @@ func ChooseSpace(s Spaces) (*space.Space, error) {
 		return s.Own, nil
 	case s.Pinned != nil:
 		return s.Pinned, nil
-	case len(s.Sample) > 0 || !s.HadVectors:
+	case len(s.Sample) > 0 && s.Settings.AttributeDim == 0 || !s.HadVectors: // a sample cannot give back the model of attributes
 		return space.FromVectors(id, s.Settings, s.Sample), nil
 	}
 	return space.New(s.Settings), nil
