@@ -18,7 +18,7 @@ func (e *Engine) refreshContent() []graph.Node {
 	if movedAll {
 		return slices.Collect(e.subset.served.All())
 	}
-	return slices.Concat(e.window.restated, e.window.added)
+	return e.window.restated
 }
 
 // structure takes the method's part of a view only when a fit asks for it.

@@ -1,12 +1,14 @@
 package query
 
 import (
+	"encoding/json"
 	"strings"
 	"sync/atomic"
 	"weak"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"example.com/treeline/attribute"
 	"example.com/treeline/graph"
 	"example.com/treeline/pattern"
 	"example.com/treeline/pipeline"
@@ -20,10 +22,26 @@ type Filter = func(graph.Node) bool
 
 // filter returns all of a selection's conditions on a node as one. Both lists and similar nodes go by it.
 func (a *Answerer) filter(facts *pipeline.Facts, selection *vectors.Selection) (all Filter) {
-	if len(selection.Match) > 0 {
-		all = both(all, a.matches.filter(facts.Graph, selection.Match))
+	g := facts.Graph
+	if patterns := pattern.List(selection.Match); len(patterns) > 0 {
+		key := "match" + strings.Join(patterns, "\xff") // which no text holds
+		all = a.matches.filter(g, key, 0, func(node graph.Node) bool { return patterns.Match(g.Name(node)) })
+	}
+	if len(selection.Where) > 0 {
+		where, key, err := Where(selection)
+		all = both(all, a.matches.filter(g, key, g.AttributeRevision(), func(node graph.Node) bool { return err == nil && g.Fits(node, where) }))
 	}
 	return all
+}
+
+// Where returns a selection's conditions on attributes, and a text that stands for them.
+func Where(selection *vectors.Selection) (*attribute.Filter, string, error) {
+	text, err := json.Marshal(selection.Where)
+	if err != nil {
+		return nil, "", err
+	}
+	filter, err := attribute.ParseFilter(string(text))
+	return filter, string(text), err
 }
 
 func both(first, second Filter) Filter {
@@ -36,16 +54,17 @@ func both(first, second Filter) Filter {
 	return func(node graph.Node) bool { return first(node) && second(node) }
 }
 
-// keptMatches lists of patterns are remembered, at two bits for each node.
+// keptMatches filters are remembered, at two bits for each node.
 const keptMatches = 32
 
-// matchCache remembers which nodes fit the patterns of recent requests, since reading an id misses the cache twice.
+// matchCache remembers which nodes fit the filters of recent requests, since reading an id or attributes misses the cache twice.
 type matchCache struct{ recent *lru.Cache[string, *matches] }
 
 type matches struct {
 	// names tells the numbering that the bits are of. Ids are only ever appended to one array, until nodes are renumbered.
-	names weak.Pointer[string]
-	bits  []atomic.Uint32 // for each node: it was tested, and it fits
+	names    weak.Pointer[string]
+	revision uint64          // of the attributes, if they count
+	bits     []atomic.Uint32 // for each node: it was tested, and it fits
 }
 
 func newMatchCache() *matchCache {
@@ -53,16 +72,15 @@ func newMatchCache() *matchCache {
 	return &matchCache{recent}
 }
 
-func (c *matchCache) filter(g *graph.View, patterns pattern.List) Filter {
+func (c *matchCache) filter(g *graph.View, key string, revision uint64, test Filter) Filter {
 	const nodesInWord, tested, fits = 16, 1, 2
 	names := g.Names()
 	if len(names) == 0 {
 		return nil
 	}
-	key := strings.Join(patterns, "\xff") // which no text holds
 	m, found := c.recent.Get(key)
-	if !found || m.names.Value() != &names[0] || len(m.bits)*nodesInWord < len(names) {
-		m = &matches{weak.Make(&names[0]), make([]atomic.Uint32, (len(names)+len(names)/4)/nodesInWord+1)}
+	if !found || m.names.Value() != &names[0] || m.revision != revision || len(m.bits)*nodesInWord < len(names) {
+		m = &matches{weak.Make(&names[0]), revision, make([]atomic.Uint32, (len(names)+len(names)/4)/nodesInWord+1)}
 		c.recent.Add(key, m)
 	}
 	bits := m.bits
@@ -71,7 +89,7 @@ func (c *matchCache) filter(g *graph.View, patterns pattern.List) Filter {
 		known := word.Load() >> shift
 		if known&tested == 0 {
 			known = tested
-			if patterns.Match(names[node]) {
+			if test(node) {
 				known |= fits
 			}
 			word.Or(known << shift)

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"example.com/treeline/attribute"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/topk"
 	"example.com/treeline/pipeline"
@@ -9,7 +10,7 @@ import (
 // NodeState says whether a node should have a vector, and if not, why.
 type NodeState string
 
-// The first two have no edge, and the others have one.
+// The first two have no edge. The others have one, or under ATTRIBUTE_DIM attributes.
 const (
 	NodeUnknown   NodeState = "unknown"
 	NodeUnseen    NodeState = "unseen" // tracked by name
@@ -20,8 +21,9 @@ const (
 
 // NodeInfo describes one node. It shares no memory that the engine changes.
 type NodeInfo struct {
-	State   NodeState
-	Out, In EdgeSample // on an undirected graph, all edges are in Out
+	State      NodeState
+	Attributes attribute.Set
+	Out, In    EdgeSample // on an undirected graph, all edges are in Out
 }
 
 // EdgeSample is some of a node's edges in one direction.
@@ -40,14 +42,16 @@ type Neighbour struct {
 // It takes microseconds, whatever the node's degree.
 func Inspect(view *pipeline.View, id string, limit int) NodeInfo {
 	v := view.Facts()
-	node, found := v.Graph.Find(id)
+	node, found := v.Graph.FindKnown(id)
+	found = found && (v.Graph.Has(node) || v.Tracked.Has(node) || v.OverLimit.Has(node))
+	attributes := Attributes(view, id)
 	if !found && v.Named[id] {
-		return NodeInfo{State: NodeUnseen}
+		return NodeInfo{State: NodeUnseen, Attributes: attributes}
 	}
 	if !found {
-		return NodeInfo{State: NodeUnknown}
+		return NodeInfo{State: NodeUnknown, Attributes: attributes}
 	}
-	info := NodeInfo{State: NodeUntracked, Out: sampleEdges(v.Graph, graph.Out, node, limit)}
+	info := NodeInfo{State: NodeUntracked, Attributes: attributes, Out: sampleEdges(v.Graph, graph.Out, node, limit)}
 	if v.Graph.Directed() {
 		info.In = sampleEdges(v.Graph, graph.In, node, limit)
 	}

@@ -18,13 +18,14 @@ const defaultK = 20
 // Answerer holds what one deployment's queries share.
 type Answerer struct {
 	repeats  bool
+	hasBlock bool // vectors have one of attributes
 	features *Features
 	matches  *matchCache
 }
 
 // New returns one for a deployment's settings.
 func New(cfg *config.Config) *Answerer {
-	return &Answerer{repeats: cfg.RecommendRepeats, features: NewFeatures(cfg), matches: newMatchCache()}
+	return &Answerer{repeats: cfg.RecommendRepeats, hasBlock: cfg.AttributeDim > 0, features: NewFeatures(cfg), matches: newMatchCache()}
 }
 
 // Recommend needs a view that has lists: see [pipeline.Facts].
@@ -35,7 +36,7 @@ func (a *Answerer) Recommend(view *pipeline.View, request *vectors.RecommendRequ
 		Owner: recommend.NoOwner, Session: findAll(g, request.Items), Length: lengthOf(&request.Selection),
 		Repeats: a.repeats, Exclude: findAll(g, request.Exclude), Allows: a.filter(&facts, &request.Selection), Explain: request.Explain,
 	}
-	if owner, found := g.FindStored(request.Node); found {
+	if owner, found := g.FindKnown(request.Node); found {
 		q.Owner = owner
 	}
 	if request.Repeats != nil {
@@ -91,10 +92,10 @@ func lengthOf(selection *vectors.Selection) int {
 	return *selection.K
 }
 
-// findAll returns, in order, the nodes of those ids that have an edge.
+// findAll returns, in order, the nodes of those ids that have an edge or attributes.
 func findAll(g *graph.View, ids []string) (nodes []graph.Node) {
 	for _, id := range ids {
-		if node, found := g.Find(id); found {
+		if node, found := g.FindKnown(id); found && (g.Has(node) || g.Described().Has(node)) {
 			nodes = append(nodes, node)
 		}
 	}

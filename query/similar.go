@@ -27,13 +27,16 @@ func (a *Answerer) Similar(view *pipeline.View, request *vectors.SimilarRequest,
 	from := distinct(slices.Clone(given[max(0, len(given)-countedItems):]))
 	answer := vectors.SimilarAnswer{Items: []vectors.Scored{}}
 	to := meanDirection(view.Project(from))
-	if to == nil {
-		return answer
-	}
 
 	s := search{Facts: facts, from: from, excluded: distinct(append(findAll(g, request.Exclude), given...))}
 	s.filter, s.anySide = both(a.filter(&facts, &request.Selection), further), len(request.Match) > 0
-	candidates := s.candidates(k)
+	if to == nil { // attributes may be all that is known
+		for _, item := range s.alike(k) {
+			answer.Items = append(answer.Items, vectors.Scored{ID: g.Name(item.Key), Score: float64(item.Score)})
+		}
+		return answer
+	}
+	candidates := s.candidates(k, a.hasBlock)
 	best := topk.New[string, float64](k)
 	for i, vector := range view.Project(candidates) {
 		if vector == nil {
@@ -74,17 +77,24 @@ type search struct {
 }
 
 // candidates returns some more than k nodes, or all that are allowed. Only if the walk finds fewer than k that are
-// proven do others get a chance.
-func (s *search) candidates(k int) []graph.Node {
+// proven do others get a chance. Where vectors have an attribute block, some come by their attributes.
+func (s *search) candidates(k int, hasBlock bool) []graph.Node {
 	n := k + max(spareCandidates, k/2)
 	nodes := recommend.Nearby(s.Graph, s.from, n, func(node graph.Node) bool { return s.allows(node) && !s.isUnproven(node) })
+	if hasBlock {
+		for _, item := range s.alike(max(n/4, 2*(n-len(nodes)))) {
+			nodes = append(nodes, item.Key)
+		}
+		nodes = distinct(nodes)
+	}
 	if len(nodes) >= k {
 		return nodes
 	}
-	nodes = append(nodes, recommend.Nearby(s.Graph, s.from, n-len(nodes), func(node graph.Node) bool { return s.allows(node) && s.isUnproven(node) })...)
-	near := distinct(slices.Clone(nodes))
+	nodes = append(nodes, recommend.Nearby(s.Graph, s.from, max(0, n-len(nodes)), func(node graph.Node) bool { return s.allows(node) && s.isUnproven(node) })...)
+	nodes = distinct(nodes)
+	near := slices.Clone(nodes)
 	for node := graph.Node(0); len(nodes) < n && int(node) < s.Graph.Len(); node++ {
-		if s.Graph.Has(node) && s.allows(node) && !has(near, node) {
+		if exists := s.Graph.Has(node) || hasBlock && s.Graph.Described().Has(node); exists && s.allows(node) && !has(near, node) {
 			nodes = append(nodes, node)
 		}
 	}
@@ -101,7 +111,12 @@ func (s *search) allows(node graph.Node) bool {
 	return len(s.Hidden) == 0 || !s.Hidden[s.Graph.Name(node)]
 }
 
-func (s *search) isItem(node graph.Node) bool { return len(s.Graph.Arcs(graph.Out, node).Heads) == 0 }
+func (s *search) isItem(node graph.Node) bool {
+	if !s.Graph.Has(node) {
+		return s.Index.IsTarget(node)
+	}
+	return len(s.Graph.Arcs(graph.Out, node).Heads) == 0
+}
 
 // isUnproven reports whether a node's vector rests on the word of one stranger, as that of a stray click's target does.
 func (s *search) isUnproven(node graph.Node) bool {

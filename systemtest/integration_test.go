@@ -18,6 +18,7 @@ func TestApacheKafka(t *testing.T) {
 	t.Run("Members", func(t *testing.T) {
 		t.Run("WhoToFollow", testWhoToFollow)
 		t.Run("Tables", testTables)
+		t.Run("Catalogue", testCatalogue)
 		t.Run("KilledWhilePublishing", TestKilledWhilePublishing)
 		t.Run("FrozenInTurn", TestFrozenInTurn)
 		t.Run("ShardsKilledAddedAndRemoved", TestShardsKilledAddedAndRemoved)

@@ -135,10 +135,13 @@ func TestTheShopExample(t *testing.T) {
 	for _, setting := range regexp.MustCompile(`TREELINE_(\w+)=(\S+)`).FindAllStringSubmatch(setup, -1) {
 		own[setting[1]] = setting[2]
 	}
+	own["HTTP_ADDR"] = testbed.Loopback(testbed.FreePort(t))
+	s.Settings["HTTP_ADDR"] = own["HTTP_ADDR"]
 	s.start(own)
 
 	// Each pattern is for the items that the next reading command names, in order.
-	wanted := []string{"stove map", "(knife whisk|whisk knife)", `\w+ \w+ \w+`, `map \w+`, "stove map", `map \w+`}
+	wanted := []string{"stove map", "(knife whisk|whisk knife)", `\w+ \w+ \w+`, `map \w+`, "stove map", `map \w+`,
+		"(pan|knife|whisk) (pan|knife|whisk) (pan|knife|whisk)", "pan", "(pan|knife|whisk) (pan|knife|whisk)", "wok"}
 	for line := range strings.Lines(strings.Join(blocks[2:], "")) {
 		line = strings.TrimPrefix(line, "sleep 3; ")
 		if strings.Contains(line, "hide") || strings.Contains(line, "send") {

@@ -17,9 +17,10 @@ type Position struct {
 
 // Selection says which nodes an answer may hold, and how many.
 type Selection struct {
-	K       *int     `json:"k,omitempty" minimum:"1" maximum:"1000" default:"20" doc:"How many."`
-	Match   []string `json:"match,omitempty" maxItems:"16" doc:"Patterns, one of which an id must fit. A * stands for any text."`
-	Exclude []string `json:"exclude,omitempty" maxItems:"10000" doc:"Ids to leave out."`
+	K       *int           `json:"k,omitempty" minimum:"1" maximum:"1000" default:"20" doc:"How many."`
+	Match   []string       `json:"match,omitempty" maxItems:"16" doc:"Patterns, one of which an id must fit. A * stands for any text."`
+	Exclude []string       `json:"exclude,omitempty" maxItems:"10000" doc:"Ids to leave out."`
+	Where   map[string]any `json:"where,omitempty" maxProperties:"32" doc:"Attributes, all of which must fit. Each is a text, a number, a boolean, an object with min or max, or a list that means any of those."`
 }
 
 // RecommendRequest asks what a node, a session or both will link to next.
@@ -45,7 +46,7 @@ const (
 // RecommendAnswer is a list, the best first.
 type RecommendAnswer struct {
 	Items  []Recommended `json:"items" nullable:"false"`
-	Source Source        `json:"source" enum:"personal,popular" doc:"It is popular if the graph knows no edge of the node, and none of the items."`
+	Source Source        `json:"source" enum:"personal,popular" doc:"It is popular if the graph knows neither an edge nor a shared attribute of the node, and none of the items."`
 	Position
 }
 
@@ -75,7 +76,7 @@ type LookupRequest struct {
 	Freshness
 }
 
-// LookupAnswer leaves out the ids that have no edge.
+// LookupAnswer leaves out the ids that have no vector.
 type LookupAnswer struct {
 	Space   string               `json:"space" doc:"Only vectors of one space can be compared."`
 	Vectors map[string][]float32 `json:"vectors"`

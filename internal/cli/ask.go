@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net"
@@ -47,6 +48,7 @@ type listFlags struct {
 	k              *int
 	match          string
 	items, exclude []string
+	where          whereFlag
 }
 
 func selectionFlags(cmd *cobra.Command, usualK int, kUsage, itemUsage string) *listFlags {
@@ -54,11 +56,19 @@ func selectionFlags(cmd *cobra.Command, usualK int, kUsage, itemUsage string) *l
 	cmd.Flags().StringVar(&f.match, "match", "", "list only ids that fit `PATTERN`, in which * stands for any text; commas separate several")
 	cmd.Flags().StringArrayVar(&f.items, "item", nil, itemUsage+"; may be repeated, and asks the API")
 	cmd.Flags().StringArrayVar(&f.exclude, "exclude", nil, "leave `ID` out; may be repeated, and asks the API")
+	cmd.Flags().Var(&f.where, "where", "list only nodes whose attributes fit `JSON`, such as '{\"in_stock\": true}'; asks the API")
 	return f
 }
 
+// whereFlag is the conditions on attributes, as the API takes them.
+type whereFlag map[string]any
+
+func (w *whereFlag) Set(text string) error { return json.Unmarshal([]byte(text), w) }
+func (w *whereFlag) String() string        { return "" }
+func (w *whereFlag) Type() string          { return "JSON" }
+
 func (f *listFlags) selection() vectors.Selection {
-	s := vectors.Selection{Match: pattern.Parse(f.match), Exclude: f.exclude}
+	s := vectors.Selection{Match: pattern.Parse(f.match), Exclude: f.exclude, Where: f.where}
 	if *f.k > 0 {
 		s.K = f.k
 	}

@@ -31,7 +31,8 @@ order, it writes the node's vector from the events of FILE before that time, or 
 Nothing at or after that time has any effect on the row. Where ROWS has the columns src, dst
 and ts, it writes each pair's features, as /v1/pairs would have given them then.
 
-Every event needs a time. Set TREELINE_SPACE_FILE to get vectors in the space that the
+With --nodes, a row of that file counts from its time on, or from the start if it has none.
+Every other event needs a time. Set TREELINE_SPACE_FILE to get vectors in the space that the
 service will serve. The output is .jsonl, .jsonl.gz or .parquet.
 
 ` + fileHelp,
@@ -56,7 +57,7 @@ func (f backfillFlags) check(path string, settingFiles ...string) error {
 	if err := vectorfile.CheckRowsPath(f.out); err != nil {
 		return usageError{err}
 	}
-	return checkOutputs([]string{f.out}, append(append(settingFiles, path, f.at), f.file.More...))
+	return checkOutputs([]string{f.out}, append(append(settingFiles, path, f.at, f.file.Nodes), f.file.More...))
 }
 
 func (a *app) backfill(ctx context.Context, path string, f backfillFlags) error {

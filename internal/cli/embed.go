@@ -118,7 +118,7 @@ func sameFile(a, b string) bool {
 
 func (a *app) embed(ctx context.Context, path string, f embedFlags) error {
 	start := time.Now()
-	if err := f.check(append([]string{path, a.cfg.SubsetFile, a.cfg.SpaceFile}, f.file.More...)...); err != nil {
+	if err := f.check(append([]string{path, f.file.Nodes, a.cfg.SubsetFile, a.cfg.SpaceFile}, f.file.More...)...); err != nil {
 		return err
 	}
 	engine, err := a.embedFile(ctx, path, f)

@@ -34,8 +34,11 @@ func (a *app) embedFile(ctx context.Context, path string, f embedFlags) (*pipeli
 		return nil, err
 	}
 	input.file.Close()
-	if summary.Stats.Edges == 0 {
+	if summary.Stats.Edges+summary.Stats.Described == 0 {
 		return nil, fmt.Errorf("%s leaves no edges: each is a self-loop, deleted or expired", input.file.Name())
+	}
+	if summary.Stats.Described == 0 && a.cfg.AttributeDim > 0 {
+		a.log.Warn("no node has attributes, so their block is all zeros: --nodes names a file of them")
 	}
 	if lost := summary.Stats.SpaceLost; lost != nil {
 		return nil, fmt.Errorf("%sSPACE_FILE does not fit this graph: %w", config.Prefix, lost)
@@ -85,6 +88,7 @@ func (a *app) openInput(ctx context.Context, path string, opts edgefile.Options)
 		}
 	}
 	cfg := file.cfg
+	file.edgesOnly = cfg.AttributeDim == 0
 	if saved != nil {
 		cfg = pipeline.Keeping(cfg, saved.Settings)
 		file.cfg.LogGain(a.log, cfg)

@@ -35,6 +35,7 @@ func (a *app) evalCommand() *cobra.Command {
 and scores them on the same pairs: link precision, AUC, recall@k, the recall of similar
 nodes, coverage and, with labels, micro-F1. Where the held-out edges come later, it also
 asks for each source's next one, with and without repeats: hit rate, NDCG and MRR.
+With --nodes it shows what attributes add, also for nodes that have lost their edges.
 With --window or --plot it also replays the file, and holds the vectors against a rebuild.
 
 The settings are those of embed. With no subset, it tracks the 3,000 nodes of highest

@@ -27,7 +27,7 @@ func (a *app) evalFile(ctx context.Context, path string, f *evalFlags) (*eval.Re
 	defer stream.Close()
 	if f.heldOut != "" {
 		opts := *f.file
-		opts.More = nil
+		opts.More, opts.Nodes = nil, ""
 		if options.Held, _, err = a.readStream(ctx, f.heldOut, opts); err != nil {
 			return nil, fmt.Errorf("--held-out: %w", err)
 		}

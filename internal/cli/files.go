@@ -70,10 +70,11 @@ func firstOf(paths []string, opts *edgefile.Options) string {
 // edgeFile is an open file of edges, with the settings under which it is read.
 type edgeFile struct {
 	*edgefile.Reader
-	cfg      *config.Config // a.cfg, but undirected if the file says so
-	progress *progress
-	log      *slog.Logger
-	subset   map[string]bool // if set, the file must have one of these ids
+	cfg       *config.Config // a.cfg, but undirected if the file says so
+	progress  *progress
+	log       *slog.Logger
+	edgesOnly bool            // attributes are checked, and then left out
+	subset    map[string]bool // if set, the file must have one of these ids
 }
 
 // openEdges opens a file, logs how it is read, and shows the reading's progress until Close.
@@ -88,7 +89,7 @@ func (a *app) openEdges(ctx context.Context, path string, opts edgefile.Options)
 	a.log.Info("reading", "file", reader.Name(), "as", reader.Description())
 	cfg := *a.cfg
 	cfg.Directed = reader.Directed()
-	return &edgeFile{reader, &cfg, bar, a.log, nil}, nil
+	return &edgeFile{Reader: reader, cfg: &cfg, progress: bar, log: a.log}, nil
 }
 
 // blameFlags makes wrong usage of a fault that lies in the flags and not in the file.
@@ -102,7 +103,14 @@ func blameFlags(err error) error {
 // Each also logs what the settings left out, and fails if no id of the subset is in the file.
 func (f *edgeFile) Each(use func([]event.Event) error) error {
 	var example string
+	leftOut := 0
 	err := f.Reader.Each(func(batch []event.Event) error {
+		if all := len(batch); f.edgesOnly {
+			batch = slices.DeleteFunc(batch, func(e event.Event) bool { return e.Op == event.SetNode })
+			if leftOut += all - len(batch); len(batch) == 0 {
+				return nil
+			}
+		}
 		if f.subset != nil {
 			example = strings.Clone(batch[0].Src)
 			if slices.ContainsFunc(batch, func(e event.Event) bool { return f.subset[e.Src] || f.subset[e.Dst] }) {
@@ -113,6 +121,9 @@ func (f *edgeFile) Each(use func([]event.Event) error) error {
 	})
 	if err != nil {
 		return err
+	}
+	if leftOut > 0 {
+		f.log.Warn("attributes change no vector unless " + config.Prefix + "ATTRIBUTE_DIM is set, to 64 for one")
 	}
 	summary := f.Summary()
 	if summary.Ignored > 0 {

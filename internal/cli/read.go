@@ -154,7 +154,7 @@ func (a *app) similarCommand() *cobra.Command {
 		fromAPI: func(ctx context.Context, client *vectors.Client, id string, asJSON bool) error {
 			return a.askSimilar(ctx, client, vectors.SimilarRequest{Node: id, Items: f.items, Selection: f.selection()}, asJSON)
 		},
-		apiFlags: []string{"item", "exclude"},
+		apiFlags: []string{"item", "exclude", "where"},
 	})
 }
 
@@ -184,7 +184,7 @@ func (a *app) recommendCommand() *cobra.Command {
 		fromAPI: func(ctx context.Context, client *vectors.Client, id string, asJSON bool) error {
 			return a.askList(ctx, client, vectors.RecommendRequest{Node: id, Items: f.items, Explain: *explain, Selection: f.selection()}, asJSON)
 		},
-		apiFlags: []string{"item", "exclude", "match", "explain"},
+		apiFlags: []string{"item", "exclude", "where", "match", "explain"},
 	})
 }
 

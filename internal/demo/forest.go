@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"example.com/treeline/attribute"
 	"example.com/treeline/event"
 )
 
@@ -63,6 +64,9 @@ func (f *Forest) Begin(send func([]event.Event) error) ([]string, error) {
 		for range linksMade {
 			f.link(t)
 		}
+	}
+	for _, t := range f.trees {
+		f.describe(t)
 	}
 	return nil, send(f.events)
 }
@@ -156,4 +160,12 @@ func (f *Forest) emit(op event.Op, a, b *tree) {
 	if f.directed {
 		f.events = append(f.events, event.Event{Op: op, Src: b.id, Dst: a.id, Weight: 1})
 	}
+}
+
+// describe gives a tree attributes, of which its species and its height say where it began.
+func (f *Forest) describe(t *tree) {
+	object := fmt.Sprintf(`{"species":%q,"height":%.1f,"evergreen":%t,"bark":%q}`, species[t.home], 12+3*float64(t.home)+6*real(t.spot),
+		slices.Contains([]string{"cedar", "pine", "spruce"}, species[t.home]), map[bool]string{true: "rough", false: "smooth"}[imag(t.spot) > 0])
+	set, _ := attribute.Parse(object) // it is within the limits
+	f.events = append(f.events, event.Describing(t.id, set, 0))
 }

@@ -140,7 +140,7 @@ func readInOrder(source Source) (events []event.Event, ids map[string]string, er
 	}
 	err = source.Each(func(batch []event.Event) error {
 		for _, e := range batch {
-			if e.Time == 0 && !e.Op.IsControl() {
+			if e.Time == 0 && !e.Op.IsControl() && e.Op != event.SetNode {
 				return fmt.Errorf("event %d, from %s to %s: %w", len(events)+1, event.Quote(e.Src), event.Quote(e.Dst), ErrNoTime)
 			}
 			e.Src, e.Dst = intern(e.Src), intern(e.Dst)

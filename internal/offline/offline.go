@@ -60,7 +60,7 @@ type runner struct {
 }
 
 func (r *runner) apply(ctx context.Context, batch []event.Event) error {
-	r.summary.Timed = r.summary.Timed || batch[0].Time != 0
+	r.summary.Timed = r.summary.Timed || batch[0].Time != 0 || batch[len(batch)-1].Time != 0
 	for len(batch) > 0 {
 		n := min(r.left, len(batch))
 		start := time.Now()

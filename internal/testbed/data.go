@@ -1,10 +1,12 @@
 package testbed
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"example.com/treeline/attribute"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/files/edgefile"
@@ -44,4 +46,26 @@ func readEvents(t testing.TB, name string, cfg *config.Config, opts edgefile.Opt
 		return nil
 	}))
 	return events
+}
+
+// ReadNodes reads a file of attributes under TREELINE_TEST_DATA.
+func ReadNodes(t testing.TB, name string) (events []event.Event) {
+	t.Helper()
+	reader, err := edgefile.Open(t.Context(), "", edgefile.SettingsOf(config.Default()), edgefile.Options{Nodes: DataPath(t, name)})
+	Must(t, err)
+	defer reader.Close()
+	Must(t, reader.Each(func(batch []event.Event) error {
+		events = append(events, batch...)
+		return nil
+	}))
+	return events
+}
+
+// SetNode returns the event that gives a node the attributes of a JSON object, which is formatted as by fmt.
+func SetNode(id any, format string, args ...any) event.Event {
+	set, err := attribute.Parse(fmt.Sprintf(format, args...))
+	if err != nil {
+		panic(err)
+	}
+	return event.Describing(fmt.Sprint(id), set, 0)
 }

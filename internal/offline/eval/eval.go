@@ -7,6 +7,7 @@ package eval
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"example.com/treeline/config"
 )
@@ -68,10 +69,11 @@ type Options struct {
 
 // Report is the outcome. Scores are in percent, and nil where they do not apply.
 type Report struct {
-	Split   Summary `json:"split"`
-	K       int     `json:"k"`
-	Rows    []Row   `json:"rows"`
-	History History `json:"replay,omitempty"`
+	Split    Summary   `json:"split"`
+	K        int       `json:"k"`
+	Rows     []Row     `json:"rows"`
+	Stripped *Stripped `json:"without_edges,omitempty"`
+	History  History   `json:"replay,omitempty"`
 }
 
 // Row is the scores of one way of embedding or ranking.
@@ -93,6 +95,8 @@ func Run(stream *Stream, options Options) (*Report, error) {
 	if options.Progress == nil {
 		options.Progress = func(int64, int64) {}
 	}
+	attributeDim := options.Tree.AttributeDim
+	options.Tree, options.NRP = edgesAlone(options.Tree), edgesAlone(options.NRP)
 	stream.numbered = !stream.timed && options.Tree.EdgeTTL == 0
 	s, err := newSplit(stream, &options)
 	if err != nil {
@@ -105,6 +109,13 @@ func Run(stream *Stream, options Options) (*Report, error) {
 	s.Labelled = len(classes.ids)
 	report := &Report{Split: s.Summary, K: options.K}
 	ev := newEvaluation(s, &options)
+	ev.attributes, ev.attributeDim, ev.timed = stream.attributes, attributeDim, stream.timed
+	asksOfAttributes := len(options.Rows) == 0 || slices.ContainsFunc(options.Rows, func(row string) bool { return strings.HasSuffix(row, "-attributes") })
+	if len(ev.attributes) > 0 && asksOfAttributes {
+		if report.Stripped, err = ev.strip(classes); err != nil {
+			return nil, err
+		}
+	}
 	if options.Replay != nil {
 		report.History = ev.replay(*options.Replay)
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"example.com/treeline/config"
+	"example.com/treeline/event"
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/pool"
 	"example.com/treeline/internal/offline/oracle"
@@ -30,6 +31,8 @@ var candidates = []candidate{
 	{"tree", (*evaluation).tree},
 	{"tree-scaled", (*evaluation).treeScaled},
 	{"tree-lists", (*evaluation).treeLists},
+	{"tree-attributes", (*evaluation).treeAttributes},
+	{"tree-lists-attributes", (*evaluation).treeListsAttributes},
 	{"nrp", (*evaluation).nrp},
 	{"popularity", (*evaluation).popularity},
 	{"recent-popularity", (*evaluation).recentPopularity},
@@ -61,6 +64,11 @@ type evaluation struct {
 	matrix    func() *oracle.Matrix
 	histories func() [][]graph.Node
 	lists     map[string][]string
+
+	// Only the rows of attributes see these.
+	attributes   []event.Event
+	attributeDim int
+	timed        bool // the edges have times, by which attributes fall before or after them
 }
 
 func newEvaluation(s *split, options *Options) *evaluation {
@@ -131,6 +139,12 @@ func (ev *evaluation) treeScaled() model {
 
 func (ev *evaluation) treeLists() model {
 	engine := ev.releaseEngine(config.MethodTree)
+	m := ev.listModel(engine)
+	m.lists, m.withRepeats = ev.serviceLists(engine), ev.listsWithRepeats
+	return m
+}
+
+func (ev *evaluation) listModel(engine *pipeline.Engine) model {
 	engine.Analyze()
 	facts := engine.View().Facts()
 	scores := bySource(ev.pool, func(src string, targets []string) []float32 {
@@ -139,7 +153,7 @@ func (ev *evaluation) treeLists() model {
 		}
 		return nil
 	})
-	return model{lists: ev.serviceLists(engine), scores: scores, withRepeats: ev.listsWithRepeats}
+	return model{scores: scores, lists: func() map[string][]string { return listsOf(engine) }}
 }
 
 func (ev *evaluation) listsWithRepeats() map[string][]string {

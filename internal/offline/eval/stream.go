@@ -31,8 +31,9 @@ type Stream struct {
 	count   int
 	timed   bool
 	// numbered has the events' positions stand for their times, as the records' timestamps would in a service.
-	numbered bool
-	tracks   map[string]bool // what track and untrack said last of each id
+	numbered   bool
+	attributes []event.Event   // every SetNode, by time
+	tracks     map[string]bool // what track and untrack said last of each id
 }
 
 // recordBytes holds two ids' numbers, a weight, a time, an op and a kind's number.
@@ -50,7 +51,11 @@ func (s *Stream) Add(events []event.Event) error {
 		if e.Op == event.Track || e.Op == event.Untrack {
 			s.tracks[strings.Clone(e.Src)] = e.Op == event.Track
 		}
-		if e.Op.IsControl() {
+		if e.Op == event.SetNode {
+			e.Src, e.Dst = strings.Clone(e.Src), strings.Clone(e.Dst)
+			s.attributes = append(s.attributes, e)
+		}
+		if e.Op.IsControl() || e.Op == event.SetNode {
 			continue
 		}
 		out = order.AppendUint32(order.AppendUint32(out, s.number(e.Src)), s.number(e.Dst))

@@ -20,6 +20,12 @@ func (r *Report) Print(w io.Writer) error {
 	r.printNext(&text, fmt.Sprintf("next new target of %d", r.Split.NextNew), func(row Row) *NextScores { return row.NextNew })
 	r.printNext(&text, fmt.Sprintf("next target of %d, with %d repeats", r.Split.NextAny, r.Split.NextRepeats), func(row Row) *NextScores { return row.NextAny })
 
+	if s := r.Stripped; s != nil {
+		printTable(&text, [][]string{
+			{fmt.Sprintf("%d nodes with no edge", s.Nodes), "micro-F1", fmt.Sprintf("recall@%d", r.K), "by chance"},
+			append([]string{"with attributes"}, cells("%.1f", s.MicroF1, s.Recall, s.Chance)...),
+		})
+	}
 	checks := [][]string{{"window", "events", "edges", "agreement", "without updates", "lowest steadiness"}}
 	var lowest *float64 // since the line before
 	for i, window := range r.History {

@@ -17,6 +17,7 @@ import (
 	"example.com/treeline/config"
 	"example.com/treeline/consumer"
 	"example.com/treeline/event"
+	"example.com/treeline/query"
 	"example.com/treeline/vectors"
 )
 
@@ -135,6 +136,9 @@ func checkSelection(s *vectors.Selection) error {
 	}
 	if slices.ContainsFunc(s.Match, func(pattern string) bool { return pattern == "" || len(pattern) > mostPatternBytes }) {
 		return invalid("match", "a pattern must have from 1 to %d bytes", mostPatternBytes)
+	}
+	if _, _, err := query.Where(s); err != nil {
+		return invalid("where", "%v", err)
 	}
 	return cmp.Or(checkLength("match", len(s.Match), mostPatterns), checkIDs("exclude", s.Exclude, mostExcluded))
 }

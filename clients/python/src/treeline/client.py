@@ -1,7 +1,7 @@
 """Calls the query API."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -39,13 +39,19 @@ class Client:
         k: int = 20,
         match: Iterable[str] = (),
         exclude: Iterable[str] = (),
+        where: Mapping[str, object] | None = None,
         repeats: bool | None = None,
         explain: bool = False,
         after: Offsets | None = None,
     ) -> Recommendations:
         """What a node, a session of items (the oldest first) or both will link to next."""
         answer = self._post(
-            "recommend", after, repeats=repeats, explain=explain, **_selection(node, items, k, match, exclude)
+            "recommend",
+            after,
+            repeats=repeats,
+            explain=explain,
+            where=dict(where or {}),
+            **_selection(node, items, k, match, exclude),
         )
         ranking = _ranking(answer)
         because = [item["because"] for item in answer["items"]] if explain else None
@@ -59,10 +65,12 @@ class Client:
         k: int = 20,
         match: Iterable[str] = (),
         exclude: Iterable[str] = (),
+        where: Mapping[str, object] | None = None,
         after: Offsets | None = None,
     ) -> Ranking:
         """The nodes that are most like a node, or like several together."""
-        return _ranking(self._post("similar", after, **_selection(node, items, k, match, exclude)))
+        selection = _selection(node, items, k, match, exclude)
+        return _ranking(self._post("similar", after, where=dict(where or {}), **selection))
 
     def vectors(self, ids: Iterable[str], *, after: Offsets | None = None) -> Vectors:
         """The vectors of any nodes that have an edge, tracked or not."""
