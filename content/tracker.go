@@ -72,15 +72,16 @@ type build struct {
 // Follow hears of a commit, and returns the nodes for which an attribute that counts has changed.
 func (t *Tracker) Follow(before, g *graph.View, delta *graph.Delta) []graph.Node {
 	changed := slices.DeleteFunc(slices.Clone(delta.Redescribed), func(node graph.Node) bool {
-		old := before.Attributes(node)
-		return old != "" && old.Only(t.Names.Match) == g.Attributes(node).Only(t.Names.Match)
+		old, now := before.Attributes(node), g.Attributes(node)
+		isSame := !slices.Contains(t.Names, "*") && old.Only(t.Names.Match) == now.Only(t.Names.Match)
+		if t.index != nil && (!isSame || old == "") {
+			t.pending = append(t.pending, node)
+		}
+		return isSame
 	})
 	t.changes += len(changed)
 	if t.table != nil {
 		t.table.renew(g, changed, t.Workers)
-	}
-	if t.index != nil {
-		t.pending = append(t.pending, changed...)
 	}
 	return changed
 }

@@ -1,14 +1,17 @@
 package systemtest
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"example.com/treeline/event"
 	"example.com/treeline/internal/testbed"
 )
 
@@ -67,5 +70,45 @@ func testTables(t *testing.T) {
 		got := s.IDs("vec")
 		return testbed.Unless(slices.Equal(got, want), "the nodes are %.20q, want %.20q", got, want)
 	})
+	s.Kafka.Read(s.Topic("dead-letters"), func(record *kgo.Record) { t.Errorf("there is a dead letter with the headers %s", record.Headers) })
+}
+
+// testCatalogue follows the table of the shop example through the connector that the page gives.
+func testCatalogue(t *testing.T) {
+	t.Parallel()
+	page := readPage(t, "shop.md")
+	block := func(language string) string {
+		return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(page)[1]
+	}
+	connect, postgres := testbed.NewConnect(t, apache), testbed.NewPostgres(t)
+	postgres.SQL(block("sql"))
+	postgres.SQL(`ALTER TABLE products ALTER description SET STORAGE EXTERNAL; INSERT INTO products VALUES
+		('pan', 'kitchen', 'chef', 19.50, '{de,fr}', repeat('x', 3000)), ('knife', 'kitchen', 'chef', 30, '{de}', NULL), ('tent', 'outdoors', 'peak', 99, '{fr}', NULL)`)
+	var connector struct {
+		Name   string
+		Config map[string]string
+	}
+	testbed.Must(t, json.Unmarshal([]byte(block("json")), &connector))
+	connect.Register(connector.Name, connector.Config, postgres)
+	s := newSystem(t)
+	s.Send(event.Event{Src: "user:di", Dst: "item:knife", Weight: 1}, event.Event{Src: "user:ed", Dst: "item:pan", Weight: 1}, event.Event{Src: "user:ann", Dst: "item:tent", Weight: 1})
+	for _, setting := range regexp.MustCompile(`TREELINE_(\w+)=(\S+)`).FindAllStringSubmatch(block("bash"), -1) {
+		s.Settings[setting[1]] = setting[2]
+	}
+	m := s.start(settings{"ATTRIBUTE_DIM": "64"})
+	m.awaitList("user:di", `{"stocked_in": "fr", "price": {"max": 20}}`, "item:pan")
+
+	postgres.SQL("UPDATE products SET stocked_in = '{de}' WHERE sku = 'pan'") // which does not send the description
+	postgres.SQL("INSERT INTO products VALUES ('wok', 'kitchen', 'chef', 15, '{fr}', NULL)")
+	m.awaitList("user:di", `{"stocked_in": "fr", "category": "kitchen"}`, "item:wok")
+	m.awaitList("user:di", `{"description": "`+strings.Repeat("x", 3000)+`"}`, "item:pan")
+	testbed.Eventually(t, func() error {
+		return testbed.Unless(slices.Contains(s.IDs("vec"), "item:wok"), "the wok has no vector")
+	})
+
+	postgres.SQL("DELETE FROM products WHERE sku = 'wok'")
+	m.awaitList("user:di", `{"stocked_in": "fr"}`, "item:tent")
+	postgres.SQL("TRUNCATE products")
+	m.awaitList("user:di", `{"stocked_in": ["fr", "de"]}`, "")
 	s.Kafka.Read(s.Topic("dead-letters"), func(record *kgo.Record) { t.Errorf("there is a dead letter with the headers %s", record.Headers) })
 }
