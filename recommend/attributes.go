@@ -44,6 +44,9 @@ const (
 	kinSources, kinArcs, kinQuota, kinTimes = 32, 16, 16, 12
 	// One place of a list in so many may go to a newcomer.
 	placesForEach = 10
+	// A fit finds any one newcomer too unlikely to list, but one that is never shown gets no edge. So it counts this
+	// many nats more.
+	headStart = 3.5
 )
 
 // blend is what alike candidates are searched by.
@@ -169,7 +172,10 @@ func (p *proposer) describeAlike(s *View) {
 func (p *proposer) admitNewcomers(s *View) {
 	p.indexes = p.indexes[:0]
 	for i, node := range p.candidates.nodes {
-		if p.degrees[i] == 0 && p.keepBehindOriginals(s, i) && len(s.index.Terms(node)) > 0 {
+		if p.degrees[i] > 0 || len(s.index.Terms(node)) == 0 {
+			continue
+		}
+		if p.scores[i] += headStart; p.keepBehindOriginals(s, i) {
 			p.indexes = append(p.indexes, int32(i))
 		}
 	}

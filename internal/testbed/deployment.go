@@ -84,7 +84,7 @@ func (d *Deployment) Topic(name string) string { return d.Settings["NAME"] + "-"
 
 func (d *Deployment) inputs() []string { return strings.Split(d.Settings["KAFKA_TOPICS"], ",") }
 
-// Send produces edge events to the first input topic, keyed by the edge, and others to the control topic.
+// Send produces events to the first input topic, keyed by their edge or node, and commands to the control topic.
 func (d *Deployment) Send(events ...event.Event) {
 	d.t.Helper()
 	records := make([]*kgo.Record, len(events))
@@ -92,6 +92,11 @@ func (d *Deployment) Send(events ...event.Event) {
 		record := &kgo.Record{Topic: d.inputs()[0], Partition: -1, Key: []byte(min(e.Src, e.Dst) + " " + max(e.Src, e.Dst))}
 		if e.Op.IsControl() {
 			records[i] = &kgo.Record{Topic: d.Topic("control"), Partition: -1, Key: codec.ControlKey(e.Op, e.Src), Value: codec.EncodeControl(e.Op, e.Src)}
+			continue
+		}
+		if e.Op == event.SetNode || e.Op == event.DeleteNode {
+			record.Key, record.Value, _ = codec.NewEncoder(codec.OptionsOf(config.Default())).Encode(e) // which takes any node
+			records[i] = record
 			continue
 		}
 		op := [...]string{"insert", "delete"}[e.Op]
