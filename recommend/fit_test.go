@@ -89,7 +89,7 @@ func TestTheGradientMatchesFiniteDifferences(t *testing.T) {
 	for i := range e.rows {
 		e.rows[i] = uint16(math.Float32bits(float32(random.NormFloat64())/2) >> 16)
 	}
-	trainer := newTrainer([features]float32{}, [features]float32(slices.Repeat([]float32{1}, features)), random)
+	trainer := newTrainer([mostFeatures]float32{}, [mostFeatures]float32(slices.Repeat([]float32{1}, mostFeatures)), features, random)
 	r := trainer.ranker
 	for j := 1; j < units; j++ {
 		r.output[j] = float32(random.NormFloat64()) / 4

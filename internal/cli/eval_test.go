@@ -35,12 +35,13 @@ func evalReport(t *testing.T, stdin string, words ...string) (report eval.Report
 }
 
 func TestEvalPrintsTablesAndAPlot(t *testing.T) {
-	labels, plot := "id,label\n", filepath.Join(t.TempDir(), "replay.svg")
+	labels, nodes, plot := "id,label\n", "id,tag\n", filepath.Join(t.TempDir(), "replay.svg")
 	for node := range 100 {
 		labels += fmt.Sprintf("%d,class %d\n", node, node/20)
+		nodes += fmt.Sprintf("%d,tag %d\n", node, node/10)
 	}
-	invokeSmall(t, churnTable(), "eval", "-", "--labels", fileHolding(t, labels), "--plot", plot, "-k", "5").
-		expect(t, exitOK, append(eval.RowNames(), "630 events", "(latest)", "recall@5", "micro-F1", "lowest steadiness")...)
+	invokeSmall(t, churnTable(), "eval", "-", "--nodes", fileHolding(t, nodes), "--labels", fileHolding(t, labels), "--plot", plot, "-k", "5").
+		expect(t, exitOK, append(eval.RowNames(), "630 events", "(latest)", "recall@5", "micro-F1", "nodes with no edge", "lowest steadiness")...)
 	if svg, err := os.ReadFile(plot); err != nil || !strings.Contains(string(svg), "<svg") {
 		t.Errorf("the plot is %.40q, %v", svg, err)
 	}

@@ -173,7 +173,7 @@ func TestTheForestKeepsItsShapeForHours(t *testing.T) {
 	apply := func(events []event.Event) error {
 		for _, e := range events {
 			key := e.Src + " " + e.Dst
-			if edges[key] == (e.Op == event.Insert) {
+			if e.Op != event.SetNode && edges[key] == (e.Op == event.Insert) {
 				return fmt.Errorf("%v changes nothing", e)
 			}
 			edges[key] = e.Op == event.Insert
@@ -205,7 +205,7 @@ func TestTheForestKeepsItsShapeForHours(t *testing.T) {
 func TestAnUndirectedLinkIsOneEvent(t *testing.T) {
 	forest := NewForest(false)
 	_, err := forest.Begin(func(events []event.Event) error {
-		return testbed.Unless(len(events) == linksMade*len(forest.trees), "there are %d events", len(events))
+		return testbed.Unless(len(events) == (linksMade+1)*len(forest.trees), "there are %d events, with one for each node's attributes", len(events))
 	})
 	testbed.Must(t, err)
 }

@@ -34,7 +34,7 @@ func TestMethodsFindCommunitiesAndPopularityDoesNot(t *testing.T) {
 	options := smallOptions(t, HoldRandom, "WORKERS", 1)
 	options.Labels = labels
 	report, rows := run(t, events, options)
-	if len(rows) != len(RowNames())-2 { // a random split has no next event
+	if len(rows) != len(RowNames())-4 { // a random split has no next event, and no node has attributes
 		t.Fatalf("the rows are %v", slices.Collect(maps.Keys(rows)))
 	}
 	for _, name := range []string{"tree", "tree-scaled", "tree-lists", "nrp", "exact-ppr", "flat-svd", "item-knn", "frede"} {
