@@ -12,7 +12,7 @@ import (
 )
 
 // nearArcs and farArcs bound the cost of a block at a few microseconds.
-const nearArcs, farArcs = 256, 256
+const nearArcs, farArcs = 256, 128
 
 // table holds what one model makes of each node's own attributes, at length 1 and with a byte for each value. It
 // follows the engine under a short lock, so an old view may give a block that is newer than itself.

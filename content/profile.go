@@ -95,6 +95,18 @@ func (p *Profile) Compare(node graph.Node) (cosines Likeness) {
 	return cosines
 }
 
+// Cosine returns that between two nodes' terms.
+func (p *Profile) Cosine(a, b graph.Node) (cosine float32) {
+	for _, x := range p.index.Terms(a) {
+		for _, y := range p.index.Terms(b) {
+			if x.ID == y.ID {
+				cosine += x.Weight * y.Weight
+			}
+		}
+	}
+	return cosine
+}
+
 // Dot is the sum of the products.
 func (l *Likeness) Dot(other *Likeness) (sum float32) {
 	for k := range l {

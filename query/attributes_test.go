@@ -56,6 +56,9 @@ func TestNodesWithNoEdge(t *testing.T) {
 		if ids, _ := r.recommend(vectors.RecommendRequest{Node: "user:1", Selection: vectors.Selection{K: new(100)}}); slices.Index(ids, "item:1-new") > 12 || !slices.Contains(ids, "item:1-new") || !allHave(ids, "item:") {
 			t.Errorf("%s: its users get %v", dim, ids)
 		}
+		if _, answer := r.recommend(vectors.RecommendRequest{Items: []string{"item:1-0"}, Explain: true, Selection: vectors.Selection{Match: []string{"*new"}}}); len(answer.Items) != 1 || !slices.Equal(answer.Items[0].Because, []string{"item:1-0"}) {
+			t.Errorf("%s: its reasons are %v", dim, answer)
+		}
 		if got := Vectors(r.view, []string{"item:1-new"}).Vectors; (len(got) == 1) != (dim != "0") {
 			t.Errorf("%s: it has the vectors %v", dim, got)
 		}

@@ -232,3 +232,13 @@ func (l *Lists) welcome(arrived []graph.Node) {
 		}
 	}
 }
+
+// creditAlike gives a candidate that no walk has reached the seeds that are like it for its reasons.
+func (p *proposer) creditAlike(node graph.Node, sent []float32) {
+	const leastCosine = 0.25
+	for i, seed := range p.seeds[:min(len(p.seeds), profiledSeeds)] {
+		if cosine := p.profile.Cosine(node, seed.head); cosine >= leastCosine {
+			sent[i] = cosine
+		}
+	}
+}

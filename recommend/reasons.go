@@ -1,6 +1,8 @@
 package recommend
 
 import (
+	"slices"
+
 	"example.com/treeline/graph"
 	"example.com/treeline/internal/compute/topk"
 )
@@ -57,6 +59,9 @@ func (p *proposer) reasons(node graph.Node) []graph.Node {
 				l.from.credits[f.from] += credit * inverse(l.from.signals[f.from].chance)
 			}
 		}
+	}
+	if p.isProfiled && !slices.ContainsFunc(sent, func(amount float32) bool { return amount > 0 }) {
+		p.creditAlike(node, sent)
 	}
 	return p.strongestSeeds(node, sent)
 }

@@ -106,7 +106,7 @@ func (f *nodeFile) readObjects(first string) (err error) {
 	}
 	return objects.scan(nil, false, func(r *row) error {
 		line := r.fields[0]
-		if line[0] != '{' || !json.Valid([]byte(line)) {
+		if line[0] != '{' || !isJSON(line) {
 			return errors.New("the line is not one JSON object")
 		}
 		var own, since gjson.Result
@@ -131,6 +131,15 @@ func (f *nodeFile) readObjects(first string) (err error) {
 	})
 }
 
+// isJSON takes the quicker parser, which recurses without a limit, for a text too short to be deep.
+func isJSON(text string) bool {
+	const short = 1 << 14
+	if len(text) < short {
+		return gjson.Valid(text)
+	}
+	return json.Valid([]byte(text))
+}
+
 func (f *nodeFile) readTable() error {
 	t, header, err := f.openTable()
 	if err != nil {
@@ -145,7 +154,7 @@ func (f *nodeFile) readTable() error {
 		return f.lines.at(0, err)
 	}
 	columns := titled(names)
-	isJSON := jsonColumns(t, columns, len(names))
+	isTyped := jsonColumns(t, columns, len(names))
 	return t.scan(columns, false, func(r *row) error {
 		switch {
 		case slices.Equal(r.fields, names): // files were joined
@@ -155,8 +164,8 @@ func (f *nodeFile) readTable() error {
 		}
 		for _, i := range columns {
 			switch text := r.field(i); {
-			case i == id || i == time || isMissing(text) && (f.lines.parquet == nil || isJSON[i] || text == ""):
-			case isJSON[i] && cellAsJSON(text) != "":
+			case i == id || i == time || isMissing(text) && (f.lines.parquet == nil || isTyped[i] || text == ""):
+			case isTyped[i] && cellAsJSON(text) != "":
 				f.builder.AddJSON(names[i], cellAsJSON(text))
 			default:
 				f.builder.AddText(names[i], text)
@@ -174,18 +183,18 @@ func isMissing(text string) bool {
 // jsonColumns finds those that hold numbers, booleans or lists. In a text file the first rows decide for the whole
 // column, so that a postcode which could be a number is text like the others.
 func jsonColumns(t table, columns []int, width int) []bool {
-	isJSON := make([]bool, width)
+	isTyped := make([]bool, width)
 	if file, isParquet := t.(*parquetTable); isParquet {
 		for _, i := range columns {
-			isJSON[i] = file.Columns[i].IsJSON()
+			isTyped[i] = file.Columns[i].IsJSON()
 		}
-		return isJSON
+		return isTyped
 	}
 	rows := sampleOf(t, columns, sampleRows)
 	for _, i := range columns {
-		isJSON[i] = every(rows, i, func(text string) bool { return isMissing(text) || cellAsJSON(text) != "" })
+		isTyped[i] = every(rows, i, func(text string) bool { return isMissing(text) || cellAsJSON(text) != "" })
 	}
-	return isJSON
+	return isTyped
 }
 
 // cellAsJSON returns nothing for a text. It also reads booleans and lists as Python writes them.
