@@ -39,7 +39,9 @@ func (s *split) coverage(lists map[string][]string) float64 {
 	listed := map[string]bool{}
 	for src := range s.relevant {
 		for _, id := range lists[src] {
-			listed[id] = true
+			if degree(s.graph, graph.In, id) > 0 { // attributes let a list hold others too
+				listed[id] = true
+			}
 		}
 	}
 	return float64(len(listed)) / float64(max(1, len(s.recommendable)))
