@@ -48,7 +48,7 @@ func (s *Service) UnseenIDs() (ids []string) {
 	}
 	facts := view.Facts()
 	for id := range facts.Named {
-		if _, found := facts.Graph.Find(id); !found {
+		if _, hasEdge := facts.Graph.Find(id); !hasEdge && query.Inspect(view, id, 1).State == query.NodeUnseen {
 			ids = append(ids, id)
 		}
 	}

@@ -131,6 +131,25 @@ func triesASessionAndAFilter(_ *testing.T, b browser, _ *site) {
 	b.until(reasons, "elm-001")
 }
 
+func showsAttributesAndFiltersByThem(_ *testing.T, b browser, _ *site) {
+	b.open("newcomer")
+	b.shows("#node-message", "It has attributes, but no edge")
+	b.until(`all("#attributes dt, #attributes dd").map(part => part.textContent).join("|") === %q`, "<i>|"+markup+"|embedding|5 numbers|tags|red, wool")
+	b.until(`!$("#made, #attributes i") && document.documentElement.scrollWidth <= innerWidth`)
+
+	b.open("oak-008")
+	b.shows("#attributes", "speciesoak")
+	b.fill("#where", `{"species": elm}`)
+	b.press(kb.Enter)
+	b.shows("#recommended-note", "where: must be JSON")
+	b.fill("#where", `{"species": "elm"}`)
+	b.press(kb.Enter)
+	b.recommendsOnly("elm-")
+	b.shows("#curl", `"where":{"species":"elm"}`)
+	b.do(chromedp.Click("#try [type=reset]"))
+	b.shows("#recommended", "oak-")
+}
+
 // keepsTheCommandText has a shell read the line, with a curl that only prints its arguments.
 func keepsTheCommandText(t *testing.T, b browser, s *site) {
 	b.run(fmt.Sprintf(`location.hash = new URLSearchParams({node: %q})`, shellText))

@@ -39,7 +39,7 @@ func TestThePageInChromium(t *testing.T) {
 			check{"long ids", cutsTheMiddle}, check{"like ids", showsWhereIDsDiffer}, check{"right to left", showsRightToLeftNamesInPlace},
 			check{"fragment", keepsAFragment}, check{"no edge", findsAnIDWithNoEdge}, check{"double click", opensWhatIsDoubleClicked},
 			check{"slow", keepsTheLaterChoice}, check{"weight", showsAWeightWhole}, check{"more rows", offersTheOtherRows},
-			check{"session", triesASessionAndAFilter}, check{"labels", opensAMovingLabel})
+			check{"session", triesASessionAndAFilter}, check{"attributes", showsAttributesAndFiltersByThem}, check{"labels", opensAMovingLabel})
 	}
 	runAt(390, check{"stages", sharesOutRecentTime}, check{"finger", keepsTheWorstLeafUnderAFinger}, check{"Redis", waitsForRedis},
 		check{"offline", agesWhileOffline}, check{"standby", showsTheDeployment}, check{"cut off", outlastsAMemberWithoutRedis})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"example.com/treeline/attribute"
 	"example.com/treeline/config"
 	"example.com/treeline/internal/service"
 	"example.com/treeline/query"
@@ -22,7 +23,8 @@ type graphBody struct {
 	Out   *edges          `json:"out,omitzero"`
 	In    *edges          `json:"in,omitzero"` // only on a directed graph
 
-	Recommended []vectors.Recommended `json:"recommended"` // nil with no edge, and where no lists are made
+	Attributes  attribute.Set         `json:"attributes,omitzero"`
+	Recommended []vectors.Recommended `json:"recommended"` // nil for a node of which nothing is known, and where no lists are made
 }
 
 type edges struct {
@@ -58,7 +60,7 @@ func (p *page) serveNode(w http.ResponseWriter, r *http.Request) {
 	ctx, id := r.Context(), r.FormValue("id")
 	info, infoErr := p.member.Inspect(id, maxEdges)
 	inGraph := p.graphOf(info)
-	if inGraph.Out != nil {
+	if inGraph.Out != nil || info.Attributes != "" {
 		p.lookups.spend(ctx, func() { inGraph.Recommended = p.member.List(id, maxListed) })
 	}
 	found, vectorErr := p.member.Vectors(ctx, id)
@@ -74,7 +76,7 @@ func (p *page) serveNode(w http.ResponseWriter, r *http.Request) {
 	case vectorErr != nil && info.State == query.NodeTracked:
 		writeJSON(w, http.StatusServiceUnavailable, missingBody{inGraph, "Its vector cannot be read from Redis at present."})
 	default:
-		writeJSON(w, http.StatusNotFound, missingBody{inGraph, p.whyNoVector(info.State)})
+		writeJSON(w, http.StatusNotFound, missingBody{inGraph, p.whyNoVector(info)})
 	}
 }
 
@@ -95,7 +97,7 @@ func (p *page) placed(ctx context.Context, nodes []vectors.Scored, seen *view) [
 }
 
 func (p *page) graphOf(info query.NodeInfo) graphBody {
-	body := graphBody{State: info.State}
+	body := graphBody{State: info.State, Attributes: info.Attributes}
 	if info.Out.Total+info.In.Total == 0 {
 		return body
 	}
@@ -115,11 +117,14 @@ func edgesOf(sample query.EdgeSample) *edges {
 }
 
 // whyNoVector names the cause, and what to do about it.
-func (p *page) whyNoVector(state query.NodeState) string {
+func (p *page) whyNoVector(info query.NodeInfo) string {
 	var cause string
-	switch state {
+	switch info.State {
 	case query.NodeUnknown:
 		cause = "No edge of the graph has this id. Check its spelling, and that it includes any prefix that the service adds."
+		if info.Attributes != "" {
+			cause = "It has attributes, but no edge, and it is not tracked."
+		}
 	case query.NodeUnseen:
 		cause = "It is tracked, but has no edge. It will have a vector as soon as an event gives it one."
 	case query.NodeUntracked:
@@ -127,7 +132,7 @@ func (p *page) whyNoVector(state query.NodeState) string {
 	case query.NodeOverLimit:
 		cause = fmt.Sprintf("It is in the graph, but %sMAX_TRACKED=%d is reached. Raise that, or make room with “treeline untrack”.", config.Prefix, p.cfg.MaxTracked)
 	case query.NodeTracked:
-		cause = "It is tracked and has an edge, and its vector is not published yet. If that lasts, see whether its shard has a member."
+		cause = "It is tracked, and its vector is not published yet. If that lasts, see whether its shard has a member."
 	}
 	if p.member.Status().State == service.CatchingUp {
 		cause += " This member has not read all records yet."

@@ -67,6 +67,7 @@ func startSite(t *testing.T) *site {
 		link(special, "elm-001")
 	}
 	link(markup, "twin")
+	s.Send(testbed.SetNode("newcomer", `{"<i>": %q, "embedding": [1, 2, 3, 4, 5], "tags": ["red", "wool"]}`, markup))
 	s.Send(event.Event{Src: "stranger", Dst: "oak-002", Weight: 1234})
 	for i := range 6 {
 		link(pageID(i), pageID((i+1)%6))

@@ -20,10 +20,11 @@
  * @typedef {{id: string, score: number}} Scored
  * @typedef {{total: number, edges: {id: string, weight: number}[]}} Edges
  * @typedef {Scored & {because?: string[]}} Recommended
- * @typedef {{state?: string, out?: Edges, in?: Edges, recommended: Recommended[] | null}} InGraph
+ * @typedef {Record<string, string | number | boolean | string[] | number[]>} Attributes
+ * @typedef {{state?: string, attributes?: Attributes, out?: Edges, in?: Edges, recommended: Recommended[] | null}} InGraph
  * @typedef {InGraph & {error: string}} Missing
  * @typedef {InGraph & Point & {version: number, vector: number[], similar: (Point & Scored)[]}} Found
- * @typedef {{node?: string, items?: string[], match?: string[], explain: boolean}} Request
+ * @typedef {{node?: string, items?: string[], match?: string[], where?: unknown, explain: boolean}} Request
  */
 
 const patience = 60_000;
@@ -56,6 +57,9 @@ export const search = (q, signal) => get("search", { q }, signal);
 
 /** @param {string} id @param {AbortSignal} signal @returns {Promise<Found | Missing>} */
 export const getNode = (id, signal) => get("node", { id }, signal);
+
+/** @param {InGraph} node */
+export const isUnknown = (node) => node.state === "unknown" && !node.attributes;
 
 export const recommendURL = new URL("v1/recommend", location.origin + location.pathname).href;
 

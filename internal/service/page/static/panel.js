@@ -1,6 +1,7 @@
 // The chosen node. The choice is kept in the address, so it can be shared and gone back from.
 
 import { getNode } from "./api.js";
+import { showAttributes } from "./attributes.js";
 import { amount, byId, count, messageOf, setNote, setText } from "./dom.js";
 import { IdList } from "./idlist.js";
 import { setUserText } from "./ids.js";
@@ -89,6 +90,7 @@ export class Panel {
     byId("node-parts").hidden = false;
     byId("node-vector").hidden = byId("similar-side").hidden = node === null;
     if (node) this.#showVector(node);
+    showAttributes(answer.attributes);
     this.#showEdges(answer);
     this.#recommendations.showOwn(answer);
     this.#onChange(node);

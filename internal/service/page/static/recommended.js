@@ -1,6 +1,6 @@
 // The chosen node's list with its reasons, and the form that tries a session and a filter on the query API.
 
-import { getNode, recommend, recommendURL } from "./api.js";
+import { getNode, isUnknown, recommend, recommendURL } from "./api.js";
 import { amount, byId, messageOf, setNote } from "./dom.js";
 import { IdList } from "./idlist.js";
 import { isolated, setUserText, visible } from "./ids.js";
@@ -43,9 +43,9 @@ export class Recommendations {
   }
 
   /** @param {import("./api.js").InGraph} node */
-  showOwn({ state, recommended, out }) {
+  showOwn({ state, recommended, out, attributes }) {
     if (this.#asked || !state) return; // with no state, the member has no graph yet
-    const none = out ? "Lists are turned off. Ask makes one all the same." : "It has no edge. Ask gives a session’s list, or the popular one.";
+    const none = out || attributes ? "Lists are turned off. Ask makes one all the same." : "It has no edge. Ask gives a session’s list, or the popular one.";
     this.#show(recommended ?? [], recommended ? "" : none);
   }
 
@@ -71,7 +71,7 @@ export class Recommendations {
     } catch (error) {
       if (signal.aborted) return;
       this.#list.clear();
-      setNote("recommended-note", `No list: ${messageOf(error)}.`, true);
+      setNote("recommended-note", `No list (${isolated(messageOf(error))}).`, true);
     }
   }
 
@@ -85,7 +85,16 @@ export class Recommendations {
 /** @param {string} id @returns {Request} */
 function readForm(id) {
   const [items, match] = ["session", "match"].map((name) => entries(field(name).value));
-  return { node: field("alone").checked ? undefined : id, items, match, explain: true };
+  return { node: field("alone").checked ? undefined : id, items, match, where: conditions(field("where").value), explain: true };
+}
+
+/** @param {string} text */
+function conditions(text) {
+  try {
+    return text.trim() ? JSON.parse(text) : undefined;
+  } catch {
+    throw new Error('where: must be JSON, such as {"brand": "acme"}');
+  }
 }
 
 /** As in the settings, commas part the entries, and \, is a comma inside one. @param {string} text */
@@ -97,8 +106,8 @@ function entries(text) {
 /** @param {string[]} ids @param {AbortSignal} signal */
 async function unknownAmong(ids, signal) {
   const checked = [...new Set(ids)].slice(-mostChecked);
-  const nodes = await Promise.all(checked.map((id) => getNode(id, signal).catch(() => undefined)));
-  return checked.filter((_, i) => nodes[i]?.state === "unknown");
+  const unknown = await Promise.all(checked.map((id) => getNode(id, signal).then(isUnknown, () => false)));
+  return checked.filter((_, i) => unknown[i]);
 }
 
 /** A shell takes all between single quotes as it is. @param {string} text */

@@ -1,6 +1,6 @@
 // The search box. Typing lists the ids that hold the text, and Enter opens the id that was typed.
 
-import { getNode, search } from "./api.js";
+import { getNode, isUnknown, search } from "./api.js";
 import { byId, count, messageOf, setText } from "./dom.js";
 import { IdList } from "./idlist.js";
 
@@ -116,7 +116,7 @@ async function resolve(text, signal) {
   const trimmed = text.trim();
   const { ids, total } = await search(text, signal);
   for (const id of new Set([text, trimmed])) {
-    if (ids.includes(id) || (await getNode(id, signal)).state !== "unknown") return { id, ids, total };
+    if (ids.includes(id) || !isUnknown(await getNode(id, signal))) return { id, ids, total };
   }
   return { id: ids.find((id) => id.toLowerCase() === trimmed.toLowerCase()), ids, total };
 }
