@@ -111,7 +111,7 @@ func triesASessionAndAFilter(_ *testing.T, b browser, _ *site) {
 	const reasons = `text("#recommended") && all("#recommended button").every(row => row.querySelector(".because .id")?.textContent === %q)`
 	b.open("user:50")
 	b.until(reasons, "elm-001")
-	b.until(`all("#recommended .id").every(id => uncut(id).replaceAll(" ", "") === id.textContent || id.textContent.length > 20)`)
+	b.until(`all(".because .id").every(id => uncut(id) === "elm-001")`)
 
 	b.fill("#session", "cedar-001, nobody")
 	b.do(chromedp.Click("#alone"), chromedp.Click("#try [type=submit]"))

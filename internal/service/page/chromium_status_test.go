@@ -62,6 +62,7 @@ func waitsForRedis(t *testing.T, b browser, s *site) {
 func agesWhileOffline(t *testing.T, b browser, s *site) {
 	b.until(`text("#lag-note") === "newest event just now" && !$("#stages .warning")`)
 	s.fail(t, "status")
+	b.run(`$("#notice").style.order = ""`)
 	b.shows("#role", "unreachable")
 	b.run(`scrollTo(0, document.body.scrollHeight)`)
 	b.until(`/^newest event \d+ s ago$/.test(text("#lag-note")) && /No answer from the service for [1-9]/.test(text("#notice"))`)
@@ -94,7 +95,6 @@ func showsTheDeployment(t *testing.T, b browser, s *site) {
 	b.fill("#match", "pine-*")
 	b.press(kb.Enter)
 	b.recommendsOnly("pine-")
-	b.do(chromedp.Click("#try [type=reset]"))
 }
 
 func sharesOutRecentTime(t *testing.T, b browser, s *site) {
@@ -191,22 +191,22 @@ func (b browser) isLegible() {
 	}
 }
 
-// outlastsAMemberWithoutRedis looks from that member, and from a standby, to which it is as good as dead.
+// outlastsAMemberWithoutRedis looks from a standby, to which that member is as good as dead, and then from the member itself.
 func outlastsAMemberWithoutRedis(_ *testing.T, b browser, s *site) {
 	s.redis[s.other].SetDown(true)
+	b.until(`/Nothing has been published in shard 1 for \d+ s/.test(text("#notice")) && !$("#role.ready") &&
+		$("#shards tr:nth-child(2).warning") && !text(".figures").includes("up to date")`)
+
 	s.shown.Store(s.other)
-	b.do(chromedp.Navigate(s.url + "/?again"))
+	b.do(chromedp.Navigate(s.url + "/?again#node=larch-007"))
 	b.until(`/Waiting for Redis for \d+ s. This member cannot publish/.test($("#notice").innerText) && !$("#notice").innerText.includes("Redis at")`)
-	b.do(chromedp.Click("#notice summary"))
+	b.do(chromedp.Focus("#notice summary"))
+	b.press(kb.Enter)
 	b.until(`text("#errors").match(/Redis at/g)?.length === 1 && !$("#role.ready")`)
-	b.open("larch-007")
 	b.shows("#node-message", "cannot be read from Redis")
 	b.until(`text("#out").includes("larch-") && text("#recommended").includes("larch-") && text("#similar") === ""`)
 	b.shows("#map-empty", "Redis")
 
-	s.shown.Store(s.standby)
-	b.until(`text("#role") === "standby" && /Nothing has been published in shard 1 for \d+ s/.test(text("#notice")) && !$("#role.ready")`)
-	b.until(`$("#shards tr:nth-child(2).warning") && !text(".figures").includes("up to date")`)
 	s.redis[s.other].SetDown(false)
-	b.until(`text("#notice") === "" && $("#role.ready")`)
+	b.until(`text("#notice") === "" && $("#role.ready") && text("#similar") && text("#map-note")`)
 }

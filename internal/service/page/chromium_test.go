@@ -30,6 +30,7 @@ func TestThePageInChromium(t *testing.T) {
 		}
 	}
 	b.do(chromedp.Navigate(s.url))
+	b.run(`$("#notice").style.order = 1`) // on a busy machine it comes and goes, and would move what is about to be clicked
 	runAt(1280, check{"figures", showsFigures}, check{"stages", sharesOutRecentTime}, check{"markup", keepsIDsText},
 		check{"typed id", opensTheTypedID}, check{"no vector", saysWhyThereIsNoVector}, check{"focus", keepsTheFocus},
 		check{"rows", keepsARowItsNode}, check{"failure", saysThatANodeFailed}, check{"leaves", reachesEachLeaf},
