@@ -108,13 +108,15 @@ func (b browser) recommendsOnly(prefix string) {
 }
 
 func triesASessionAndAFilter(_ *testing.T, b browser, _ *site) {
-	const reasons = `text("#recommended") && all("#recommended button").every(row => row.querySelector(".because .id")?.textContent === %q)`
+	// An item that no edge leads to has no reason.
+	const reasons = `$(".because") && all(".because .id").every(id => id.textContent === %q)`
 	b.open("user:50")
 	b.until(reasons, "elm-001")
 	b.until(`all(".because .id").every(id => uncut(id) === "elm-001")`)
 
 	b.fill("#session", "cedar-001, nobody")
-	b.do(chromedp.Click("#alone"), chromedp.Click("#try [type=submit]"))
+	b.do(chromedp.Focus("#alone"))
+	b.press(" " + kb.Tab + kb.Tab + kb.Enter) // on Ask
 	b.until(reasons, "cedar-001")
 	b.shows("#recommended-note", "The graph has no “nobody”")
 
