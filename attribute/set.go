@@ -63,7 +63,7 @@ func (s Set) All(yield func(string, Value) bool) {
 // cut splits off a text that stands behind its length. Both results are empty if there is none.
 func cut(s string) (text, rest string) {
 	length := 0
-	for i := 0; i < min(len(s), 3); i++ {
+	for i := range min(len(s), 3) {
 		length |= int(s[i]&0x7F) << (7 * i)
 		if s[i] < 0x80 && length < len(s)-i {
 			return s[i+1:][:length], s[i+1+length:]

@@ -4,6 +4,7 @@ package content
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -69,8 +70,11 @@ func newSchema(g *graph.View, names pattern.List) schema {
 			counts[key]++
 		}
 	}
+	// What only one node has compares with nothing, and would outlast that node in a space.
+	maps.DeleteFunc(s.Means, func(key uint64, _ []float32) bool { return counts[key] < 2 })
+	maps.DeleteFunc(s.Knots, func(_ uint64, values []float64) bool { return len(values) < 2 })
 	for key, mean := range s.Means {
-		dense.Scale(mean, 1/(counts[key]+1)) // the one more leaves a lone embedding its direction
+		dense.Scale(mean, 1/(counts[key]+1)) // the one more leaves equal embeddings their direction
 	}
 	for key, values := range s.Knots {
 		s.Knots[key] = quantiles(values)

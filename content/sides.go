@@ -48,13 +48,13 @@ func stemOf(id string) string {
 }
 
 func (s sides) isTarget(g *graph.View, node graph.Node) bool {
-	const clear = 20 // times as many on one side
+	const decisive = 20 // times as many on one side
 	switch stem := s.stems[stemOf(g.Name(node))]; {
 	case s.stems == nil:
 		return true
 	case g.Stores(node):
 		return len(g.Arcs(graph.Out, node).Heads)+len(g.Unwalked(graph.Out, node).Heads) == 0
-	case stem[0] > clear*stem[1] || stem[1] > clear*stem[0]:
+	case stem[0] > decisive*stem[1] || stem[1] > decisive*stem[0]:
 		return stem[1] > stem[0]
 	}
 	lean := 0.0

@@ -130,7 +130,7 @@ func (t *Tracker) Refresh(w Window) (_ *space.Space, movedAll bool) {
 		t.model, t.next, t.fitted, t.changes = t.next, nil, nil, 0
 	}
 	if nodes > 0 && t.fitIsDue(w, nodes) {
-		t.fit(w, nodes)
+		t.fit(w)
 	}
 	if t.fitted != nil && (w.Leads || t.model == nil) {
 		t.model = t.fitted
@@ -161,7 +161,7 @@ func (t *Tracker) fitIsDue(w Window, nodes int) bool {
 	}
 }
 
-func (t *Tracker) fit(w Window, nodes int) {
+func (t *Tracker) fit(w Window) {
 	f := &fitting{t.Options, w.Graph, w.Space.ID, w.Structure(), cmp.Or(t.anchor, t.model)}
 	replaces := t.model
 	t.changes = 0
@@ -188,12 +188,14 @@ func (t *Tracker) refreshIndex(w Window, nodes int) {
 			t.restEnds = time.Now().Add(indexRest * b.took)
 		}
 	}
-	isOld := x == nil || len(changed)+len(x.recent) > mostRecent || differ(g.Edges(), x.edges, indexFactor) || w.BothWays != (x.sides.stems != nil)
+	isOld := x == nil || len(changed)+len(x.recent) > mostRecent || differ(g.Edges(), x.edges, indexFactor)
+	isWrong := x == nil || nodes > 2*x.nodes || w.BothWays != (x.sides.stems != nil) // it could not serve meanwhile
+	isQuick := nodes <= fewNodes && (isOld || len(changed) > 0)
 	switch {
 	case nodes == 0:
 		t.index, t.building, t.sinceBuild = nil, nil, nil
 		return
-	case x == nil || nodes > 2*x.nodes || nodes <= fewNodes && (isOld || len(changed) > 0) || t.Jobs == nil && isOld:
+	case isWrong || isQuick || t.Jobs == nil && isOld:
 		t.index, t.building, t.sinceBuild = newIndex(g, t.Names, w.BothWays, t.Workers), nil, nil
 		return
 	case t.Jobs != nil && t.building == nil && (isOld || len(changed) > 0 && time.Now().After(t.restEnds)):

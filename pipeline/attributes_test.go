@@ -6,9 +6,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"example.com/treeline/event"
+	"example.com/treeline/graph"
 	"example.com/treeline/internal/testbed"
 	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
@@ -141,4 +143,24 @@ func TestAHistoryHasTheAttributesOfItsTime(t *testing.T) {
 	if early[1] != nil || h.Vectors(ids)[1] == nil || vectors.Cosine(early[0][32:], vectorsOf(e)["8"][32:]) < 0.8 {
 		t.Error("a node has a vector before its attributes or none after them, or the block is not in the saved space")
 	}
+}
+
+func TestALiveEngineRenewsItsModelAndIndexBesideItsWindows(t *testing.T) {
+	e := start(live(settings(t, "DIM", 48, "ATTRIBUTE_DIM", 16, "DIRECTED", false, "RECOMMEND_K", 0)))
+	settle(e, append(describe("tags", 0, 2200), communities(1, 400, 4, 2000)...))
+	first := e.Space().Attributes
+	for from := 2200; from < 3600; from += 200 {
+		old := e.View()
+		var reader sync.WaitGroup
+		reader.Go(func() { old.Vectors([]string{"1", "2000"}, true) })
+		settle(e, describe("tags", from, from+200))
+		reader.Wait()
+		if facts := e.View().Facts(); len(facts.Index.Terms(graph.Node(from))) != 2 || vectorsOf(e)[fmt.Sprint(from)] == nil {
+			t.Fatalf("node %d is not in the index after its window, or has no vector", from)
+		}
+	}
+	testbed.Eventually(t, func() error {
+		e.Step()
+		return testbed.Unless(!slices.Equal(first, e.Space().Attributes), "the model is still the first")
+	})
 }
