@@ -95,3 +95,13 @@ func TestFilters(t *testing.T) {
 		}
 	}
 }
+
+func TestLongWholeNumbersStayApart(t *testing.T) {
+	f, _ := ParseFilter(`{"sku":9007199254740993}`)
+	for object, want := range map[string]bool{`{"sku":9007199254740993}`: true, `{"sku":9007199254740992}`: false, `{"sku":[1,9007199254740993]}`: true, `{"sku":1e20}`: false} {
+		set := mustParse(t, object)
+		if got := f.MayFit(set.Signature()) && f.Fits(set); got != want || mustParse(t, string(set.AppendJSON(nil))) != set {
+			t.Errorf("%s: got %t, and it is written as %s", object, got, set.AppendJSON(nil))
+		}
+	}
+}

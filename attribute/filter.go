@@ -103,6 +103,9 @@ func ParseFilter(object string) (*Filter, error) {
 }
 
 func (c *condition) add(choice gjson.Result) error {
+	if isCode(choice) {
+		choice = asText(choice)
+	}
 	switch {
 	case choice.Type == gjson.String:
 		c.texts = append(c.texts, choice.Str)

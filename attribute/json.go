@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -34,7 +35,19 @@ func (b *Builder) AddObject(object string) {
 // AddJSON adds a valid JSON value. Null adds nothing.
 func (b *Builder) AddJSON(name, value string) { b.add(name, gjson.Parse(value)) }
 
+// isCode reports whether a value is a whole number that a float64 may round, as a database's id. It counts as text.
+func isCode(value gjson.Result) bool {
+	return value.Type == gjson.Number && math.Abs(value.Num) >= 1<<53 && !strings.ContainsAny(value.Raw, ".eE")
+}
+
+func asText(number gjson.Result) gjson.Result {
+	return gjson.Result{Type: gjson.String, Str: number.Raw}
+}
+
 func (b *Builder) add(name string, value gjson.Result) {
+	if isCode(value) {
+		value = asText(value)
+	}
 	switch value.Type {
 	case gjson.Null:
 	case gjson.String:
@@ -56,9 +69,13 @@ func (b *Builder) addList(name string, list gjson.Result) {
 		b.fail(name, errType)
 		return
 	}
-	items := 0
+	items, hasCode := 0, false
+	list.ForEach(func(_, item gjson.Result) bool { hasCode = isCode(item); return !hasCode })
 	b.numbers = b.numbers[:0]
 	list.ForEach(func(_, item gjson.Result) bool {
+		if hasCode && item.Type == gjson.Number {
+			item = asText(item)
+		}
 		switch {
 		case items == MaxItems:
 			b.fail(name, fmt.Errorf("a list has more items than the limit of %d", MaxItems))
@@ -138,7 +155,7 @@ func (v Value) appendJSON(out []byte) []byte {
 }
 
 func appendNumber(out []byte, x float64, bits int) []byte {
-	if x == math.Trunc(x) && math.Abs(x) < 1e21 {
+	if x == math.Trunc(x) && math.Abs(x) < 1<<53 {
 		return strconv.AppendFloat(out, x, 'f', -1, bits)
 	}
 	return strconv.AppendFloat(out, x, 'g', -1, bits)

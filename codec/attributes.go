@@ -58,6 +58,12 @@ func (d *Decoder) decodeNodeRow(events []event.Event, c *change, subject *docume
 		return events, err
 	case !counts:
 		d.counts.Skipped++
+		if id, err := decodeID(subject.idColumn(&d.in.node), d.in.NodePrefix); err == nil {
+			if _, found := d.nodes.Get(describedPrefix + id); found {
+				d.warn("%[1]sWHERE has skipped a change to a node that has attributes, and those stay. " +
+					"For a row that counts only while a condition holds, make %[1]sDELETED_FIELD an expression")
+			}
+		}
 		return events, nil
 	}
 	d.compute(&d.value, c.format.row)

@@ -3,6 +3,7 @@ package codec_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -132,5 +133,17 @@ func TestAttributesDoNotDependOnHowPartitionsInterleave(t *testing.T) {
 		if got := c.attributesOf("n"); got != want || want == "{}" && c.Snapshot().RowCount > 0 {
 			t.Fatalf("seed %d: got %s with %d rows, want %s", seed, got, c.Snapshot().RowCount, want)
 		}
+	}
+}
+
+func TestARemovalLeavesNoID(t *testing.T) {
+	c := newCatalogue(t)
+	for i, value := range []string{`{"op":"delete_node","node":"ann"}`, `{"op":"set_node","node":"ann","attributes":{"a":1}}`, `{"op":"set_node","node":"ann","attributes":{}}`} {
+		if err := c.read(codec.Record{Topic: "edges", Value: []byte(value), Time: someTime + int64(i)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if rows := slices.Collect(c.Snapshot().Rows); len(rows) != 1 || strings.Contains(fmt.Sprint(rows), "ann") {
+		t.Errorf("the rows are %v", rows)
 	}
 }

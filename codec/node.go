@@ -25,7 +25,7 @@ func (d *Decoder) decodeDeleteNode(events []event.Event, names *fields) ([]event
 	}
 	e := event.Event{Src: id, Time: d.stamp.limit(time), Op: event.DeleteNode}
 	if !d.isOrdered() || e.Time == 0 {
-		d.nodes.Delete(id)
+		d.nodes.Delete(describedPrefix + id)
 		d.rows.settleNode(nil, &e, &wipe{covers: func(origin, int64) bool { return true }})
 		return append(events, e), nil
 	}

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"example.com/treeline/event"
@@ -16,11 +17,25 @@ type described struct {
 	kind event.Kind // its input's
 }
 
-// nodeRowPrefix starts the key of the [Row] that a checkpoint keeps for it. No topic's name has a colon.
-const nodeRowPrefix = "node:"
+// These start the key that it is kept under, here and as a [Row] of a checkpoint. No topic's name has a colon.
+const describedPrefix, clearedPrefix = "node:", "none:"
 
-func (n described) row(id string) Row {
-	return Row{Key: nodeRowPrefix + id, Kind: n.kind, Time: n.time, Changed: n.time, Stamp: n.stamp, Lane: n.lane}
+// ClearedKey is that of a node whose last set_node removed its attributes. It may be erased, so the key has no id.
+func ClearedKey(id string) string {
+	return clearedPrefix + strconv.FormatUint(fingerprint(event.HashID(id)), 16)
+}
+
+func (n described) row(key string) Row {
+	return Row{Key: key, Kind: n.kind, Time: n.time, Changed: n.time, Stamp: n.stamp, Lane: n.lane}
+}
+
+func (d *Decoder) lastDescribed(id string) (key string, last described, found bool) {
+	key = describedPrefix + id
+	if last, found = d.nodes.Get(key); !found && d.nodes.Len() > 0 {
+		key = ClearedKey(id)
+		last, found = d.nodes.Get(key)
+	}
+	return key, last, found
 }
 
 func (n described) compare(other described) int {
@@ -41,22 +56,29 @@ func (d *Decoder) sequenceNode(events []event.Event, e event.Event) []event.Even
 		d.counts.Reordered++
 		return events
 	}
-	if last, found := d.nodes.Get(e.Src); found && own.compare(last) < 0 {
+	key, last, found := d.lastDescribed(e.Src)
+	if found && own.compare(last) < 0 {
 		if last.lane != own.lane {
 			d.counts.Reordered++
 			return events
 		}
 		own.origin = last.origin
 	}
-	d.nodes.Set(strings.Clone(e.Src), own)
+	if found {
+		d.nodes.Delete(key)
+	}
+	if key = describedPrefix + e.Src; e.Attributes() == "" {
+		key = ClearedKey(e.Src)
+	}
+	d.nodes.Set(key, own)
 	return append(events, e)
 }
 
 // settleAttributes has a DeleteNode spare a set_node that was read before it, and belongs after it.
 func (d *Decoder) settleAttributes(e *event.Event, w *wipe) {
-	last, found := d.nodes.Get(e.Src)
+	key, last, found := d.lastDescribed(e.Src)
 	if e.KeepsAttributes = found && !w.voids(last.origin, 0); found && !e.KeepsAttributes {
-		d.nodes.Delete(e.Src)
+		d.nodes.Delete(key)
 	}
 }
 
@@ -66,9 +88,12 @@ func (d *Decoder) truncateNodes(events []event.Event, c *change) []event.Event {
 	if !moment.before(d.topic.Truncations[""]) {
 		d.topic.Truncations = map[string]Moment{"": moment}
 	}
-	d.nodes.Scan(func(id string, last described) bool {
-		if last.kind == d.in.kind && (last.lane == d.lane() || Moment{last.time, last.stamp}.before(moment)) {
+	d.nodes.Copy().Scan(func(key string, last described) bool {
+		id, hasSome := strings.CutPrefix(key, describedPrefix)
+		if hasSome && last.kind == d.in.kind && (last.lane == d.lane() || Moment{last.time, last.stamp}.before(moment)) {
 			events = append(events, event.Describing(id, "", c.time))
+			d.nodes.Delete(key)
+			d.nodes.Set(ClearedKey(id), last)
 		}
 		return true
 	})

@@ -143,7 +143,7 @@ func (d *Decoder) Snapshot() State {
 		Rows: func(yield func(Row) bool) {
 			more := true
 			rows.Scan(func(_ string, row Row) bool { more = yield(row); return more })
-			nodes.Scan(func(id string, last described) bool { return more && yield(last.row(id)) })
+			nodes.Scan(func(key string, last described) bool { return more && yield(last.row(key)) })
 		},
 		RowCount: rows.Len() + nodes.Len(),
 		Commands: func(yield func(Command) bool) { commands.Scan(func(_ string, c Command) bool { return yield(c) }) },
@@ -195,9 +195,9 @@ func (d *Decoder) Restore(state State) {
 // them, and a row with no edge has its key in the clear.
 func (d *Decoder) restoreRow(row Row, isFormat1 bool) {
 	name, key, _ := strings.Cut(row.Key, "/")
-	switch id, isNode := strings.CutPrefix(row.Key, nodeRowPrefix); {
-	case isNode:
-		d.nodes.Set(strings.Clone(id), described{origin{row.Time, row.Stamp, row.Lane}, row.Kind})
+	switch {
+	case strings.HasPrefix(row.Key, describedPrefix) || strings.HasPrefix(row.Key, clearedPrefix):
+		d.nodes.Set(strings.Clone(row.Key), described{origin{row.Time, row.Stamp, row.Lane}, row.Kind})
 	case name == "": // of a bootstrap file, for the plain input's first topic to change
 		row.Key = d.options.FirstTopic + row.Key
 		d.rows.add(row)

@@ -99,6 +99,9 @@ func (c *Config) loadInput(in *Input, environ map[string]string, found *problems
 			values[name] = c.given[name]
 		}
 	}
+	if own["NODE_FIELD"] != "" && own["WHERE"] == "" {
+		delete(values, "WHERE") // the plain one is about edges
+	}
 	if err := parse(in, values, func(name, cause string) { found.add(in.Prefix()+name, cause) }); err != nil {
 		return err
 	}

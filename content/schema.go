@@ -70,9 +70,10 @@ func newSchema(g *graph.View, names pattern.List) schema {
 			counts[key]++
 		}
 	}
-	// What only one node has compares with nothing, and would outlast that node in a space.
-	maps.DeleteFunc(s.Means, func(key uint64, _ []float32) bool { return counts[key] < 2 })
-	maps.DeleteFunc(s.Knots, func(_ uint64, values []float64) bool { return len(values) < 2 })
+	// What few nodes have compares with little, and a space would tell their own values after they have gone.
+	const leastNodes = 10
+	maps.DeleteFunc(s.Means, func(key uint64, _ []float32) bool { return counts[key] < leastNodes })
+	maps.DeleteFunc(s.Knots, func(_ uint64, values []float64) bool { return len(values) < leastNodes })
 	for key, mean := range s.Means {
 		dense.Scale(mean, 1/(counts[key]+1)) // the one more leaves equal embeddings their direction
 	}

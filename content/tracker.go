@@ -198,7 +198,7 @@ func (t *Tracker) refreshIndex(w Window, nodes int) {
 	case isWrong || isQuick || t.Jobs == nil && isOld:
 		t.index, t.building, t.sinceBuild = newIndex(g, t.Names, w.BothWays, t.Workers), nil, nil
 		return
-	case t.Jobs != nil && t.building == nil && (isOld || len(changed) > 0 && time.Now().After(t.restEnds)):
+	case t.Jobs != nil && t.building == nil && (isOld || len(changed)+len(x.recent) > 0 && time.Now().After(t.restEnds)):
 		b, names, workers := new(build), t.Names, t.Workers.At(pool.Background)
 		t.building = b
 		t.Jobs.Start(func() {

@@ -20,7 +20,7 @@ func Attributes(view *pipeline.View, id string) attribute.Set {
 // alike returns up to n nodes that are allowed and share most attributes with those given, with the cosine of each.
 func (s *search) alike(n int) []topk.Item[graph.Node, float32] {
 	const leastBudget = 1024
-	if s.Index == nil {
+	if s.Index == nil || len(s.from) == 0 {
 		return nil
 	}
 	var profile content.Profile
@@ -38,6 +38,18 @@ func (s *search) alike(n int) []topk.Item[graph.Node, float32] {
 			seen = append(seen, item.Key)
 		}
 		seen = distinct(seen)
+	}
+	// A filter may leave few of those that were read. It is quick to ask, so all others are then tried, up to a number.
+	if len(seen) < n && s.filter != nil {
+		tried := 0
+		for node := range s.Graph.Described().All() {
+			if s.allows(node) && !has(seen, node) {
+				best.Add(node, min(1, profile.Compare(node)[0]))
+				if tried++; tried == max(leastBudget, n) {
+					break
+				}
+			}
+		}
 	}
 	return best.Sorted()
 }

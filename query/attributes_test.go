@@ -59,6 +59,9 @@ func TestNodesWithNoEdge(t *testing.T) {
 		if _, answer := r.recommend(vectors.RecommendRequest{Items: []string{"item:1-0"}, Explain: true, Selection: vectors.Selection{Match: []string{"*new"}}}); len(answer.Items) != 1 || !slices.Equal(answer.Items[0].Because, []string{"item:1-0"}) {
 			t.Errorf("%s: its reasons are %v", dim, answer)
 		}
+		if ids := r.similar(vectors.SimilarRequest{Node: "item:1-new", Selection: vectors.Selection{Where: map[string]any{"shelf": "s0"}}}); len(ids) != 12 {
+			t.Errorf("%s: on another shelf it is like %v", dim, ids)
+		}
 		if got := Vectors(r.view, []string{"item:1-new"}).Vectors; (len(got) == 1) != (dim != "0") {
 			t.Errorf("%s: it has the vectors %v", dim, got)
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -63,9 +64,16 @@ func selectionFlags(cmd *cobra.Command, usualK int, kUsage, itemUsage string) *l
 // whereFlag is the conditions on attributes, as the API takes them.
 type whereFlag map[string]any
 
-func (w *whereFlag) Set(text string) error { return json.Unmarshal([]byte(text), w) }
-func (w *whereFlag) String() string        { return "" }
-func (w *whereFlag) Type() string          { return "JSON" }
+func (w *whereFlag) Set(text string) error {
+	if !json.Valid([]byte(text)) {
+		return errors.New("it is not valid JSON")
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber() // it may hold a long id
+	return decoder.Decode(w)
+}
+func (w *whereFlag) String() string { return "" }
+func (w *whereFlag) Type() string   { return "JSON" }
 
 func (f *listFlags) selection() vectors.Selection {
 	s := vectors.Selection{Match: pattern.Parse(f.match), Exclude: f.exclude, Where: f.where}

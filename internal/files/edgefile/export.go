@@ -155,6 +155,9 @@ func (r *Reader) readExport(out *batcher) error {
 		case op == "row":
 			err = event.CheckWeight(row.Weight)
 			rows = append(rows, row)
+			if r.described != nil && row.Src == "" {
+				r.described[strings.Clone(row.Key)] = true
+			}
 		case op == "set_node":
 			id := gjson.Get(line, "node").Str
 			set, err := attribute.Parse(gjson.Get(line, "attributes").Raw)

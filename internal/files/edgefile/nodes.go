@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/treeline/attribute"
+	"example.com/treeline/codec"
 	"example.com/treeline/event"
 )
 
@@ -55,7 +56,7 @@ func (r *Reader) readWithNodes(out *batcher) error {
 		return err
 	}
 	return r.readNodes(func(e *event.Event) error {
-		if r.described[e.Src] || r.export.Erased.Has(e.Src) {
+		if r.described[e.Src] || r.described[codec.ClearedKey(e.Src)] || r.export.Erased.Has(e.Src) {
 			return nil
 		}
 		return out.addChecked(e)
@@ -73,9 +74,9 @@ func (f *nodeFile) readPart(p part) (err error) {
 	return f.readTable()
 }
 
-// timeColumn finds the column that says since when a row holds.
+// timeColumn finds the column that says since when a row holds. One such as date or created_at is about the node, and an attribute.
 func (f *nodeFile) timeColumn(names []string) int {
-	return append(named(names, slices.Concat([]string{"ts", f.reader.settings.Records.TimeField}, timeNames)...), absent)[0]
+	return append(named(names, "ts", f.reader.settings.Records.TimeField, "timestamp", "eventtime"), absent)[0]
 }
 
 // add ends a row whose attributes the builder has.
@@ -108,6 +109,9 @@ func (f *nodeFile) readObjects(first string) (err error) {
 		line := r.fields[0]
 		if line[0] != '{' || !isJSON(line) {
 			return errors.New("the line is not one JSON object")
+		}
+		if strings.Contains(line, `"delete_node"`) && gjson.Get(line, "op").Str == "delete_node" {
+			return errors.New("a delete_node belongs in the file of edges, which may hold set_node records too")
 		}
 		var own, since gjson.Result
 		isRecord := strings.Contains(line, `"set_node"`) && gjson.Get(line, "op").Str == "set_node"

@@ -19,7 +19,9 @@ func TestFilesOfNodes(t *testing.T) {
 		`{"name":"Hat","id":7,"e":[0.5,1]}` + "\n" + `{"id":"b","ts":"2024-01-01"}`:           `7 0 {"e":[0.5,1],"name":"Hat"} b 1704067200000 {}`,
 		`{"op":"set_node","node":"a","attributes":{"k":"v"}}`:                                 `a 0 {"k":"v"}`,
 		`{"id":"a"}` + "\n" + `{"id":"b","x":{}}`:                                             `line 2: attribute "x"`,
-		"sku,v\na,1\n": "needs a header with a column id",
+		"id,time\na,30 min\n":             `a 0 {"time":"30 min"}`,
+		`{"op":"delete_node","node":"a"}`: "belongs in the file of edges",
+		"sku,v\na,1\n":                    "needs a header with a column id",
 	} {
 		path := filepath.Join(t.TempDir(), "nodes")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {

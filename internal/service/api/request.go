@@ -67,6 +67,7 @@ func decode(body []byte, request any) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
+	decoder.UseNumber() // a filter may hold a long id
 	err := decoder.Decode(request)
 	if err == nil {
 		if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
