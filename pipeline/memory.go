@@ -67,16 +67,17 @@ func (e *Engine) Size() Size {
 // EstimateMemory returns about the most bytes that an engine takes. docs/performance.md has the measurements.
 func EstimateMemory(o Options, size Size) int64 {
 	nodes, edges, vector := int64(size.Nodes), int64(size.Edges), 4*int64(kernel.Pad(o.Dim))
-	bytes := (120+int64(o.AttributeDim))*nodes + 16*edges + 4*int64(size.AttributeBytes) // with their index and their order
+	bytes := (100+int64(o.AttributeDim))*nodes + 12*edges + 4*int64(size.AttributeBytes) // with their index and their order
 	if o.Live || o.Graph.TTL > 0 {
 		bytes += 8 * edges // their times
 	}
 	if o.Graph.TTL > 0 {
 		bytes += 32 * edges // the queue of expiry
 	}
+	var ranker int64 // while it is fitted: its examples, and the pages that it has edited
 	if o.Live && (o.Lists.Length > 0 || o.Lists.Queries) {
-		// The lists, the successors, and while the ranker is fitted its examples and the pages that it has edited.
-		bytes += int64(size.Served)*int64(8*o.Lists.Length) + 100*nodes + 8*edges + min(150<<20, 4000*edges)
+		ranker = 8*edges + min(150<<20, 4000*edges)
+		bytes += int64(size.Served)*int64(8*o.Lists.Length) + 100*nodes + ranker
 	}
 	if o.Method == config.MethodNRP {
 		return bytes + 10*vector*nodes
@@ -88,7 +89,7 @@ func EstimateMemory(o Options, size Size) int64 {
 	global := 4 * int64(kernel.Pad(o.SpaceSettings().GlobalDim()))
 	bytes += landmarks + (global/2+16)*reached
 	if o.Live {
-		bytes += (global/2 + 16) * reached // the next basis, beside the one that serves
+		bytes += max(0, (global/2+16)*reached-ranker) // the next basis, which is seldom fitted at the same time
 	} else {
 		bytes += vector * int64(size.Served)
 	}
