@@ -73,7 +73,7 @@ func (a *app) commands() []*cobra.Command {
 // the command's context, and the second ends the process.
 func Main() int {
 	gctune.Start()
-	pool.SpareThreads()
+	pool.SpareThread()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)

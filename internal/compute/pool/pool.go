@@ -27,9 +27,9 @@ const patience = 31
 
 var cores = runtime.GOMAXPROCS(0)
 
-// SpareThreads lets Go run a few threads more than a pool has workers by default. While all of its threads compute, Go
+// SpareThread lets Go run one thread more than a pool has workers by default. While all of its threads compute, Go
 // looks at the network only every 10 ms, and every request and every write would wait for that.
-func SpareThreads() { runtime.GOMAXPROCS(cores + 4) }
+func SpareThread() { runtime.GOMAXPROCS(cores + 1) }
 
 // Pool is a number of workers, and the priority of the work that is given to them. Copies share the workers.
 // The zero Pool has one on each core, and shares them with no other.
