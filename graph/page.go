@@ -176,21 +176,25 @@ func (p *page) weigh(w *weights, isEdited [pageNodes]bool) *weights {
 }
 
 // splice returns one column of a page with the edits made. The runs between edits move by copy, so an edit to a hub
-// costs a memmove and no more.
+// costs a memmove and no more. A nil column stands for zeros.
 func splice[T any](old []T, edits []edit, size int, value func(*edit) T) []T {
-	list, from := hugepage.Make[T](size)[:0], 0
+	list, from, to := hugepage.Make[T](size), 0, 0
 	for i := range edits {
 		e := &edits[i]
-		if from < e.at {
-			list = append(list, old[from:e.at]...)
+		if old != nil {
+			copy(list[to:], old[from:e.at])
 		}
-		from = e.at
+		from, to = e.at, to+e.at-from
 		if e.before != 0 {
 			from++
 		}
 		if e.weight != 0 {
-			list = append(list, value(e))
+			list[to] = value(e)
+			to++
 		}
 	}
-	return append(list, old[from:]...)
+	if old != nil {
+		copy(list[to:], old[from:])
+	}
+	return list
 }

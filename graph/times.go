@@ -1,6 +1,9 @@
 package graph
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // times is a page's column of times. They take four bytes each while they lie within 49 days of each other, as under
 // most TTLs, and otherwise eight. The zero value has 0 for every arc.
@@ -32,13 +35,14 @@ func (t *times) offset(time int64) (uint32, bool) {
 
 // edited takes the column's length before and after the edits.
 func (t times) edited(edits []edit, before, after int) times {
-	if t.far == nil && !t.holds(edits) {
+	isWidened := t.far == nil && !t.holds(edits)
+	if isWidened {
 		t = t.widened(edits, before)
 	}
 	switch {
 	case t.far != nil:
 		t.far = splice(t.far, edits, after, func(e *edit) int64 { return e.time })
-	case t.near != nil:
+	case t.near != nil || isWidened:
 		t.near = splice(t.near, edits, after, func(e *edit) uint32 {
 			offset, _ := t.offset(e.time)
 			return offset
@@ -78,7 +82,7 @@ func (t *times) widened(edits []edit, length int) times {
 		}
 		return next
 	}
-	next.near = make([]uint32, length)
+	next.near = slices.Clone(t.near)
 	for i := range t.near {
 		next.near[i], _ = next.offset(t.at(i))
 	}

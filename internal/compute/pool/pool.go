@@ -22,8 +22,8 @@ const (
 )
 
 // While more urgent work has every worker, a task waits so many times as long as it ran, for each step between
-// their priorities. So nothing starves: it keeps a 32nd of the workers, or about half of that.
-const patience = 31
+// their priorities. So nothing starves: it keeps a 64th of the workers, or about half of that.
+const patience = 63
 
 var cores = runtime.GOMAXPROCS(0)
 

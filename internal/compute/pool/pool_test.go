@@ -18,10 +18,10 @@ func TestWorkGivesWayButDoesNotStarve(t *testing.T) {
 		wantedInTime float64 // tasks of a millisecond, in each millisecond
 	}{
 		{"alone", Window, 0, Background, 4},
-		{"beside a window's writes", Window, 2, Active, 2 + 2.0/32},
-		{"under a window", Window, 4, Active, 4.0 / 32},
-		{"far under a window", Window, 4, Background, 4.0 / 63},
-		{"under active lists", Active, 4, Background, 4.0 / 32},
+		{"beside a window's writes", Window, 2, Active, 2 + 2.0/64},
+		{"under a window", Window, 4, Active, 4.0 / 64},
+		{"far under a window", Window, 4, Background, 4.0 / 127},
+		{"under active lists", Active, 4, Background, 4.0 / 64},
 		{"over the background", Background, 4, Active, 4},
 	} {
 		synctest.Test(t, func(t *testing.T) {
