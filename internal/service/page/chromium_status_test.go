@@ -159,7 +159,7 @@ func keepsTheWorstLeafUnderAFinger(_ *testing.T, b browser, _ *site) {
 }
 
 func hasContrast(t *testing.T, b browser, s *site) {
-	s.tell(t, nil)
+	s.tell(t, object{"ready": true}) // the first fit of the ranker may take minutes under the race detector
 	b.open("oak-006")
 	b.until(`$("#role.ready")`)
 	b.isLegible()
