@@ -50,8 +50,7 @@ func (s *sweeper) follow(g *graph.Graph, delta *graph.Delta) {
 	}
 	for _, node := range delta.Nodes {
 		if g.Degree(node) <= nearDegree {
-			s.mark(g.Arcs(graph.Out, node).Heads)
-			s.mark(g.Arcs(graph.In, node).Heads)
+			s.markNeighbours(g, node)
 		}
 	}
 }
@@ -59,8 +58,7 @@ func (s *sweeper) follow(g *graph.Graph, delta *graph.Delta) {
 // followAttributes hears of the nodes whose attributes, which are part of their neighbours' vectors too, have changed.
 func (s *sweeper) followAttributes(g *graph.Graph, nodes []graph.Node) {
 	for _, node := range nodes {
-		s.mark(g.Arcs(graph.Out, node).Heads)
-		s.mark(g.Arcs(graph.In, node).Heads)
+		s.markNeighbours(g, node)
 	}
 	s.due += sweepRate * float64(len(nodes))
 	if s.changed += float64(len(nodes)) / float64(max(1, g.Len())); s.changed >= staleShare {
@@ -81,10 +79,12 @@ func changedEdges(g *graph.Graph, delta *graph.Delta) (edges int) {
 	return edges / 2 // each has two ends
 }
 
-func (s *sweeper) mark(nodes []graph.Node) {
-	for _, node := range nodes {
-		if s.swept.Has(node) {
-			s.stale.Add(node)
+func (s *sweeper) markNeighbours(g *graph.Graph, node graph.Node) {
+	for _, way := range g.Directions() {
+		for _, head := range g.Arcs(way, node).Heads {
+			if s.swept.Has(head) {
+				s.stale.Add(head)
+			}
 		}
 	}
 }

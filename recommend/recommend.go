@@ -292,7 +292,7 @@ func (l *Lists) Adopt(lists []List) (corrected []List) {
 		o, arcs := &l.owners[node], l.view.graph.Arcs(graph.Out, node)
 		o.items, o.degree = make([]item, 0, len(list.Items)), int32(len(arcs.Heads))
 		for _, scored := range list.Items {
-			if target, found := l.view.graph.FindKnown(scored.ID); found && l.view.mayList(target) && !l.view.isBarredFor(node, target) {
+			if target, found := l.view.graph.FindKnown(scored.ID); found && l.view.mayHold(node, target) {
 				o.items = append(o.items, item{Key: target, Score: scored.Score})
 				l.held.Add(target)
 			}

@@ -94,7 +94,7 @@ func (l *Lists) alike(a, b item) bool {
 
 // stripped drops from a list the nodes that it may not hold.
 func (l *Lists) stripped(owner graph.Node, items []item) []item {
-	return slices.DeleteFunc(items, func(it item) bool { return !l.view.mayList(it.Key) || l.view.isBarredFor(owner, it.Key) })
+	return slices.DeleteFunc(items, func(it item) bool { return !l.view.mayHold(owner, it.Key) })
 }
 
 // strip does so to an owner's list, and reports whether that changed it.

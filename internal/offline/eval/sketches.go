@@ -56,10 +56,7 @@ func (ev *evaluation) randNE() model {
 
 func (ev *evaluation) sumNeighbours(m kernel.Matrix, average bool) kernel.Matrix {
 	g, result := ev.graph, kernel.NewMatrix(m.Rows, m.Cols)
-	directions := []graph.Direction{graph.Out}
-	if g.Directed() {
-		directions = append(directions, graph.In)
-	}
+	directions := g.Directions()
 	ev.pool.Ranges(m.Rows, 1024, func(_, from, to int) {
 		var shares []float32
 		for node := graph.Node(from); int(node) < to; node++ {
