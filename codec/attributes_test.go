@@ -147,3 +147,16 @@ func TestARemovalLeavesNoID(t *testing.T) {
 		t.Errorf("the rows are %v", rows)
 	}
 }
+
+func TestASetNodeIsWrittenAsItIsRead(t *testing.T) {
+	const record = `{"op":"set_node","node":"a \"b\"","attributes":{"n":1.5,"tags":["x"]}}`
+	c := newCatalogue(t)
+	events, err := c.Decode(nil, codec.Record{Value: []byte(record)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, encoded, err := codec.NewEncoder(c.options).Encode(events[0])
+	if appended := codec.AppendSetNode(nil, events[0]); err != nil || string(encoded) != record || string(appended) != record {
+		t.Errorf("got %s and %s, with the error %v", encoded, appended, err)
+	}
+}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"example.com/treeline/event"
 )
 
@@ -61,6 +59,5 @@ func ControlKey(op event.Op, node string) []byte {
 
 // EncodeControl returns the value of a record of the control topic.
 func EncodeControl(op event.Op, node string) []byte {
-	value := []byte(`{"op":"` + controlWords[op] + `","node":`)
-	return append(gjson.AppendJSONString(value, node), '}')
+	return closeNode([]byte{'{'}, event.Event{Src: node}, controlWords[op])
 }

@@ -84,13 +84,13 @@ func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
 	if ev.Op == event.SetNode {
 		// Its key is not that of a delete_node, which compaction would then remove.
 		key = append(gjson.AppendJSONString([]byte{'['}, ev.Src), ']')
-		return key, append(ev.Attributes().AppendJSON(append(e.openNode(ev, setNodeWord), `,"attributes":`...)), '}'), nil
+		return key, e.encodeNode(ev, setNodeWord), nil
 	}
 	if e.options.PlainTopics == 0 && len(e.options.Inputs) > 0 {
 		return nil, nil, errors.New("edges are written for the plain input, and " + config.Prefix + "KAFKA_TOPICS has no topic of it")
 	}
 	if ev.Op == event.DeleteNode {
-		return []byte(ev.Src), append(e.openNode(ev, deleteNodeWord), '}'), nil
+		return []byte(ev.Src), e.encodeNode(ev, deleteNodeWord), nil
 	}
 	word, err := e.ops.wordFor(&ev)
 	if err != nil {
@@ -126,8 +126,8 @@ func (e *Encoder) Encode(ev event.Event) (key, value []byte, err error) {
 	return slices.Clip(key), e.root.write(append(key[len(key):], e.start...), &texts), nil
 }
 
-// openNode begins a record about one node.
-func (e *Encoder) openNode(ev event.Event, op string) []byte {
+// encodeNode returns the value of a record about one node, with its time under the settings' name.
+func (e *Encoder) encodeNode(ev event.Event, op string) []byte {
 	var texts [fieldCount]string
 	if ev.Time != 0 {
 		texts[fieldTime] = event.FormatTime(ev.Time)
@@ -137,8 +137,21 @@ func (e *Encoder) openNode(ev event.Event, op string) []byte {
 	if len(value) > 1 {
 		value = append(value, ',')
 	}
-	value = append(value, `"op":"`+op+`","node":`...)
-	return gjson.AppendJSONString(value, ev.Src)
+	return closeNode(value, ev, op)
+}
+
+// AppendSetNode appends the record of a SetNode with no time, which is the same under any settings.
+func AppendSetNode(dst []byte, e event.Event) []byte {
+	return closeNode(append(dst, '{'), e, setNodeWord)
+}
+
+// closeNode completes an object with the members of a record about one node.
+func closeNode(value []byte, e event.Event, op string) []byte {
+	value = gjson.AppendJSONString(append(value, `"op":"`+op+`","node":`...), e.Src)
+	if e.Op == event.SetNode {
+		value = e.Attributes().AppendJSON(append(value, `,"attributes":`...))
+	}
+	return append(value, '}')
 }
 
 func (e *Encoder) bare(src, dst string) (_, _ string, ok bool) {
