@@ -3,6 +3,7 @@ package content
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,5 +59,28 @@ func TestOddAttributesGiveFiniteVectors(t *testing.T) {
 				t.Errorf("%s gives %v", objects, vector)
 			}
 		}
+	}
+}
+
+func TestAKnotIsNoSingleNodesNumber(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, count := range []int{leastNodes, 12, 40, 1000} {
+		salaries := make([]float64, count)
+		for i := range salaries {
+			salaries[i] = math.Round(5e6*math.Exp(random.NormFloat64())) / 100
+		}
+		knots := knotsOf(salaries)
+		if len(knots) == 0 || slices.ContainsFunc(knots, func(x float64) bool { return slices.Contains(salaries, x) }) {
+			t.Errorf("the knots of %d salaries are %v", count, knots)
+		}
+		for i := 0; count == 1000 && i < mostKnots; i++ {
+			if place, _ := slices.BinarySearch(salaries, knots[i]); math.Abs(float64(place)/1000-(float64(i)+0.5)/mostKnots) > 0.01 {
+				t.Errorf("knot %d is above %d of 1,000 salaries", i, place)
+			}
+		}
+	}
+	common := []float64{-math.MaxFloat64, 0, 4.25, 19.99}
+	if knots := knotsOf(append(slices.Repeat(common, leastNodes), 123456.78)); !slices.Equal(knots, append(common, 20)) {
+		t.Errorf("the knots of common values and a rare one are %v", knots)
 	}
 }

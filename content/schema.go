@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sort"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
@@ -22,6 +23,8 @@ const (
 	mostKnots = 12
 	// A schema reads so many nodes, and takes embeddings until they have so many values in all.
 	schemaNodes, mostEmbedded = 8192, 8192
+	// What fewer nodes have compares with little, and a space would tell their own values after they have gone.
+	leastNodes = 10
 )
 
 // schema is what it takes to read numbers, which only mean something beside their like. It has hashes in the place of names.
@@ -70,29 +73,48 @@ func newSchema(g *graph.View, names pattern.List) schema {
 			counts[key]++
 		}
 	}
-	// What few nodes have compares with little, and a space would tell their own values after they have gone.
-	const leastNodes = 10
 	maps.DeleteFunc(s.Means, func(key uint64, _ []float32) bool { return counts[key] < leastNodes })
 	maps.DeleteFunc(s.Knots, func(_ uint64, values []float64) bool { return len(values) < leastNodes })
 	for key, mean := range s.Means {
 		dense.Scale(mean, 1/(counts[key]+1)) // the one more leaves equal embeddings their direction
 	}
 	for key, values := range s.Knots {
-		s.Knots[key] = quantiles(values)
+		s.Knots[key] = knotsOf(values)
 	}
 	return s
 }
 
-func quantiles(values []float64) []float64 {
+// knotsOf returns the quantiles of at least leastNodes values, or each value if they are few.
+func knotsOf(values []float64) (knots []float64) {
 	slices.Sort(values)
-	if distinct := slices.Compact(slices.Clone(values)); len(distinct) <= mostKnots {
-		return slices.Clone(distinct)
+	var places []int
+	for first := 0; first < len(values) && len(places) <= mostKnots; {
+		end := sort.Search(len(values), func(i int) bool { return values[i] > values[first] })
+		places, first = append(places, (first+end)/2), end
 	}
-	knots := make([]float64, mostKnots)
-	for i := range knots {
-		knots[i] = values[(2*i+1)*len(values)/(2*mostKnots)]
+	if len(places) > mostKnots {
+		places = places[:mostKnots]
+		for i := range places {
+			places[i] = (2*i + 1) * len(values) / (2 * mostKnots)
+		}
 	}
+	for _, place := range places {
+		first := max(0, min(place-leastNodes/2, len(values)-leastNodes))
+		knots = append(knots, blurred(values[first:][:leastNodes]))
+	}
+	slices.Sort(knots)
 	return slices.Compact(knots)
+}
+
+// blurred returns the median of some sorted values, with as few digits as keep it between the first and the last.
+// A knot outlasts the erasure of any node, and so must tell of them all and not of one.
+func blurred(values []float64) float64 {
+	for digits := 0; ; digits++ {
+		x, _ := strconv.ParseFloat(strconv.FormatFloat(values[len(values)/2], 'e', digits, 64), 64)
+		if values[0] <= x && x <= values[len(values)-1] {
+			return x
+		}
+	}
 }
 
 // reading is one node's attributes as terms and embeddings. Its memory serves for the next.
