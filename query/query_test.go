@@ -102,6 +102,21 @@ func TestSimilarKeepsToASideAndLeavesOutJunkAndHiddenNodes(t *testing.T) {
 	}
 }
 
+func TestSimilarTakesTheSideOfTheNodeOrElseOfTheLastItem(t *testing.T) {
+	r := newRig(t, small, tastes())
+	for _, ids := range [][]string{{"user:0", "item:0-3"}, {"item:0-0", "user:57"}} {
+		for range 2 {
+			side, _, _ := strings.Cut(ids[1], ":")
+			for _, request := range []vectors.SimilarRequest{{Items: append(ids[:2:2], "unknown")}, {Items: ids[:1], Node: ids[1]}} {
+				if got := r.similar(request); !allHave(got, side) {
+					t.Errorf("%v and %q are like %v", request.Items, request.Node, got)
+				}
+			}
+			slices.Reverse(ids)
+		}
+	}
+}
+
 func (r *rig) featuresOf(src, dst string) map[string]*float64 {
 	return r.Pairs(r.view, []vectors.Pair{{Src: src, Dst: dst}}).Pairs[0].Features
 }

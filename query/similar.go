@@ -29,7 +29,10 @@ func (a *Answerer) Similar(view *pipeline.View, request *vectors.SimilarRequest,
 	to := meanDirection(view.Project(from))
 
 	s := search{Facts: facts, from: from, excluded: distinct(append(findAll(g, request.Exclude), given...))}
-	s.filter, s.anySide = both(a.filter(&facts, &request.Selection), further), len(request.Match) > 0
+	s.filter = both(a.filter(&facts, &request.Selection), further)
+	if s.oneSide = facts.BothWays && len(request.Match) == 0 && len(given) > 0; s.oneSide {
+		s.wantsItems = s.isItem(given[len(given)-1])
+	}
 	if to == nil { // attributes may be all that is known
 		for _, item := range s.alike(k) {
 			answer.Items = append(answer.Items, vectors.Scored{ID: g.Name(item.Key), Score: float64(item.Score)})
@@ -73,7 +76,8 @@ type search struct {
 	pipeline.Facts
 	from, excluded []graph.Node // both sorted
 	filter         Filter
-	anySide        bool
+	// Among users and items, an answer keeps to the side of the request's node, or else of its last item.
+	oneSide, wantsItems bool
 }
 
 // candidates returns some more than k nodes, or all that are allowed. Only if the walk finds fewer than k that are
@@ -105,7 +109,7 @@ func (s *search) allows(node graph.Node) bool {
 	if s.filter != nil && !s.filter(node) || has(s.excluded, node) {
 		return false
 	}
-	if s.BothWays && !s.anySide && s.isItem(node) != s.isItem(s.from[0]) {
+	if s.oneSide && s.isItem(node) != s.wantsItems {
 		return false
 	}
 	return len(s.Hidden) == 0 || !s.Hidden[s.Graph.Name(node)]
