@@ -63,6 +63,14 @@ type Neutral struct {
 	IsSet  bool
 }
 
+// String gives the value as a user would write it.
+func (n Neutral) String() string {
+	if !n.IsSet {
+		return ""
+	}
+	return fmt.Sprint(n.Weight)
+}
+
 func parseNeutral(text string) (any, error) {
 	weight, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(weight) || math.IsInf(weight, 0) {

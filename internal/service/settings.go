@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -18,23 +19,19 @@ const settingsField = "settings"
 // the variables' names without the prefix.
 type sharedSettings map[string]string
 
+// unstated is what a setting that is left out stands for, if that is not the empty text. These are the values under which
+// a member publishes as those of a release that lacks the setting do, so that a rolling upgrade shows no difference.
+var unstated = sharedSettings{"LOCAL_DIM": "0", "ATTRIBUTE_DIM": "0", "VECTOR_ATTRIBUTES": "*", "RECOMMEND_REPEATS": "false"}
+
 func sharedSettingsOf(cfg *config.Config) sharedSettings {
 	s := sharedSettings{}
 	for name, value := range map[string]any{
 		"EDGE_TTL": cfg.EdgeTTL, "MAX_TIME_AHEAD": cfg.MaxTimeAhead, "TRACK_MATCH": cfg.TrackMatch, "MAX_TRACKED": cfg.MaxTracked,
 		"METHOD": cfg.Method, "DIM": cfg.Dim, "ALPHA": cfg.Alpha, "RMAX": cfg.RMax,
 		"PUBLISH_TARGETS": cfg.PublishTargets, "RECOMMEND_K": cfg.RecommendK, "RECOMMEND_MATCH": cfg.RecommendMatch,
+		"LOCAL_DIM": cfg.LocalDim, "ATTRIBUTE_DIM": cfg.AttributeDim, "VECTOR_ATTRIBUTES": cfg.VectorAttributes, "RECOMMEND_REPEATS": cfg.RecommendRepeats,
 	} {
 		s[name] = fmt.Sprint(value)
-	}
-	if cfg.LocalDim > 0 { // or a member would differ from those of release 0.2.0, which it publishes alike
-		s["LOCAL_DIM"] = fmt.Sprint(cfg.LocalDim)
-	}
-	if cfg.AttributeDim > 0 {
-		s["ATTRIBUTE_DIM"] = fmt.Sprint(cfg.AttributeDim)
-	}
-	if names := cfg.VectorAttributes.String(); names != "*" {
-		s["VECTOR_ATTRIBUTES"] = names
 	}
 	s.addRecords("", cfg.Records)
 	for _, in := range cfg.Inputs {
@@ -44,6 +41,7 @@ func sharedSettingsOf(cfg *config.Config) sharedSettings {
 			s.addRecords(in.Prefix(), in.Nodes)
 		}
 	}
+	maps.DeleteFunc(s, func(name, value string) bool { return value == unstated[name] })
 	return s
 }
 
@@ -69,17 +67,11 @@ func (s sharedSettings) diff(encoded string) (diffs []settingDiff) {
 	if json.Unmarshal([]byte(encoded), &leader) != nil {
 		return nil
 	}
-	s = maps.Clone(s)
-	for _, settings := range []sharedSettings{s, leader} {
-		if settings != nil && settings["LOCAL_DIM"] == "" {
-			settings["LOCAL_DIM"] = "0"
-		}
-	}
 	either := maps.Clone(s)
 	maps.Copy(either, leader)
 	for _, name := range slices.Sorted(maps.Keys(either)) {
 		if s[name] != leader[name] {
-			diffs = append(diffs, settingDiff{name, s[name], leader[name]})
+			diffs = append(diffs, settingDiff{name, cmp.Or(s[name], unstated[name]), cmp.Or(leader[name], unstated[name])})
 		}
 	}
 	return diffs
