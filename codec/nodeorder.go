@@ -99,3 +99,21 @@ func (d *Decoder) truncateNodes(events []event.Event, c *change) []event.Event {
 	})
 	return events
 }
+
+// AdoptNode hears of a node that got its attributes from a file. Unless the state that was restored says otherwise, the
+// file stands for an earlier dump of the input whose NODE_PREFIX fits the id best, so that input's truncate reaches it.
+func (d *Decoder) AdoptNode(id string) {
+	var best *input
+	for _, options := range d.options.Inputs {
+		in := d.inputs[options.Topic]
+		if in.hasNodes() && strings.HasPrefix(id, in.NodePrefix) && (best == nil || len(in.NodePrefix) > len(best.NodePrefix)) {
+			best = in
+		}
+	}
+	if best == nil {
+		return
+	}
+	if _, _, found := d.lastDescribed(id); !found {
+		d.nodes.Set(describedPrefix+id, described{kind: best.kind})
+	}
+}

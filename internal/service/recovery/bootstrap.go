@@ -11,6 +11,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
@@ -39,7 +40,8 @@ func (s *State) bootstrap(ctx context.Context, options Options) error {
 	}
 	s.chooseSubset(options, exported.Listed)
 	s.restoreEngine(options, exported.emptyState())
-	digest, events, err := s.applyFile(file, exported.Listed)
+	described := map[string]bool{}
+	digest, events, err := s.applyFile(file, exported.Listed, described)
 	if err != nil {
 		return fileError(err)
 	}
@@ -50,6 +52,9 @@ func (s *State) bootstrap(ctx context.Context, options Options) error {
 		s.dropErased(export.Erased)
 	}
 	options.Decoder.Restore(codec.State{Rows: file.Rows(), Topics: exported.topics, History: codec.HistoryOf(s.Erased)})
+	for id := range described {
+		options.Decoder.AdoptNode(id)
+	}
 	s.Source, s.Origin.Bootstrap, s.Origin.FileRules = File, digest, fileRules
 	if path == "" {
 		s.Source, path = Empty, options.NodesFile // the edges must still all be in the topics
@@ -91,7 +96,8 @@ func withTopics(origin checkpoint.Origin, topics []string, digest string) checkp
 }
 
 // applyFile stages a file's events. An export tracks its whole subset, of which those listed were not tracked by command.
-func (s *State) applyFile(file *edgefile.Reader, listed []string) (digest string, count int, err error) {
+// It notes in described the nodes that are left with attributes.
+func (s *State) applyFile(file *edgefile.Reader, listed []string, described map[string]bool) (digest string, count int, err error) {
 	isListed := make(map[string]bool, len(listed))
 	for _, id := range listed {
 		isListed[id] = true
@@ -109,6 +115,11 @@ func (s *State) applyFile(file *edgefile.Reader, listed []string) (digest string
 		events = slices.DeleteFunc(events, func(e event.Event) bool { return !isKept(e) })
 		for _, e := range events {
 			intake.NoteTracking(s.Named, e)
+			if e.Op == event.SetNode && e.Attributes() != "" {
+				described[strings.Clone(e.Src)] = true
+			} else if e.Op == event.SetNode || e.Op == event.DeleteNode {
+				delete(described, e.Src)
+			}
 		}
 		count += len(events)
 		s.Engine.Apply(events)
