@@ -18,7 +18,7 @@ import (
 // testWhoToFollow takes the table, the connector and the settings from the manual's page.
 func testWhoToFollow(t *testing.T) {
 	t.Parallel()
-	page := readPage(t, "who-to-follow.md")
+	page := readPage(t, "tables.md")
 	block := func(language string) string {
 		return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(page)[1]
 	}
