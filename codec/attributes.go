@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
 
 	"example.com/treeline/attribute"
@@ -29,7 +28,7 @@ func (d *Decoder) decodeSetNode(events []event.Event, names *fields, implied int
 	if err != nil {
 		return events, err
 	}
-	time, err := d.readTime(names, implied)
+	time, err := d.readTime(&d.value, names, implied)
 	if err != nil {
 		return events, err
 	}
@@ -45,64 +44,31 @@ func (d *Decoder) decodeSetNode(events []event.Event, names *fields, implied int
 	return d.sequenceNode(events, event.Describing(id, set, time)), nil
 }
 
-// decodeNodeRow reads a record, a row or a tombstone of an input whose records are nodes. The row's new state is in
-// d.value, and its old one in d.before.
-func (d *Decoder) decodeNodeRow(events []event.Event, c *change, subject *document) ([]event.Event, error) {
-	if d.partition.DeletedKey = 0; c.op == opTruncate {
+// applyNodeChange gives a node the attributes of its row, or takes them away.
+func (d *Decoder) applyNodeChange(events []event.Event, c *change) ([]event.Event, error) {
+	if c.op == opTruncate {
 		return d.truncateNodes(events, c), nil
 	}
-	counts, err := d.passes(subject)
-	switch {
-	case c.op == opDelete: // it may lack the columns that WHERE reads, and a row that was skipped has nothing to lose
-	case err != nil:
-		return events, err
-	case !counts:
-		d.counts.Skipped++
-		if id, err := decodeID(subject.idColumn(&d.in.node), d.in.NodePrefix); err == nil {
-			if _, found := d.nodes.Get(describedPrefix + id); found {
-				d.warn("%[1]sWHERE has skipped a change to a node that has attributes, and those stay. " +
-					"For a row that counts only while a condition holds, make %[1]sDELETED_FIELD an expression")
-			}
-		}
-		return events, nil
+	id, err := d.nodeOfRow(c, c.row)
+	var set attribute.Set
+	if err == nil && c.op != opDelete {
+		set, err = d.readAttributes(c)
 	}
-	d.compute(&d.value, c.format.row)
-	d.compute(&d.before, c.format.row)
-	if key := d.readKey(); c.op == opDelete {
-		d.partition.DeletedKey = xxhash.Sum64String(key)
-	}
-	id, err := d.nodeOfRow(c, subject)
 	if err != nil {
 		return events, err
 	}
-	var set attribute.Set
-	time := c.time
-	if c.op != opDelete {
-		if set, time, err = d.readNodeRow(c); err != nil {
-			return events, err
+	if d.hasOldRow(c) {
+		if old, err := d.nodeOfRow(c, &d.before); err == nil && old != id {
+			events = d.sequenceNode(events, event.Describing(old, "", c.time))
 		}
 	}
-	if old, err := decodeID(d.before.idColumn(&d.in.node), d.in.NodePrefix); c.op == opUpdate && err == nil && old != id && !d.isUnsent(c) {
-		events = d.sequenceNode(events, event.Describing(old, "", time))
-	}
-	return d.sequenceNode(events, event.Describing(id, set, time)), nil
+	return d.sequenceNode(events, event.Describing(id, set, c.time)), nil
 }
 
-// isUnsent reports whether the old row has only a placeholder for its node.
-func (d *Decoder) isUnsent(c *change) bool {
-	return c.format == debezium && isPlaceholder(d.before.idColumn(&d.in.node))
-}
-
-// nodeOfRow looks in the row, and then in the record's key.
-func (d *Decoder) nodeOfRow(c *change, row *document) (string, error) {
-	value := row.idColumn(&d.in.node)
-	if c.op == opDelete && d.isUnsent(c) {
-		value = ""
-	}
-	if value.isNull() {
-		value = d.key.idColumn(&d.in.node)
-	}
-	if value.isNull() && c.op == opDelete { // a key may be the id itself, or a list of only that
+// nodeOfRow returns the node of one of a change's states.
+func (d *Decoder) nodeOfRow(c *change, state *document) (string, error) {
+	value := d.keyField(c, state, &d.in.node)
+	if value.isNull() && c.op == opDelete && state == c.row { // a key may be the id itself, or a list of only that
 		if key := raw(d.keyText()).items(nil); len(key) == 1 && !key[0].isObject() {
 			value = key[0]
 		}
@@ -114,35 +80,31 @@ func (d *Decoder) nodeOfRow(c *change, row *document) (string, error) {
 	if c.op == opDelete {
 		err = fmt.Errorf("%w (a delete needs it in its key or its old row: REPLICA IDENTITY FULL makes Postgres send that)", err)
 	}
-	return "", cmp.Or(row.faultOf(&d.in.node, d.in.settings, "NODE_FIELD"), fmt.Errorf("field %q (%sNODE_FIELD): %w", d.in.node.whole, d.in.settings, err))
+	return "", cmp.Or(state.faultOf(&d.in.node, d.in.settings, "NODE_FIELD"), fmt.Errorf("field %q (%sNODE_FIELD): %w", d.in.node.whole, d.in.settings, err))
 }
 
-// readNodeRow returns no attributes for a row whose own fields say that it is deleted.
-func (d *Decoder) readNodeRow(c *change) (set attribute.Set, time int64, err error) {
+// readAttributes returns those of a row's new state.
+func (d *Decoder) readAttributes(c *change) (set attribute.Set, err error) {
 	names, b := &d.in.columns, &d.attributes
-	if time = c.time; c.format == flat {
-		if time, err = d.readTime(names, c.time); err != nil {
-			return "", 0, err
+	if c.format == flat {
+		if _, err = d.readTime(&d.value, names, c.time); err != nil {
+			return "", err
 		}
 	}
-	action, _ := d.in.ops.Parse(d.value.find(&names.op).text())
-	if action.Op == event.Delete || IsSet(d.value.column(&names.deleted).text()) {
-		return "", time, nil
-	}
 	if err := d.value.faultOf(&names.deleted, d.in.settings, "DELETED_FIELD"); err != nil {
-		return "", 0, err
+		return "", err
 	}
 	for i := range d.in.attributes {
 		field := &d.in.attributes[i]
 		if err := d.value.faultOf(&field.path, d.in.settings, "ATTRIBUTE_FIELDS"); err != nil {
 			_, _ = b.Set()
-			return "", 0, err
+			return "", err
 		}
 		d.addColumn(field.name, &field.path)
 	}
 	if d.in.attributes == nil {
 		for _, m := range d.value.object {
-			if d.in.isAttribute(m.name) && (c.format != cockroach || d.envelope.get(m.name) == "") {
+			if d.in.isAttribute(m.name) && (!c.format.envelopeHasFields || d.envelope.get(m.name) == "") {
 				d.addColumn(m.name, &path{whole: m.name})
 			}
 		}
@@ -150,7 +112,7 @@ func (d *Decoder) readNodeRow(c *change) (set attribute.Set, time int64, err err
 	if set, err = b.Set(); err != nil {
 		err = fmt.Errorf("%w (%sATTRIBUTE_FIELDS names the fields to read)", err, d.in.settings)
 	}
-	return set, time, err
+	return set, err
 }
 
 func (d *Decoder) addColumn(name string, p *path) {
@@ -185,7 +147,7 @@ type attributeField struct {
 
 // readNodes makes the input one whose records are nodes.
 func (in *input) readNodes(nodes config.Nodes) {
-	in.Nodes, in.node, in.hasBareEvents = nodes, newColumnPath(nodes.NodeField), false
+	in.Nodes, in.node, in.rowKey = nodes, newColumnPath(nodes.NodeField), nil
 	in.addComputed(nodes.NodeField)
 	for _, field := range nodes.AttributeFields {
 		in.attributes = append(in.attributes, attributeField{field.Name, newColumnPath(field.Field)})

@@ -58,7 +58,8 @@ type Decoder struct {
 	stamp              stamp
 	changed            int64 // when a database made the change, if one did
 	isRow              bool  // it is a state of a table's row, and not an event
-	value, key, before document
+	value, before      document
+	key                rowKey // the record's
 	envelope, about    object // of a change, and what that says of its origin
 	edges              []event.Event
 	attributes         attribute.Builder
@@ -228,7 +229,7 @@ func (d *Decoder) prepareEvent(names *fields) (counts bool, err error) {
 
 // decodeEvent reads d.value as a plain event, which happened at the time implied unless it has its own.
 func (d *Decoder) decodeEvent(events []event.Event, names *fields, implied int64) ([]event.Event, error) {
-	action, err := d.readAction(names)
+	action, err := d.readAction(&d.value, names)
 	switch {
 	case err != nil:
 		return events, err
@@ -238,7 +239,7 @@ func (d *Decoder) decodeEvent(events []event.Event, names *fields, implied int64
 	case action.Op == event.DeleteNode:
 		return d.decodeDeleteNode(events, names)
 	}
-	edges, err := d.readEdges(names, action, implied)
+	edges, err := d.readEdges(&d.value, names, action, implied)
 	for _, e := range edges {
 		events = d.sequence(events, e, e.Time)
 	}

@@ -10,19 +10,19 @@ import (
 	"example.com/treeline/event"
 )
 
-// readAction returns what d.value's op and its soft-delete field say.
-func (d *Decoder) readAction(names *fields) (Action, error) {
-	word := d.value.find(&names.op).text()
+// readAction returns what a record's op and its soft-delete field say.
+func (d *Decoder) readAction(doc *document, names *fields) (Action, error) {
+	word := doc.find(&names.op).text()
 	action, err := d.in.ops.Parse(word)
 	isOwnRow := d.in.rowKey != nil && len(d.envelope) == 0
-	if word == "" && (!d.value.isRow || isOwnRow) && names.op.whole != "" {
-		err = cmp.Or(d.value.faultOf(&names.op, d.in.settings, "OP_FIELD"), d.checkNoOtherOp(d.value.object, names))
+	if word == "" && (!doc.isRow || isOwnRow) && names.op.whole != "" {
+		err = cmp.Or(doc.faultOf(&names.op, d.in.settings, "OP_FIELD"), d.checkNoOtherOp(doc.object, names))
 	}
-	if deleted := d.value.column(&names.deleted); deleted != "" && IsSet(deleted.text()) {
+	if deleted := doc.column(&names.deleted); deleted != "" && IsSet(deleted.text()) {
 		action = action.Deleted()
 	}
 	if err == nil && action.Op == event.Insert && !action.Ignored {
-		err = d.value.faultOf(&names.deleted, d.in.settings, "DELETED_FIELD")
+		err = doc.faultOf(&names.deleted, d.in.settings, "DELETED_FIELD")
 	}
 	return action, err
 }
@@ -52,11 +52,11 @@ func (d *Decoder) checkNoOtherOp(members object, names *fields) error {
 	return nil
 }
 
-// readEdges reads the rest of d.value: one edge, or one for each item of a list. They happened at the time implied,
+// readEdges reads the rest of a record: one edge, or one for each item of a list. They happened at the time implied,
 // unless they have their own, and are valid until the next call. There are none with an error.
-func (d *Decoder) readEdges(names *fields, action Action, implied int64) (_ []event.Event, err error) {
+func (d *Decoder) readEdges(doc *document, names *fields, action Action, implied int64) (_ []event.Event, err error) {
 	var space [2][1]raw
-	srcs, dsts := d.value.idColumn(&names.src).items(space[0][:0]), d.value.idColumn(&names.dst).items(space[1][:0])
+	srcs, dsts := doc.idColumn(&names.src).items(space[0][:0]), doc.idColumn(&names.dst).items(space[1][:0])
 	if len(srcs) > 1 && len(dsts) > 1 {
 		return nil, errors.New("both ends are lists, which may be columns or stand for all pairs: give one end as a single id")
 	}
@@ -67,7 +67,7 @@ func (d *Decoder) readEdges(names *fields, action Action, implied int64) (_ []ev
 	for _, src := range srcs {
 		for _, dst := range dsts {
 			var e event.Event
-			if e.Src, e.Dst, err = d.decodeEnds(&d.value, names, src, dst); err != nil {
+			if e.Src, e.Dst, err = d.decodeEnds(doc, names, src, dst); err != nil {
 				return nil, d.withRemedy(err, action, src.isNull() || dst.isNull() || src == `""` || dst == `""`)
 			}
 			d.edges = append(d.edges, e)
@@ -78,16 +78,16 @@ func (d *Decoder) readEdges(names *fields, action Action, implied int64) (_ []ev
 	}
 	var e event.Event
 	if action.Op == event.Insert {
-		if !d.value.isRow && d.hadOtherEnds(names) {
+		if !doc.isRow && hadOtherEnds(doc, names) {
 			return nil, fmt.Errorf("the record also has an old row with other ends, whose edge would stay: set %sROW_KEY", d.in.settings)
 		}
-		e.Weight, err = decodeWeight(d.value.column(&names.weight), action)
-		err = cmp.Or(err, d.value.faultOf(&names.weight, d.in.settings, "WEIGHT_FIELD"))
+		e.Weight, err = decodeWeight(doc.column(&names.weight), action)
+		err = cmp.Or(err, doc.faultOf(&names.weight, d.in.settings, "WEIGHT_FIELD"))
 	}
 	if err == nil {
-		e.Time, err = d.readTime(names, implied)
+		e.Time, err = d.readTime(doc, names, implied)
 	}
-	if err = cmp.Or(err, d.value.faultOf(&names.time, d.in.settings, "TIME_FIELD"), action.Apply(&e)); err != nil {
+	if err = cmp.Or(err, doc.faultOf(&names.time, d.in.settings, "TIME_FIELD"), action.Apply(&e)); err != nil {
 		return nil, err
 	}
 	for i := range d.edges {
@@ -97,9 +97,9 @@ func (d *Decoder) readEdges(names *fields, action Action, implied int64) (_ []ev
 	return d.edges, nil
 }
 
-func (d *Decoder) hadOtherEnds(names *fields) bool {
+func hadOtherEnds(doc *document, names *fields) bool {
 	differs := func(old, now *path) bool {
-		return !d.value.find(old).isNull() && d.value.find(old) != d.value.find(now)
+		return !doc.find(old).isNull() && doc.find(old) != doc.find(now)
 	}
 	return differs(&names.oldSrc, &names.src) || differs(&names.oldDst, &names.dst)
 }
@@ -132,9 +132,9 @@ func (d *Decoder) decodeEnds(doc *document, names *fields, srcValue, dstValue ra
 	return src, dst, nil
 }
 
-func (d *Decoder) readTime(names *fields, implied int64) (int64, error) {
-	text := d.value.timeColumn(&names.time).text()
-	if d.value.isRow && isZeroDate(text) {
+func (d *Decoder) readTime(doc *document, names *fields, implied int64) (int64, error) {
+	text := doc.timeColumn(&names.time).text()
+	if doc.isRow && isZeroDate(text) {
 		text = ""
 	}
 	return d.decodeTime(text, implied)

@@ -43,7 +43,9 @@ func (d *Decoder) scopeOf(doc *document) *expression.Scope {
 	d.scope.Reset(d.keyAsJSON, d.record.Headers)
 	for _, members := range [...]object{doc.object, d.envelope} {
 		for _, m := range members {
-			d.scope.Add(m.name, string(m.value))
+			if !config.IsExpression(m.name) {
+				d.scope.Add(m.name, string(m.value))
+			}
 		}
 	}
 	return &d.scope

@@ -23,10 +23,14 @@ type format struct {
 	row, old    string // the new and the old row; with neither, the record is the row
 	about, op   string
 	table, time []string
-	// keyColumns returns the row's key. Without it the key is the record's. ROW_KEY goes before both.
-	keyColumns func(*Decoder) []string
-	oldIsWhole bool                          // the old row has every column, though perhaps as a placeholder
-	finish     func(*Decoder, *change) error // does what is the maker's own, and may be nil
+	// A row's key is made of keyColumns, or is the record's. ROW_KEY goes before both.
+	keyColumns    func(*Decoder) []string
+	usesRecordKey bool // even where nothing says that it is unique
+
+	oldIsWhole        bool                          // the old row has every column
+	hasPlaceholders   bool                          // some of which may stand for values that were not sent
+	envelopeHasFields bool                          // a field setting may name one of its members
+	finish            func(*Decoder, *change) error // does what is the maker's own, and may be nil
 }
 
 var (
@@ -34,7 +38,7 @@ var (
 
 	debezium = &format{
 		fits: (*Decoder).isDebezium, row: "after", old: "before", about: "source", op: "op", oldIsWhole: true, finish: (*Decoder).finishDebezium,
-		table: []string{"db", "schema", "table", "collection"}, time: []string{"ts_ms"},
+		table: []string{"db", "schema", "table", "collection"}, time: []string{"ts_ms"}, usesRecordKey: true, hasPlaceholders: true,
 	}
 	maxwell = &format{
 		row: "data", old: "old", op: "type", table: []string{"database", "table"}, time: []string{"ts"}, keyColumns: (*Decoder).maxwellKey,
@@ -71,11 +75,12 @@ var (
 		fits: func(d *Decoder) bool { return d.hasEnvelope("op_type", "table", "op_ts") },
 	}
 	cockroach = &format{
-		fits: (*Decoder).isCockroach, row: "after", old: "before", time: []string{"updated"}, oldIsWhole: true, finish: (*Decoder).finishCockroach,
+		fits: (*Decoder).isCockroach, row: "after", old: "before", time: []string{"updated"}, oldIsWhole: true, envelopeHasFields: true,
+		finish: (*Decoder).finishCockroach,
 	}
 	// flat is a row with no envelope: under ROW_KEY or KEYED_ROWS, or as Debezium's ExtractNewRecordState leaves it.
 	flat = &format{
-		op: "__op", time: []string{"__source_ts_ms"}, finish: (*Decoder).finishFlat,
+		op: "__op", time: []string{"__source_ts_ms"}, usesRecordKey: true, finish: (*Decoder).finishFlat,
 		table: []string{"__db", "__source_db", "__schema", "__source_schema", "__table", "__source_table"},
 	}
 )
@@ -129,16 +134,30 @@ func (d *Decoder) openChange(f *format) (c change, err error) {
 	}
 	c.table = strings.TrimPrefix(c.table, ".")
 	for _, name := range slices.Backward(f.time) { // when the database made the change, or else when the connector saw it
-		c.setTime(outer.get(name))
-		c.setTime(about.get(name))
+		c.time = cmp.Or(realTime(about.get(name)), realTime(outer.get(name)), c.time)
 	}
 	if f.finish != nil {
 		err = f.finish(d, &c)
 	}
-	if c.op == 0 {
+	c.isState = c.isState || d.in.namesRows()
+	switch c.op {
+	case 0:
 		err = errors.New("the change is of an unknown type")
+	case opUpdate:
+		c.snapshot = updated
 	}
 	return c, err
+}
+
+// realTime returns 0 for a time that is missing, or a placeholder.
+func realTime(value raw) int64 {
+	if value.isNull() {
+		return 0
+	}
+	if ms, err := ParseTime(value.text()); err == nil && ms >= dayMillis {
+		return ms
+	}
+	return 0
 }
 
 // decodeChange applies the rows of a change, of which Canal has several.
@@ -147,6 +166,7 @@ func (d *Decoder) decodeChange(events []event.Event, f *format) (_ []event.Event
 	if err != nil || c.op == opMessage {
 		return events, err
 	}
+	d.readKey()
 	row, old := d.envelope.get(f.row), d.envelope.get(f.old)
 	if !row.isArray() || c.op == opTruncate {
 		return d.decodeRow(events, c, row, old)
@@ -307,10 +327,12 @@ func namesRow(schemaName string) bool { return strings.HasSuffix(schemaName, ".V
 func (d *Decoder) hasRowID() bool { return d.value.get("id") != "" && !d.in.idIsAnEnd() }
 
 func (d *Decoder) finishFlat(c *change) error {
-	c.keyIsUnique, c.isState, c.snapshot = d.in.KeyedRows, d.in.KeyedRows && len(d.record.Key) > 0, snapshotID(nil)
+	c.hasRowsKey, c.isState = d.in.KeyedRows, d.in.KeyedRows && len(d.record.Key) > 0
 	switch {
 	case IsSet(d.value.get("__deleted").text()):
 		c.op = opDelete
+	case c.op == opRead:
+		c.snapshot = snapshotID(nil)
 	case c.op == 0 || c.op == opTruncate || c.op == opMessage:
 		c.op = opUpsert
 	}

@@ -101,6 +101,9 @@ func (f *fields) reads(member string) bool {
 	return slices.ContainsFunc([]*path{&f.src, &f.dst, &f.op, &f.weight, &f.time, &f.deleted}, func(p *path) bool { return p.startsAt(member) })
 }
 
+// namesRows reports whether a setting says which row each record is of.
+func (in *input) namesRows() bool { return in.rowKey != nil || in.hasNodes() }
+
 // idIsAnEnd reports whether an end is the column id.
 func (in *input) idIsAnEnd() bool {
 	return in.columns.src.startsAt("id") || in.columns.dst.startsAt("id")

@@ -19,7 +19,7 @@ func (d *Decoder) decodeDeleteNode(events []event.Event, names *fields) ([]event
 	if err != nil {
 		return events, err
 	}
-	time, err := d.readTime(names, d.stamp.time)
+	time, err := d.readTime(&d.value, names, d.stamp.time)
 	if err != nil {
 		return events, err
 	}

@@ -52,7 +52,7 @@ func (d *Decoder) sequenceNode(events []event.Event, e event.Event) []event.Even
 		d.counts.Erased++
 		return events
 	}
-	if d.in.hasNodes() && d.isTruncated(&change{time: e.Time}) {
+	if d.in.hasNodes() && d.isTruncated("", e.Time) {
 		d.counts.Reordered++
 		return events
 	}
@@ -84,10 +84,7 @@ func (d *Decoder) settleAttributes(e *event.Event, w *wipe) {
 
 // truncateNodes takes the attributes from the nodes that got theirs from the input at hand, before its truncate.
 func (d *Decoder) truncateNodes(events []event.Event, c *change) []event.Event {
-	moment := Moment{c.time, d.stamp.time}
-	if !moment.before(d.topic.Truncations[""]) {
-		d.topic.Truncations = map[string]Moment{"": moment}
-	}
+	moment := d.noteTruncate("", c.time)
 	d.nodes.Copy().Scan(func(key string, last described) bool {
 		id, hasSome := strings.CutPrefix(key, describedPrefix)
 		if hasSome && last.kind == d.in.kind && (last.lane == d.lane() || Moment{last.time, last.stamp}.before(moment)) {

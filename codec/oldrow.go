@@ -11,14 +11,14 @@ import (
 // oldEdge returns the edge that the row had, and whether the record really tells it. Under Postgres's
 // default replica identity only the key's columns are real, and the others are null, 0 or "". One real
 // column outside the key shows that the old row is whole, and so that a 0 beside it is a node.
-func (d *Decoder) oldEdge() (was edge, told bool) {
+func (d *Decoder) oldEdge(c *change) (was edge, told bool) {
 	names := &d.in.columns
 	hasEnds := func(doc *document) bool {
 		src, dst := doc.find(&names.src), doc.find(&names.dst)
 		return !src.isNull() && !dst.isNull() && !isUnavailable(src) && !isUnavailable(dst)
 	}
-	old := &d.key
-	if d.oldRowIsReal() && hasEnds(&d.before) {
+	old := &c.key.document
+	if d.oldRowIsReal(&c.key) && hasEnds(&d.before) {
 		old = &d.before
 	} else if !hasEnds(old) {
 		return edge{}, false
@@ -31,9 +31,9 @@ func (d *Decoder) oldEdge() (was edge, told bool) {
 	return edge{src, dst, action.Kind}, err == nil
 }
 
-func (d *Decoder) oldRowIsReal() bool {
+func (d *Decoder) oldRowIsReal(key *rowKey) bool {
 	for _, end := range [...]*path{&d.in.columns.src, &d.in.columns.dst} {
-		if !isPlaceholder(d.before.column(end)) && (d.key.find(end) == "" || d.keyIsEdge()) {
+		if !isPlaceholder(d.before.column(end)) && (key.find(end) == "" || d.isEdge(key)) {
 			return true
 		}
 	}
@@ -41,9 +41,9 @@ func (d *Decoder) oldRowIsReal() bool {
 }
 
 // oldRowHadNoEdge reports whether the old row is whole, and had an empty end.
-func (d *Decoder) oldRowHadNoEdge() bool {
+func (d *Decoder) oldRowHadNoEdge(c *change) bool {
 	src, dst := d.before.find(&d.in.columns.src), d.before.find(&d.in.columns.dst)
-	return d.oldRowIsReal() && src != "" && dst != "" && (src.text() == "" || dst.text() == "")
+	return d.oldRowIsReal(&c.key) && src != "" && dst != "" && (src.text() == "" || dst.text() == "")
 }
 
 // fillUnsent gives the columns that an update left alone, and did not send, the values that they had. It reports

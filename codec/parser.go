@@ -46,7 +46,7 @@ func (p *Parser) Parse(into *Parsed) {
 	d.begin(into)
 	d.partition.Stamp = 0 // only the decoder knows the last record's
 	wrapped, err := d.openValue(unsafe.String(&into.Value[0], len(into.Value)), &into.text)
-	if err != nil || d.stamp.time == 0 || d.topic.input.rowKey != nil || d.topic.input.hasNodes() {
+	if err != nil || d.stamp.time == 0 || d.topic.input.namesRows() {
 		return
 	}
 	names := d.in.fields(wrapped)
@@ -60,11 +60,11 @@ func (p *Parser) Parse(into *Parsed) {
 		return
 	}
 	if !isBare {
-		action, err := d.readAction(names)
+		action, err := d.readAction(&d.value, names)
 		if err != nil || action.Ignored || action.Op == event.DeleteNode {
 			return
 		}
-		edges, _ := d.readEdges(names, action, d.stamp.time)
+		edges, _ := d.readEdges(&d.value, names, action, d.stamp.time)
 		if len(edges) != 1 {
 			return
 		}
@@ -153,6 +153,6 @@ func (d *Decoder) Glance(value string) (time int64, isChange, isSkipped bool) {
 	counts, err := d.passes(&d.value)
 	d.compute(&d.value, "")
 	d.value.isRow = d.isMarkedRow()
-	time, _ = d.readTime(d.in.fields(wrapped || d.value.isRow), 0)
+	time, _ = d.readTime(&d.value, d.in.fields(wrapped || d.value.isRow), 0)
 	return time, d.in.rowKey != nil, !counts && err == nil
 }

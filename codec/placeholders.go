@@ -63,16 +63,19 @@ func isPlaceholder(value raw) bool {
 	return strings.Trim(value.text(), "0-.") == "" || value == `"AA=="` || isUnavailable(value)
 }
 
-// needsPlaceholders fails if WHERE cannot judge a deleted row without its empty, null and zero columns. A delete that
-// has only its key is sent with those, and says nothing of whether the row counted.
-func (d *Decoder) needsPlaceholders(row *document, rowName string) error {
-	sent := document{object: slices.DeleteFunc(slices.Clone(row.object), func(m member) bool {
+// needsPlaceholders reports whether WHERE cannot judge a deleted row without its empty, null and zero columns. A delete
+// that has only its key is sent with those, and says nothing of whether the row counted.
+func (d *Decoder) needsPlaceholders(c *change) bool {
+	if c.isTombstone {
+		return len(d.in.where.Fields) > 0
+	}
+	sent := document{object: slices.DeleteFunc(slices.Clone(c.row.object), func(m member) bool {
 		return isPlaceholder(m.value) || m.value == "false"
 	})}
 	scope := d.scopeOf(&sent)
-	if rowName != "" && d.envelope.get(rowName).isObject() {
-		scope.Add(rowName, sent.json())
+	if old := c.format.old; old != "" && d.envelope.get(old).isObject() {
+		scope.Add(old, sent.json())
 	}
 	_, err := d.in.where.Test(scope)
-	return err
+	return err != nil
 }

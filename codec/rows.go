@@ -2,6 +2,8 @@ package codec
 
 import (
 	"cmp"
+	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -38,7 +40,20 @@ func (r *Row) edge() edge { return edge{r.Src, r.Dst, r.Kind} }
 
 // isOf also holds for a row whose table is not known.
 func (r *Row) isOf(table string) bool {
-	return strings.Contains(r.Key, tablePart(table)) || strings.Contains(r.Key, tablePart("")) || !strings.Contains(r.Key, separator)
+	return strings.Contains(r.Key, tablePart(table)) || strings.Contains(r.Key, anyTable)
+}
+
+// name is the same for all the items of a row with a list.
+func (r *Row) name() string {
+	name, _, _ := strings.Cut(r.Key, itemSeparator)
+	return name
+}
+
+func itemName(name string, item int) string {
+	if item == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s%s%06d", name, itemSeparator, item)
 }
 
 func (r *Row) origin() origin { return origin{r.Time, cmp.Or(r.Stamp, r.Changed), r.Lane} }
@@ -89,47 +104,43 @@ func (t *rowTable) canonical(e edge) edge {
 	return e
 }
 
-func (t *rowTable) find(key string) (Row, bool) {
-	row, found := t.byKey.Get(key)
-	return row, found && t.live(row.edge()) != nil
-}
-
-// findUnder returns the first of the rows that have the given name or start with the prefix, and 0, 1 or 2 for how
-// many there are.
-func (t *rowTable) findUnder(name, prefix string) (first Row, count int) {
-	for {
-		var found []Row
-		if row, known := t.byKey.Get(name); known {
-			found = append(found, row)
-		}
-		t.byKey.Ascend(prefix, func(key string, row Row) bool {
-			if strings.HasPrefix(key, prefix) {
-				found = append(found, row)
-				return len(found) < 2
+// under yields the rows with an edge whose names start with a prefix. The table may change meanwhile, and does when
+// an edge turns out to have expired, so each row is sought anew.
+func (t *rowTable) under(prefix string) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		for from := prefix; ; {
+			var row Row
+			t.byKey.Ascend(from, func(_ string, next Row) bool { row = next; return false })
+			if !strings.HasPrefix(row.Key, prefix) || t.live(row.edge()) != nil && !yield(row) {
+				return
 			}
-			return false
-		})
-		if len(found) == 0 {
-			return Row{}, 0
-		}
-		// Looking at an edge that has expired forgets its rows.
-		if !slices.ContainsFunc(found, func(row Row) bool { return t.live(row.edge()) == nil }) {
-			return found[0], len(found)
+			from = row.Key + separator
 		}
 	}
 }
 
-// collect returns the rows with an edge whose names start with a prefix, and which fit.
-func (t *rowTable) collect(prefix string, fits func(Row) bool) (rows []Row) {
-	t.byKey.Ascend(prefix, func(key string, row Row) bool {
-		if !strings.HasPrefix(key, prefix) {
-			return false
+// first returns the first of the rows under some prefixes, and 0, 1 or 2 for how many there are.
+func (t *rowTable) first(prefixes ...string) (first Row, count int) {
+	for _, prefix := range prefixes {
+		for row := range t.under(prefix) {
+			if count == 0 {
+				first, count = row, 1
+			} else if row.name() != first.name() {
+				return first, 2
+			}
 		}
-		if row.Src != "" && fits(row) {
-			rows = append(rows, row)
+	}
+	return first, count
+}
+
+// named returns the edges of one row.
+func (t *rowTable) named(name string) (rows []Row) {
+	for row := range t.under(name) {
+		if row.name() != name {
+			break
 		}
-		return true
-	})
+		rows = append(rows, row)
+	}
 	return rows
 }
 
@@ -160,16 +171,11 @@ func (t *rowTable) live(e edge) *tally {
 	if sum == nil || t.options.TTL == 0 || sum.time+t.options.TTL.Milliseconds() > t.newest {
 		return sum
 	}
-	t.forget(e)
-	return nil
-}
-
-// forget drops an edge's rows.
-func (t *rowTable) forget(e edge) {
 	for _, key := range t.keysOf(e) {
 		t.byKey.Delete(key)
 	}
 	delete(t.edges, e)
+	return nil
 }
 
 // keysOf returns the names of an edge's rows, in the memory of its tally.
@@ -218,9 +224,27 @@ func (t *rowTable) count(sum *tally, row *Row) {
 	sum.signed = sum.signed || row.Weight <= 0
 }
 
-// put sets a row in the place of any with its name, and appends the events that bring the graph in step.
+// replace puts a row's new edges in the place of its old ones, and appends the events that bring the graph in step.
+// The old ones go at the time of the new ones, or with none at the time given.
+func (t *rowTable) replace(events []event.Event, old, rows []Row, name string, at int64) []event.Event {
+	for i := range rows {
+		rows[i].Key, at = itemName(name, i), rows[i].Time
+	}
+	for i, row := range old {
+		if i >= len(rows) || row.Key != rows[i].Key {
+			events = t.remove(events, row, at)
+		}
+	}
+	for _, row := range rows {
+		events = t.put(events, row)
+	}
+	return events
+}
+
+// put sets a row in the place of any with its key.
 func (t *rowTable) put(events []event.Event, row Row) []event.Event {
-	old, found := t.find(row.Key)
+	old, found := t.byKey.Get(row.Key)
+	found = found && t.live(old.edge()) != nil
 	if found && old.insert() == row.insert() {
 		t.byKey.Set(row.Key, row)
 		return events
@@ -281,31 +305,32 @@ func (sum *tally) insert(e edge) event.Event {
 
 func finite(x float64) float64 { return max(-math.MaxFloat64, min(x, math.MaxFloat64)) }
 
-// settle follows the event of a wipe that reaches an edge. It forgets the edge's rows that are void, and returns
-// them. Where the event may not have done so, it appends what gives the edge the others.
-func (t *rowTable) settle(events []event.Event, e edge, wiped *event.Event, isVoid func(Row) bool) (_ []event.Event, void []Row) {
-	sum := t.edges[e]
-	var rows []Row
-	for _, key := range t.keysOf(e) {
-		row, _ := t.byKey.Get(key)
-		rows = append(rows, row)
-	}
-	t.forget(e)
-	for _, row := range rows {
-		if isVoid(row) {
-			void = append(void, row)
-		} else {
-			t.add(row)
+// settle follows the event of a wipe that reaches some edges, which may be named twice or be gone. It forgets their
+// rows that are void. Where the event may not have done so, it appends what gives an edge the others.
+func (t *rowTable) settle(events []event.Event, edges []edge, wiped *event.Event, isVoid func(Row) bool) []event.Event {
+	done := map[edge]bool{}
+	for _, e := range edges {
+		sum := t.edges[e]
+		if sum == nil || done[e] {
+			continue
+		}
+		done[e] = true
+		keys := t.keysOf(e)
+		delete(t.edges, e)
+		for _, key := range keys {
+			if row, _ := t.byKey.Delete(key); !isVoid(row) {
+				t.add(row)
+			}
+		}
+		left := t.edges[e]
+		if left != nil || wiped.Bounded && sum.time > wiped.Time {
+			events = append(events, event.Event{Src: e.src, Dst: e.dst, Time: sum.time, Kind: e.kind, Op: t.removal})
+		}
+		if left != nil {
+			events = append(events, left.insert(e))
 		}
 	}
-	left := t.edges[e]
-	if left != nil || wiped.Bounded && sum.time > wiped.Time {
-		events = append(events, event.Event{Src: e.src, Dst: e.dst, Time: sum.time, Kind: e.kind, Op: t.removal})
-	}
-	if left != nil {
-		events = append(events, left.insert(e))
-	}
-	return events, void
+	return events
 }
 
 // sweep gives back the memory of expired rows, at a constant cost for each put.
@@ -340,18 +365,13 @@ func (t *rowTable) settleNode(events []event.Event, deletion *event.Event, w *wi
 			t.index(e)
 		}
 	}
-	edges, done := t.byNode[deletion.Src], map[edge]bool{}
+	edges := t.byNode[deletion.Src]
 	delete(t.byNode, deletion.Src)
-	for _, e := range edges {
-		if t.edges[e] == nil || done[e] {
-			continue
-		}
-		done[e] = true
-		var void []Row
-		events, void = t.settle(events, e, deletion, func(row Row) bool { return w.voids(row.origin(), row.Changed) })
-		for _, row := range void {
+	return t.settle(events, edges, deletion, func(row Row) bool {
+		isVoid := w.voids(row.origin(), row.Changed)
+		if isVoid {
 			t.markEdgeless(row.Key)
 		}
-	}
-	return events
+		return isVoid
+	})
 }

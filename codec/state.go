@@ -192,7 +192,7 @@ func (d *Decoder) Restore(state State) {
 }
 
 // restoreRow also takes the rows of format 1. There a topic's bare name says that it has rows, and comes before
-// them, and a row with no edge has its key in the clear.
+// them, a row's name is only its key, and a row with no edge has that in the clear.
 func (d *Decoder) restoreRow(row Row, isFormat1 bool) {
 	name, key, _ := strings.Cut(row.Key, "/")
 	switch {
@@ -212,6 +212,7 @@ func (d *Decoder) restoreRow(row Row, isFormat1 bool) {
 		if isFormat1 {
 			d.topicNamed(name).Unlisted = false
 		}
+		row.Key += anyTable
 		d.rows.add(row)
 	}
 }

@@ -13,19 +13,15 @@ var ErrTruncate = errors.New("the table was truncated, but some of its edges can
 	"and stay: give each table an input of its own with " + config.Prefix + "INPUT_<n>_TOPIC, and build the graph anew")
 
 // truncate is the wipe of one table.
-func (d *Decoder) truncate(events []event.Event, c *change, moment Moment) ([]event.Event, error) {
-	t := d.topic
-	if t.Truncations == nil {
-		t.Truncations = map[string]Moment{}
-	}
-	if !moment.before(t.Truncations[c.table]) {
-		t.Truncations[c.table] = moment
-	}
+func (d *Decoder) truncate(events []event.Event, c *change) ([]event.Event, error) {
+	t, moment := d.topic, d.noteTruncate(c.table, c.time)
 	w := &wipe{lane: d.lane(), bound: moment.Stamp, covers: func(at origin, changed int64) bool { return Moment{changed, at.stamp}.before(moment) }}
 	isVoid := func(row Row) bool { return row.isOf(c.table) && w.voids(row.origin(), row.Changed) }
 	if !d.in.oneTopic || c.table != t.Table {
-		for _, row := range d.rows.collect(t.name+"/", isVoid) {
-			events = d.rows.remove(events, row, row.Time)
+		for row := range d.rows.under(t.name + "/") {
+			if isVoid(row) {
+				events = d.rows.remove(events, row, row.Time)
+			}
 		}
 		if t.Unlisted && c.table == t.Table {
 			return events, ErrTruncate
@@ -40,19 +36,27 @@ func (d *Decoder) truncate(events []event.Event, c *change, moment Moment) ([]ev
 	}
 	h := d.history
 	d.settle(&e, w, h.inserts(func(*chunk) bool { return true }, func(insert *stored) bool { return h.kinds[insert.kind].Input() == e.Kind.Input() }))
-	events = append(events, e)
-	done := map[edge]bool{}
-	for _, row := range d.rows.collect(t.name+"/", func(Row) bool { return true }) {
-		if pair := d.rows.canonical(row.edge()); !done[pair] {
-			done[pair] = true
-			events, _ = d.rows.settle(events, pair, &e, isVoid)
-		}
+	var edges []edge
+	for row := range d.rows.under(t.name + "/") {
+		edges = append(edges, d.rows.canonical(row.edge()))
 	}
-	return events, nil
+	return d.rows.settle(append(events, e), edges, &e, isVoid), nil
+}
+
+// noteTruncate remembers the last truncate of each table.
+func (d *Decoder) noteTruncate(table string, time int64) Moment {
+	t, moment := d.topic, Moment{time, d.stamp.time}
+	if t.Truncations == nil {
+		t.Truncations = map[string]Moment{}
+	}
+	if !moment.before(t.Truncations[table]) {
+		t.Truncations[table] = moment
+	}
+	return moment
 }
 
 // isTruncated reports whether a change belongs before a truncate that was read earlier.
-func (d *Decoder) isTruncated(c *change) bool {
-	truncated, found := d.topic.Truncations[c.table]
-	return found && Moment{c.time, d.stamp.time}.before(truncated)
+func (d *Decoder) isTruncated(table string, time int64) bool {
+	truncated, found := d.topic.Truncations[table]
+	return found && Moment{time, d.stamp.time}.before(truncated)
 }
