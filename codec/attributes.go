@@ -18,8 +18,7 @@ const setNodeWord = "set_node"
 
 // isSetNode knows the record by the member "op", or by the input's op field.
 func (d *Decoder) isSetNode(names *fields, doc *document) bool {
-	says := func(op raw) bool { return len(op) == len(setNodeWord)+2 && strings.EqualFold(op.text(), setNodeWord) }
-	return says(doc.get("op")) || names.op.whole != "op" && says(doc.find(&names.op))
+	return doc.get("op").says(setNodeWord) || names.op.whole != "op" && doc.find(&names.op).says(setNodeWord)
 }
 
 // decodeSetNode reads a record that happened at the time implied, unless it has its own.

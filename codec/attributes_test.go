@@ -101,6 +101,40 @@ func TestRecordsAndRowsDescribeNodes(t *testing.T) {
 	}
 }
 
+func TestWhereTreatsTheRowsOfNodesAsThoseOfEdges(t *testing.T) {
+	change := func(op, table, before, after string) string {
+		return fmt.Sprintf(`{"op":%q,"before":%s,"after":%s,"source":{"table":%q}}`, op, before, after, table)
+	}
+	const row, hidden = `{"id":1,"src":1,"dst":2,"shown":true}`, `{"id":1,"src":1,"dst":2,"shown":false}`
+	for name, test := range map[string]struct {
+		value string
+		stays bool
+	}{
+		"an update that fails it":  {change("u", "p", row, hidden), true},
+		"another table's delete":   {change("d", "other", row, "null"), true},
+		"another table's truncate": {change("t", "other", "null", "null"), true},
+		"a delete with only a key": {change("d", "p", `{"id":1,"shown":false}`, "null"), false},
+		"a truncate":               {change("t", "p", "null", "null"), false},
+		"a tombstone":              {"", false},
+	} {
+		for _, rows := range []string{"INPUT_1_NODE_FIELD=id", "INPUT_1_ROW_KEY=id"} {
+			c := newCatalogue(t, "INPUT_1_TOPIC=t", rows, `INPUT_1_WHERE=value.source.table == "p" && value.shown`)
+			for i, value := range []string{change("c", "p", "null", row), test.value} {
+				if err := c.read(codec.Record{Topic: "t", Key: []byte(`{"id":1}`), Value: []byte(value), Time: someTime + int64(i)}); err != nil {
+					t.Fatal(err)
+				}
+			}
+			stays := c.attributesOf("1") != "{}" || c.graph.Edges() > 0
+			if skipped := c.TakeCounts().Skipped > 0; stays != test.stays || skipped != test.stays {
+				t.Errorf("%s, with %s: the row stays: %v, and the change is skipped: %v", name, rows, stays, skipped)
+			}
+			if warnings := c.TakeWarnings(); strings.HasPrefix(name, "an update") && len(warnings) != 1 {
+				t.Errorf("%s, with %s: the warnings are %q", name, rows, warnings)
+			}
+		}
+	}
+}
+
 func TestAttributesDoNotDependOnHowPartitionsInterleave(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 1))

@@ -24,6 +24,11 @@ type origin struct {
 	lane  uint32 // stands for the topic and the partition
 }
 
+// compare orders two states of one row or node. The partition breaks a tie, so that every member keeps the same.
+func (o origin) compare(other origin) int {
+	return cmp.Or(position{o.time, o.stamp}.compare(position{other.time, other.stamp}), cmp.Compare(o.lane, other.lane))
+}
+
 // erasure is a delete_node, as it is remembered for good.
 type erasure struct {
 	node uint64 // see fingerprint

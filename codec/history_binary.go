@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"example.com/treeline/event"
 )
 
@@ -44,82 +46,73 @@ func (h *History) AppendBinary(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-var errBadHistory = errors.New("the recent events make no sense")
-
 // ParseHistory reads what AppendBinary wrote, in a checkpoint of the given format.
 func ParseHistory(data []byte, format int, erased Erased) (History, error) {
-	h := History{erased: erased, first: 1, next: 1}
-	data, err := h.readKinds(data)
+	h, in := History{erased: erased, first: 1, next: 1}, cursor{rest: data}
+	for count := in.uvarint(); count > 0 && !in.failed && len(h.kinds) <= math.MaxUint16; count-- {
+		h.kinds = append(h.kinds, event.NewKind(in.text(), in.text()))
+	}
 	var e entry
-	for len(data) > 0 && err == nil {
-		e, data, err = readEntry(data, format, e)
+	for len(in.rest) > 0 && !in.failed {
+		e = in.entry(format, &e)
+		isValid := e.op == event.Insert && event.CheckWeight(e.weight) == nil || e.op.RemovesEdge() || e.op == event.Void
 		switch {
-		case int(e.kind) >= len(h.kinds):
-			err = errBadHistory
 		case e.op == event.DeleteNode: // only format 2 has them here
 			h.erased = h.erased.with(newErasure(e.hash, e.origin()))
-		default:
+		case isValid && int(e.kind) < len(h.kinds):
 			h.push(e)
+		default:
+			in.failed = true
 		}
 	}
-	return h, err
+	if in.failed || len(h.kinds) > math.MaxUint16 {
+		return h, errors.New("the recent events make no sense")
+	}
+	return h, nil
 }
 
-func (h *History) readKinds(data []byte) (rest []byte, err error) {
-	count, n := binary.Uvarint(data)
-	if n <= 0 || count > math.MaxUint16 {
-		return nil, errBadHistory
-	}
-	data = data[n:]
-	for range count {
-		var names [2]string
-		for i := range names {
-			size, n := binary.Uvarint(data)
-			if n <= 0 || size > uint64(len(data)-n) {
-				return nil, errBadHistory
-			}
-			names[i], data = string(data[n:][:size]), data[n:][size:]
-		}
-		h.kinds = append(h.kinds, event.NewKind(names[0], names[1]))
-	}
-	return data, nil
-}
-
-func readEntry(data []byte, format int, last entry) (e entry, rest []byte, err error) {
-	const fixedBytes = 20
-	if len(data) < fixedBytes {
-		return e, nil, errBadHistory
-	}
-	e.hash = binary.LittleEndian.Uint64(data)
-	e.weight = math.Float64frombits(binary.LittleEndian.Uint64(data[8:]))
-	e.lane = binary.LittleEndian.Uint32(data[16:])
-	data = data[fixedBytes:]
-	var numbers [9]int64
-	count := len(numbers)
+func (in *cursor) entry(format int, last *entry) (e entry) {
+	e.hash, e.weight, e.lane = in.fixed(8), math.Float64frombits(in.fixed(8)), uint32(in.fixed(4))
+	flags := in.varint()
+	e.op, e.leads, e.kind = event.Op(flags>>1), flags&1 == 1, uint16(in.varint())
+	e.at = position{last.at.time + in.varint(), last.at.stamp + in.varint()}
+	e.latest = position{e.at.time + in.varint(), e.at.stamp + in.varint()}
+	e.time, e.stamp = e.at.time+in.varint(), e.at.stamp
 	if format == 2 {
-		count -= 2
+		return e
 	}
-	for i := range count {
-		number, n := binary.Varint(data)
-		if n <= 0 {
-			return e, nil, errBadHistory
-		}
-		numbers[i], data = number, data[n:]
+	e.stamp, e.changed = e.stamp+in.varint(), last.changed+in.varint()
+	if e.op == event.Insert {
+		e.ends = [2]uint64{in.fixed(8), in.fixed(8)}
 	}
-	e.op, e.leads, e.kind = event.Op(numbers[0]>>1), numbers[0]&1 == 1, uint16(numbers[1])
-	e.at = position{last.at.time + numbers[2], last.at.stamp + numbers[3]}
-	e.latest = position{e.at.time + numbers[4], e.at.stamp + numbers[5]}
-	e.time, e.stamp, e.changed = e.at.time+numbers[6], e.at.stamp+numbers[7], last.changed+numbers[8]
-	switch {
-	case e.op.RemovesEdge(), e.op == event.Void, e.op == event.DeleteNode:
-		return e, data, nil
-	case e.op != event.Insert || event.CheckWeight(e.weight) != nil:
-		return e, nil, errBadHistory
-	case format == 2:
-		return e, data, nil
-	case len(data) < 16:
-		return e, nil, errBadHistory
-	}
-	e.ends = [2]uint64{binary.LittleEndian.Uint64(data), binary.LittleEndian.Uint64(data[8:])}
-	return e, data[16:], nil
+	return e
 }
+
+// cursor reads values one after another. Past the end it gives zeros, and has failed.
+type cursor struct {
+	rest   []byte
+	failed bool
+}
+
+func (in *cursor) take(size uint64) (taken []byte) {
+	if in.failed = in.failed || size > uint64(len(in.rest)); !in.failed {
+		taken, in.rest = in.rest[:size], in.rest[size:]
+	}
+	return taken
+}
+
+func (in *cursor) fixed(size uint64) uint64 {
+	var number [8]byte
+	copy(number[:], in.take(size))
+	return binary.LittleEndian.Uint64(number[:])
+}
+
+func (in *cursor) uvarint() uint64 {
+	number, size := binary.Uvarint(in.rest)
+	in.failed = in.failed || size <= 0
+	in.take(uint64(size))
+	return number
+}
+
+func (in *cursor) varint() int64 { return protowire.DecodeZigZag(in.uvarint()) }
+func (in *cursor) text() string  { return string(in.take(in.uvarint())) }

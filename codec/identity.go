@@ -183,9 +183,12 @@ func (d *Decoder) isOvertakenRow(c *change, old oldRow) bool {
 	case d.history.deletionOf(c.key.text) != 0:
 		last = d.history.stored(d.history.deletionOf(c.key.text)).origin()
 	}
-	order := position{c.time, d.stamp.time}.compare(position{last.time, last.stamp})
-	isTieLost := order == 0 && len(old.rows) == 0 // a delete wins
-	return last.stamp != 0 && last.lane != d.lane() && (order < 0 || isTieLost)
+	own, wasDeleted := d.origin(c.time), len(old.rows) == 0
+	isLost := own.compare(last) < 0
+	if own.time == last.time && own.stamp == last.stamp && wasDeleted != (c.op == opDelete) {
+		isLost = wasDeleted // a delete wins a tie
+	}
+	return isLost && last.stamp != 0 && last.lane != own.lane
 }
 
 // noteNewRow looks whether the key of a row that is about to be remembered stands for another row too.

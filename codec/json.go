@@ -21,6 +21,11 @@ func (r raw) isObject() bool { return r != "" && r[0] == '{' }
 func (r raw) isArray() bool  { return r != "" && r[0] == '[' }
 func (r raw) isString() bool { return r != "" && r[0] == '"' }
 
+// says reports whether the value is a word, in any letter case.
+func (r raw) says(word string) bool {
+	return len(r) == len(word)+2 && strings.EqualFold(r.text(), word)
+}
+
 func (r raw) isInteger() bool {
 	for i := range len(r) {
 		if r[i]-'0' > 9 && r[i] != '-' {

@@ -113,6 +113,16 @@ func TestWhatRecordsMean(t *testing.T) {
 		"a row counts while it is active": {[]string{"ROW_KEY=n", `DELETED_FIELD==value.is != "on"`}, []string{
 			`|{"n":1,"is":"on",` + ab + `}`, `|{"n":2,"is":"on",` + ac + `}`, `|{"n":1,"is":"off",` + ab + `}`,
 		}, "a>c", ""},
+		"an update changes the key, and marks the row as deleted": {[]string{"ROW_KEY=n", "DELETED_FIELD=gone"}, []string{
+			line("", "c", "null", `{"n":1,`+ab+`}`), line("", "u", `{"n":1,`+ab+`}`, `{"n":2,"gone":true,`+ac+`}`),
+		}, "", ""},
+		"an update changes a key that the record's key repeats": {nil, []string{
+			`{"id":1}|{"table":"T","op_type":"I","op_ts":0,"after":{"id":1,` + ab + `}}`,
+			`{"id":2}|{"table":"T","op_type":"U","op_ts":0,"before":{"id":1},"after":{"id":2,` + ac + `}}`,
+		}, "a>c", ""},
+		"sums of lists with no key": {[]string{"REPEATS=sum"}, []string{
+			line("", "c", "null", `{"src":"a","dst":["b","c"]}`), line("", "c", "null", `{`+ab+`}`), line("", "u", `{"src":"a","dst":["b","c"]}`, `{"src":"a","dst":["d","b"]}`),
+		}, "a>b:2 a>d", ""},
 		"a delete's placeholders do not decide WHERE": {[]string{"WHERE=value.n > 0 && value.paid"}, []string{
 			line(`{"id":1}`, "c", "null", `{"id":1,"n":2,"paid":true,`+ab+`}`), line(`{"id":2}`, "c", "null", `{"id":2,"n":1,"paid":true,`+ac+`}`),
 			line(`{"id":1}`, "d", `{"id":1,"n":0,"paid":false,"src":"","dst":""}`, "null"),
@@ -170,6 +180,32 @@ func TestARowsChangesMayLieInAnyPartitions(t *testing.T) {
 			}
 			m.expectPairs(want...)
 		}
+	}
+}
+
+func TestTwoStatesOfARowGiveOneGraphInEitherOrder(t *testing.T) {
+	for name, c := range map[string]struct {
+		value string
+		after int64
+		want  []string
+	}{
+		"the later has no edge": {`{"n":1,"src":"a","dst":null}`, 1, nil},
+		"a tie":                 {`{"n":1,"src":"a","dst":"c"}`, 0, []string{"a>c"}},
+		"a tie with a delete":   {`{"n":1,"op":"delete"}`, 0, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			records := []Record{
+				{Topic: "edges", Value: []byte(`{"n":1,"src":"a","dst":"b"}`), Time: stampOfTests},
+				{Topic: "edges", Partition: 1, Value: []byte(c.value), Time: stampOfTests + c.after},
+			}
+			for first := range records {
+				m := newReplica(t, "ROW_KEY=n")
+				m.mustRead(records[first])
+				m.restart()
+				m.mustRead(records[1-first])
+				m.expectPairs(c.want...)
+			}
+		})
 	}
 }
 

@@ -9,10 +9,7 @@ import (
 )
 
 // isDeleteNode knows the record under its fixed names, whatever the input's op field is.
-func (d *Decoder) isDeleteNode() bool {
-	op := d.value.get("op")
-	return len(op) == len(deleteNodeWord)+2 && strings.EqualFold(op.text(), deleteNodeWord)
-}
+func (d *Decoder) isDeleteNode() bool { return d.value.get("op").says(deleteNodeWord) }
 
 func (d *Decoder) decodeDeleteNode(events []event.Event, names *fields) ([]event.Event, error) {
 	id, err := d.readNode(names)

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 
@@ -38,10 +37,6 @@ func (d *Decoder) lastDescribed(id string) (key string, last described, found bo
 	return key, last, found
 }
 
-func (n described) compare(other described) int {
-	return cmp.Or(position{n.time, n.stamp}.compare(position{other.time, other.stamp}), cmp.Compare(n.lane, other.lane))
-}
-
 // sequenceNode appends a SetNode, unless a later one or an erasure has been read.
 func (d *Decoder) sequenceNode(events []event.Event, e event.Event) []event.Event {
 	if e.Time = d.stamp.limit(e.Time); !d.isOrdered() {
@@ -57,7 +52,7 @@ func (d *Decoder) sequenceNode(events []event.Event, e event.Event) []event.Even
 		return events
 	}
 	key, last, found := d.lastDescribed(e.Src)
-	if found && own.compare(last) < 0 {
+	if found && own.compare(last.origin) < 0 {
 		if last.lane != own.lane {
 			d.counts.Reordered++
 			return events

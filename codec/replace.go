@@ -67,6 +67,9 @@ func (d *Decoder) putRow(events []event.Event, c *change, old oldRow) ([]event.E
 		return events, err // the settings are wrong, or the change is not whole
 	}
 	rows, fault := d.readRow(c, &d.value, old)
+	if len(rows) == 0 && d.in.rowKey != nil && d.isOrdered() { // an earlier state that comes late must not give it an edge
+		d.history.addDeletion(c.key.text, d.origin(c.time))
+	}
 	if len(old.rows) == 0 {
 		var err error
 		if events, err = d.deleteUnremembered(events, c, old, rows); err != nil {
