@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"example.com/treeline/config"
 	"example.com/treeline/event"
 	"example.com/treeline/internal/files/timesort"
@@ -65,14 +63,30 @@ func (b *batcher) addChecked(e *event.Event) error {
 	}
 	b.hasRemoval, b.hasWeight = b.hasRemoval || e.Op != event.Insert, b.hasWeight || e.Weight != 1
 	if b.see != nil {
-		b.edges = append(b.edges, hashEdge(e, b.part.Directed()))
+		b.edges = append(b.edges, event.HashPair(event.HashID(e.Src), event.HashID(e.Dst), b.part.Directed()))
 	}
-	b.buffer = b.buffer[:0]
-	for _, number := range [...]uint64{uint64(e.Time), math.Float64bits(e.Weight), uint64(b.kinds.Number(e.Kind))<<32 | uint64(len(e.Src))<<8 | uint64(e.Op)} {
-		b.buffer = binary.LittleEndian.AppendUint64(b.buffer, number)
-	}
-	b.buffer = append(append(b.buffer, e.Src...), e.Dst...)
+	b.buffer = b.pack(b.buffer[:0], e)
 	return b.sorter.Add(e.Time, b.buffer)
+}
+
+// packedBytes stand before the ids of an event that waits: its weight, its kind, the length of Src, its op, and
+// whether it has a time, which the sorter keeps.
+const packedBytes = 16
+
+func (b *batcher) pack(out []byte, e *event.Event) []byte {
+	out = binary.LittleEndian.AppendUint64(out, math.Float64bits(e.Weight))
+	out = binary.LittleEndian.AppendUint32(out, uint32(b.kinds.Number(e.Kind)))
+	out = append(binary.LittleEndian.AppendUint16(out, uint16(len(e.Src))), byte(e.Op), byte(min(uint64(e.Time), 1)))
+	return append(append(out, e.Src...), e.Dst...)
+}
+
+func (b *batcher) emitPacked(time int64, data string) error {
+	head, ids := []byte(data[:packedBytes]), data[packedBytes:]
+	split := binary.LittleEndian.Uint16(head[12:])
+	return b.emit(&event.Event{
+		Src: ids[:split], Dst: ids[split:], Weight: math.Float64frombits(binary.LittleEndian.Uint64(head)),
+		Kind: b.kinds[binary.LittleEndian.Uint32(head[8:])], Op: event.Op(head[14]), Time: time * int64(head[15]),
+	})
 }
 
 // orderCounts reports whether the file's own order could give another graph: by a removal, or a weight that is replaced.
@@ -86,14 +100,7 @@ func (b *batcher) orderCounts() bool {
 
 // finish passes on all that has waited for its turn.
 func (b *batcher) finish() error {
-	err := b.sorter.Each(func(data string) error {
-		number := func(i int) uint64 { return binary.LittleEndian.Uint64([]byte(data[8*i:][:8])) }
-		ids, split := data[24:], uint32(number(2))>>8
-		return b.emit(&event.Event{
-			Src: ids[:split], Dst: ids[split:], Time: int64(number(0)), Weight: math.Float64frombits(number(1)),
-			Kind: b.kinds[number(2)>>32], Op: event.Op(number(2)),
-		})
-	})
+	err := b.sorter.Each(b.emitPacked)
 	if err == nil {
 		err = b.finishRecords()
 	}
@@ -146,12 +153,4 @@ func (b *batcher) flush() error {
 	b.full <- b.batch
 	b.batch = <-b.free
 	return b.ctx.Err()
-}
-
-func hashEdge(e *event.Event, directed bool) uint64 {
-	src, dst := xxhash.Sum64String(e.Src), xxhash.Sum64String(e.Dst)
-	if directed {
-		src *= 3
-	}
-	return src + dst
 }

@@ -104,7 +104,7 @@ func (r *records) forward(object string, use func(key, value string) error) erro
 func (b *batcher) finishRecords() error {
 	r := &b.records
 	b.inOrder = true
-	err := r.sorter.Each(func(data string) error {
+	err := r.sorter.Each(func(_ int64, data string) error {
 		parts := strings.SplitN(data, " ", 3)
 		if err := cmp.Or(b.ctx.Err(), b.decode(parts[2])); err != nil {
 			file, _ := strconv.Atoi(parts[0])

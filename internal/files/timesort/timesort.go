@@ -2,7 +2,6 @@
 package timesort
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/binary"
 	"fmt"
@@ -12,135 +11,149 @@ import (
 	"sort"
 )
 
-// runBytes of items are sorted in memory. Beyond that, sorted runs go to a temporary file, and are merged.
-var runBytes = 64 << 20
+// Items are sorted in runs of runBytes, which are then merged. The first keptRuns stay in memory, and the others go
+// to a temporary file, from which they are read by blockBytes.
+var runBytes, blockBytes = 16 << 20, 32 << 10
+
+const (
+	keptRuns    = 4
+	headerBytes = 12 // an item's time and size
+	noRoom      = "no room for a temporary file (set TMPDIR): %w"
+)
 
 // Sorter collects items. The zero value is ready.
 type Sorter struct {
 	// Moved says that some item was added after a later one.
 	Moved bool
 
-	newest int64
-	data   []byte
-	items  []item
-	file   *os.File
-	ends   []int64 // of the runs in the file
+	newest   int64
+	open     []byte // the items that are in no run yet
+	runs     []*run
+	file     *os.File
+	fileSize int64
 }
 
-type item struct {
-	time        int64
-	start, size uint32
+// run is a sorted stretch of items. Its number is its place among the others.
+type run struct {
+	number   int
+	text     string // from the present item on
+	from, to int64  // the rest of it, in the file
 }
 
-const itemBytes, headerBytes = 16, 12
+func header[T string | []byte](items T) (time int64, size int) {
+	head := []byte(items[:headerBytes])
+	return int64(binary.LittleEndian.Uint64(head)), int(binary.LittleEndian.Uint32(head[8:]))
+}
 
 // Add copies an item. One whose time is 0 has none, and comes after all that were added before it.
 func (s *Sorter) Add(time int64, data []byte) error {
 	time = cmp.Or(time, s.newest)
 	s.Moved = s.Moved || time < s.newest && s.newest != 0
 	s.newest = max(time, cmp.Or(s.newest, time))
-	s.items = append(s.items, item{time, uint32(len(s.data)), uint32(len(data))})
-	s.data = append(s.data, data...)
-	if len(s.data)+itemBytes*len(s.items) < runBytes {
+	if cap(s.open) == 0 {
+		s.open = make([]byte, 0, runBytes+blockBytes)
+	}
+	s.open = binary.LittleEndian.AppendUint64(s.open, uint64(time))
+	s.open = append(binary.LittleEndian.AppendUint32(s.open, uint32(headerBytes+len(data))), data...)
+	if len(s.open) < runBytes {
 		return nil
 	}
-	return s.spill()
+	return s.closeRun()
 }
 
-func (s *Sorter) sort() {
-	if s.Moved {
-		slices.SortFunc(s.items, func(a, b item) int {
-			if a.time != b.time {
-				return cmp.Compare(a.time, b.time)
-			}
-			return cmp.Compare(a.start, b.start)
-		})
+func (s *Sorter) closeRun() (err error) {
+	items, r := s.open, &run{number: len(s.runs)}
+	s.open, s.runs = s.open[:0], append(s.runs, r)
+	if s.Moved { // most files are in order as they are
+		items = sorted(items)
 	}
-}
-
-func (s *Sorter) spill() (err error) {
+	if r.number < keptRuns {
+		r.text = string(items)
+		return nil
+	}
 	if s.file == nil {
 		if s.file, err = TempFile(); err != nil {
 			return err
 		}
 	}
-	s.sort()
-	out := bufio.NewWriterSize(s.file, 1<<20) // it keeps the first error for Flush
-	for _, it := range s.items {
-		header := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(out.AvailableBuffer(), uint64(it.time)), it.size)
-		_, _ = out.Write(append(header, s.data[it.start:][:it.size]...))
-	}
-	if err := out.Flush(); err != nil {
-		return fmt.Errorf("no room for a temporary file (set TMPDIR): %w", err)
-	}
-	end, err := s.file.Seek(0, io.SeekCurrent)
-	s.ends, s.items, s.data = append(s.ends, end), s.items[:0], s.data[:0]
-	return err
-}
-
-// Each calls use with the items in order. It may be called once.
-func (s *Sorter) Each(use func(data string) error) error {
-	if s.file != nil {
-		return s.merge(use)
-	}
-	s.sort()
-	items, data := s.items, string(s.data)
-	s.items, s.data = nil, nil
-	for _, it := range items {
-		if err := use(data[it.start:][:it.size]); err != nil {
-			return err
-		}
+	r.from, r.to = s.fileSize, s.fileSize+int64(len(items))
+	s.fileSize = r.to
+	if _, err := s.file.Write(items); err != nil {
+		return fmt.Errorf(noRoom, err)
 	}
 	return nil
 }
 
-// run is a sorted part of the file, with its next item.
-type run struct {
-	*bufio.Reader
-	number int
-	time   int64
-	data   []byte
-}
-
-func (r *run) next() error {
-	header, err := r.Peek(headerBytes)
-	if err != nil {
-		return err
+func sorted(items []byte) []byte {
+	type place struct {
+		time       int64
+		start, end uint32
 	}
-	size := int(binary.LittleEndian.Uint32(header[8:]))
-	r.time, r.data = int64(binary.LittleEndian.Uint64(header)), slices.Grow(r.data[:0], size)[:size]
-	_, _ = r.Discard(headerBytes) // they have been peeked at
-	_, err = io.ReadFull(r, r.data)
-	return err
+	var places []place
+	for start := 0; start < len(items); {
+		time, size := header(items[start:])
+		places = append(places, place{time, uint32(start), uint32(start + size)})
+		start += size
+	}
+	slices.SortFunc(places, func(a, b place) int {
+		if a.time != b.time {
+			return cmp.Compare(a.time, b.time)
+		}
+		return cmp.Compare(a.start, b.start)
+	})
+	out := make([]byte, 0, len(items))
+	for _, p := range places {
+		out = append(out, items[p.start:p.end]...)
+	}
+	return out
 }
 
-func (s *Sorter) merge(use func(string) error) error {
-	err := s.spill()
-	s.items, s.data = nil, nil
-	var waiting []*run // the one to take next is last
-	advance := func(r *run) error {
-		if err := r.next(); err == io.EOF { //nolint:errorlint // bufio returns it as it is
-			return nil
-		} else if err != nil {
-			return err
-		}
-		place := sort.Search(len(waiting), func(i int) bool { return cmp.Or(cmp.Compare(waiting[i].time, r.time), waiting[i].number-r.number) < 0 })
-		waiting = slices.Insert(waiting, place, r)
+// fill reads on until a run has so many bytes at hand, or all that it has left.
+func (r *run) fill(file io.ReaderAt, size int) error {
+	if len(r.text) >= size || r.from == r.to {
 		return nil
 	}
-	var start int64
-	for number, end := range s.ends {
-		err = cmp.Or(err, advance(&run{Reader: bufio.NewReaderSize(io.NewSectionReader(s.file, start, end-start), 64<<10), number: number}))
-		start = end
+	block := make([]byte, min(int64(size+blockBytes), r.to-r.from))
+	_, err := file.ReadAt(block, r.from)
+	r.text, r.from = r.text+string(block), r.from+int64(len(block))
+	return err
+}
+
+func (r *run) isBefore(other *run) bool {
+	a, _ := header(r.text)
+	b, _ := header(other.text)
+	return a < b || a == b && r.number < other.number
+}
+
+// Each calls use with the items in order, and the time that each was placed at. It may be called once.
+func (s *Sorter) Each(use func(time int64, data string) error) error {
+	err := s.closeRun()
+	var waiting []*run // the one to take next is last
+	for _, r := range s.runs {
+		if err = cmp.Or(err, r.fill(s.file, headerBytes)); err == nil {
+			waiting = enqueue(waiting, r)
+		}
 	}
+	s.open, s.runs = nil, nil
 	for err == nil && len(waiting) > 0 {
 		r := waiting[len(waiting)-1]
-		waiting = waiting[:len(waiting)-1]
-		if err = use(string(r.data)); err == nil {
-			err = advance(r)
+		time, size := header(r.text)
+		if err := r.fill(s.file, size+headerBytes); err != nil {
+			return err
+		}
+		err, r.text = use(time, r.text[headerBytes:size]), r.text[size:]
+		if last := len(waiting) - 1; s.Moved || r.text == "" {
+			waiting = enqueue(waiting[:last], r)
 		}
 	}
 	return err
+}
+
+func enqueue(waiting []*run, r *run) []*run {
+	if r.text == "" {
+		return waiting
+	}
+	return slices.Insert(waiting, sort.Search(len(waiting), func(i int) bool { return waiting[i].isBefore(r) }), r)
 }
 
 // Close gives the temporary file's room back.
@@ -150,7 +163,7 @@ func (s *Sorter) Close() { _ = s.file.Close() } // it may be nil
 func TempFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "treeline-")
 	if err != nil {
-		return nil, fmt.Errorf("no room for a temporary file (set TMPDIR): %w", err)
+		return nil, fmt.Errorf(noRoom, err)
 	}
 	_ = os.Remove(file.Name())
 	return file, nil

@@ -9,7 +9,8 @@ import (
 )
 
 func TestItemsComeOutAsFromAStableSort(t *testing.T) {
-	defer func(usual int) { runBytes = usual }(runBytes)
+	defer func(run, block int) { runBytes, blockBytes = run, block }(runBytes, blockBytes)
+	blockBytes = 7
 	for _, runBytes = range []int{1, 300, 1 << 20} {
 		random := rand.New(rand.NewPCG(1, 2))
 		var s Sorter
@@ -24,12 +25,35 @@ func TestItemsComeOutAsFromAStableSort(t *testing.T) {
 			}
 		}
 		slices.SortStableFunc(want, func(a, b string) int { return cmp.Compare(times[a], times[b]) })
-		err := s.Each(func(data string) error {
+		err := s.Each(func(_ int64, data string) error {
 			got = append(got, data)
 			return nil
 		})
 		if s.Close(); err != nil || !s.Moved || !slices.Equal(got, want) {
 			t.Errorf("in runs of %d bytes: %v, %v", runBytes, got, err)
 		}
+	}
+}
+
+func TestItemsInOrderStayInOrder(t *testing.T) {
+	defer func(run, block int) { runBytes, blockBytes = run, block }(runBytes, blockBytes)
+	runBytes, blockBytes = 300, 7
+	var s Sorter
+	defer s.Close()
+	for i := range 500 {
+		if err := s.Add(int64(i/30), fmt.Append(nil, i)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	next := 0
+	err := s.Each(func(time int64, data string) error {
+		if time != int64(next/30) || data != fmt.Sprint(next) {
+			t.Fatalf("item %d is %s at %d", next, data, time)
+		}
+		next++
+		return nil
+	})
+	if err != nil || s.Moved || next != 500 {
+		t.Errorf("%d items, moved %t, %v", next, s.Moved, err)
 	}
 }
