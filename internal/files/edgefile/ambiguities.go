@@ -66,12 +66,12 @@ func withoutNulls(rows []row) []row {
 }
 
 // checkNotNull refuses an id that is a word for NULL, unless the other ids of its column may be words too.
-func (r *Reader) checkNotNull(end int, id string) error {
-	id = strings.TrimPrefix(id, []string{r.own.SrcPrefix, r.own.DstPrefix}[end])
-	if r.endSamples[end] == nil || len(id) > len("undefined") || !codec.IsNullWord(id) {
+func (f *file) checkNotNull(end int, id string) error {
+	id = strings.TrimPrefix(id, []string{f.own.SrcPrefix, f.own.DstPrefix}[end])
+	if f.endSamples[end] == nil || len(id) > len("undefined") || !codec.IsNullWord(id) {
 		return nil
 	}
-	others := r.endSamples[end]
+	others := f.endSamples[end]
 	isLikeFirst := func(other string) bool {
 		return strings.TrimRight(other, digits) == strings.TrimRight(others[0], digits)
 	}
@@ -80,7 +80,7 @@ func (r *Reader) checkNotNull(end int, id string) error {
 		return fmt.Errorf("the id %s looks like a word for NULL: skip such rows with %sWHERE='value.%s != %s', or pass --null-ids if it is a node",
 			id, config.Prefix, roles[end], strconv.Quote(id))
 	}
-	r.endSamples[end] = append(others[:0:0], id) // judged once
+	f.endSamples[end] = append(others[:0:0], id) // judged once
 	return nil
 }
 
@@ -209,12 +209,12 @@ func isMatrix(rows []row) bool {
 }
 
 // checkEnds stops where the columns that were taken for the ends may not be.
-func (at *layout) checkEnds(c columns, reading string) error {
-	rows := withoutNulls(at.rows)
-	if len(rows) == 0 || at.opts.namesEnds() || c.src < 0 || c.dst < 0 {
+func (f *file) checkEnds(c columns, reading string) error {
+	rows := withoutNulls(f.rows)
+	if len(rows) == 0 || f.opts.namesEnds() || c.src < 0 || c.dst < 0 {
 		return nil
 	}
-	hasHeader := at.header.fields != nil
+	hasHeader := f.header.fields != nil
 	thirdIsSpare := !hasHeader && !slices.Contains(c.list(), 2)
 	hasSpare := len(rows[0].fields) > 2 && (hasHeader || thirdIsSpare)
 	var cause, otherwise string
@@ -224,12 +224,12 @@ func (at *layout) checkEnds(c columns, reading string) error {
 		}
 	}
 	if cause == "" && thirdIsSpare {
-		cause, otherwise = moreIDs(rows, at.sep)
+		cause, otherwise = moreIDs(rows, f.sep)
 	}
 	if cause == "" {
 		return nil
 	}
-	return at.ambiguous(at.rows[0].line, cause, reading, fmt.Sprintf("--src %d --dst %d", c.src+1, c.dst+1), otherwise)
+	return f.ambiguous(f.rows[0].line, cause, reading, fmt.Sprintf("--src %d --dst %d", c.src+1, c.dst+1), otherwise)
 }
 
 func count(values []string) map[string]int {

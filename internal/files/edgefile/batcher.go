@@ -20,7 +20,7 @@ type batcher struct {
 	ctx        context.Context
 	batch      []event.Event
 	full, free chan []event.Event
-	part       *Reader // the one being read
+	part       *file // the one being read
 	records    records
 	see        func(event.Event)
 
@@ -36,7 +36,7 @@ type batcher struct {
 
 func (r *Reader) newBatcher() *batcher {
 	const batches, batchEvents = 4, 4096
-	b := &batcher{ctx: r.ctx, part: r, see: r.see, inOrder: r.export != nil, full: make(chan []event.Event, batches), free: make(chan []event.Event, batches)}
+	b := &batcher{ctx: r.ctx, part: r.first, see: r.see, inOrder: r.export != nil, full: make(chan []event.Event, batches), free: make(chan []event.Event, batches)}
 	for range batches {
 		b.free <- make([]event.Event, 0, batchEvents)
 	}
@@ -63,7 +63,7 @@ func (b *batcher) addChecked(e *event.Event) error {
 	}
 	b.hasRemoval, b.hasWeight = b.hasRemoval || e.Op != event.Insert, b.hasWeight || e.Weight != 1
 	if b.see != nil {
-		b.edges = append(b.edges, event.HashPair(event.HashID(e.Src), event.HashID(e.Dst), b.part.Directed()))
+		b.edges = append(b.edges, event.HashPair(event.HashID(e.Src), event.HashID(e.Dst), b.part.directed()))
 	}
 	b.buffer = b.pack(b.buffer[:0], e)
 	return b.sorter.Add(e.Time, b.buffer)

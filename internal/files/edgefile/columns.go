@@ -166,8 +166,8 @@ func chooseColumns(names []string, records config.Records, opts *Options, d decl
 }
 
 // describe says which column is what, and which are ignored.
-func (c *converter) describe(width int) string {
-	names := c.names
+func (f *file) describe(width int) string {
+	names := f.names
 	label := func(i int) string {
 		if i == computed {
 			return "computed"
@@ -177,7 +177,7 @@ func (c *converter) describe(width int) string {
 		}
 		return "column " + strconv.Itoa(i+1)
 	}
-	used := c.used()
+	used := f.used()
 	var parts, ignored []string
 	for i, role := range roles {
 		if used[i] != absent {

@@ -19,16 +19,16 @@ type declarations struct {
 }
 
 // isComment knows # and % before a space, or doubled. "#go" may be an id, and is judged by the lines around it.
-func (o *Options) isComment(line string) bool {
+func (t *table) isComment(line string) bool {
 	if line == "" || line[0] != '#' && line[0] != '%' && line[0] != ' ' && line[0] != '/' {
 		return false
 	}
 	line = strings.TrimLeft(line, " ")
 	switch {
-	case o.Comments == "none" || line == "":
+	case t.comments == "none" || line == "":
 		return false
-	case o.Comments != "":
-		return strings.IndexByte(o.Comments, line[0]) >= 0
+	case t.comments != "":
+		return strings.IndexByte(t.comments, line[0]) >= 0
 	case !hasCommentSign(line):
 		return strings.HasPrefix(line, "// ")
 	}
@@ -39,14 +39,14 @@ func hasCommentSign(text string) bool { return text != "" && (text[0] == '#' || 
 
 // isTopComment judges a line at the top like "#made today", with no space after its sign. It is a comment if it
 // declares something, or if its words are not as many as those of the first line that has no sign.
-func isTopComment(line string, words []string, l *lines) bool {
+func (t *table) isTopComment(line string, words []string) bool {
 	if !hasCommentSign(line) || strings.ContainsAny(line, ",;|\t{") {
 		return false
 	}
 	if len(words) < 2 || slices.Contains([]string{"directed", "undirected", "asym", "sym", "bip"}, words[0]) && !hasCommentSign(words[1]) {
 		return true
 	}
-	ahead := l.ahead(sampleBytes)
+	ahead := t.ahead(sampleBytes)
 	for range titleRows {
 		if next, _ := ahead.next(); strings.TrimSpace(next) != "" && !hasCommentSign(next) {
 			next, _, _ = strings.Cut(next, " #")
@@ -66,19 +66,19 @@ func pattern(text string) func() *regexp.Regexp {
 }
 
 // readDeclarations passes over empty lines and comments, and reads SNAP's, KONECT's and Matrix Market's.
-func readDeclarations(l *lines, opts *Options) (d declarations) {
+func (t *table) readDeclarations() (d declarations) {
 	for {
-		line, ok := l.peek()
+		line, ok := t.peek()
 		text := strings.TrimLeft(line, "#%/ \t")
 		words := strings.Fields(strings.ToLower(text))
-		isComment := opts.isComment(line) || opts.Comments == "" && isTopComment(line, words, l)
+		isComment := t.isComment(line) || t.comments == "" && t.isTopComment(line, words)
 		if !ok || strings.TrimSpace(line) != "" && !isComment {
 			if d.format == "Matrix Market" {
-				d.readMatrixSize(l)
+				d.readMatrixSize(&t.lines)
 			}
 			return d
 		}
-		l.next()
+		t.next()
 		if len(words) == 0 {
 			continue
 		}
@@ -133,6 +133,7 @@ var otherFormats = []struct {
 }
 
 func checkFormat(l *lines, opts *Options) error {
+	l.fill()
 	for _, format := range otherFormats {
 		if opts.Skip == 0 && !opts.NoHeader && format.start().MatchString(l.text[:min(len(l.text), 2048)]) {
 			return l.at(0, fmt.Errorf("this is %s, which Treeline does not read: %s save its edges as a list", format.name, format.advice))

@@ -73,8 +73,7 @@ func WriteExport(w io.Writer, cfg *config.Config, export Export, events iter.Seq
 		case event.Insert:
 			write(appendEdge(append(out.AvailableBuffer(), '{'), e))
 		case event.SetNode:
-			line := gjson.AppendJSONString(append(out.AvailableBuffer(), `{"op":"set_node","node":`...), e.Src)
-			write(append(e.Attributes().AppendJSON(append(line, `,"attributes":`...)), '}'))
+			write(codec.AppendSetNode(out.AvailableBuffer(), e))
 		default:
 			write(codec.EncodeControl(e.Op, e.Src))
 		}
@@ -109,7 +108,7 @@ func isExport(first string) bool {
 }
 
 func (r *Reader) openExport() error {
-	first, _ := r.lines.next()
+	first, _ := r.first.next()
 	var header exportHeader
 	err := json.Unmarshal([]byte(first), &header)
 	switch {
@@ -122,10 +121,10 @@ func (r *Reader) openExport() error {
 		err = fmt.Errorf("the graph was exported under %[1]sSRC_PREFIX=%[2]q and %[1]sDST_PREFIX=%[3]q: set the same", config.Prefix, header.SrcPrefix, header.DstPrefix)
 	}
 	if err != nil {
-		return r.lines.at(r.lines.number, err)
+		return r.first.at(r.first.number, err)
 	}
 	header.EventTime = event.RepairTime(header.EventTime, time.Now().UnixMilli())
-	r.export, r.declared.undirected, r.description, r.read = &header.Export, !header.Directed, "an export of Treeline", r.readExport
+	r.export, r.first.declared.undirected, r.first.description = &header.Export, !header.Directed, "an export of Treeline"
 	return nil
 }
 
@@ -133,7 +132,7 @@ func (r *Reader) readExport(out *batcher) error {
 	count, ended := int64(-1), false
 	var erased []byte
 	var rows []codec.Row
-	err := textTable{r.lines, wholeLine, &r.opts}.scan(nil, false, func(whole *row) error {
+	err := r.first.scan(nil, func(whole *row) error {
 		line := whole.fields[0]
 		count++
 		if ended {
@@ -180,7 +179,7 @@ func (r *Reader) readExport(out *batcher) error {
 		return err
 	})
 	if err == nil && !ended {
-		return r.lines.at(r.lines.number, errors.New("the export is cut short: its closing line is missing"))
+		return r.first.at(r.first.number, errors.New("the export is cut short: its closing line is missing"))
 	}
 	r.rows = slices.Values(rows)
 	return cmp.Or(err, r.export.Erased.UnmarshalBinary(erased))

@@ -9,10 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
-	"strings"
-	"sync"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
@@ -26,70 +24,65 @@ import (
 // MaxLineBytes is the length of the longest line, quoted CSV row or JSON object that is read.
 const MaxLineBytes = codec.MaxRecordBytes
 
-const chunkBytes = 256 << 10
-
 var errLongLine = fmt.Errorf("it is longer than the limit of %d bytes", MaxLineBytes)
 
-// chunk is whole lines, each ending in \n, or the error that ended the reading.
-type chunk struct {
-	text      string
-	clean     bool   // all valid UTF-8
-	unit      string // what a line is called in messages
-	parquet   *io.SectionReader
-	err       error
-	following func() chunk // gives the same one each time
+// meter tells how many bytes are read, and ends the reading with its context.
+type meter struct {
+	ctx      context.Context
+	source   io.Reader
+	done     int64
+	progress func(done int64)
 }
 
-// input unpacks a file and cuts it into chunks, on a goroutine of its own.
-type input struct {
-	ctx        context.Context
-	source     io.Reader
-	done, size int64 // size is -1 unless source is a regular file
-	progress   func(done int64)
-	unit       string
-	chunks     chan chunk
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.source.Read(p)
+	m.done += int64(n)
+	m.progress(m.done)
+	return n, cmp.Or(m.ctx.Err(), err)
 }
 
-func (in *input) Read(p []byte) (int, error) {
-	n, err := in.source.Read(p)
-	in.done += int64(n)
-	in.progress(in.done)
-	return n, err
-}
-
-func (in *input) send(c chunk) error {
-	c.unit = in.unit
-	select {
-	case in.chunks <- c:
-		return nil
-	case <-in.ctx.Done():
-		return in.ctx.Err()
+// openTable opens a part, which is stdin if its path is "-", until ctx ends. The rows of a text are whole lines at first.
+func openTable(ctx context.Context, p part, stdin io.Reader, progress func(done int64)) (*table, error) {
+	t := &table{lines: lines{name: p.path, unit: "line", budget: math.MaxInt64}, ctx: ctx, sep: wholeLine, progress: progress}
+	var source io.ReadCloser
+	var err error
+	if p.path == "-" {
+		t.name, source = "standard input", closable(cmp.Or[io.Reader](stdin, os.Stdin))
+	} else if source, err = os.Open(p.path); err != nil {
+		return nil, err
 	}
-}
-
-func (in *input) receive() chunk {
-	select {
-	case c := <-in.chunks:
-		c.following = sync.OnceValue(in.receive)
-		return c
-	case <-in.ctx.Done():
-		return chunk{unit: "line", err: in.ctx.Err()}
+	context.AfterFunc(ctx, func() { _ = source.Close() }) // it was only read
+	if err := t.unpack(source, p.size); err != nil {
+		return nil, t.at(0, err)
 	}
+	return t, nil
 }
 
-// run returns io.EOF once it has sent everything.
-func (in *input) run() error {
-	content := bufio.NewReaderSize(in, 64<<10)
-	packed := startsWith(content, "\x1f\x8b")
-	if packed {
+// closable lets Close end a Read that waits.
+func closable(source io.Reader) io.ReadCloser {
+	r, w := io.Pipe()
+	go func() {
+		_, err := io.Copy(w, source)
+		w.CloseWithError(err)
+	}()
+	return r
+}
+
+// unpack knows gzip, Parquet and a JSON document by their first bytes.
+func (t *table) unpack(source io.Reader, size int64) error {
+	content := bufio.NewReaderSize(&meter{ctx: t.ctx, source: source, progress: t.progress}, 64<<10)
+	if startsWith(content, "\x1f\x8b") {
 		unpacked, err := gzip.NewReader(content)
 		if err != nil {
 			return err
 		}
-		content = bufio.NewReader(unpacked)
+		content, size = bufio.NewReader(unpacked), -1
 	}
 	if startsWith(content, parquetfile.Magic+"\x15") { // the byte after the magic tells it from an id
-		return in.sendParquet(content, !packed && in.size >= 0)
+		if size < 0 {
+			return t.copyParquet(content)
+		}
+		return t.openParquet(source.(io.ReaderAt), size)
 	}
 	text := bufio.NewReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))
 	top, err := text.Peek(text.Size())
@@ -100,9 +93,11 @@ func (in *input) run() error {
 		return errors.New("it holds NUL bytes, so it is neither text nor Parquet: save it as CSV in UTF-8, " +
 			"or in UTF-16 with a byte-order mark, and unpack any archive but gzip")
 	case jsonDocument().Match(top):
-		return in.sendObjects(text, bytes.TrimSpace(top)[0] == '[')
+		t.unit, t.following = "object", chunksOf(objectsOf(text, bytes.TrimSpace(top)[0] == '['))
+	default:
+		t.following = chunksOf(func(out *bytes.Buffer) error { return copyLines(out, text) })
 	}
-	return in.sendText(text)
+	return nil
 }
 
 func startsWith(r *bufio.Reader, magic string) bool {
@@ -110,97 +105,69 @@ func startsWith(r *bufio.Reader, magic string) bool {
 	return string(top) == magic
 }
 
-// sendParquet lends the file until the reading is stopped. Parquet is read from its end, so a stream is copied first.
-func (in *input) sendParquet(content io.Reader, inPlace bool) error {
-	in.unit = "row"
-	file, _ := in.source.(*os.File)
-	if !inPlace {
-		temporary, err := timesort.TempFile()
-		if err != nil {
-			return err
-		}
-		defer temporary.Close()
-		file = temporary
-		in.size, err = io.Copy(temporary, content)
-		if err != nil {
-			return err
-		}
+// copyParquet is for a stream, since Parquet is read from its end.
+func (t *table) copyParquet(content io.Reader) error {
+	file, err := timesort.TempFile()
+	if err != nil {
+		return err
 	}
-	_ = in.send(chunk{parquet: io.NewSectionReader(file, 0, in.size), err: io.EOF})
-	<-in.ctx.Done()
-	return io.EOF
+	context.AfterFunc(t.ctx, func() { _ = file.Close() })
+	size, err := io.Copy(file, content)
+	if err != nil {
+		return err
+	}
+	return t.openParquet(file, size)
 }
 
 // jsonDocument matches the start of an array of objects, or of objects that are spread over lines.
 var jsonDocument = pattern(`^\s*(\[\s*(\{\s*"|\]\s*$)|\{\s*[\r\n]\s*")`)
 
-// sendObjects rewrites such a document with an object a line.
-func (in *input) sendObjects(text io.Reader, inArray bool) (err error) {
-	in.unit = "object"
+// objectsOf returns a function that writes such a document's next object as a line.
+func objectsOf(text io.Reader, inArray bool) func(*bytes.Buffer) error {
 	limited := &io.LimitedReader{R: text, N: MaxLineBytes}
 	decoder := json.NewDecoder(limited)
 	if inArray {
 		_, _ = decoder.Token() // the bracket, which has been seen
 	}
 	var object json.RawMessage
-	var out bytes.Buffer
-	for err == nil {
+	return func(out *bytes.Buffer) (err error) {
 		limited.N = MaxLineBytes
 		if inArray && !decoder.More() {
 			_, err = decoder.Token()
 			inArray = err != nil
-			continue
-		}
-		err = decoder.Decode(&object)
-		if err == nil {
-			err = cmp.Or(json.Compact(&out, object), out.WriteByte('\n'))
-		}
-		if out.Len() >= chunkBytes {
-			err = in.send(newChunk(string(out.Next(out.Len()))))
-		}
-	}
-	if limited.N == 0 {
-		err = errLongLine
-	} else if inArray && errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
-	return cmp.Or(in.send(newChunk(out.String())), err)
-}
-
-func (in *input) sendText(text io.Reader) (err error) {
-	buffer := make([]byte, 0, chunkBytes)
-	for err == nil {
-		for len(buffer) < cap(buffer) && err == nil {
-			var n int
-			n, err = text.Read(buffer[len(buffer):cap(buffer)])
-			buffer = buffer[:len(buffer)+n]
-		}
-		end := bytes.LastIndexByte(buffer, '\n') + 1
-		if end == 0 && len(buffer) > 0 { // a final \r may be half of \r\n
-			end = bytes.LastIndexByte(buffer[:len(buffer)-1], '\r') + 1
-		}
-		if errors.Is(err, io.EOF) && end < len(buffer) {
-			buffer = append(buffer, '\n')
-			end = len(buffer)
+		} else if err = decoder.Decode(&object); err == nil {
+			err = cmp.Or(json.Compact(out, object), out.WriteByte('\n'))
 		}
 		switch {
-		case end > 0:
-			if err := in.send(newChunk(string(buffer[:end]))); err != nil {
-				return err
-			}
-			buffer = buffer[:copy(buffer, buffer[end:])]
-		case len(buffer) > MaxLineBytes:
+		case limited.N == 0:
 			return errLongLine
-		default:
-			buffer = append(make([]byte, 0, min(2*cap(buffer), MaxLineBytes+2)), buffer...)
+		case inArray && errors.Is(err, io.EOF):
+			return io.ErrUnexpectedEOF
 		}
+		return err
 	}
-	return err
 }
 
-func newChunk(text string) chunk {
-	if strings.IndexByte(text, '\r') >= 0 {
-		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+// copyLines writes a chunk's worth of text, and then the rest of the line that this ends in.
+func copyLines(out *bytes.Buffer, text *bufio.Reader) error {
+	_, err := io.CopyN(out, text, chunkBytes)
+	start := bytes.LastIndexAny(out.Bytes(), "\r\n") + 1
+	for err == nil {
+		var c byte
+		switch c, err = text.ReadByte(); {
+		case err != nil:
+		case c == '\n' || c == '\r' && !startsWith(text, "\n"):
+			return out.WriteByte(c)
+		case out.Len()-start > MaxLineBytes:
+			err = errLongLine
+		default:
+			out.WriteByte(c)
+		}
 	}
-	return chunk{text: text, clean: utf8.ValidString(text)}
+	if !errors.Is(err, io.EOF) {
+		out.Truncate(start)
+	} else if out.Len() > start {
+		out.WriteByte('\n')
+	}
+	return err
 }

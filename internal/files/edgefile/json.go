@@ -17,15 +17,6 @@ var objectStart = pattern(`^\s*\{\s*"`)
 // startsJSON reports whether a line opens a JSON object, and not an id such as {5A3F}.
 func startsJSON(line string) bool { return objectStart().MatchString(line) }
 
-// membersOf gives each member's value as text: a string's content, nothing for null, and any other as it is written.
-func membersOf(object string) (names, texts []string, values []gjson.Result) {
-	gjson.Parse(object).ForEach(func(name, value gjson.Result) bool {
-		names, texts, values = append(names, name.Str), append(texts, textOf(value)), append(values, value)
-		return true
-	})
-	return names, texts, values
-}
-
 func textOf(value gjson.Result) string {
 	if value.Type == gjson.String || value.Type == gjson.Null {
 		return value.Str
@@ -33,20 +24,9 @@ func textOf(value gjson.Result) string {
 	return value.Raw
 }
 
-// peekMember yields the text of a member, and leaves the objects unread. It gives up once many have had none.
-func peekMember(objects textTable, path string, text func(gjson.Result) string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		missing := 0
-		for object := range peekColumn(objects, 0) {
-			value := text(gjson.Get(object, path))
-			if value == "" {
-				missing++
-			}
-			if missing > sampleRows || value != "" && !yield(value) {
-				return
-			}
-		}
-	}
+// member yields the text of a member of each object, and leaves them unread.
+func (t *table) member(path string, text func(gjson.Result) string) iter.Seq[string] {
+	return t.values(func(r *row) string { return text(gjson.Get(r.fields[0], path)) })
 }
 
 // withMember adds a member, which goes before any of the same name.
@@ -56,68 +36,68 @@ func withMember(object, name, json string) string {
 
 // openJSON reads each object as the service would read a record. The flags stand for the field settings, and
 // where neither is given the first object's members are judged like a header.
-func (r *Reader) openJSON(first string) error {
+func (f *file) openJSON(first string) error {
 	complete := func(object string) string {
-		for i, name := range r.part.names {
-			object = withMember(object, name, string(gjson.AppendJSONString(nil, r.part.values[i])))
+		for i, name := range f.part.names {
+			object = withMember(object, name, string(gjson.AppendJSONString(nil, f.part.values[i])))
 		}
 		return object
 	}
-	isGuess, err := r.chooseMembers(complete(strings.TrimSpace(first)))
-	objects, own := textTable{r.lines, wholeLine, &r.opts}, &r.own
+	isGuess, err := f.chooseMembers(complete(strings.TrimSpace(first)))
+	own := &f.own
 	stringOf := func(value gjson.Result) string { return value.Str } // a JSON number has one spelling
-	r.weights = newWeights(&r.opts, peekMember(objects, own.WeightField, stringOf))
+	f.weights = newWeights(&f.opts, f.member(own.WeightField, stringOf))
 	if err == nil {
-		r.times, err = r.findTimes(peekMember(objects, own.TimeField, textOf), own.TimeField, isGuess, gjson.Get(first, own.OpField).Exists() || own.RowKey != "")
+		f.times, err = f.findTimes(f.member(own.TimeField, textOf), own.TimeField, isGuess, gjson.Get(first, own.OpField).Exists() || own.RowKey != "")
 	}
 	if err != nil {
-		return r.lines.at(r.lines.number+1, err)
+		return f.at(f.number+1, err)
 	}
-	if r.times == nil {
-		own.TimeField = r.settings.Records.TimeField
+	if f.times == nil {
+		own.TimeField = f.settings.Records.TimeField
 	}
 	var parts []string
 	for i, path := range pathsOf(own)[:5] {
 		parts = append(parts, fmt.Sprintf("%s is '%s'", roles[i], cmp.Or(*path, none)))
 	}
-	r.description = "JSON; " + strings.Join(parts, ", ")
+	f.description = "JSON; " + strings.Join(parts, ", ")
 	if !config.IsExpression(own.SrcField) && !config.IsExpression(own.DstField) {
-		r.declared.twoKinds = twoKinds(own.SrcField, own.DstField)
+		f.declared.twoKinds = twoKinds(own.SrcField, own.DstField)
 	}
-	r.read = func(out *batcher) error {
-		return objects.scan(nil, false, func(line *row) error {
-			if line.fields[0] == "null" { // the tombstone after a delete, in a dump of a Debezium topic
-				return nil
-			}
-			object, weightErr := respell(complete(line.fields[0]), own.WeightField, stringOf, r.weights)
-			object, timeErr := respell(object, own.TimeField, textOf, r.times)
-			return out.addRecord(object, line.line, cmp.Or(weightErr, timeErr))
-		})
+	f.readRow = func(out *batcher, line *row) error {
+		if line.fields[0] == "null" { // the tombstone after a delete, in a dump of a Debezium topic
+			return nil
+		}
+		object, weightErr := respell(complete(line.fields[0]), own.WeightField, stringOf, f.weights)
+		object, timeErr := respell(object, own.TimeField, textOf, f.times)
+		return out.addRecord(object, line.line, cmp.Or(weightErr, timeErr))
 	}
 	return nil
 }
 
 // chooseMembers sets the fields in r.own, and reports whether the time's is only called one.
-func (r *Reader) chooseMembers(first string) (timeIsGuess bool, err error) {
-	names, texts, _ := membersOf(first)
+func (f *file) chooseMembers(first string) (timeIsGuess bool, err error) {
+	var object row
+	_ = object.splitObject(first) // the codec will report a fault
+	names := object.names
 	has := func(path string) bool { return gjson.Get(first, path).Exists() || len(readBy(path, names)) > 0 }
-	ends := config.Records{SrcField: r.own.SrcField, DstField: r.own.DstField} // as in a topic, the others must be spelled exactly
-	at, unknown := chooseColumns(names, ends, &Options{Time: r.opts.Time, Src: r.opts.Src, Dst: r.opts.Dst}, declarations{})
+	ends := config.Records{SrcField: f.own.SrcField, DstField: f.own.DstField} // as in a topic, the others must be spelled exactly
+	at, unknown := chooseColumns(names, ends, &Options{Time: f.opts.Time, Src: f.opts.Src, Dst: f.opts.Dst}, declarations{})
 	pairs, _ := endsByName(names)
 	isUsed := func(name string) bool {
-		return slices.Contains(at.list(), slices.Index(names, name)) || slices.ContainsFunc(pathsOf(&r.own), func(p *string) bool { return *p == name })
+		return slices.Contains(at.list(), slices.Index(names, name)) || slices.ContainsFunc(pathsOf(&f.own), func(p *string) bool { return *p == name })
 	}
 	isPlainList := unknown == nil && all(names, isUsed)
-	if isPlainList && r.settings.IsSet("SRC_FIELD") && !has(r.own.SrcField) {
-		r.dropRules(names)
-	} else if !r.opts.ForTopic {
+	if isPlainList && f.settings.IsSet("SRC_FIELD") && !has(f.own.SrcField) {
+		f.dropRules(names)
+	} else if !f.opts.ForTopic {
 		isPlainList = false
 	}
-	r.mustHave = map[string]bool{}
-	for i, path := range pathsOf(&r.own) {
-		flag, found := r.opts.flags()[i], at.list()[i]
-		r.mustHave[fieldSettings[i]] = flag != "" || r.settings.IsSet(fieldSettings[i]) && !isPlainList
-		mayGuess := i < 2 && len(pairs) > 0 || i >= 2 && !r.mustHave[fieldSettings[i]]
+	f.mustHave = map[string]bool{}
+	for i, path := range pathsOf(&f.own) {
+		flag, found := f.opts.flags()[i], at.list()[i]
+		f.mustHave[fieldSettings[i]] = flag != "" || f.settings.IsSet(fieldSettings[i]) && !isPlainList
+		mayGuess := i < 2 && len(pairs) > 0 || i >= 2 && !f.mustHave[fieldSettings[i]]
 		switch {
 		case flag == none:
 			*path = ""
@@ -127,10 +107,10 @@ func (r *Reader) chooseMembers(first string) (timeIsGuess bool, err error) {
 			*path, timeIsGuess = names[found], timeIsGuess || found == at.time && at.timeIsGuess
 		}
 	}
-	if has(r.own.OpField) {
+	if has(f.own.OpField) {
 		return timeIsGuess, nil
 	}
-	return timeIsGuess, r.checkActions(at, names, texts)
+	return timeIsGuess, f.checkActions(at, names, object.fields)
 }
 
 // respell rewrites a member in a spelling that files may have and records may not.

@@ -1,60 +1,59 @@
 package edgefile
 
 import (
-	"cmp"
-	"context"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"os"
 	"strings"
+	"sync"
+	"unicode/utf8"
 )
+
+const chunkBytes = 256 << 10
+
+// chunk is whole lines, each ending in \n.
+type chunk struct {
+	text      string
+	clean     bool         // all valid UTF-8
+	err       error        // what ended the reading after them
+	following func() chunk // gives the same one each time, and is nil after the last
+}
+
+// chunksOf returns the first of a chain of chunks, each read when it is first asked for. read writes whole lines.
+func chunksOf(read func(*bytes.Buffer) error) func() chunk {
+	var buffer bytes.Buffer
+	var next func() chunk
+	next = func() (c chunk) {
+		for buffer.Reset(); buffer.Len() < chunkBytes && c.err == nil; {
+			c.err = read(&buffer)
+		}
+		c.text = strings.ReplaceAll(strings.ReplaceAll(buffer.String(), "\r\n", "\n"), "\r", "\n")
+		c.clean = utf8.ValidString(c.text)
+		if c.err == nil {
+			c.following = sync.OnceValue(next)
+		}
+		return c
+	}
+	return sync.OnceValue(next)
+}
 
 // lines yields a file's lines as slices of large strings. A copy reads on by itself, and leaves the original where it is.
 type lines struct {
-	name     string
-	ctx      context.Context
-	stop     context.CancelFunc
-	chunk    // what is left of the present one
-	progress func(done int64)
-	number   int   // of the line last returned
-	budget   int64 // no further chunk is taken once so many bytes have been
-}
-
-// openLines starts to read a part, which is stdin if its path is "-". progress is told how many bytes are read.
-func openLines(ctx context.Context, p part, stdin io.Reader, progress func(done int64)) (_ *lines, err error) {
-	in := &input{source: cmp.Or[io.Reader](stdin, os.Stdin), size: p.size, progress: progress, unit: "line", chunks: make(chan chunk, 4)}
-	l := &lines{name: "standard input", chunk: chunk{following: in.receive}, budget: math.MaxInt64, progress: progress}
-	var file *os.File
-	if p.path != "-" {
-		if file, err = os.Open(p.path); err != nil {
-			return nil, err
-		}
-		l.name, in.source = p.path, file
-	}
-	l.ctx, l.stop = context.WithCancel(ctx)
-	in.ctx = l.ctx
-	go func() {
-		err := in.run()
-		_ = file.Close() // it was only read, and may be nil
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			err = errors.New("the file is cut short")
-		}
-		_ = in.send(chunk{err: err})
-	}()
-	if !l.fill() && l.failure() != nil {
-		l.stop()
-		return nil, l.failure()
-	}
-	return l, nil
+	name, unit string // what the file and a line are called in messages
+	chunk             // what is left of the present one
+	number     int    // of the line last returned
+	budget     int64  // no further chunk is taken once so many bytes have been
 }
 
 // fill makes sure that some text is at hand. It returns false at the end, or after an error.
 func (l *lines) fill() bool {
-	for l.text == "" && l.err == nil && l.budget > 0 {
+	for l.text == "" && l.following != nil && l.budget > 0 {
 		l.chunk = l.following()
 		l.budget -= int64(len(l.text))
+		if l.following != nil {
+			go l.following() // so that it is unpacked while this one is parsed
+		}
 	}
 	return l.text != ""
 }
@@ -76,12 +75,6 @@ func (l *lines) peek() (line string, ok bool) {
 	return line, ok
 }
 
-// ahead returns a copy that ends after about so many bytes.
-func (l lines) ahead(bytes int64) *lines {
-	l.budget = min(l.budget, bytes)
-	return &l
-}
-
 // skipTo passes over lines until the one last returned is number.
 func (l *lines) skipTo(number int) {
 	for ok := true; ok && l.number < number; {
@@ -99,6 +92,9 @@ func (l *lines) failure() error {
 
 // at puts the file and the line before a cause. The number 0 is no line.
 func (l *lines) at(number int, cause error) error {
+	if errors.Is(cause, io.ErrUnexpectedEOF) {
+		cause = errors.New("the file is cut short")
+	}
 	if number == 0 {
 		return fmt.Errorf("%s: %w", l.name, cause)
 	}

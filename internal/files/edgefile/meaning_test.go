@@ -254,6 +254,7 @@ func TestFoldersAndParquetLayouts(t *testing.T) {
 		"a>b*1500.5 c>d*1500":    {"0": "src;dst;weight\na;b;1.500,5\n", "1": "src;dst;weight\nc;d;1.500\n"},
 		"1>2 2>3 user>item":      {"0": "1,2\n2,3\n", "1": "user,item\n"},
 		"xab: it has no header":  {"xaa": "dst,src\n1,2\n", "xab": "3,4\n"},
+		"2: it has no header":    {"0": "dst,src\n1,2\n", "1": "\n", "2": "3,4\n"},
 		"b.csv, line 3":          {"a.csv": "src,dst\na,b\n", "b.csv": "src,dst\na,b\nc,\n"},
 		"README.md: its columns": {"0.txt": "1 2\n2 3\n", "README.md": "Our graph\n"},
 		"v.txt: its columns":     {"a.txt": "1 2\n2 3\n", "v.txt": "1 0.5 0.25 1\n"},

@@ -95,6 +95,10 @@ func named(names []string, wanted ...string) []int {
 	return nil
 }
 
+func firstNamed(names []string, wanted ...string) int {
+	return append(named(names, wanted...), absent)[0]
+}
+
 // endsByName lists the pairs of columns whose names say that they are an edge's ends.
 func endsByName(names []string) (pairs [][2]int, couldBeIDs bool) {
 	for tier, family := range []struct {

@@ -1,39 +1,17 @@
 package edgefile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"example.com/treeline/attribute"
 	"example.com/treeline/codec"
 	"example.com/treeline/event"
 )
-
-// nodeFile reads [Options.Nodes]: a table or JSON in which each row is a node with all of its attributes.
-type nodeFile struct {
-	nodeList
-	reader  *Reader
-	use     func(*event.Event) error
-	builder attribute.Builder
-	times   *spelling[int64]
-}
-
-// readNodes gives a SetNode for each row, in the file's order.
-func (r *Reader) readNodes(use func(*event.Event) error) error {
-	parts, err := listParts(r.opts.Nodes)
-	for i := 0; err == nil && i < len(parts); i++ {
-		err = (&nodeFile{nodeList: nodeList{valueNames: []string{"attribute"}}, reader: r, use: use}).readPart(parts[i])
-	}
-	if err != nil {
-		return NodesError{err}
-	}
-	return nil
-}
 
 // NodesError marks a fault in the file of nodes.
 type NodesError struct{ error }
@@ -46,7 +24,7 @@ func (r *Reader) readWithNodes(out *batcher) error {
 	case r.opts.Nodes == "":
 		return r.readParts(out)
 	case r.export == nil:
-		if err := r.readNodes(out.addChecked); err != nil || len(r.parts) == 0 {
+		if err := r.readNodes(out.addChecked); err != nil {
 			return err
 		}
 		return r.readParts(out)
@@ -63,142 +41,90 @@ func (r *Reader) readWithNodes(out *batcher) error {
 	})
 }
 
-func (f *nodeFile) readPart(p part) (err error) {
-	if f.lines, err = openLines(f.reader.ctx, p, f.reader.opts.Stdin, func(int64) {}); err != nil {
-		return err
-	}
-	defer f.lines.stop()
-	if first := f.table(wholeLine).sample(1); len(first) > 0 && startsJSON(first[0].field(0)) {
-		return f.readObjects(first[0].field(0))
-	}
-	return f.readTable()
+// nodeFile reads [Options.Nodes], in which each row is a node with all of its attributes.
+type nodeFile struct {
+	nodeTable
+	builder attribute.Builder
+	idName  string       // in the first object
+	isJSON  map[int]bool // for each column, whether it holds numbers, booleans or lists
 }
 
-// timeColumn finds the column that says since when a row holds. One such as date or created_at is about the node, and an attribute.
-func (f *nodeFile) timeColumn(names []string) int {
-	return append(named(names, "ts", f.reader.settings.Records.TimeField, "timestamp", "eventtime"), absent)[0]
-}
-
-// add ends a row whose attributes the builder has.
-func (f *nodeFile) add(id, time string) error {
-	set, err := f.builder.Set()
-	e := event.Describing("", set, 0)
-	if err == nil {
-		e.Src, err = f.reader.settings.NodeID(id)
-	}
-	if err == nil && time != "" {
-		e.Time, err = f.times.parse(time)
-	}
-	if err != nil {
-		return err
-	}
-	return f.use(&e)
-}
-
-func (f *nodeFile) readObjects(first string) (err error) {
-	objects := f.table(wholeLine)
-	names, _, _ := membersOf(first)
-	id, time := field(names, f.idColumn(names)), field(names, f.timeColumn(names))
-	if time == "" {
-		time = "ts"
-	}
-	if f.times, err = newTimes(&f.reader.opts, peekMember(objects, gjson.Escape(time), textOf), "COLUMN"); err != nil {
-		return f.lines.at(0, err)
-	}
-	return objects.scan(nil, false, func(r *row) error {
-		line := r.fields[0]
-		if line[0] != '{' || !isJSON(line) {
-			return errors.New("the line is not one JSON object")
+// readNodes gives a SetNode for each row, in the file's order.
+func (r *Reader) readNodes(use func(*event.Event) error) error {
+	// These say since when a row holds. A column such as date or created_at is about the node, and an attribute.
+	since := []string{"ts", r.settings.Records.TimeField, "timestamp", "eventtime"}
+	f := &nodeFile{nodeTable: nodeTable{opts: r.opts, valueNames: since, isTimed: true}}
+	f.begin = f.findTypes
+	err := f.read(r.ctx, r.opts.Nodes, func(id string, row *row) error {
+		if f.sep != members {
+			f.addCells(row)
+		} else if err := f.addMembers(row); err != nil {
+			return err
 		}
-		if strings.Contains(line, `"delete_node"`) && gjson.Get(line, "op").Str == "delete_node" {
-			return errors.New("a delete_node belongs in the file of edges, which may hold set_node records too")
+		set, err := f.builder.Set()
+		e := event.Describing("", set, 0)
+		if err == nil {
+			e.Src, err = r.settings.NodeID(id)
 		}
-		var own, since gjson.Result
-		isRecord := strings.Contains(line, `"set_node"`) && gjson.Get(line, "op").Str == "set_node"
-		gjson.Parse(line).ForEach(func(name, value gjson.Result) bool {
-			switch {
-			case name.Str == time:
-				since = value
-			case name.Str == id && !isRecord || name.Str == "node" && isRecord:
-				own = value
-			case !isRecord:
-				f.builder.AddJSON(name.Str, value.Raw)
-			case name.Str == "attributes":
-				f.builder.AddObject(value.Raw)
-			}
-			return true
-		})
-		if own.Type != gjson.String && !isInteger(own.Raw) {
-			return errors.New(`the object needs a string or an integer as its member "id"`)
+		if time := row.field(f.value); err == nil && time != "" {
+			e.Time, err = f.times.parse(time)
 		}
-		return f.add(textOf(own), textOf(since))
+		if err != nil {
+			return err
+		}
+		return use(&e)
 	})
-}
-
-// isJSON takes the quicker parser, which recurses without a limit, for a text too short to be deep.
-func isJSON(text string) bool {
-	const short = 1 << 14
-	if len(text) < short {
-		return gjson.Valid(text)
-	}
-	return json.Valid([]byte(text))
-}
-
-func (f *nodeFile) readTable() error {
-	t, header, err := f.openTable()
 	if err != nil {
-		return err
+		return NodesError{err}
 	}
-	names := slices.Clone(header.fields)
-	id, time := f.idColumn(names), f.timeColumn(names)
-	if id == absent {
-		return f.lines.at(header.line, errors.New("a file of nodes needs a header with a column id"))
+	return nil
+}
+
+// findTypes lets a text's first rows decide for a whole column, so that a postcode which could be a number is text like the others.
+func (f *nodeFile) findTypes() {
+	f.isJSON, f.idName = map[int]bool{}, ""
+	rows := f.sample(sampleRows)
+	for _, i := range titled(f.names) {
+		f.isJSON[i] = f.typeOf(i).IsJSON() || f.parquet == nil && every(rows, i, func(text string) bool { return isMissing(text) || cellAsJSON(text) != "" })
 	}
-	if f.times, err = newTimes(&f.reader.opts, peekColumn(t, time), "COLUMN"); err != nil {
-		return f.lines.at(0, err)
-	}
-	columns := titled(names)
-	isTyped := jsonColumns(t, columns, len(names))
-	return t.scan(columns, false, func(r *row) error {
-		switch {
-		case slices.Equal(r.fields, names): // files were joined
-			return nil
-		case len(r.fields) > len(names):
-			return fmt.Errorf("the row has %d fields, and the header %d", len(r.fields), len(names))
+}
+
+func (f *nodeFile) addCells(r *row) {
+	for i, name := range f.names {
+		isJSON, isTitled := f.isJSON[i]
+		switch text := r.field(i); {
+		case !isTitled || i == f.id || i == f.value || isMissing(text) && (f.parquet == nil || isJSON || text == ""):
+		case isJSON && cellAsJSON(text) != "":
+			f.builder.AddJSON(name, cellAsJSON(text))
+		default:
+			f.builder.AddText(name, text)
 		}
-		for _, i := range columns {
-			switch text := r.field(i); {
-			case i == id || i == time || isMissing(text) && (f.lines.parquet == nil || isTyped[i] || text == ""):
-			case isTyped[i] && cellAsJSON(text) != "":
-				f.builder.AddJSON(names[i], cellAsJSON(text))
-			default:
-				f.builder.AddText(names[i], text)
-			}
+	}
+}
+
+func (f *nodeFile) addMembers(r *row) error {
+	member := func(name string) string { return r.json(slices.Index(r.names, name)) }
+	switch op, idName := member("op"), r.names[f.id]; {
+	case op == `"delete_node"`:
+		return errors.New("a delete_node belongs in the file of edges, which may hold set_node records too")
+	case op == `"set_node"` && idName == "node":
+		f.builder.AddObject(cmp.Or(member("attributes"), "{}"))
+		return nil
+	case f.idName != "" && idName != f.idName: // its name must not pass for its id
+		return fmt.Errorf("the object lacks the member %q", f.idName)
+	}
+	f.idName = r.names[f.id]
+	for i, name := range r.names {
+		if i != f.id && i != f.value {
+			f.builder.AddJSON(name, r.raw[i])
 		}
-		return f.add(r.field(id), r.field(time))
-	})
+	}
+	return nil
 }
 
 // isMissing leaves out words such as None and NA, which may be a colour or a country.
 func isMissing(text string) bool {
 	return text == "" || text == `\N` || text == "NULL" || text == "NaN"
-}
-
-// jsonColumns finds those that hold numbers, booleans or lists. In a text file the first rows decide for the whole
-// column, so that a postcode which could be a number is text like the others.
-func jsonColumns(t table, columns []int, width int) []bool {
-	isTyped := make([]bool, width)
-	if file, isParquet := t.(*parquetTable); isParquet {
-		for _, i := range columns {
-			isTyped[i] = file.Columns[i].IsJSON()
-		}
-		return isTyped
-	}
-	rows := sampleOf(t, columns, sampleRows)
-	for _, i := range columns {
-		isTyped[i] = every(rows, i, func(text string) bool { return isMissing(text) || cellAsJSON(text) != "" })
-	}
-	return isTyped
 }
 
 // cellAsJSON returns nothing for a text. It also reads booleans and lists as Python writes them.

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 // part is one file of an input.
 type part struct {
 	path, folder string
-	size         int64
+	size, offset int64 // the latter is the size of the parts before it
 	// Spark and Hive leave a column that they partition by out of the files, and name the folders column=value.
 	names, values []string
 }
@@ -54,6 +53,9 @@ func listParts(paths ...string) (parts []part, err error) {
 			return nil, fmt.Errorf("%s: %w", root, err)
 		}
 	}
+	for i := 1; i < len(parts); i++ {
+		parts[i].offset = parts[i-1].offset + parts[i-1].size
+	}
 	return parts, nil
 }
 
@@ -74,80 +76,59 @@ func (p *part) readPartition(folders string) {
 	}
 }
 
-// partitioned is a table of some width, followed by its part's columns.
-type partitioned struct {
-	table
-	width  int
-	values []string
-	row    row
-}
-
-func (t *partitioned) scan(columns []int, peek bool, use func(*row) error) error {
-	columns = slices.DeleteFunc(slices.Clone(columns), func(i int) bool { return i >= t.width })
-	return t.table.scan(columns, peek, func(r *row) error { return use(t.extend(r)) })
-}
-
-func (t *partitioned) extend(r *row) *row {
-	if len(t.values) == 0 {
-		return r
-	}
-	t.row.line, t.row.fields = r.line, t.row.fields[:0]
-	for i := range t.width {
-		t.row.fields = append(t.row.fields, r.field(i))
-	}
-	t.row.fields = append(t.row.fields, t.values...)
-	return &t.row
-}
-
 // readParts reads the part that is open, and then the others.
-func (r *Reader) readParts(out *batcher) error {
-	for _, p := range r.parts[1:] {
+func (r *Reader) readParts(out *batcher) (err error) {
+	if r.export != nil {
+		return r.readExport(out)
+	}
+	last := r.first
+	for i := range r.parts {
+		if i > 0 {
+			if out.part, err = r.openNext(i, last); err != nil {
+				return err
+			}
+		}
 		if err := out.part.read(out); err != nil {
 			return err
 		}
-		last := out.part
-		last.lines.stop()
-		next := &Reader{ctx: r.ctx, settings: r.settings, opts: r.opts, parts: r.parts, done: last.done + last.part.size}
-		isSibling := p.folder != "" && p.folder == last.part.folder && last.description != "empty"
-		if isSibling {
-			next.opts = last.optionsOfSibling()
-		}
-		if err := next.open(p); err != nil {
-			return err
-		}
-		switch out.part = next; {
-		case next.description == "empty":
-			next.opts = last.optionsOfSibling()
-		case next.Directed() != r.Directed():
-			return next.lines.at(0, fmt.Errorf("only some of the files are undirected: set %sDIRECTED to read all one way", config.Prefix))
-		case isSibling && next.headerless != nil && last.headerless == nil:
-			return next.lines.at(0, errors.New("it has no header, unlike the file before it: give each part one, or join them"))
-		case isSibling && next.headerless != nil && !next.resembles(last):
-			return next.lines.at(0, errors.New("its columns or its extension differ from those of the file before it: move it out of the folder"))
+		if out.part.description != empty {
+			last = out.part
 		}
 	}
-	return out.part.read(out)
+	return nil
 }
 
-// resembles is all that tells a part with no header from a stray file.
-func (r *Reader) resembles(other *Reader) bool {
-	extension := func(p part) string {
-		return strings.Trim(filepath.Ext(strings.TrimSuffix(p.path, ".gz")), ".0123456789")
+// openNext has a folder's next part read as the last one was, since it may be too short to show its own layout.
+func (r *Reader) openNext(i int, last *file) (*file, error) {
+	opts, folder := r.opts, r.parts[i].folder
+	isSibling := folder != "" && folder == last.part.folder && last.description != empty
+	if isSibling {
+		opts = last.opts
+		last.weights.tell(&opts.DecimalPoint, &opts.DecimalComma)
+		last.times.tell(&opts.DayFirst, &opts.MonthFirst)
 	}
-	return extension(r.part) == extension(other.part) && (r.opts.Adjacency || r.headerless.width == other.headerless.width)
-}
-
-// optionsOfSibling has a folder's next part read as this one was, since it may be too short to show its own layout.
-func (r *Reader) optionsOfSibling() Options {
-	opts := r.opts
-	if at := r.headerless; at != nil && r.declared.format == "" && !opts.Adjacency {
-		opts.NoHeader, opts.Separator, opts.Src, opts.Dst = true, string(at.sep), strconv.Itoa(at.src+1), strconv.Itoa(at.dst+1)
+	if isSibling && last.isHeaderless() && last.declared.format == "" && !opts.Adjacency {
+		opts.NoHeader, opts.Separator, opts.Src, opts.Dst = true, string(last.sep), strconv.Itoa(last.cols.src+1), strconv.Itoa(last.cols.dst+1)
 	}
-	if r.weights != nil && r.weights.settled {
-		opts.DecimalPoint, opts.DecimalComma = !r.weights.second, r.weights.second
+	// These are all that tell a part with no header from a stray file.
+	extension := func(f *file) string {
+		return strings.Trim(filepath.Ext(strings.TrimSuffix(f.name, ".gz")), ".0123456789")
 	}
-	if r.times != nil && r.times.settled {
-		opts.DayFirst, opts.MonthFirst = !r.times.second, r.times.second
+	next, err := r.open(i, opts)
+	switch {
+	case err != nil:
+		return nil, err
+	case next.description == empty:
+	case next.directed() != r.Directed():
+		err = fmt.Errorf("only some of the files are undirected: set %sDIRECTED to read all one way", config.Prefix)
+	case !isSibling || !next.isHeaderless():
+	case !last.isHeaderless():
+		err = errors.New("it has no header, unlike the file before it: give each part one, or join them")
+	case extension(next) != extension(last) || !opts.Adjacency && next.width != last.width:
+		err = errors.New("its columns or its extension differ from those of the file before it: move it out of the folder")
 	}
-	return opts
+	if err != nil {
+		return nil, next.at(0, err)
+	}
+	return next, nil
 }

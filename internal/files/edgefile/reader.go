@@ -71,26 +71,14 @@ func (o *Options) namesEnds() bool { return o.Src != "" || o.Dst != "" }
 // UsageError marks a fault in the [Options] and not in the file.
 type UsageError struct{ error }
 
-// Reader is an open input of edges. Each further part has a Reader of its own while it is read.
+// Reader is an open input of edges.
 type Reader struct {
 	ctx      context.Context
 	stop     context.CancelFunc
 	settings Settings
 	opts     Options
 	parts    []part
-
-	part        part
-	done        int64 // the size of the parts before it
-	lines       *lines
-	declared    declarations
-	description string
-	read        func(*batcher) error
-	own         config.Records  // the settings, with the names that this part has
-	mustHave    map[string]bool // the settings whose field some object must have
-	headerless  *headerless
-	weights     *spelling[float64]
-	times       *spelling[int64]
-	endSamples  [2][]string // of a table
+	first    *file
 
 	see       func(event.Event)
 	export    *Export
@@ -108,65 +96,30 @@ type Summary struct {
 
 // Open reads enough of a file or a folder to know its layout. The path "-" is standard input, and "" is none,
 // beside [Options.Nodes]. Reading stops when ctx ends.
-func Open(ctx context.Context, path string, settings Settings, opts Options) (*Reader, error) {
-	if path == "" && opts.Nodes != "" {
-		r := &Reader{settings: settings, opts: opts, lines: &lines{name: opts.Nodes}, description: "nodes", rows: func(func(codec.Row) bool) {}}
-		r.ctx, r.stop = context.WithCancel(ctx)
-		return r, nil
-	}
+func Open(ctx context.Context, path string, settings Settings, opts Options) (r *Reader, err error) {
 	if path == "-" && opts.Nodes == "-" {
 		return nil, UsageError{errors.New("the edges and the nodes cannot both be standard input")}
-	}
-	parts, err := listParts(append([]string{path}, opts.More...)...)
-	if err != nil {
-		return nil, err
 	}
 	if settings.IsSet == nil {
 		settings.IsSet = func(string) bool { return false }
 	}
-	r := &Reader{settings: settings, opts: opts, parts: parts, rows: func(func(codec.Row) bool) {}}
+	r = &Reader{settings: settings, opts: opts, rows: func(func(codec.Row) bool) {}}
 	r.ctx, r.stop = context.WithCancel(ctx)
-	if err := r.open(parts[0]); err != nil {
+	if path == "" && opts.Nodes != "" {
+		r.first = &file{table: &table{lines: lines{name: opts.Nodes}}, settings: &r.settings, description: "nodes"}
+		return r, nil
+	}
+	if r.parts, err = listParts(append([]string{path}, opts.More...)...); err == nil {
+		r.first, err = r.open(0, opts)
+	}
+	if err == nil && r.first.isExport {
+		err = r.openExport()
+	}
+	if err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
-}
-
-func (r *Reader) open(p part) (err error) {
-	var total int64
-	for _, p := range r.parts {
-		total += p.size
-	}
-	r.part, r.own = p, r.settings.Records
-	if r.lines, err = openLines(r.ctx, p, r.opts.Stdin, func(done int64) {
-		if r.opts.Progress != nil {
-			r.opts.Progress(r.done+done, total)
-		}
-	}); err != nil {
-		return err
-	}
-	return r.detectFormat()
-}
-
-func (r *Reader) detectFormat() error {
-	r.lines.skipTo(r.opts.Skip)
-	if err := checkFormat(r.lines, &r.opts); err != nil {
-		return err
-	}
-	r.declared = readDeclarations(r.lines, &r.opts)
-	first, _ := r.lines.peek()
-	switch {
-	case r.lines.parquet != nil:
-		return r.openParquet()
-	case !startsJSON(first):
-		return r.openText()
-	case isExport(first) && len(r.parts) > 1:
-		return r.lines.at(0, errors.New("an export cannot be read together with other files"))
-	case isExport(first):
-		return r.openExport()
-	}
-	return r.openJSON(first)
 }
 
 // Close stops the reading.
@@ -175,25 +128,23 @@ func (r *Reader) Close() { r.stop() }
 // Name is the path that was given, or "standard input", and says how many files there are.
 func (r *Reader) Name() string {
 	if len(r.parts) > 1 {
-		return fmt.Sprintf("%s (%d files in all)", cmp.Or(r.part.folder, r.lines.name), len(r.parts))
+		return fmt.Sprintf("%s (%d files in all)", cmp.Or(r.parts[0].folder, r.first.name), len(r.parts))
 	}
-	return r.lines.name
+	return r.first.name
 }
 
 // Directed is the setting, unless the user left it unset and the file declares itself undirected.
-func (r *Reader) Directed() bool {
-	return r.settings.Directed && (!r.declared.undirected || r.settings.DirectedIsSet)
-}
+func (r *Reader) Directed() bool { return r.first.directed() }
 
 // Description says in one line how the file is read.
 func (r *Reader) Description() string {
 	switch {
 	case r.Directed():
-		return r.description + "; directed"
-	case r.declared.undirected:
-		return r.description + "; undirected, as the file says"
+		return r.first.description + "; directed"
+	case r.first.declared.undirected:
+		return r.first.description + "; undirected, as the file says"
 	}
-	return r.description + "; undirected"
+	return r.first.description + "; undirected"
 }
 
 // Export is nil unless [WriteExport] wrote the file.
@@ -244,7 +195,7 @@ func (r *Reader) Each(use func([]event.Event) error) error {
 	case readErr == nil && events == 0 && r.summary.Skipped > 0 && r.opts.OnRow == nil:
 		return fmt.Errorf("%s leaves no edges: %sWHERE is false for %d rows", r.Name(), config.Prefix, r.summary.Skipped)
 	case readErr == nil && events == 0 && r.export == nil && !r.opts.AllowEmpty:
-		return fmt.Errorf("%s holds no edges (read as: %s)", r.Name(), r.description)
+		return fmt.Errorf("%s holds no edges (read as: %s)", r.Name(), r.first.description)
 	}
 	return readErr
 }

@@ -177,6 +177,7 @@ func TestDetails(t *testing.T) {
 		{content: "# Directed, made from an undirected graph\n1 2\n", want: "1>2"},
 		{content: "(a) (b)\n[x],[y] z\n", opts: Options{Separator: "space"}, want: "(a)>(b) [x],[y]>z"},
 		{content: "src;dst\n\"a\"\" ;b\" ;c\n", want: "a\" ;b>c"},
+		{content: "\"a b\"\t\"c\"\n\"c\"  \"#d\" # e\n", opts: Options{Separator: "space"}, want: "a b>c c>#d"},
 		{content: "a -> b\n", opts: Options{Src: "1", Dst: "3"}, want: "a>b"},
 		{content: "% sym unweighted\n1 2\n", want: "~ 1>2"},
 		{content: "% bip unweighted\n1 1\n", settings: "SRC_PREFIX=u DST_PREFIX=i", want: "~ u1>i1"},
@@ -311,10 +312,11 @@ func (e endless) Read(p []byte) (int, error) {
 func TestEndlessLinesAreRefusedInLittleMemory(t *testing.T) {
 	bomb := strings.Repeat(gzipped(strings.Repeat("a", 1<<20)), 2000) // gzip members may be joined
 	for name, content := range map[string]io.Reader{
-		"first line": endless("a"),
-		"later line": io.MultiReader(strings.NewReader("1 2\n"), endless("3 ")),
-		"open quote": io.MultiReader(strings.NewReader("src,dst\na,\"b\n"), endless("c,d\n")),
-		"gzip":       strings.NewReader(bomb),
+		"first line":  endless("a"),
+		"later line":  io.MultiReader(strings.NewReader("1 2\n"), endless("3 ")),
+		"open quote":  io.MultiReader(strings.NewReader("src,dst\na,\"b\n"), endless("c,d\n")),
+		"many quotes": io.MultiReader(strings.NewReader("src,dst\na,\""), endless(strings.Repeat("b", 99)+"\n\",\"")),
+		"gzip":        strings.NewReader(bomb),
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)

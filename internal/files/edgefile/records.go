@@ -19,7 +19,7 @@ import (
 // records reads JSON objects, and the rows of a table that has WHERE, ROW_KEY or expressions, as the service would.
 type records struct {
 	decoder *codec.Decoder
-	owner   *Reader // the part whose settings the decoder has
+	owner   *file // the part whose settings the decoder has
 	events  []event.Event
 	rowKey  string
 	Summary
@@ -55,7 +55,7 @@ func (b *batcher) addRecord(object string, line int, fault error) error {
 // takeSettings starts on a part. One decoder serves all parts that it can.
 func (b *batcher) takeSettings(first string) error {
 	r, last, part := &b.records, b.records.owner, b.part
-	r.owner, r.files = part, append(r.files, &lines{name: part.lines.name, chunk: chunk{unit: part.lines.unit}})
+	r.owner, r.files = part, append(r.files, &lines{name: part.name, unit: part.unit})
 	switch {
 	case last != nil && reflect.DeepEqual(last.own, part.own):
 		return nil

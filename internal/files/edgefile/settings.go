@@ -21,58 +21,57 @@ import (
 
 // applySettings stops where a setting names a column that is not there, unless the file is a plain list of edges: one
 // with no column to spare, of which the settings evidently do not speak.
-func (c *converter) applySettings(width int) error {
-	own := &c.own
-	c.members = map[string]int{}
+func (f *file) applySettings() error {
+	own := &f.own
+	f.members = map[string]int{}
 	var missing error
 	lack := func(setting, field string) {
-		cause := fmt.Errorf("no column is named %q, as %s%s has it: correct or unset that. The columns are [%s]", field, config.Prefix, setting, list(c.names))
+		cause := fmt.Errorf("no column is named %q, as %s%s has it: correct or unset that. The columns are [%s]", field, config.Prefix, setting, list(f.names))
 		missing = cmp.Or(missing, cause)
 	}
 	for i, path := range pathsOf(own) {
 		switch {
-		case c.at.list()[i] == computed:
-			maps.Copy(c.members, readBy(*path, c.names))
-		case i < 2 || c.opts.flags()[i] != "" || !c.settings.IsSet(fieldSettings[i]):
-		case config.IsExpression(*path) || len(named(c.names, *path)) == 0:
+		case f.cols.list()[i] == computed:
+			maps.Copy(f.members, readBy(*path, f.names))
+		case i < 2 || f.opts.flags()[i] != "" || !f.settings.IsSet(fieldSettings[i]):
+		case config.IsExpression(*path) || len(named(f.names, *path)) == 0:
 			lack(fieldSettings[i], *path)
 		}
-		if c.opts.flags()[i] == none {
+		if f.opts.flags()[i] == none {
 			*path = ""
-		} else if config.IsExpression(*path) && c.at.list()[i] != computed {
+		} else if config.IsExpression(*path) && f.cols.list()[i] != computed {
 			*path = "treeline_" + roles[i]
 		}
 	}
 	for _, field := range own.RowKeyFields() {
-		read := readBy(field, c.names)
-		maps.Copy(c.members, read)
-		if found := named(c.names, field); len(read) == 0 && len(found) > 0 && !config.IsExpression(field) {
-			c.members[field] = found[0]
+		read := readBy(field, f.names)
+		maps.Copy(f.members, read)
+		if found := named(f.names, field); len(read) == 0 && len(found) > 0 && !config.IsExpression(field) {
+			f.members[field] = found[0]
 		} else if len(read) == 0 && !slices.ContainsFunc(pathsOf(own)[:2], func(p *string) bool { return *p == field }) {
 			lack("ROW_KEY", field)
 		}
 	}
-	maps.Copy(c.members, readBy("="+own.Where, c.names))
+	maps.Copy(f.members, readBy("="+own.Where, f.names))
 
-	isForeign := len(c.names) == 0 || c.settings.IsSet("SRC_FIELD") && c.at.src != computed && len(named(c.names, c.settings.Records.SrcField)) == 0
-	if len(c.spare(width)) == 0 && (isForeign || c.opts.ForTopic) {
-		c.dropRules(append([]string{"src", "dst"}, slices.Collect(maps.Keys(c.members))...))
+	isForeign := len(f.names) == 0 || f.settings.IsSet("SRC_FIELD") && f.cols.src != computed && len(named(f.names, f.settings.Records.SrcField)) == 0
+	if len(f.spare()) == 0 && (isForeign || f.opts.ForTopic) {
+		f.dropRules(append([]string{"src", "dst"}, slices.Collect(maps.Keys(f.members))...))
 		missing = nil
 	}
-	c.asRecords = own.Where != "" || own.RowKey != "" || slices.Contains(c.at.list(), computed)
 	return missing
 }
 
 // dropRules unsets the expressions that name none of a plain list's columns, and a ROW_KEY that it lacks.
-func (r *Reader) dropRules(names []string) {
+func (f *file) dropRules(names []string) {
 	lacks := func(field string) bool { return len(readBy(field, names)) == 0 && !slices.Contains(names, field) }
-	if lacks("=" + r.own.Where) {
-		r.own.Where = ""
+	if lacks("=" + f.own.Where) {
+		f.own.Where = ""
 	}
-	if slices.ContainsFunc(r.own.RowKeyFields(), lacks) {
-		r.own.RowKey = ""
+	if slices.ContainsFunc(f.own.RowKeyFields(), lacks) {
+		f.own.RowKey = ""
 	}
-	for i, path := range pathsOf(&r.own) {
+	for i, path := range pathsOf(&f.own) {
 		if config.IsExpression(*path) && lacks(*path) {
 			*path = "treeline_" + roles[i]
 		}
@@ -80,50 +79,53 @@ func (r *Reader) dropRules(names []string) {
 }
 
 // spare returns the first columns that nothing reads.
-func (c *converter) spare(width int) (columns []int) {
+func (f *file) spare() (columns []int) {
 	const mostColumns = 100
-	used := c.used()
-	for column := range min(width, mostColumns) {
-		if !c.opts.Adjacency && (!slices.Contains(used, column) || column == c.at.direction) {
+	used := f.used()
+	for column := range min(f.width, mostColumns) {
+		if !f.opts.Adjacency && (!slices.Contains(used, column) || column == f.cols.direction) {
 			columns = append(columns, column)
 		}
 	}
 	return columns
 }
 
-// shortenWhere lets WHERE see the rows themselves, if it is the only rule and reads only columns as they are written.
-func (c *converter) shortenWhere() {
-	if c.own.Where == "" || c.own.RowKey != "" || slices.Contains(c.at.list(), computed) || c.opts.Adjacency || c.weights.special || c.times != nil && c.times.special {
-		return
-	}
-	where := expression.CompileCondition(c.own.Where)
-	isPlain := func(name string) bool {
-		_, isColumn := c.members[name]
-		return isColumn || name == "src" || name == "dst"
-	}
-	if len(where.Fields) > 0 && all(where.Fields, isPlain) {
-		c.where, c.asRecords = where, false
-	}
-}
-
-func (c *converter) passes(out *batcher, r *row, src, dst string) (bool, error) {
-	if c.where == nil {
-		return true, nil
-	}
-	c.scope.Reset(func() string { return "null" }, nil)
-	for _, name := range c.where.Fields {
-		column, isColumn := c.members[name]
-		switch text := r.field(column); {
-		case !isColumn:
-			c.scope.AddText("src", src)
-			c.scope.AddText("dst", dst)
-		case c.typeOf(column).IsJSON() && gjson.Valid(text):
-			c.scope.Add(name, text)
-		default:
-			c.scope.AddText(name, text)
+// choosePath has rows become records for the codec, unless the settings say no more of them than which column is
+// which, and perhaps a WHERE that reads only columns as they are written.
+func (f *file) choosePath() {
+	f.asRecords = f.own.RowKey != "" || slices.Contains(f.cols.list(), computed) || f.typeOf(f.cols.src).IsList || f.typeOf(f.cols.dst).IsList
+	if f.own.Where != "" && !f.asRecords {
+		where := expression.CompileCondition(f.own.Where)
+		isPlain := func(name string) bool {
+			_, isColumn := f.members[name]
+			return isColumn || name == "src" || name == "dst"
+		}
+		isRespelled := f.weights.special || f.times != nil && f.times.special
+		if f.asRecords = f.opts.Adjacency || isRespelled || len(where.Fields) == 0 || !all(where.Fields, isPlain); !f.asRecords {
+			f.where = where
 		}
 	}
-	counts, err := c.where.Test(&c.scope)
+	f.endsOnly = slices.Max(f.cols.list()[2:]) <= absent && !f.opts.NeedOp && !f.asRecords && f.where == nil && f.watched == nil
+}
+
+func (f *file) passes(out *batcher, r *row, src, dst string) (bool, error) {
+	if f.where == nil {
+		return true, nil
+	}
+	f.scope.Reset(func() string { return "null" }, nil)
+	for _, name := range f.where.Fields {
+		column, isColumn := f.members[name]
+		switch text := r.field(column); {
+		case !isColumn:
+			f.scope.AddText("src", src)
+			f.scope.AddText("dst", dst)
+		case r.json(column) != "":
+			f.scope.Add(name, text)
+		default:
+			f.scope.AddText(name, text)
+		}
+	}
+	counts, err := f.where.Test(&f.scope)
 	if err != nil {
 		return false, fmt.Errorf("%sWHERE: %w", config.Prefix, err)
 	}
@@ -134,42 +136,40 @@ func (c *converter) passes(out *batcher, r *row, src, dst string) (bool, error) 
 }
 
 // convertToRecord passes on a row as an object that has its columns under the names that the settings use.
-func (c *converter) convertToRecord(out *batcher, r *row, src, dst, weight string) (err error) {
-	c.record = append(c.record[:0], '{')
+func (f *file) convertToRecord(out *batcher, r *row, src, dst, weight string) (err error) {
+	f.record = append(f.record[:0], '{')
 	add := func(name string, column int, text, json string) {
 		if !utf8.ValidString(text) {
-			err = c.badText(column, text, fmt.Errorf("the text %s is not valid UTF-8", event.Quote(text)))
+			err = f.badText(column, text, fmt.Errorf("the text %s is not valid UTF-8", event.Quote(text)))
 		}
-		c.record = append(gjson.AppendJSONString(c.record, name), ':')
-		if json == "" && c.typeOf(column).IsJSON() && gjson.Valid(text) {
-			json = text
+		f.record = append(gjson.AppendJSONString(f.record, name), ':')
+		json = cmp.Or(json, r.json(column))
+		if f.record = append(f.record, json...); json == "" {
+			f.record = gjson.AppendJSONString(f.record, text)
 		}
-		if c.record = append(c.record, json...); json == "" {
-			c.record = gjson.AppendJSONString(c.record, text)
-		}
-		c.record = append(c.record, ',')
+		f.record = append(f.record, ',')
 	}
-	add("src", c.at.src, src, "")
-	add("dst", c.at.dst, dst, "")
-	for name, column := range c.members {
+	add("src", f.cols.src, src, "")
+	add("dst", f.cols.dst, dst, "")
+	for name, column := range f.members {
 		add(name, column, r.field(column), "")
 	}
-	weight = cmp.Or(weight, r.field(c.at.weight))
-	weightJSON, weightErr := c.weights.respell(weight)
-	timeJSON, timeErr := c.times.respell(r.field(c.at.time))
+	weight = cmp.Or(weight, r.field(f.cols.weight))
+	weightJSON, weightErr := f.weights.respell(weight)
+	timeJSON, timeErr := f.times.respell(r.field(f.cols.time))
 	if weight == "" {
 		weightJSON = "null"
 	}
-	texts, jsons := [...]string{src, dst, r.field(c.at.op), weight, r.field(c.at.time), r.field(c.at.deleted)}, [6]string{3: weightJSON, 4: timeJSON}
-	for i, path := range pathsOf(&c.own) {
-		if column := c.at.list()[i]; column >= 0 || column == absent && *path != "" && texts[i] != "" {
+	texts, jsons := [...]string{src, dst, r.field(f.cols.op), weight, r.field(f.cols.time), r.field(f.cols.deleted)}, [6]string{3: weightJSON, 4: timeJSON}
+	for i, path := range pathsOf(&f.own) {
+		if column := f.cols.list()[i]; column >= 0 || column == absent && *path != "" && texts[i] != "" {
 			add(*path, column, texts[i], jsons[i])
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return out.addRecord(string(c.record[:len(c.record)-1])+"}", r.line, cmp.Or(weightErr, timeErr))
+	return out.addRecord(string(f.record[:len(f.record)-1])+"}", r.line, cmp.Or(weightErr, timeErr))
 }
 
 // watched is a column that nothing reads, and that may say which rows are deletes.
@@ -180,28 +180,28 @@ type watched struct {
 }
 
 // watchSpareColumns picks those that are named like a soft delete, or have a few words in their first rows.
-func (c *converter) watchSpareColumns(spare []int, rows []row) error {
+func (f *file) watchSpareColumns(rows []row) error {
 	const mostWords = 8
-	if len(rows) == 0 || c.opts.Op != "" {
+	if len(rows) == 0 || f.opts.Op != "" {
 		return nil
 	}
-	for _, column := range spare {
-		name, words := cmp.Or(field(c.names, column), strconv.Itoa(column+1)), slices.Collect(maps.Keys(count(columnOf(rows, column))))
+	for _, column := range f.spare() {
+		name, words := cmp.Or(field(f.names, column), strconv.Itoa(column+1)), slices.Collect(maps.Keys(count(columnOf(rows, column))))
 		areLetters := len(words) > 1 && all(words, func(word string) bool { return len(word) == 1 && strings.ContainsAny(word, "cdiruCDIRU") })
 		switch {
-		case c.at.deleted != absent:
+		case f.cols.deleted != absent:
 		case codec.NamesDeletion(name):
-			c.watched = append(c.watched, watched{column, codec.IsSet, fmt.Sprintf("set %sDELETED_FIELD=%s", config.Prefix, name)})
-		case c.at.op == absent && len(words) <= mostWords && slices.ContainsFunc(words, isWord):
-			says := func(word string) bool { return c.ops.SaysRemoval(word) || areLetters && strings.EqualFold(word, "d") }
-			c.watched = append(c.watched, watched{column, says, fmt.Sprintf("pass --op %s or set %sOP_FIELD", name, config.Prefix)})
+			f.watched = append(f.watched, watched{column, codec.IsSet, fmt.Sprintf("set %sDELETED_FIELD=%s", config.Prefix, name)})
+		case f.cols.op == absent && len(words) <= mostWords && slices.ContainsFunc(words, isWord):
+			says := func(word string) bool { return f.ops.SaysRemoval(word) || areLetters && strings.EqualFold(word, "d") }
+			f.watched = append(f.watched, watched{column, says, fmt.Sprintf("pass --op %s or set %sOP_FIELD", name, config.Prefix)})
 		}
 	}
-	return c.checkActions(c.at, c.names, rows[0].fields)
+	return f.checkActions(f.cols, f.names, rows[0].fields)
 }
 
-func (c *converter) checkWatched(r *row) error {
-	for _, w := range c.watched {
+func (f *file) checkWatched(r *row) error {
+	for _, w := range f.watched {
 		if text := r.field(w.column); text != "" && w.says(text) {
 			return fmt.Errorf("a column that is not read says %s, so the row may be a delete: %s, or else pass --op none", event.Quote(text), w.remedy)
 		}
@@ -210,11 +210,11 @@ func (c *converter) checkWatched(r *row) error {
 }
 
 // checkActions stops where the settings have actions, no column is the op, and an unused one starts with an op.
-func (r *Reader) checkActions(at columns, names, first []string) error {
-	if at.op != absent || r.opts.Op != "" || config.IsExpression(r.own.OpField) || len(r.own.Actions)+len(r.own.UndoActions)+len(r.own.IgnoreActions) == 0 {
+func (f *file) checkActions(at columns, names, first []string) error {
+	if at.op != absent || f.opts.Op != "" || config.IsExpression(f.own.OpField) || len(f.own.Actions)+len(f.own.UndoActions)+len(f.own.IgnoreActions) == 0 {
 		return nil
 	}
-	ops := codec.NewOps(r.own)
+	ops := codec.NewOps(f.own)
 	for column, word := range first {
 		if ops.Knows(word) && !slices.Contains(at.list(), column) {
 			return fmt.Errorf("a column that is not the op holds the action %s: pass --op %s or set %sOP_FIELD, or else pass --op none",

@@ -78,6 +78,13 @@ func (s *spelling[T]) respell(text string) (json string, err error) {
 	return s.write(value), nil
 }
 
+// tell sets the two flags for a column's spelling, once that is settled, so that a folder's next file is read alike.
+func (s *spelling[T]) tell(first, second *bool) {
+	if s != nil && s.settled {
+		*first, *second = !s.second, s.second
+	}
+}
+
 func (s *spelling[T]) canParse(text string) bool {
 	_, err := s.parse(text)
 	return err == nil

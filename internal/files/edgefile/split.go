@@ -2,11 +2,12 @@ package edgefile
 
 import (
 	"cmp"
-	"encoding/csv"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
+
+	"github.com/tidwall/gjson"
 )
 
 // separator stands between fields.
@@ -16,6 +17,7 @@ const (
 	blanks    separator = " "    // any run of spaces and tabs
 	movieLens separator = "::"   // as in MovieLens's ratings.dat
 	wholeLine separator = "\x1f" // which no text holds
+	members   separator = "\x00" // a line is a JSON object
 )
 
 // separators is the order in which they are tried: a file with semicolons may have decimal commas.
@@ -38,139 +40,99 @@ func parseSeparator(text string) ([]separator, error) {
 	return []separator{separator(cmp.Or(names[strings.ToLower(text)], text))}, nil
 }
 
-var errOpenQuote = errors.New("a quote is opened and never closed")
+var (
+	errOpenQuote  = errors.New("a quote is opened and never closed")
+	errAfterQuote = errors.New("a field goes on after its closing quote")
+)
 
-// row is a row of a table.
-type row struct {
-	line     int
-	fields   []string // without the empty ones at the end
-	width    int      // with them
-	afterGap bool     // an empty row stands above it
-	clean    bool     // it is valid UTF-8, and shorter than an id may be
-}
-
-func (r *row) field(i int) string { return field(r.fields, i) }
-
-func field(fields []string, i int) string {
-	if i < 0 || i >= len(fields) {
-		return ""
+// split sets the fields of the row that starts with line, and reads on while a quote is open. encoding/csv would
+// copy each row, has no limit on its length, and takes neither runs of blanks nor spaces around a quoted field.
+func (t *table) split(r *row, line string) (err error) {
+	r.fields = r.fields[:0]
+	if t.sep == members {
+		return r.splitObject(trim(line))
 	}
-	return fields[i]
-}
-
-// splitter cuts rows into fields. encoding/csv copies each row and has no limit on its length, so it gets only the
-// rows that have a quoted field, one at a time.
-type splitter struct {
-	sep    separator
-	fields []string // reused
-	quoted strings.Reader
-	parser *csv.Reader
-}
-
-// split sets the fields of the row that starts with line. Where quotes are still open it reads on from more.
-// The fields are valid until the next call.
-func (s *splitter) split(r *row, line string, more *lines) (err error) {
-	plain := s.sep == blanks && s.splitAtBlanks(line) || s.sep != blanks && s.splitPlain(line)
-	if !plain {
-		r.clean = false
-		err = s.splitQuoted(line, more)
+	for rest, more, room := line, true, MaxLineBytes; more && err == nil; {
+		var text string
+		start := rest
+		text, rest, more = t.sep.cut(rest)
+		if t.sep == blanks && (text == "" || len(r.fields) >= 2 && text[0] == '#') {
+			break
+		}
+		switch {
+		case t.sep == blanks && len(r.fields) >= 2 && text[0] == '{': // networkx's attributes
+			text, more = trim(start), false
+		case text != "" && text[0] == '"' && len(t.sep) == 1:
+			text, rest, err = t.unquote(start[strings.IndexByte(start, '"')+1:], room)
+			room, r.clean = room-len(text)-len(`""`), false
+			if more = true; t.sep == blanks && strings.HasPrefix(rest, "\t") {
+				break
+			}
+			var stray string
+			if stray, rest, more = strings.Cut(rest, string(t.sep)); trim(stray) != "" {
+				err = errAfterQuote
+			}
+		}
+		r.fields = append(r.fields, text)
 	}
 	if err != nil && strings.Contains(line, `\"`) {
 		err = fmt.Errorf(`%w: the row has a backslash before a quote, where CSV doubles the quote: replace each \" with ""`, err)
 	}
-	r.fields, r.width = s.fields, len(s.fields)
+	r.width = len(r.fields)
 	for len(r.fields) > 0 && r.fields[len(r.fields)-1] == "" {
 		r.fields = r.fields[:len(r.fields)-1]
 	}
 	return err
 }
 
-// splitAtBlanks keeps a networkx {...} whole, drops a comment at the end, and gives up at a quoted field.
-func (s *splitter) splitAtBlanks(line string) bool {
-	fields := s.fields[:0]
-	for i := 0; i < len(line); i++ {
-		c := line[i]
-		if c == ' ' || c == '\t' {
-			continue
-		}
-		if c == '"' {
-			return false
-		}
-		if len(fields) >= 2 && (c == '{' || c == '#') {
-			if c == '{' {
-				fields = append(fields, line[i:])
-			}
-			break
-		}
-		start := i
-		for i < len(line) && (line[i] > ' ' || line[i] != ' ' && line[i] != '\t') {
-			i++
-		}
-		fields = append(fields, line[start:i])
+// cut takes the first field off a text, with no regard for quotes.
+func (s separator) cut(text string) (field, rest string, more bool) {
+	if s != blanks {
+		field, rest, more = strings.Cut(text, string(s))
+		return trim(field), rest, more
 	}
-	s.fields = fields
-	return true
+	start := 0
+	for start < len(text) && (text[start] == ' ' || text[start] == '\t') {
+		start++
+	}
+	end := start
+	for end < len(text) && text[end] != ' ' && text[end] != '\t' {
+		end++
+	}
+	return text[start:end], text[end:], end < len(text)
 }
 
-// splitPlain gives up at a quoted field, unless the separator is longer than CSV's can be.
-func (s *splitter) splitPlain(line string) bool {
-	s.fields = s.fields[:0]
-	for more := true; more; {
-		var field string
-		field, line, more = strings.Cut(line, string(s.sep))
-		field = trim(field)
-		if field != "" && field[0] == '"' && len(s.sep) == 1 {
-			return false
+// unquote reads a field of up to limit bytes, from after its opening quote to after its closing one.
+func (l *lines) unquote(text string, limit int) (field, rest string, err error) {
+	var joined []byte
+	for ok := true; ok && len(joined) <= limit; {
+		piece, after, hasQuote := strings.Cut(text, `"`)
+		switch {
+		case !hasQuote:
+			joined = append(append(joined, piece...), '\n')
+			text, ok = l.next()
+		case strings.HasPrefix(after, `"`):
+			joined, text = append(append(joined, piece...), '"'), after[1:]
+		default:
+			return string(joined) + piece, after, nil
 		}
-		s.fields = append(s.fields, field)
 	}
-	return true
+	return "", "", errOpenQuote
 }
 
-func (s *splitter) splitQuoted(line string, more *lines) error {
-	if quotes := strings.Count(line, `"`); quotes%2 == 1 {
-		joined := []byte(line)
-		for quotes%2 == 1 {
-			next, ok := more.next()
-			if !ok || len(joined) > MaxLineBytes {
-				return errOpenQuote
-			}
-			joined = append(append(joined, '\n'), next...)
-			quotes += strings.Count(next, `"`)
-		}
-		line = string(joined)
+// splitObject gives each member's value as text: a string's content, nothing for null, and any other as it is written.
+func (r *row) splitObject(line string) error {
+	const short = 1 << 14 // the quicker parser recurses without a limit, so it gets only texts too short to be deep
+	isValid := len(line) < short && gjson.Valid(line) || json.Valid([]byte(line))
+	if line != "" && (line[0] != '{' || !isValid) {
+		return errors.New("the line is not one JSON object")
 	}
-	s.quoted.Reset(s.trimOutsideQuotes(line))
-	if s.parser == nil {
-		s.parser = csv.NewReader(&s.quoted)
-		s.parser.Comma, s.parser.TrimLeadingSpace = rune(s.sep[0]), s.sep == blanks
-		s.parser.FieldsPerRecord, s.parser.ReuseRecord = -1, true
-	}
-	fields, err := s.parser.Read()
-	if misplaced, ok := errors.AsType[*csv.ParseError](err); ok {
-		s.parser = nil // it may hold the rest of the row
-		return misplaced.Err
-	}
-	s.fields = append(s.fields[:0], fields...)
-	return err
-}
-
-// trimOutsideQuotes drops the spaces around fields, which encoding/csv keeps or refuses.
-func (s *splitter) trimOutsideQuotes(row string) string {
-	if s.sep == blanks || !strings.ContainsFunc(row, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' }) {
-		return trim(row)
-	}
-	pieces := strings.Split(row, `"`)
-	for outside := 0; outside < len(pieces); outside += 2 {
-		fields := strings.Split(pieces[outside], string(s.sep))
-		for i, field := range fields {
-			fields[i] = trim(field)
-		}
-		if len(fields) > 1 || outside == 0 || outside == len(pieces)-1 { // "a" "b" must not become "a""b"
-			pieces[outside] = strings.Join(fields, string(s.sep))
-		}
-	}
-	return strings.Join(pieces, `"`)
+	r.names, r.raw = r.names[:0], r.raw[:0]
+	gjson.Parse(line).ForEach(func(name, value gjson.Result) bool {
+		r.names, r.fields, r.raw = append(r.names, name.Str), append(r.fields, textOf(value)), append(r.raw, value.Raw)
+		return true
+	})
+	return nil
 }
 
 // trim also drops the byte-order mark that joining two files leaves in the middle.

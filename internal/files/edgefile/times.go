@@ -15,14 +15,14 @@ import (
 
 // findTimes returns how to read a column of times. One that isGuess is only called a time, and may hold years, hours
 // or durations: the result is nil if it does, or if nothing uses the times and some cannot be read.
-func (r *Reader) findTimes(values iter.Seq[string], column string, isGuess, hasRemovals bool) (*spelling[int64], error) {
-	times, err := newTimes(&r.opts, values, column)
+func (f *file) findTimes(values iter.Seq[string], column string, isGuess, hasRemovals bool) (*spelling[int64], error) {
+	times, err := newTimes(&f.opts, values, column)
 	sample := firstValues(values, sampleRows)
 	holdsTimes := len(sample) == 0 || most(sample, isTime)
 	switch {
-	case err != nil || !isGuess || r.opts.SpreadsheetDates || holdsTimes && (r.opts.UsesTimes || hasRemovals || r.settings.TTL > 0):
+	case err != nil || !isGuess || f.opts.SpreadsheetDates || holdsTimes && (f.opts.UsesTimes || hasRemovals || f.settings.TTL > 0):
 		return times, err
-	case r.settings.TTL > 0:
+	case f.settings.TTL > 0:
 		return nil, fmt.Errorf("the column %s holds neither dates nor recent Unix times: pass --time with the column that edges expire by", column)
 	case all(sample, isTime) && all(sample, times.canParse):
 		return times, nil

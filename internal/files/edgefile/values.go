@@ -12,7 +12,7 @@ func hasDigit(text string) bool { return strings.ContainsAny(text, digits) }
 
 func isInteger(text string) bool {
 	text = strings.TrimPrefix(text, "-")
-	return text != "" && strings.TrimLeft(text, digits) == ""
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
 func isNumber(text string) bool {

@@ -3,10 +3,11 @@
 package parquetfile
 
 import (
-	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -79,151 +80,160 @@ func (f *File) addLeaves(parent *parquet.Column, itemLevel int) {
 // Rows is the number of rows that the footer states.
 func (f *File) Rows() int64 { return f.file.NumRows() }
 
+// Find returns the column of that name, or the first leaf inside it, such as a list's elements; or else -1.
+func (f *File) Find(name string) int {
+	return slices.IndexFunc(f.Columns, func(c Column) bool { return c.Name == name || strings.HasPrefix(c.Name, name+".") })
+}
+
 // Scan calls use for each row, until it returns false. The row has a field for each of f.Columns, and is valid
 // until use returns. Only the given columns are read: the others are empty, and so is a null.
 func (f *File) Scan(columns []int, use func(fields []string) bool) error {
-	fields := make([]string, len(f.Columns))
-	for group := range f.file.RowGroups() {
-		more, err := f.scanGroup(group, columns, fields, use)
-		if !more || err != nil {
+	fields, ends := make([]string, len(f.Columns)), make([]int, len(columns)+1)
+	var buffer []byte
+	for readers, err := range f.rows(columns) {
+		buffer = buffer[:0]
+		for i := 0; i < len(readers) && err == nil; i++ {
+			buffer, err = readers[i].appendText(buffer)
+			ends[i+1] = len(buffer)
+		}
+		if err != nil {
+			return err
+		}
+		text := string(buffer)
+		for i, column := range columns {
+			fields[column] = text[ends[i]:ends[i+1]]
+		}
+		if !use(fields) {
+			break
+		}
+	}
+	return nil
+}
+
+// ScanFloats calls use with each row of a column that holds lists of floats. use may keep the list.
+func (f *File) ScanFloats(column int, use func([]float32) error) error {
+	if c := f.Columns[column]; !c.IsList || !c.IsFloat() {
+		return fmt.Errorf("the column %q does not hold lists of floats", c.Name)
+	}
+	var list []float32
+	for readers, err := range f.rows([]int{column}) {
+		if list = make([]float32, 0, len(list)); err == nil {
+			err = readers[0].readRow(func(value parquet.Value) error {
+				switch {
+				case len(list) == maxListItems:
+					return fmt.Errorf("a list is past the limit of %d items", maxListItems)
+				case value.Kind() == parquet.Float:
+					list = append(list, value.Float())
+				case value.Kind() == parquet.Double:
+					list = append(list, float32(value.Double()))
+				}
+				return nil
+			})
+		}
+		if err == nil {
+			err = use(list)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *File) scanGroup(group int, columns []int, fields []string, use func([]string) bool) (more bool, err error) {
-	rows := f.file.RowGroups()[group].NumRows()
-	var readers []*columnReader
-	for _, column := range columns {
-		reader, err := f.openColumn(group, column)
-		if err != nil {
-			return false, fmt.Errorf("the column %q: %w", f.Columns[column].Name, err)
-		}
-		defer reader.close()
-		readers = append(readers, reader)
-	}
-	for range rows {
-		for i, reader := range readers {
-			if fields[columns[i]], err = reader.field(); err != nil {
-				return false, fmt.Errorf("the column %q: %w", f.Columns[columns[i]].Name, err)
+// rows yields the readers of some columns once for each row, which the caller then reads from each.
+func (f *File) rows(columns []int) iter.Seq2[[]*columnReader, error] {
+	return func(yield func([]*columnReader, error) bool) {
+		for group, more := 0, true; more && group < len(f.file.RowGroups()); group++ {
+			readers, err := f.openGroup(group, columns)
+			for left := f.file.RowGroups()[group].NumRows(); more && left > 0; left-- {
+				more = yield(readers, err) && err == nil
+			}
+			for _, reader := range readers {
+				_ = reader.Close() // it only returns buffers
 			}
 		}
-		if !use(fields) {
-			return false, nil
-		}
 	}
-	return true, nil
 }
 
-// columnReader turns one column of a row group into text, a few values at a time.
+// columnReader reads one column of a row group.
 type columnReader struct {
 	Column
-	left   int64 // values that have not been read
+	parquet.ColumnChunkValueReader
 	format formatter
-	pages  parquet.Pages
-	page   parquet.Page
-	reader parquet.ValueReader
-
-	values [256]parquet.Value
-	buffer []byte
-	texts  []string
-	next   int
+	left   int64 // values that have not been used
+	buffer [256]parquet.Value
+	unread []parquet.Value
 }
 
-func (f *File) openColumn(group, column int) (c *columnReader, err error) {
+func (f *File) openGroup(group int, columns []int) (readers []*columnReader, err error) {
 	defer recoverDamage(&err)
-	if err := checkPages(f.source, &f.file.Metadata().RowGroups[group].Columns[column].MetaData); err != nil {
-		return nil, err
+	for _, i := range columns {
+		column, chunk := f.Columns[i], f.file.RowGroups()[group].ColumnChunks()[i]
+		if err := checkPages(f.source, &f.file.Metadata().RowGroups[group].Columns[i].MetaData); err != nil {
+			return readers, fmt.Errorf("the column %q: %w", column.Name, err)
+		}
+		values := parquet.NewColumnChunkValueReader(chunk)
+		readers = append(readers, &columnReader{Column: column, ColumnChunkValueReader: values, format: formatterOf(column.Type), left: chunk.NumValues()})
 	}
-	chunk := f.file.RowGroups()[group].ColumnChunks()[column]
-	return &columnReader{Column: f.Columns[column], left: chunk.NumValues(), format: formatterOf(f.Columns[column].Type), pages: chunk.Pages()}, nil
+	return readers, nil
 }
 
-// field returns the next row's text. Lists inside a list are joined.
-func (c *columnReader) field() (string, error) {
-	var list []byte
-	for first := true; first || c.left > 0; first = false {
-		if c.next == len(c.texts) {
-			if err := c.fill(); err != nil {
-				return "", err
+// readRow calls use with the next row's value, or with each item of its list. Lists inside a list are joined.
+func (c *columnReader) readRow(use func(parquet.Value) error) (err error) {
+	defer recoverDamage(&err)
+	for first := true; err == nil && (first || c.IsList && c.left > 0); first = false {
+		if len(c.unread) == 0 {
+			n, err := c.ReadValues(c.buffer[:])
+			if err != nil {
+				return fmt.Errorf("the column %q: %w", c.Name, damaged(err))
 			}
+			c.unread = c.buffer[:n]
 		}
-		value, text := &c.values[c.next], c.texts[c.next]
+		value := c.unread[0]
 		if !first && value.RepetitionLevel() == 0 {
 			break
 		}
-		c.next++
-		c.left--
-		switch {
-		case !c.IsList:
-			return text, nil
-		case len(list) > maxPageBytes:
-			return "", errLargePage
-		case value.DefinitionLevel() < c.itemLevel: // the list is empty or null
-		case value.IsNull():
-			list = append(list, ",null"...)
-		case IsNumber(c.Type) && gjson.Valid(text):
-			list = append(append(list, ','), text...)
-		case !utf8.ValidString(text):
-			return text, nil // for the caller to refuse, as JSON would hide it
-		default:
-			list = gjson.AppendJSONString(append(list, ','), text)
+		if c.unread, c.left = c.unread[1:], c.left-1; value.DefinitionLevel() >= c.itemLevel { // or else the list is empty or null
+			err = use(value)
 		}
 	}
-	return "[" + strings.TrimPrefix(string(list), ",") + "]", nil
+	return err
 }
 
-func (c *columnReader) fill() (err error) {
-	defer recoverDamage(&err)
-	values, err := c.readValues()
-	if err != nil {
-		return damaged(err)
-	}
-	var ends [len(c.values)]int
-	c.buffer = c.buffer[:0]
-	for i, value := range values {
+// appendText writes the next row's value, and a list as JSON.
+func (c *columnReader) appendText(out []byte) ([]byte, error) {
+	start, mark := len(out), byte('[')
+	var binary []byte
+	err := c.readRow(func(value parquet.Value) error {
+		if c.IsList {
+			out, mark = append(out, mark), ','
+		}
+		item := len(out)
 		if !value.IsNull() {
-			c.buffer = c.format(c.buffer, value)
+			out = c.format(out, value)
 		}
-		if len(c.buffer) > maxPageBytes { // a dictionary may repeat a huge value
+		switch text := out[item:]; {
+		case len(out) > maxPageBytes: // a dictionary may repeat a huge value
 			return errLargePage
+		case !c.IsList || IsNumber(c.Type) && gjson.ValidBytes(text):
+		case value.IsNull():
+			out = append(out, "null"...)
+		case !utf8.Valid(text):
+			binary = slices.Clone(text)
+		default:
+			out = gjson.AppendJSONString(out[:item], string(text))
 		}
-		ends[i] = len(c.buffer)
+		return nil
+	})
+	switch {
+	case !c.IsList:
+		return out, err
+	case binary != nil:
+		return append(out[:start], binary...), err // for the caller to refuse, as JSON would hide it
+	case len(out) == start:
+		out = append(out, '[')
 	}
-	text, start := string(c.buffer), 0
-	c.texts, c.next = c.texts[:0], 0
-	for _, end := range ends[:len(values)] {
-		c.texts = append(c.texts, text[start:end])
-		start = end
-	}
-	return nil
-}
-
-func (c *columnReader) readValues() ([]parquet.Value, error) {
-	for {
-		if c.page != nil {
-			n, err := c.reader.ReadValues(c.values[:])
-			if n > 0 {
-				return c.values[:n], nil
-			}
-			if !errors.Is(err, io.EOF) {
-				return nil, errors.Join(io.ErrNoProgress, err)
-			}
-			parquet.Release(c.page)
-			c.page = nil
-		}
-		page, err := c.pages.ReadPage()
-		if err != nil {
-			return nil, err
-		}
-		c.page, c.reader = page, page.Values()
-	}
-}
-
-func (c *columnReader) close() {
-	parquet.Release(c.page)
-	_ = c.pages.Close() // it only returns buffers
+	return append(out, ']'), err
 }
 
 func damaged(cause any) error {
