@@ -5,7 +5,7 @@
 //  2. A header is believed (layout.go, names.go).
 //  3. With no header, the first two columns are the ends, if no other could be (columns.go).
 //  4. What can be read in two ways stops, with the flags for both (ambiguities.go, spelling.go, times.go).
-//  5. The settings mean what they do for a topic (records.go), and times order the events (batcher.go).
+//  5. The settings mean what they do for a topic (settings.go, records.go), and times order the events (batcher.go).
 package edgefile
 
 import (

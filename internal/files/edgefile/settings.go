@@ -7,17 +7,69 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 
 	"example.com/treeline/codec"
 	"example.com/treeline/config"
 	"example.com/treeline/event"
-	"example.com/treeline/internal/expression"
 )
 
 // This file fits the record settings to a table's columns.
+
+// findColumns chooses the columns of a table, and looks at their first values.
+func (f *file) findColumns() (err error) {
+	f.names = f.header.fields
+	for i, name := range f.part.names {
+		if len(f.names) > 0 && len(named(f.names, name)) == 0 {
+			f.constants = append(append(f.constants, make([]string, len(f.names)-len(f.constants))...), f.part.values[i])
+			f.names, f.width = append(slices.Clip(f.names), name), len(f.names)+1
+		}
+	}
+	at := &f.cols
+	if *at, err = chooseColumns(f.names, f.own, &f.opts, f.declared); err != nil {
+		return err
+	}
+	if at.timeIsGuess && at.time >= f.width {
+		at.time = absent
+	}
+	if last := max(at.src, at.dst, at.op, at.time); last >= f.width || at.weight >= f.width && f.opts.Weight != "" {
+		return UsageError{fmt.Errorf("there is no column %d: check the flags, or pass --separator", max(last, at.weight)+1)}
+	}
+	if err := f.applySettings(); err != nil {
+		return err
+	}
+	if f.declared.op != 0 {
+		f.own.InsertWords, f.own.DeleteWords = slices.Concat(f.own.InsertWords, []string{"1", "+1"}), slices.Concat(f.own.DeleteWords, []string{"-1"})
+	}
+	f.ops, f.hasNodes = codec.NewOps(f.own), strings.EqualFold(field(f.names, at.src), "_start")
+	f.weights = newWeights(&f.opts, f.column(at.weight))
+	hasRemovals := at.op != absent || at.deleted != absent || f.own.RowKey != ""
+	if f.times, err = f.findTimes(f.column(at.time), strconv.Itoa(at.time+1), at.timeIsGuess, hasRemovals); err != nil {
+		return err
+	}
+	if f.times == nil {
+		at.time = absent
+	}
+	rows := f.sample(sampleRows, append(f.spare(), at.src, at.dst)...)
+	if err := f.watchSpareColumns(rows); err != nil {
+		return err
+	}
+	for end, column := range at.list()[:2] {
+		if !f.opts.NullIDs {
+			f.endSamples[end] = slices.DeleteFunc(columnOf(rows, column), func(id string) bool { return id == "" || codec.IsNullWord(id) })
+		}
+	}
+	f.direction = cmp.Or(columnOf(rows, at.direction)...)
+	if !strings.EqualFold(f.direction, "directed") && !strings.EqualFold(f.direction, "undirected") {
+		at.direction = absent
+	}
+	f.choosePath()
+	f.declared.undirected = f.declared.undirected || strings.EqualFold(f.direction, "undirected")
+	f.declared.twoKinds = cmp.Or(f.declared.twoKinds, twoKinds(field(f.names, at.src), field(f.names, at.dst)))
+	return nil
+}
+
+// used returns the columns that are read, those of the roles first.
+func (f *file) used() []int { return slices.AppendSeq(f.cols.list(), maps.Values(f.members)) }
 
 // applySettings stops where a setting names a column that is not there, unless the file is a plain list of edges: one
 // with no column to spare, of which the settings evidently do not speak.
@@ -88,88 +140,6 @@ func (f *file) spare() (columns []int) {
 		}
 	}
 	return columns
-}
-
-// choosePath has rows become records for the codec, unless the settings say no more of them than which column is
-// which, and perhaps a WHERE that reads only columns as they are written.
-func (f *file) choosePath() {
-	f.asRecords = f.own.RowKey != "" || slices.Contains(f.cols.list(), computed) || f.typeOf(f.cols.src).IsList || f.typeOf(f.cols.dst).IsList
-	if f.own.Where != "" && !f.asRecords {
-		where := expression.CompileCondition(f.own.Where)
-		isPlain := func(name string) bool {
-			_, isColumn := f.members[name]
-			return isColumn || name == "src" || name == "dst"
-		}
-		isRespelled := f.weights.special || f.times != nil && f.times.special
-		if f.asRecords = f.opts.Adjacency || isRespelled || len(where.Fields) == 0 || !all(where.Fields, isPlain); !f.asRecords {
-			f.where = where
-		}
-	}
-	f.endsOnly = slices.Max(f.cols.list()[2:]) <= absent && !f.opts.NeedOp && !f.asRecords && f.where == nil && f.watched == nil
-}
-
-func (f *file) passes(out *batcher, r *row, src, dst string) (bool, error) {
-	if f.where == nil {
-		return true, nil
-	}
-	f.scope.Reset(func() string { return "null" }, nil)
-	for _, name := range f.where.Fields {
-		column, isColumn := f.members[name]
-		switch text := r.field(column); {
-		case !isColumn:
-			f.scope.AddText("src", src)
-			f.scope.AddText("dst", dst)
-		case r.json(column) != "":
-			f.scope.Add(name, text)
-		default:
-			f.scope.AddText(name, text)
-		}
-	}
-	counts, err := f.where.Test(&f.scope)
-	if err != nil {
-		return false, fmt.Errorf("%sWHERE: %w", config.Prefix, err)
-	}
-	if !counts {
-		out.records.Skipped++
-	}
-	return counts, nil
-}
-
-// convertToRecord passes on a row as an object that has its columns under the names that the settings use.
-func (f *file) convertToRecord(out *batcher, r *row, src, dst, weight string) (err error) {
-	f.record = append(f.record[:0], '{')
-	add := func(name string, column int, text, json string) {
-		if !utf8.ValidString(text) {
-			err = f.badText(column, text, fmt.Errorf("the text %s is not valid UTF-8", event.Quote(text)))
-		}
-		f.record = append(gjson.AppendJSONString(f.record, name), ':')
-		json = cmp.Or(json, r.json(column))
-		if f.record = append(f.record, json...); json == "" {
-			f.record = gjson.AppendJSONString(f.record, text)
-		}
-		f.record = append(f.record, ',')
-	}
-	add("src", f.cols.src, src, "")
-	add("dst", f.cols.dst, dst, "")
-	for name, column := range f.members {
-		add(name, column, r.field(column), "")
-	}
-	weight = cmp.Or(weight, r.field(f.cols.weight))
-	weightJSON, weightErr := f.weights.respell(weight)
-	timeJSON, timeErr := f.times.respell(r.field(f.cols.time))
-	if weight == "" {
-		weightJSON = "null"
-	}
-	texts, jsons := [...]string{src, dst, r.field(f.cols.op), weight, r.field(f.cols.time), r.field(f.cols.deleted)}, [6]string{3: weightJSON, 4: timeJSON}
-	for i, path := range pathsOf(&f.own) {
-		if column := f.cols.list()[i]; column >= 0 || column == absent && *path != "" && texts[i] != "" {
-			add(*path, column, texts[i], jsons[i])
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return out.addRecord(string(f.record[:len(f.record)-1])+"}", r.line, cmp.Or(weightErr, timeErr))
 }
 
 // watched is a column that nothing reads, and that may say which rows are deletes.

@@ -100,6 +100,9 @@ func newWeights(opts *Options, values iter.Seq[string]) *spelling[float64] {
 var groupedDigits = pattern(`^-?[1-9]\d{0,2}([,. '’\x{a0}\x{202f}]\d{2,3})*[,. '’\x{a0}\x{202f}]\d{3}$`)
 
 func readWeight(text string, decimalComma bool) (weight float64, same bool, err error) {
+	if n, ok := wholeNumber(text); ok {
+		return float64(n), true, nil
+	}
 	mark := "."
 	if decimalComma {
 		mark = ","

@@ -87,9 +87,15 @@ func (t *table) split(r *row, line string) (err error) {
 
 // cut takes the first field off a text, with no regard for quotes.
 func (s separator) cut(text string) (field, rest string, more bool) {
-	if s != blanks {
+	if len(s) > 1 {
 		field, rest, more = strings.Cut(text, string(s))
 		return trim(field), rest, more
+	}
+	if s[0] != blanks[0] {
+		if end := strings.IndexByte(text, s[0]); end >= 0 {
+			return trim(text[:end]), text[end+1:], true
+		}
+		return trim(text), "", false
 	}
 	start := 0
 	for start < len(text) && (text[start] == ' ' || text[start] == '\t') {

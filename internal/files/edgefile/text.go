@@ -122,14 +122,15 @@ func (f *file) checkRow(r *row, src, dst string) (skip bool, err error) {
 	fields, width := r.fields, len(f.top.fields)
 	hasHeader, confirmed := f.header.fields != nil, f.opts.Header || f.opts.NoHeader
 	isOpenEnded := strings.HasSuffix(field(f.header.fields, width-1), "features") && f.constants == nil // it stands for all further fields, as in JODIE's files
+	isNames := hasHeader && slices.Contains(f.header.fields, fields[0])
 	switch {
 	case f.isRemark(*r):
 		return true, nil
 	case hasCommentSign(fields[0]) && f.opts.Comments == "" && (!hasHeader || f.numbered && f.cols.src == 0):
 		return false, fmt.Errorf("%s may be a comment or an edge: pass --comments '%c' or --comments none", list(fields), fields[0][0])
-	case hasHeader && slices.Equal(fields, f.header.fields): // files were joined
+	case isNames && slices.Equal(fields, f.header.fields): // files were joined
 		return true, nil
-	case hasHeader && len(fields) == width && all(fields, func(name string) bool { return slices.Contains(f.header.fields, name) }) && src != dst && !confirmed:
+	case isNames && len(fields) == width && all(fields, func(name string) bool { return slices.Contains(f.header.fields, name) }) && src != dst && !confirmed:
 		return false, fmt.Errorf("%s looks like the header of a joined file, in another order: give the files one by one, or pass --header if it is an edge", list(fields))
 	case r.width == 1 && width > 1 || r.width == 1 && f.cols.src >= 0:
 		return false, fmt.Errorf("an edge needs two ends with %s between them, but the line is %s: pass --separator if something else "+

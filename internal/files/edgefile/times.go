@@ -95,6 +95,9 @@ func readCompactTime(text string, _ bool) (ms int64, same bool, err error) {
 var dateAndClock = pattern(`(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)\w*,? )?([\w ,./-]+?)(?:[ ,T]+(\d\d?:\d\d[\d:.]* ?(?:[AP]M)?) ?(?:Z|UTC|GMT)?([+-][\d:]+)?)?$`)
 
 func readTime(text string, monthFirst bool) (ms int64, same bool, err error) {
+	if seconds, ok := wholeNumber(text); ok && len(text) <= len("1774569600") {
+		return 1000 * seconds, true, nil
+	}
 	ms, err = codec.ParseTime(text)
 	if err == nil {
 		return ms, true, nil

@@ -15,6 +15,17 @@ func isInteger(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
+// wholeNumber is a short cut for the digits that most weights and times are.
+func wholeNumber(text string) (n int64, ok bool) {
+	for i := range len(text) {
+		if text[i]-'0' > 9 {
+			return 0, false
+		}
+		n = 10*n + int64(text[i]-'0')
+	}
+	return n, text != "" && len(text) <= 15
+}
+
 func isNumber(text string) bool {
 	_, err := strconv.ParseFloat(text, 64)
 	return err == nil && hasDigit(text)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sort"
+	"strings"
 )
 
 // Items are sorted in runs of runBytes, which are then merged. The first keptRuns stay in memory, and the others go
@@ -27,7 +28,7 @@ type Sorter struct {
 	Moved bool
 
 	newest   int64
-	open     []byte // the items that are in no run yet
+	open     strings.Builder // the items that are in no run yet
 	runs     []*run
 	file     *os.File
 	fileSize int64
@@ -40,7 +41,7 @@ type run struct {
 	from, to int64  // the rest of it, in the file
 }
 
-func header[T string | []byte](items T) (time int64, size int) {
+func header(items string) (time int64, size int) {
 	head := []byte(items[:headerBytes])
 	return int64(binary.LittleEndian.Uint64(head)), int(binary.LittleEndian.Uint32(head[8:]))
 }
@@ -50,25 +51,27 @@ func (s *Sorter) Add(time int64, data []byte) error {
 	time = cmp.Or(time, s.newest)
 	s.Moved = s.Moved || time < s.newest && s.newest != 0
 	s.newest = max(time, cmp.Or(s.newest, time))
-	if cap(s.open) == 0 {
-		s.open = make([]byte, 0, runBytes+blockBytes)
+	if s.open.Len() == 0 {
+		s.open.Grow(runBytes + blockBytes)
 	}
-	s.open = binary.LittleEndian.AppendUint64(s.open, uint64(time))
-	s.open = append(binary.LittleEndian.AppendUint32(s.open, uint32(headerBytes+len(data))), data...)
-	if len(s.open) < runBytes {
+	head := binary.LittleEndian.AppendUint64(make([]byte, 0, headerBytes), uint64(time))
+	s.open.Write(binary.LittleEndian.AppendUint32(head, uint32(headerBytes+len(data))))
+	s.open.Write(data)
+	if s.open.Len() < runBytes {
 		return nil
 	}
 	return s.closeRun()
 }
 
 func (s *Sorter) closeRun() (err error) {
-	items, r := s.open, &run{number: len(s.runs)}
-	s.open, s.runs = s.open[:0], append(s.runs, r)
+	items, r := s.open.String(), &run{number: len(s.runs)}
+	s.runs = append(s.runs, r)
+	s.open.Reset()
 	if s.Moved { // most files are in order as they are
 		items = sorted(items)
 	}
 	if r.number < keptRuns {
-		r.text = string(items)
+		r.text = items
 		return nil
 	}
 	if s.file == nil {
@@ -78,13 +81,13 @@ func (s *Sorter) closeRun() (err error) {
 	}
 	r.from, r.to = s.fileSize, s.fileSize+int64(len(items))
 	s.fileSize = r.to
-	if _, err := s.file.Write(items); err != nil {
+	if _, err := s.file.WriteString(items); err != nil {
 		return fmt.Errorf(noRoom, err)
 	}
 	return nil
 }
 
-func sorted(items []byte) []byte {
+func sorted(items string) string {
 	type place struct {
 		time       int64
 		start, end uint32
@@ -101,11 +104,12 @@ func sorted(items []byte) []byte {
 		}
 		return cmp.Compare(a.start, b.start)
 	})
-	out := make([]byte, 0, len(items))
+	var out strings.Builder
+	out.Grow(len(items))
 	for _, p := range places {
-		out = append(out, items[p.start:p.end]...)
+		out.WriteString(items[p.start:p.end])
 	}
-	return out
+	return out.String()
 }
 
 // fill reads on until a run has so many bytes at hand, or all that it has left.
@@ -134,7 +138,7 @@ func (s *Sorter) Each(use func(time int64, data string) error) error {
 			waiting = enqueue(waiting, r)
 		}
 	}
-	s.open, s.runs = nil, nil
+	s.runs = nil
 	for err == nil && len(waiting) > 0 {
 		r := waiting[len(waiting)-1]
 		time, size := header(r.text)
