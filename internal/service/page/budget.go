@@ -35,10 +35,14 @@ func (b *budget) spend(ctx context.Context, job func()) {
 	}
 }
 
-// try runs a job only if it can be afforded now.
+// try runs a job only if it can be afforded now, and no other is running.
 func (b *budget) try(job func()) {
-	b.turn <- struct{}{}
-	defer func() { <-b.turn }()
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	default:
+		return
+	}
 	if b.wait() <= 0 {
 		b.run(job)
 	}
@@ -48,9 +52,16 @@ func (b *budget) wait() time.Duration { return time.Until(b.earnedAt) - budgetSh
 
 func (b *budget) run(job func()) {
 	start := time.Now()
-	job()
 	if b.earnedAt.Before(start) {
 		b.earnedAt = start
 	}
+	job()
 	b.earnedAt = b.earnedAt.Add(budgetShare * time.Since(start))
+}
+
+// chargeAtMost is for a part of the running job that waits for a server. Any time beyond most was a wait, and not work.
+func (b *budget) chargeAtMost(most time.Duration, part func()) {
+	start := time.Now()
+	part()
+	b.earnedAt = b.earnedAt.Add(-budgetShare * max(time.Since(start)-most, 0))
 }

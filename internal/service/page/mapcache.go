@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -15,8 +16,12 @@ import (
 	"example.com/treeline/vectors"
 )
 
-// maxPoints is what a browser animates smoothly. Of more nodes, the map shows a sample.
-const maxPoints = 5000
+const (
+	// maxPoints is what a browser animates smoothly. Of more nodes, the map shows a sample.
+	maxPoints = 5000
+	// readCost is a generous guess at the work of reading one vector from Redis.
+	readCost = 20 * time.Microsecond
+)
 
 // mapCache keeps a recent map of the published vectors, for all watchers.
 type mapCache struct {
@@ -74,7 +79,9 @@ func (c *mapCache) refresh(ctx context.Context, status *service.Status, ids iter
 		return // another watcher came first
 	}
 	chosen, total := sample(ids)
-	found, err := c.member.Vectors(ctx, chosen...)
+	var found map[string]vectors.Vector
+	var err error
+	c.budget.chargeAtMost(time.Duration(len(chosen))*readCost, func() { found, err = c.member.Vectors(ctx, chosen...) })
 	if err != nil && len(found) < len(old.shown) {
 		return // Redis is away
 	}

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"example.com/treeline/config"
@@ -44,6 +45,7 @@ type fakeMember struct {
 	scans   int // of the vectors
 
 	engineErr, redisErr error
+	redisWait           time.Duration
 }
 
 func (m *fakeMember) Status() service.Status {
@@ -77,6 +79,7 @@ func (m *fakeMember) UnseenIDs() []string { return nil }
 
 func (m *fakeMember) Vectors(_ context.Context, ids ...string) (map[string]vectors.Vector, error) {
 	m.scans++
+	time.Sleep(m.redisWait)
 	m.indexed.Do(func() {
 		m.byID = map[string]vectors.Vector{}
 		for _, v := range m.vectors {
@@ -307,6 +310,22 @@ func TestAnOverdrawnBudgetDoesNoWork(t *testing.T) {
 	if owed := s.budget.earnedAt.Sub(start); owed < budgetShare*10*time.Millisecond {
 		t.Errorf("10 ms of work is earned in %v", owed)
 	}
+}
+
+func TestAWaitForRedisDoesNotHoldTheMapBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		member := &fakeMember{vectors: clustered(10, 8), redisWait: 2 * budgetCredit}
+		cache := newMapCache(member)
+		for range 3 {
+			member.status.Version++
+			if got := cache.current(t.Context()).Version; got != member.status.Version {
+				t.Fatalf("the map is at version %d of %d", got, member.status.Version)
+			}
+		}
+		if owed, want := time.Until(cache.budget.earnedAt), budgetShare*10*readCost-member.redisWait; owed != want {
+			t.Errorf("the last read is earned in %v, want %v", owed, want)
+		}
+	})
 }
 
 func TestAShardIsSilentOnceItMissesSomeHeartbeats(t *testing.T) {
