@@ -29,10 +29,27 @@
 
 const patience = 60_000;
 
+/** Requests of which only the newest count. */
+export class Newest {
+  #requests = new AbortController();
+
+  get signal() {
+    return this.#requests.signal;
+  }
+
+  /** Ends those that are under way, and returns the signal for the next. */
+  restart() {
+    this.#requests.abort();
+    this.#requests = new AbortController();
+    return this.signal;
+  }
+}
+
 /** @param {string} url @param {RequestInit} options @param {AbortSignal[]} signals each of which ends the request */
 async function call(url, options, ...signals) {
   const signal = AbortSignal.any([AbortSignal.timeout(patience), ...signals]);
-  const response = await fetch(url, { ...options, signal }).catch(() => {
+  // Through the cache, answers would go to the disk, and a request would wait for the same one of another tab.
+  const response = await fetch(url, { ...options, signal, cache: "no-store" }).catch(() => {
     throw new Error("the service does not answer");
   });
   const body = await response.json().catch(() => null); // a proxy's answer may be anything

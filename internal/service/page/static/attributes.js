@@ -1,6 +1,6 @@
 // The chosen node's attributes. Their names and values are users' text.
 
-import { byId, counted, element } from "./dom.js";
+import { byId, counted, element, keepChildren } from "./dom.js";
 import { setUserText } from "./ids.js";
 
 /** Of a longer list of numbers, such as an embedding, only the length is shown. */
@@ -10,12 +10,10 @@ const mostNumbers = 4;
 export function showAttributes(attributes = {}) {
   const [list, entries] = [byId("attributes"), Object.entries(attributes)];
   list.hidden = entries.length === 0;
-  // Entries are kept, so that a value can be selected.
-  while (list.children.length > entries.length) list.lastChild?.remove();
+  const rows = keepChildren(list, entries.length, () => element("div", "", element("dt", ""), element("dd", "")));
   entries.forEach(([name, value], i) => {
-    const entry = list.children[i] ?? list.appendChild(element("div", "", element("dt", ""), element("dd", "")));
-    setUserText(entry.children[0], name);
+    setUserText(rows[i].children[0], name);
     const isEmbedding = Array.isArray(value) && typeof value[0] === "number" && value.length > mostNumbers;
-    setUserText(entry.children[1], isEmbedding ? counted(value.length, "number") : [value].flat().join(", "));
+    setUserText(rows[i].children[1], isEmbedding ? counted(value.length, "number") : [value].flat().join(", "));
   });
 }

@@ -26,7 +26,14 @@ export function element(tag, className, ...children) {
   return made;
 }
 
-/** @param {string} tag @param {Record<string, string | number>} attributes @param {Node[]} children */
+/** Gives an element this many children. It keeps those that it has, so that their text can be selected. @param {Element} parent @param {number} n @param {() => Element} make */
+export function keepChildren(parent, n, make) {
+  while (parent.children.length > n) parent.lastChild?.remove();
+  while (parent.children.length < n) parent.append(make());
+  return parent.children;
+}
+
+/** @param {string} tag @param {Record<string, string | number>} attributes @param {(Node | string)[]} children */
 export function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
@@ -50,7 +57,7 @@ export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.
 /** @param {number} seconds */
 export function duration(seconds) {
   if (seconds >= 1) return `${seconds.toFixed(1)} s`;
-  return `${(1000 * seconds).toFixed(seconds < 0.01 ? 1 : 0)} ms`;
+  return seconds < 1e-4 ? "<0.1 ms" : `${(1000 * seconds).toFixed(seconds < 0.01 ? 1 : 0)} ms`;
 }
 
 /** Both times are the service's, so the viewer's clock plays no part. @param {string} time @param {string} now */

@@ -47,7 +47,7 @@ const figures = {
   tracked: (s) => ({
     value: count(s.tracked),
     note: s.unseen ? `and ${count(s.unseen)} with no edge yet` : "these get a vector",
-    warning: s.over_limit > 0 && `${count(s.over_limit)} more are past the limit, and get no vector`,
+    warning: s.over_limit > 0 && `${count(s.over_limit)} more ${s.over_limit === 1 ? "is" : "are"} past the limit, with no vector`,
   }),
   landmarks: (s) => (s.method === "nrp" ? { note: "NRP has no landmarks" } : { value: count(s.landmarks), note: "the basis is fitted to these" }),
   vectors(s) {
@@ -55,12 +55,13 @@ const figures = {
     return { value: count(published(s)), note: lacking > 0 ? `${count(lacking)} tracked ${lacking === 1 ? "node has" : "nodes have"} none yet` : "published in Redis" };
   },
   sweep(s) {
-    const stale = s.method === "nrp" ? "all wait for NRP’s next run" : "the sweep takes them in turn";
+    // Any steady stream leaves every vector a little stale, so the sweep's backlog says little. What is due of it says more.
+    const [due, note] = s.method === "nrp" ? [s.sweep_backlog, "all wait for NRP’s next run"] : [s.sweep_due, "due now; the sweep takes the rest in turn"];
     const behind = s.sweep_due > limits.due && s.sweep_due > limits.dueShare * s.sweep_backlog;
     return {
-      value: count(s.sweep_backlog),
-      note: s.sweep_backlog ? stale : whenNoneWaits(s),
-      warning: behind && `${count(s.sweep_due)} overdue: they go stale faster than they are renewed`,
+      value: count(due),
+      note: s.sweep_backlog ? note : whenNoneWaits(s),
+      warning: behind && "they go stale faster than they are renewed",
     };
   },
   fit: (s) => (!s.space_fit ? { note: "no vectors yet" } : {
@@ -74,9 +75,10 @@ const figures = {
     warning: s.lists.missing > limits.listsMissing && `${count(s.lists.missing)} nodes have no list at all`,
   }),
   hits({ lists }) {
-    if (!lists?.tested) return lists ? { note: "no new edge yet" } : listsOff;
+    if (!lists) return listsOff;
+    if (!lists.tested) return { note: lists.missing ? "waits for the first lists" : "no new edge yet" };
     const share = (/** @type {number} */ hits) => `${((100 * hits) / lists.tested).toFixed(1)}%`;
-    return { value: share(lists.hits), note: `of ${counted(lists.tested, "new edge")}; popular ${share(lists.popular_hits)}` };
+    return { value: share(lists.hits), note: `of ${counted(lists.tested, "new edge")}; popular list ${share(lists.popular_hits)}` };
   },
 };
 

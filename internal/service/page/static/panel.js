@@ -1,6 +1,6 @@
 // The chosen node. The choice is kept in the address, so it can be shared and gone back from.
 
-import { getNode } from "./api.js";
+import { Newest, getNode } from "./api.js";
 import { showAttributes } from "./attributes.js";
 import { amount, byId, count, messageOf, setNote, setText } from "./dom.js";
 import { IdList } from "./idlist.js";
@@ -21,7 +21,7 @@ export class Panel {
   /** @type {string | null} */
   #id = null;
   /** It ends the requests for one node when another is chosen. */
-  #requests = new AbortController();
+  #requests = new Newest();
 
   /**
    * @param {(node: Found | null) => void} onChange
@@ -69,8 +69,7 @@ export class Panel {
   /** Nothing of the last node stays while the next one loads. @param {string | null} id */
   #begin(id) {
     this.#id = id;
-    this.#requests.abort();
-    this.#requests = new AbortController();
+    this.#requests.restart();
     const hadFocus = byId("node").contains(document.activeElement);
     for (const list of Object.values(this.#lists)) list.clear();
     this.#recommendations.begin(id);

@@ -1,6 +1,6 @@
 // The chosen node's list with its reasons, and the form that tries a session and a filter on the query API.
 
-import { getNode, isUnknown, recommend, recommendURL } from "./api.js";
+import { Newest, getNode, isUnknown, recommend, recommendURL } from "./api.js";
 import { amount, byId, messageOf, setNote } from "./dom.js";
 import { IdList } from "./idlist.js";
 import { isolated, setUserText, visible } from "./ids.js";
@@ -17,7 +17,9 @@ export class Recommendations {
   #id = "";
   /** The list is an answer to the form, and holds still. Otherwise it is the node's own, and follows the graph. */
   #asked = false;
-  #requests = new AbortController();
+  /** @type {import("./api.js").InGraph | undefined} */
+  #own;
+  #requests = new Newest();
 
   /** @param {(id: string) => void} onPick @param {number} rowsAtFirst */
   constructor(onPick, rowsAtFirst) {
@@ -27,34 +29,40 @@ export class Recommendations {
       event.preventDefault();
       this.#ask();
     });
-    form.addEventListener("reset", () => setTimeout(() => this.begin(this.#id))); // the fields are emptied after the event
+    form.addEventListener("reset", () => setTimeout(() => this.#reset())); // the fields are emptied after the event
     byId("curl").addEventListener("focus", () => getSelection()?.selectAllChildren(byId("curl")));
   }
 
   /** The form stays as it is, so that one filter can be tried on several nodes. @param {string | null} id */
   begin(id) {
     this.#id = id ?? "";
-    this.#restart(false);
-    this.#list.clear();
-    setNote("recommended-note", "");
-    showCurl({ node: this.#id, explain: true });
+    this.#own = undefined;
+    this.#reset();
     const filled = [...new FormData(/** @type {HTMLFormElement} */ (byId("try"))).values()].some(Boolean);
     if (id !== null && filled) this.#ask();
   }
 
   /** @param {import("./api.js").InGraph} node */
-  showOwn({ state, recommended, out, attributes }) {
+  showOwn(node) {
+    const { state, recommended, out, attributes } = (this.#own = node);
     if (this.#asked || !state) return; // with no state, the member has no graph yet
     const none = out || attributes ? "Lists are turned off. Ask makes one all the same." : "It has no edge. Ask gives a session’s list, or the popular one.";
     this.#show(recommended ?? [], recommended ? "" : none);
   }
 
+  /** Goes back to the node's own list. */
+  #reset() {
+    this.#restart(false);
+    this.#list.clear();
+    setNote("recommended-note", "");
+    showCurl({ node: this.#id, explain: true });
+    if (this.#own) this.showOwn(this.#own);
+  }
+
   /** @param {boolean} asked */
   #restart(asked) {
     this.#asked = asked;
-    this.#requests.abort();
-    this.#requests = new AbortController();
-    return this.#requests.signal;
+    return this.#requests.restart();
   }
 
   async #ask() {

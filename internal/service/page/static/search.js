@@ -1,6 +1,6 @@
 // The search box. Typing lists the ids that hold the text, and Enter opens the id that was typed.
 
-import { getNode, isUnknown, search } from "./api.js";
+import { Newest, getNode, isUnknown, search } from "./api.js";
 import { byId, count, messageOf, setText } from "./dom.js";
 import { IdList } from "./idlist.js";
 
@@ -13,8 +13,7 @@ export class Search {
   #dropdown = byId("dropdown");
   #matches;
   #typing = 0;
-  /** Only the answer to the newest text counts. */
-  #requests = new AbortController();
+  #requests = new Newest();
   #onEnter;
 
   /** @param {(id: string) => void} onEnter @param {(id: string) => void} onPick */
@@ -53,9 +52,7 @@ export class Search {
 
   #restart() {
     clearTimeout(this.#typing);
-    this.#requests.abort();
-    this.#requests = new AbortController();
-    return this.#requests.signal;
+    return this.#requests.restart();
   }
 
   /** The text stays unless it is a node's id. @param {AbortSignal} signal */

@@ -8,7 +8,8 @@ import { ago, byId, counted, percent, secondsSince, setText, shape } from "./dom
  * @typedef {import("./api.js").Leaf & {number: number}} Leaf
  */
 
-const rows = { root: 5, branches: 26, top: 46, bottom: 96, mark: 100 };
+const rows = { root: 5, branches: 26, top: 46, bottom: 96, mark: 100, number: 117 };
+const leastNumbered = 24; // pixels for each leaf, from which its number fits below it
 const fadesOver = 30; // seconds
 
 const plot = byId("tree");
@@ -94,6 +95,7 @@ function draw(branches, now, dueAt) {
         shape("rect", { ...across, class: "track", y: rows.top, height: rows.bottom - rows.top }),
         shape("rect", { ...across, class: "drift", y: level(leaf.drift), height: rows.bottom - level(leaf.drift) }),
         shape("rect", { ...across, class: "fresh", y: rows.mark, height: 4, opacity: Math.max(0.15, 1 - age / fadesOver) })));
+      if (pitch >= leastNumbered) parts.push(shape("text", { x: left + pitch / 2, y: rows.number }, String(leaf.number)));
       left += pitch;
     }
     left += pitch;
