@@ -2,6 +2,7 @@ package page_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -80,7 +81,7 @@ func opensAMovingLabel(t *testing.T, b browser, s *site) {
 	b.hasOpened("spruce-001")
 	b.until(`inView("#node-id")`)
 
-	b.do(chromedp.Click("#close"))
+	b.pick("#close")
 	b.until(`$("#moving button") && !$("#moving button").focus()`)
 	b.press(kb.Enter)
 	b.hasOpened("spruce-001")
@@ -94,10 +95,9 @@ func showsAWeightWhole(_ *testing.T, b browser, _ *site) {
 func offersTheOtherRows(_ *testing.T, b browser, _ *site) {
 	b.open("oak-004")
 	b.until(`all("#similar li").length === 6 && text("#similar + .more") === "Show 14 more"`)
-	b.do(chromedp.Focus("#similar + .more"))
-	b.press(kb.Enter)
+	b.pick("#similar + .more")
 	b.until(`all("#similar li").length === 20`)
-	b.do(chromedp.Click("#similar li:last-child button"))
+	b.pick("#similar li:last-child button")
 	b.until(`text("#node-id") !== "oak-004" && all("#similar li").length === 6 && inView("#node-id")`)
 }
 
@@ -115,8 +115,8 @@ func triesASessionAndAFilter(_ *testing.T, b browser, _ *site) {
 	b.until(`all(".because .id").every(id => uncut(id) === "elm-001")`)
 
 	b.fill("#session", "cedar-001, nobody")
-	b.do(chromedp.Focus("#alone"))
-	b.press(" " + kb.Tab + kb.Tab + kb.Enter) // on Ask
+	b.pick("#alone")
+	b.pick("#try [type=submit]")
 	b.until(reasons, "cedar-001")
 	b.shows("#recommended-note", "The graph has no “nobody”")
 
@@ -129,7 +129,7 @@ func triesASessionAndAFilter(_ *testing.T, b browser, _ *site) {
 	b.press(kb.Enter)
 	b.until(`text("#recommended-note").includes("match: a pattern must have") && text("#recommended") === ""`)
 	b.until(`document.documentElement.scrollWidth <= innerWidth`)
-	b.do(chromedp.Click("#try [type=reset]"))
+	b.pick("#try [type=reset]")
 	b.until(reasons, "elm-001")
 }
 
@@ -148,7 +148,7 @@ func showsAttributesAndFiltersByThem(_ *testing.T, b browser, _ *site) {
 	b.press(kb.Enter)
 	b.recommendsOnly("elm-")
 	b.shows("#curl", `"where":{"species":"elm"}`)
-	b.do(chromedp.Click("#try [type=reset]"))
+	b.pick("#try [type=reset]")
 	b.shows("#recommended", "oak-")
 }
 
@@ -159,16 +159,21 @@ func keepsTheCommandText(t *testing.T, b browser, s *site) {
 	b.fill("#session", `a\,b, '; echo x; ', `+markup+", "+hebrew)
 	b.press(kb.Enter)
 	b.shows("#recommended-note", "The graph has no")
-	b.do(chromedp.Focus("#curl"))
-	line := evaluate[string](b, `getSelection().toString()`)
-	out, err := exec.CommandContext(t.Context(), "sh", "-c", `curl() { printf '%s\n' "$@"; }; `+line).Output()
-	testbed.Must(t, err)
-	body, found := strings.CutPrefix(string(out), s.url+"/v1/recommend\n-d\n")
-	var request vectors.RecommendRequest
-	testbed.Must(t, json.Unmarshal([]byte(body), &request))
-	if !found || request.Node != shellText || !slices.Equal(request.Items, []string{"a,b", "'; echo x; '", markup, hebrew}) {
-		t.Errorf("%s gives curl %s", line, out)
-	}
+	b.each(func(tab *tab) error {
+		if err := tab.hand.reach(tab, "#curl"); err != nil {
+			return err
+		}
+		line, err := await[string](tab, `getSelection().toString()`)
+		if err != nil {
+			return err
+		}
+		out, err := exec.CommandContext(t.Context(), "sh", "-c", `curl() { printf '%s\n' "$@"; }; `+line).Output()
+		body, found := strings.CutPrefix(string(out), s.url+"/v1/recommend\n-d\n")
+		var request vectors.RecommendRequest
+		err = errors.Join(err, json.Unmarshal([]byte(body), &request))
+		intact := found && request.Node == shellText && slices.Equal(request.Items, []string{"a,b", "'; echo x; '", markup, hebrew})
+		return errors.Join(err, testbed.Unless(intact, "%s gives curl %s", line, out))
+	})
 	b.until(`document.scripts.length === 1 && !$("#made")`)
-	b.do(chromedp.Click("#try [type=reset]"))
+	b.pick("#try [type=reset]")
 }

@@ -13,11 +13,11 @@ import (
 func keepsIDsText(_ *testing.T, b browser, _ *site) {
 	b.fill("#query", "<script>")
 	b.until(`text("#matches .id") === %q`, markup)
-	b.do(chromedp.Click("#matches button"))
+	b.pick("#matches button")
 	b.hasOpened(markup)
 	b.until(`document.title === %q`, markup+" · Treeline")
 	b.open("twin")
-	b.do(chromedp.Click("#similar + .more"))
+	b.pick("#similar + .more")
 	b.shows("#similar", markup)
 	b.shows("#out", markup)
 	b.until(`document.title === "twin · Treeline" && document.scripts.length === 1 && !$("#made")`)
@@ -83,7 +83,8 @@ func showsWhereIDsDiffer(_ *testing.T, b browser, _ *site) {
 	b.fill("#query", "index")
 	b.until(`all("#matches .id").map(id => uncut(id).match(/\b(red|tan|\d|index)\b/g)?.join("")).join() === %q`,
 		"red0index,red1index,red2index,tan0index,tan1index,tan2index")
-	b.open(pageID(0))
+	b.pick("#matches button")
+	b.hasOpened(pageID(0))
 	b.until(`all("#out .id").map(id => uncut(id).match(/\b\d\b/)).sort().join() === "0,2"`)
 }
 
@@ -92,7 +93,7 @@ func showsRightToLeftNamesInPlace(_ *testing.T, b browser, _ *site) {
 	for id, fromTheLeft := range map[string]string{hebrew: "user עולם שלום 42", arabic: "user الرحمن عبد محمد 7"} {
 		b.fill("#query", id[:len("user:")+4])
 		b.until(inOrder, "#matches .id", fromTheLeft)
-		b.press(kb.ArrowDown + kb.Enter)
+		b.pick("#matches button")
 		b.hasOpened(id)
 		b.until(inOrder, "#node-id", fromTheLeft)
 	}
@@ -108,30 +109,37 @@ func keepsAFragment(_ *testing.T, b browser, _ *site) {
 	b.hasFocus("#matches button")
 	b.press("x")
 	b.until(`$("#query").value === "obbyx" && text("#matches-note").startsWith("No tracked node")`)
+
+	b.enter("obby")
+	b.pick("#matches button")
+	b.hasOpened("Bobby")
 }
 
 func findsAnIDWithNoEdge(_ *testing.T, b browser, _ *site) {
 	b.fill("#query", "er:5")
 	b.until(`all("#matches .id").map(id => id.textContent).join() === "user:5,user:50,user:51"`)
-	b.do(chromedp.Click("#matches button"))
+	b.pick("#matches button")
 	b.shows("#node-message", "is tracked, but has no edge")
 }
 
-func opensWhatIsDoubleClicked(_ *testing.T, b browser, _ *site) {
+func opensWhatIsPickedTwice(_ *testing.T, b browser, _ *site) {
+	pickTwice := func(selector, id string) {
+		b.pick(selector)
+		b.hasOpened(id)
+		b.each(func(tab *tab) error { return tab.hand.repeat(tab) })
+		b.until(`location.hash === %q`, "#node="+id)
+	}
 	b.open("oak-007")
 	b.fill("#query", "pine-01")
 	b.shows("#matches", "pine-015")
-	b.doubleClick("#matches li:nth-child(6) button", func() { b.hasOpened("pine-015") })
-	b.until(`location.hash === "#node=pine-015"`)
-
+	pickTwice("#matches li:nth-child(6) button", "pine-015")
 	b.open("user:50")
-	b.doubleClick("#out button", func() { b.hasOpened("elm-001") })
-	b.until(`location.hash === "#node=elm-001"`)
+	pickTwice("#out button", "elm-001")
 }
 
 func keepsTheLaterChoice(t *testing.T, b browser, s *site) {
 	b.open("user:51")
-	asked, dropped := make(chan bool, 1), make(chan bool, 1)
+	asked, dropped := make(chan bool, len(b.tabs)), make(chan bool, len(b.tabs))
 	s.replace(t, "search", func(_ http.ResponseWriter, r *http.Request) {
 		asked <- true
 		<-r.Context().Done()
@@ -139,8 +147,10 @@ func keepsTheLaterChoice(t *testing.T, b browser, s *site) {
 	})
 	b.run(`$("#query").value = "bob"; $("#query").focus()`)
 	b.press(kb.Enter)
-	testbed.Eventually(t, func() error { return testbed.Unless(len(asked) > 0, "nothing was sought") })
-	b.do(chromedp.Click("#out button"))
-	testbed.Eventually(t, func() error { return testbed.Unless(len(dropped) > 0, "the page still waits for the search") })
+	testbed.Eventually(t, func() error { return testbed.Unless(len(asked) == len(b.tabs), "nothing was sought") })
+	b.pick("#out button")
+	testbed.Eventually(t, func() error {
+		return testbed.Unless(len(dropped) == len(b.tabs), "the page still waits for the search")
+	})
 	b.hasOpened("elm-001")
 }

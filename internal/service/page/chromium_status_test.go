@@ -1,6 +1,7 @@
 package page_test
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"testing"
@@ -13,11 +14,11 @@ import (
 	"example.com/treeline/internal/testbed"
 )
 
-func showsFigures(t *testing.T, b browser, _ *site) {
+func showsFigures(_ *testing.T, b browser, _ *site) {
 	b.shows("#role", "leader")
-	version, err := chromedp.Run(b.ctx, chromedp.TextContent("#version"))
-	testbed.Must(t, err)
-	b.until(`Number(text("#version")) > Number(%q)`, version)
+	b.run(`window.firstVersion = Number(text("#version"))`)
+	b.until(`Number(text("#version")) > firstVersion`)
+	b.until(`$("#tracked.warning") && text("#tracked-note").startsWith("1 more is past the limit")`)
 	b.until(`parseInt(text("#landmarks")) > 0 && $("#tree .leaf")`)
 	b.until(`$("#map").getContext("2d").getImageData(0, 0, $("#map").width, $("#map").height).data.filter(Boolean).length > 10000`)
 	b.shows(".legend", "A trail follows")
@@ -37,7 +38,8 @@ func reachesEachLeaf(t *testing.T, b browser, s *site) {
 	grow(5)
 	b.shows("#tree-note", "3 of 4 leaves")
 	b.shows("#worst-leaf", "Leaf 3 has drifted most")
-	b.do(chromedp.Focus("#tree"))
+	b.until(`all("#tree text").map(number => number.textContent).join() === "1,2,3"`)
+	b.each(func(tab *tab) error { return keyboard{}.reach(tab, "#tree") })
 	for _, leaf := range []string{"Leaf 1: 10% drift", "Leaf 2: 0% drift", "Leaf 3: 40% drift", "Leaf 3: 40% drift"} {
 		b.shows("#leaf-note", leaf)
 		b.press(kb.ArrowRight)
@@ -66,23 +68,23 @@ func agesWhileOffline(t *testing.T, b browser, s *site) {
 	b.shows("#role", "unreachable")
 	b.run(`scrollTo(0, document.body.scrollHeight)`)
 	b.until(`/^newest event \d+ s ago$/.test(text("#lag-note")) && /No answer from the service for [1-9]/.test(text("#notice"))`)
-	b.until(`scrollY > innerHeight && inView("#notice")`)
+	b.until(`!inView("header") && inView("#notice")`)
 	b.isLegible()
 	s.restore("status")
 	b.shows("#role", "leader")
 }
 
-// showsTheDeployment opens a shared link on a phone, at the member that publishes nothing.
+// showsTheDeployment opens a shared link at the member that publishes nothing.
 func showsTheDeployment(t *testing.T, b browser, s *site) {
 	s.shown.Store(s.standby)
-	b.do(chromedp.Navigate(s.url + "/?anew#node=maple-007"))
+	b.visit(s.url + "/?standby#node=maple-007")
 	b.shows("#role", "standby")
 	for _, list := range []string{"#similar", "#recommended", "#out"} {
 		b.shows(list, "maple-")
 	}
 	b.until(`["#query", "#node-id", "#similar"].every(inView) && document.documentElement.scrollWidth <= innerWidth`)
-	for i, member := range []*service.Service{s.leader, s.other} {
-		_, port, err := net.SplitHostPort(member.Addr().String())
+	for i, m := range []*member{s.leader, s.other} {
+		_, port, err := net.SplitHostPort(m.Addr().String())
 		testbed.Must(t, err)
 		b.shows(fmt.Sprintf("#shards tr:nth-child(%d)", i+1), ":"+port)
 	}
@@ -90,8 +92,9 @@ func showsTheDeployment(t *testing.T, b browser, s *site) {
 	b.until(`Number(text("#fit")) > 0 && Number(text("#vectors")) === %d`, tracked)
 	b.shows("#stages", "not on a standby")
 	b.shows("#map-note", fmt.Sprint(tracked, " nodes"))
-	b.do(chromedp.SendKeys("#query", "maple-"))
-	b.shows("#matches-note", "108 more")
+	b.fill("#query", "maple-")
+	b.shows("#matches-note", "12 more")
+	b.press(kb.Escape)
 	b.fill("#match", "pine-*")
 	b.press(kb.Enter)
 	b.recommendsOnly("pine-")
@@ -100,7 +103,7 @@ func showsTheDeployment(t *testing.T, b browser, s *site) {
 func sharesOutRecentTime(t *testing.T, b browser, s *site) {
 	const row = `all("#stages div").some(row => new RegExp(%q).test(row.textContent))`
 	for _, stage := range []string{"graph", "push", "lists", "redis", "topic"} {
-		b.until(row, "^"+stage+`<?\d+%[\d.]+ m?s, (just now|\d+ \w+ ago)$`)
+		b.until(row, "^"+stage+`<?\d+%<?[\d.]+ m?s, (just now|\d+ \w+ ago)$`)
 	}
 	stage := func(name string, recent, last float64) object {
 		return object{"name": name, "recent_seconds": recent, "seconds": last, "at": time.Now().Add(-time.Hour)}
@@ -110,17 +113,21 @@ func sharesOutRecentTime(t *testing.T, b browser, s *site) {
 	b.until(`all("#stages .bar").map(bar => bar.style.getPropertyValue("--share")).join() === %q`, "0%,75%,0%,0%,0%,0%,0%,25%,0%,0%")
 }
 
-func saysWhatNRPLacks(t *testing.T, b browser, s *site) {
-	s.tell(t, object{"method": "nrp", "tracked": 5 * tracked, "sweep_backlog": 5 * tracked, "landmarks": 0, "tree": nil, "stages": []object{}})
-	b.shows("#vectors-note", "3,912 tracked nodes have none yet")
-	b.until(`text("#vectors") === "978" && text("#landmarks") === "–" && !text("#sweep-note").includes("up to date")`)
-	for selector, reason := range map[string]string{"#sweep-note": "NRP’s next run", "#landmarks-note": "NRP has no", "#stages": "push–not part of NRP", "#tree-empty": "NRP has no"} {
-		b.shows(selector, reason)
-	}
+func showsWhatIsDueOfABacklog(t *testing.T, b browser, s *site) {
+	s.tell(t, object{"sweep_backlog": tracked, "sweep_due": 7})
+	b.until(`text("#sweep") === "7" && text("#sweep-note").includes("the rest in turn")`)
+	s.tell(t, object{"method": "nrp", "sweep_backlog": tracked, "sweep_due": 0})
+	b.until(`text("#sweep") === "%d" && text("#sweep-note").includes("NRP’s next run")`, tracked)
 }
 
+// warnsOf waits until just these figures warn.
+func (b browser) warnsOf(ids string) {
+	b.t.Helper()
+	b.until(`all(".figures .warning:not([id$=note])").map(figure => figure.id).join() === %q`, ids)
+}
+
+// warnsWhereAnAlertWould edits the status, since most limits lie far beyond a test's graph and time.
 func warnsWhereAnAlertWould(t *testing.T, b browser, s *site) {
-	const warnings = `all(".figures .warning:not([id$=note])").map(figure => figure.id).join() === %q`
 	ago := func(minutes time.Duration) time.Time { return time.Now().Add(-minutes * time.Minute) }
 	lists := func(missing int) object {
 		return object{"backlog": 9, "missing": missing, "tested": 8, "hits": 2, "popular_hits": 1}
@@ -129,7 +136,7 @@ func warnsWhereAnAlertWould(t *testing.T, b browser, s *site) {
 		"space_fit": 0.599, "sweep_backlog": 20000, "sweep_due": 10001, "lag": 50001, "lists": lists(1001), "over_limit": 1,
 		"rejected": 2, "rejected_at": ago(0), "checkpoint_at": ago(16),
 	})
-	b.until(warnings, "rate,lag,edges,tracked,sweep,fit,backlog")
+	b.warnsOf("rate,lag,edges,tracked,sweep,fit,backlog")
 	b.until(`text("#fit") === "0.59" && text("#fit-note").includes("retrain") && text("#hits") === %q`, "25.0%")
 	b.isLegible()
 
@@ -140,26 +147,15 @@ func warnsWhereAnAlertWould(t *testing.T, b browser, s *site) {
 	b.until(`text("#fit") === "0.60" && !$(".figures .warning")`)
 }
 
-func forgetsListsThatAreTurnedOff(t *testing.T, b browser, s *site) {
-	b.shows("#hits", "%")
-	s.tell(t, object{"lists": nil})
-	s.edit(t, "node", func(node object) { node["recommended"] = nil })
-	b.until(`text("#hits") === "–" && text("#backlog") === "–" && text("#hits-note") === "lists are turned off"`)
-	b.open("oak-005")
-	b.until(`text("#recommended") === "" && text("#recommended-note").startsWith("Lists are turned off")`)
-	b.do(chromedp.Click("#try [type=submit]"))
-	b.shows("#recommended", "oak-")
-}
-
 func keepsTheWorstLeafUnderAFinger(_ *testing.T, b browser, _ *site) {
+	b.do(chromedp.MouseEvent(chromedp.MouseMoved, 0, 0), chromedp.Blur("#tree"))
 	b.run(`for (const type of ["pointerdown", "pointermove", "pointercancel"]) $("#tree").dispatchEvent(new PointerEvent(type, {pointerType: "touch"}))`)
 	b.until(`text("#worst-leaf").includes("has drifted most") && !$("#tree .picked")`)
 	b.do(chromedp.Tap("#tree"))
 	b.until(`text("#worst-leaf").includes("has drifted most") && text("#leaf-note").startsWith("Leaf")`)
 }
 
-func hasContrast(t *testing.T, b browser, s *site) {
-	s.tell(t, object{"ready": true}) // the first fit of the ranker may take minutes under the race detector
+func hasContrast(_ *testing.T, b browser, _ *site) {
 	b.open("oak-006")
 	b.until(`$("#role.ready")`)
 	b.isLegible()
@@ -168,7 +164,7 @@ func hasContrast(t *testing.T, b browser, s *site) {
 // isLegible checks that all text has the contrast that WCAG asks for, in both colour schemes.
 func (b browser) isLegible() {
 	b.t.Helper()
-	faint := evaluate[[]string](b, `
+	const findFaint = `
 		const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
 		const luminance = (layers) => {
 			for (const [colour, opacity] of layers) Object.assign(pen, {fillStyle: colour, globalAlpha: opacity}).fillRect(0, 0, 1, 1);
@@ -185,28 +181,28 @@ func (b browser) isLegible() {
 				const ratio = luminance(ground) / luminance([...ground, [above.at(-1).color, above.reduce((all, style) => all * style.opacity, 1)]]);
 				return Math.max(ratio, 1 / ratio) < 4.5;
 			}).map((node) => node.data);
-		})`)
-	if len(faint) > 0 {
-		b.t.Errorf("these are too faint: %q", faint)
-	}
+		})`
+	b.each(func(tab *tab) error {
+		faint, err := evaluate[[]string](tab, findFaint)
+		return errors.Join(err, testbed.Unless(len(faint) == 0, "these are too faint: %q", faint))
+	})
 }
 
 // outlastsAMemberWithoutRedis looks from a standby, to which that member is as good as dead, and then from the member itself.
 func outlastsAMemberWithoutRedis(_ *testing.T, b browser, s *site) {
-	s.redis[s.other].SetDown(true)
+	s.other.redis.SetDown(true)
 	b.until(`/Nothing has been published in shard 1 for \d+ s/.test(text("#notice")) && !$("#role.ready") &&
 		$("#shards tr:nth-child(2).warning") && !text(".figures").includes("up to date")`)
 
 	s.shown.Store(s.other)
-	b.do(chromedp.Navigate(s.url + "/?again#node=larch-007"))
+	b.visit(s.url + "/?cut#node=larch-007")
 	b.until(`/Waiting for Redis for \d+ s. This member cannot publish/.test($("#notice").innerText) && !$("#notice").innerText.includes("Redis at")`)
-	b.do(chromedp.Focus("#notice summary"))
-	b.press(kb.Enter)
-	b.until(`text("#errors").match(/Redis at/g)?.length === 1 && !$("#role.ready")`)
 	b.shows("#node-message", "cannot be read from Redis")
 	b.until(`text("#out").includes("larch-") && text("#recommended").includes("larch-") && text("#similar") === ""`)
 	b.shows("#map-empty", "Redis")
+	b.pick("#notice summary")
+	b.until(`text("#errors").match(/Redis at/g)?.length === 1 && !$("#role.ready")`)
 
-	s.redis[s.other].SetDown(false)
+	s.other.redis.SetDown(false)
 	b.until(`text("#notice") === "" && $("#role.ready") && text("#similar") && text("#map-note")`)
 }

@@ -1,7 +1,7 @@
 package page_test
 
 import (
-	"fmt"
+	"iter"
 	"strings"
 	"testing"
 
@@ -10,52 +10,96 @@ import (
 	"example.com/treeline/internal/testbed"
 )
 
-// TestThePageInChromium takes one tab through every case, since starting a browser and a deployment is most of the cost.
+type check struct {
+	name string
+	run  func(*testing.T, browser, *site)
+}
+
+// onShards share one deployment, which the last few disturb.
+var onShards = []check{
+	{"figures", showsFigures},
+	{"stages", sharesOutRecentTime},
+	{"limits", warnsWhereAnAlertWould},
+	{"backlog", showsWhatIsDueOfABacklog},
+	{"rate", startsTheRateWithTheStream},
+	{"leaves", reachesEachLeaf},
+	{"finger", keepsTheWorstLeafUnderAFinger},
+	{"contrast", hasContrast},
+
+	{"markup", keepsIDsText},
+	{"typed id", opensTheTypedID},
+	{"focus", keepsTheFocus},
+	{"long ids", cutsTheMiddle},
+	{"like ids", showsWhereIDsDiffer},
+	{"right to left", showsRightToLeftNamesInPlace},
+	{"fragment", keepsAFragment},
+	{"no edge", findsAnIDWithNoEdge},
+	{"double click", opensWhatIsPickedTwice},
+	{"slow", keepsTheLaterChoice},
+
+	{"no vector", saysWhyThereIsNoVector},
+	{"rows", keepsARowItsNode},
+	{"failure", saysThatANodeFailed},
+	{"weight", showsAWeightWhole},
+	{"more rows", offersTheOtherRows},
+	{"session", triesASessionAndAFilter},
+	{"attributes", showsAttributesAndFiltersByThem},
+	{"command", keepsTheCommandText},
+	{"labels", opensAMovingLabel},
+
+	{"Redis", waitsForRedis},
+	{"offline", agesWhileOffline},
+	{"standby", showsTheDeployment},
+	{"cut off", outlastsAMemberWithoutRedis},
+}
+
+// alone each start a deployment of their own.
+var alone = []check{
+	{"NRP", saysWhatNRPLacks},
+	{"warnings", warnsOfBadRecordsAndALowFit},
+	{"no lists", forgetsListsThatAreTurnedOff},
+}
+
+// TestThePageInChromium runs each check by mouse and by keyboard, on a desktop and at a phone's width: see [browser].
 func TestThePageInChromium(t *testing.T) {
-	chromium := testbed.Need(t, "chromium")
-	s := startSite(t)
-	b := newBrowser(t, chromium)
-	console := chromedp.Console(b.ctx)
-	type check struct {
-		name string
-		run  func(*testing.T, browser, *site)
+	b, s := newBrowser(t, testbed.Need(t, "chromium")), newSite(t)
+	consoles := map[*tab]iter.Seq2[chromedp.ConsoleMessage, error]{}
+	for _, tab := range b.tabs {
+		consoles[tab] = chromedp.Console(tab.ctx)
 	}
-	runAt := func(width int64, checks ...check) {
-		b.do(chromedp.EmulateViewport(width, 800))
+	run := func(t *testing.T, checks []check) {
 		for _, c := range checks {
-			passed := t.Run(fmt.Sprint(width, "/", c.name), func(t *testing.T) { c.run(t, browser{t, b.ctx}, s) })
+			passed := t.Run(c.name, func(t *testing.T) {
+				b := browser{t, b.tabs}
+				c.run(t, b, s)
+				b.until(`document.documentElement.scrollWidth <= innerWidth`)
+				b.until(`performance.getEntriesByType("resource").every(entry => entry.name.startsWith(%q))`, s.url+"/")
+			})
 			if !passed {
 				t.FailNow()
 			}
 		}
 	}
-	b.do(chromedp.Navigate(s.url))
-	b.run(`$("#notice").style.order = 1`) // on a busy machine it comes and goes, and would move what is about to be clicked
-	runAt(1280, check{"figures", showsFigures}, check{"stages", sharesOutRecentTime}, check{"markup", keepsIDsText},
-		check{"typed id", opensTheTypedID}, check{"no vector", saysWhyThereIsNoVector}, check{"focus", keepsTheFocus},
-		check{"rows", keepsARowItsNode}, check{"failure", saysThatANodeFailed}, check{"leaves", reachesEachLeaf},
-		check{"rate", startsTheRateWithTheStream}, check{"command", keepsTheCommandText}, check{"contrast", hasContrast})
-	for _, width := range []int64{1280, 390} {
-		runAt(width, check{"NRP", saysWhatNRPLacks}, check{"warnings", warnsWhereAnAlertWould}, check{"no lists", forgetsListsThatAreTurnedOff},
-			check{"long ids", cutsTheMiddle}, check{"like ids", showsWhereIDsDiffer}, check{"right to left", showsRightToLeftNamesInPlace},
-			check{"fragment", keepsAFragment}, check{"no edge", findsAnIDWithNoEdge}, check{"double click", opensWhatIsDoubleClicked},
-			check{"slow", keepsTheLaterChoice}, check{"weight", showsAWeightWhole}, check{"more rows", offersTheOtherRows},
-			check{"session", triesASessionAndAFilter}, check{"attributes", showsAttributesAndFiltersByThem}, check{"labels", opensAMovingLabel})
-	}
-	runAt(390, check{"stages", sharesOutRecentTime}, check{"finger", keepsTheWorstLeafUnderAFinger}, check{"Redis", waitsForRedis},
-		check{"offline", agesWhileOffline}, check{"standby", showsTheDeployment}, check{"cut off", outlastsAMemberWithoutRedis})
-	runAt(340, check{"narrow", func(_ *testing.T, b browser, _ *site) { b.until(`document.documentElement.scrollWidth <= innerWidth`) }})
-	b.until(`performance.getEntriesByType("resource").every(entry => entry.name.startsWith(%q))`, s.url+"/")
+	t.Run("shards", func(t *testing.T) {
+		s.startShards(t)
+		browser{t, b.tabs}.visit(s.url)
+		run(t, onShards)
+	})
+	t.Run("alone", func(t *testing.T) { run(t, alone) })
+	b.do(chromedp.EmulateViewport(340, 800))
+	b.until(`document.documentElement.scrollWidth <= innerWidth`)
 
 	const last = "the test is over"
 	b.until(`!console.log(%q)`, last)
-	for message, err := range console {
-		testbed.Must(t, err)
-		if strings.Contains(message.Text, last) {
-			break
-		}
-		if message.IsException() || message.Source == "security" {
-			t.Errorf("the console says: %s", message)
+	for tab, console := range consoles {
+		for message, err := range console {
+			testbed.Must(t, err)
+			if strings.Contains(message.Text, last) {
+				break
+			}
+			if message.IsException() || message.Source == "security" {
+				t.Errorf("%s, the console says: %s", tab.name, message)
+			}
 		}
 	}
 }
