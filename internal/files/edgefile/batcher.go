@@ -26,6 +26,7 @@ type batcher struct {
 
 	now   int64            // what times are judged by, or 0
 	endOf map[string]uint8 // where the ends are two kinds of node with one prefix, the end at which each id was seen
+	unmet map[string]bool  // ids from the file of nodes, until an edge has one
 
 	isTimed, inOrder, hasRemoval, hasWeight bool
 	edges                                   []uint64 // hashed, while someone watches
@@ -113,6 +114,9 @@ func (b *batcher) finish() error {
 func (b *batcher) check(e *event.Event) error {
 	if e.Op == event.SetNode {
 		return nil
+	}
+	if b.unmet != nil && (b.unmet[e.Src] || b.unmet[e.Dst]) {
+		b.unmet = nil
 	}
 	part := b.part
 	records := &part.settings.Records

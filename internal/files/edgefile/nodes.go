@@ -24,10 +24,7 @@ func (r *Reader) readWithNodes(out *batcher) error {
 	case r.opts.Nodes == "":
 		return r.readParts(out)
 	case r.export == nil:
-		if err := r.readNodes(out.addChecked); err != nil {
-			return err
-		}
-		return r.readParts(out)
+		return r.readNodesFirst(out)
 	}
 	r.described = map[string]bool{}
 	if err := r.readParts(out); err != nil {
@@ -41,12 +38,41 @@ func (r *Reader) readWithNodes(out *batcher) error {
 	})
 }
 
+// readNodesFirst warns where the two files seem to spell their ids differently, such as 12 and 12.0.
+func (r *Reader) readNodesFirst(out *batcher) error {
+	const mostIDs = 100_000
+	var example string
+	out.unmet = map[string]bool{}
+	err := r.readNodes(func(e *event.Event) error {
+		if len(out.unmet) < mostIDs {
+			out.unmet[e.Src], example = true, e.Src
+		}
+		return out.addChecked(e)
+	})
+	if err == nil {
+		err = r.readParts(out)
+	}
+	if len(out.unmet) > 0 && len(r.parts) > 0 {
+		out.records.Warnings = append(out.records.Warnings, fmt.Sprintf("no edge has any of the first %d ids in the file of nodes, such as %s: "+
+			"they must be written as in the edges, with their prefixes", len(out.unmet), event.Quote(example)))
+	}
+	return err
+}
+
 // nodeFile reads [Options.Nodes], in which each row is a node with all of its attributes.
 type nodeFile struct {
 	nodeTable
-	builder attribute.Builder
-	idName  string       // in the first object
-	isJSON  map[int]bool // for each column, whether it holds numbers, booleans or lists
+	builder  attribute.Builder
+	idName   string // in the first object
+	columns  []attributeColumn
+	numbered bool // the ids are numbers
+}
+
+// attributeColumn is a column of a table.
+type attributeColumn struct {
+	index   int
+	isJSON  bool               // it holds numbers, booleans or lists
+	numbers *spelling[float64] // if those are written with commas
 }
 
 // readNodes gives a SetNode for each row, in the file's order.
@@ -56,9 +82,11 @@ func (r *Reader) readNodes(use func(*event.Event) error) error {
 	f := &nodeFile{nodeTable: nodeTable{opts: r.opts, valueNames: since, isTimed: true}}
 	f.begin = f.findTypes
 	err := f.read(r.ctx, r.opts.Nodes, func(id string, row *row) error {
-		if f.sep != members {
-			f.addCells(row)
-		} else if err := f.addMembers(row); err != nil {
+		add := f.addCells
+		if f.sep == members {
+			add = f.addMembers
+		}
+		if err := add(row); err != nil {
 			return err
 		}
 		set, err := f.builder.Set()
@@ -82,24 +110,47 @@ func (r *Reader) readNodes(use func(*event.Event) error) error {
 
 // findTypes lets a text's first rows decide for a whole column, so that a postcode which could be a number is text like the others.
 func (f *nodeFile) findTypes() {
-	f.isJSON, f.idName = map[int]bool{}, ""
 	rows := f.sample(sampleRows)
-	for _, i := range titled(f.names) {
-		f.isJSON[i] = f.typeOf(i).IsJSON() || f.parquet == nil && every(rows, i, func(text string) bool { return isMissing(text) || cellAsJSON(text) != "" })
+	f.columns, f.idName, f.numbered = nil, "", len(rows) > 2 && every(rows[:len(rows)-1], f.id, isInteger)
+	for _, i := range slices.DeleteFunc(titled(f.names), func(i int) bool { return i == f.id || i == f.value }) {
+		c := attributeColumn{index: i, isJSON: f.typeOf(i).IsJSON()}
+		if f.parquet == nil {
+			values := slices.DeleteFunc(columnOf(rows, i), func(text string) bool { return text == "" || codec.IsNullWord(text) })
+			c.isJSON = all(values, func(text string) bool { return cellAsJSON(text) != "" }) && (len(values) > 0 || every(rows, i, isMissing))
+			if !c.isJSON && strings.Contains(strings.Join(values, ""), ",") && all(values, isSpelledNumber) {
+				c.isJSON, c.numbers = true, newWeights(&f.opts, f.column(i))
+			}
+		}
+		f.columns = append(f.columns, c)
 	}
 }
 
-func (f *nodeFile) addCells(r *row) {
-	for i, name := range f.names {
-		isJSON, isTitled := f.isJSON[i]
-		switch text := r.field(i); {
-		case !isTitled || i == f.id || i == f.value || isMissing(text) && (f.parquet == nil || isJSON || text == ""):
-		case isJSON && cellAsJSON(text) != "":
+func isSpelledNumber(text string) bool {
+	_, _, withPoint := readWeight(text, false)
+	_, _, withComma := readWeight(text, true)
+	return withPoint == nil || withComma == nil
+}
+
+func (f *nodeFile) addCells(r *row) error {
+	if f.numbered && isTotal(r.field(f.id)) {
+		return fmt.Errorf("%s looks like a row of totals: remove it", list(r.fields))
+	}
+	for _, c := range f.columns {
+		switch name, text := f.names[c.index], r.field(c.index); {
+		case text == "" || c.isJSON && codec.IsNullWord(text) || f.parquet == nil && isMissing(text):
+		case c.numbers != nil && isSpelledNumber(text):
+			number, err := c.numbers.parse(text)
+			if err != nil {
+				return fmt.Errorf("the column %q: %w", name, err)
+			}
+			f.builder.AddJSON(name, fmt.Sprint(number))
+		case c.isJSON && cellAsJSON(text) != "":
 			f.builder.AddJSON(name, cellAsJSON(text))
 		default:
 			f.builder.AddText(name, text)
 		}
 	}
+	return nil
 }
 
 func (f *nodeFile) addMembers(r *row) error {

@@ -32,11 +32,15 @@ func TestFilesOfNodes(t *testing.T) {
 		`{"id":"a"}` + "\n" + `{"id":"b","x":{}}`:                                             `line 2: attribute "x"`,
 		parquetOf(hat, product{ID: 8, Since: time.UnixMilli(1000)}): `8 1000 {"Sold":false,"Tags":[],"Vector":[]} ` +
 			`7 2000 {"Maker.Land":"NULL","Price":1.5,"Sold":true,"Tags":["x","\"y\""],"Vector":[0.5,1],"Zip":"10001"}`,
-		parquetOf(struct{ Sku, V string }{"a", "b"}): "needs a header with a column id",
-		`{"id":"a"}` + "\n" + `{"name":"Hat"}`:       `line 2: the object lacks the member "id"`,
-		"id,time\na,30 min\n":                        `a 0 {"time":"30 min"}`,
-		`{"op":"delete_node","node":"a"}`:            "belongs in the file of edges",
-		"sku,v\na,1\n":                               "needs a header with a column id",
+		parquetOf(struct{ Sku, V string }{"a", "b"}):                "needs a header with a column id",
+		`{"id":"a"}` + "\n" + `{"name":"Hat"}`:                      `line 2: the object lacks the member "id"`,
+		"id;price;n\na;1.577,5;NA\nb;2,5;3\n":                       `a 0 {"price":1577.5} b 0 {"n":3,"price":2.5}`,
+		"id,price,genres\na,\"1,577.5\",\"1,2\"\nb,n/a,\"1,2,3\"\n": `a 0 {"genres":"1,2","price":1577.5} b 0 {"genres":"1,2,3"}`,
+		"id;price\na;1,234\n":                                       "--decimal-comma",
+		"id,n\n1,2\n2,3\nTotal,5\n":                                 "line 4: \"Total\", \"5\" looks like a row of totals",
+		"id,time\na,30 min\n":                                       `a 0 {"time":"30 min"}`,
+		`{"op":"delete_node","node":"a"}`:                           "belongs in the file of edges",
+		"sku,v\na,1\n":                                              "needs a header with a column id",
 	} {
 		path := filepath.Join(t.TempDir(), "nodes")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
@@ -57,5 +61,14 @@ func TestFilesOfNodes(t *testing.T) {
 			t.Errorf("%q: got %s, want %s", content, text, want)
 		}
 		r.Close()
+	}
+}
+
+func TestNodesThatNoEdgeHasAreReported(t *testing.T) {
+	for nodes, warns := range map[string]bool{"id,v\n1.0,x\n2.0,y\n": true, "id,v\n9,x\n2,y\n": false} {
+		_, r, err := readAll(t.Context(), strings.NewReader("1 2\n"), config.Default(), Options{Nodes: fileWith(t, nodes)})
+		if err != nil || strings.Contains(fmt.Sprint(r.Summary().Warnings), `such as "2.0"`) != warns {
+			t.Errorf("%q gave %v, %v", nodes, r.Summary().Warnings, err)
+		}
 	}
 }
