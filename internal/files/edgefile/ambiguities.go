@@ -101,7 +101,7 @@ func notIDs(rows []row, column, other int, hasHeader, hasSpare bool) (cause, oth
 	only := func(is func(string) bool) bool { return every(rows, column, is) && !every(rows, other, is) }
 	switch {
 	case every(rows, column, wholeFraction().MatchString) && every(rows, other, isInteger):
-		return "writes ids like 12.0, which is another node than 12", "export the ids as integers"
+		return "writes ids like 12.0 or 1.2E+01, which are other nodes than 12", "export the ids as integers"
 	case slices.ContainsFunc(columnOf(rows, column), roundedNumber().MatchString):
 		return "has ids like 1.23E+17, which is how a spreadsheet or a float rounds long numbers", "export the ids as text"
 	case most(columnOf(rows, column), hasUnpairedBracket):

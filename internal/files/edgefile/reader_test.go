@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -209,6 +211,7 @@ func TestAmbiguousAndMalformedFilesNameTheCause(t *testing.T) {
 		"0,ann,bob\n1,bob,cy\n2,cy,ann\n":                  "index",
 		"1082040961 1 2\n1082040962 5 3\n":                 "Unix times",
 		"src,dst\n1,2.0\n2,3.0\n":                          "12.0",
+		"1E+00\t2\n2E+00\t1\n":                             "export the ids as integers",
 		"src;dst\n1;2\n1,23457E+17;3\n":                    "spreadsheet",
 		"#go #rust 1 2\n":                                  "--comments",
 		"Edges from A to B\n\n1 2\n2 3\n":                  "--skip 1",
@@ -282,6 +285,34 @@ func TestRowsAcrossChunks(t *testing.T) {
 		events, _, err := readAll(t.Context(), strings.NewReader(file), config.Default(), Options{})
 		if err == nil || !strings.Contains(err.Error(), "line 50002:") || len(events) < 24_000 || !slices.Equal(events, want[:len(events)]) {
 			t.Fatalf("%d events, and %v", len(events), err)
+		}
+	}
+}
+
+func TestWhatEncodingCSVWritesIsReadBack(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 180))
+	id := func() string {
+		text := "x"
+		for range random.IntN(6) {
+			text += []string{`"`, ",", ";", "\t", " ", "\n", `\`, "é"}[random.IntN(8)]
+		}
+		return []string{"", " ", `"`}[random.IntN(3)] + text + []string{"y", `"`}[random.IntN(2)]
+	}
+	for _, sep := range ",;\t " {
+		var file bytes.Buffer
+		var want []event.Event
+		w := csv.NewWriter(&file)
+		w.Comma = sep
+		for len(want) < 2000 {
+			if e := (event.Event{Src: id(), Dst: id(), Weight: 1}); sep != ' ' || !strings.Contains(e.Src+e.Dst, "\t") { // a tab is a blank too
+				want = append(want, e)
+				must(0, w.Write([]string{e.Src, e.Dst}))
+			}
+		}
+		w.Flush()
+		got, _, err := readAll(t.Context(), &file, config.Default(), Options{Separator: string(sep), NoHeader: true, Src: "1", Dst: "2"})
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("with %q: %d events, %v", sep, len(got), err)
 		}
 	}
 }

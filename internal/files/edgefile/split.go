@@ -65,12 +65,14 @@ func (t *table) split(r *row, line string) (err error) {
 		case text != "" && text[0] == '"' && len(t.sep) == 1:
 			text, rest, err = t.unquote(start[strings.IndexByte(start, '"')+1:], room)
 			room, r.clean = room-len(text)-len(`""`), false
-			if more = true; t.sep == blanks && strings.HasPrefix(rest, "\t") {
-				break
-			}
-			var stray string
-			if stray, rest, more = strings.Cut(rest, string(t.sep)); trim(stray) != "" {
+			stray, after, found := t.sep.cut(rest)
+			switch {
+			case t.sep == blanks && !strings.HasPrefix(rest, stray): // blanks have ended the field
+				more = true
+			case stray != "":
 				err = errAfterQuote
+			default:
+				rest, more = after, found
 			}
 		}
 		r.fields = append(r.fields, text)

@@ -34,7 +34,7 @@ func isNumber(text string) bool {
 func isFraction(text string) bool { return strings.Contains(text, ".") && isNumber(text) }
 
 var (
-	wholeFraction = pattern(`^-?\d+\.0$`)
+	wholeFraction = pattern(`^-?\d+(\.0+|(\.\d+)?[eE]\+\d\d)$`)
 	roundedNumber = pattern(`^-?\d[.,]\d*E\+\d+$`)
 	arrow         = pattern(`^(->|--|=>|<->|-->|→)$`)
 )
