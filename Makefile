@@ -49,19 +49,30 @@ bin/treeline-0.2.0:
 	go build -C bin/.released -o ../treeline-0.2.0 ./cmd/treeline
 	rm -rf bin/.released
 
-# Takes hours: see docs/performance.md. The peers run where TREELINE_BENCH_PYTHON is set.
-# Each line is a process of its own, because Linux counts a parent's memory into its child's peak.
-BENCH := go test -run - -benchtime 1x -timeout 0 -bench
+# Prints the manual's figures, the most important first: see docs/performance.md. Each line is a package and the names of
+# benchmarks or tests in it, and is a process of its own, because Linux counts a parent's memory into its child's peak.
+BENCHMARKS := \
+	systemtest:Peers \
+	systemtest:LargeGraph,MemoryEstimate \
+	systemtest:SteadyRate \
+	systemtest:AckToMeta,Backlog,Idle \
+	systemtest:Embed \
+	systemtest:Sessions,QueryLoad \
+	systemtest:Shards \
+	systemtest:ListsInRedis,NextInRedis \
+	systemtest:Eval,Replay \
+	query:SimilarRecall,Filter,AttributeLists,Where \
+	systemtest:AttributeVectors,Distrust,ALS \
+	pipeline:WindowSize,Hub,Quality.*,AModelOutlasts.* \
+	internal/offline/eval:FollowingUsers.*
 bench: export TREELINE_TEST_RELEASED = $(CURDIR)/bin/treeline-0.2.0
+bench: export TREELINE_BENCH_PLOTS = $(CURDIR)/bin
 bench: bin/treeline-0.2.0
-	$(BENCH) 'Embed|Peers' ./systemtest
-	$(BENCH) 'AckToMeta|Backlog|Idle|ListsInRedis|StreamedQuality' ./systemtest
-	$(BENCH) 'LargeGraph|SteadyRate|Shards' ./systemtest
-	$(BENCH) 'Sessions|QueryLoad' ./systemtest
-	$(BENCH) . ./pipeline
-	$(BENCH) SimilarRecall ./query
-	go test -run - -bench . ./internal/compute/kernel
-	test -z "$$TREELINE_BENCH_PYTHON" || test -z "$$TREELINE_TEST_DATA" || scripts/als.sh
+	@failed=; for line in $(BENCHMARKS); do \
+		names=$$(echo "$${line#*:}" | tr , '|'); \
+		go test -v -timeout 0 -benchtime 1x -run "^Test($$names)$$" -bench "^Benchmark($$names)$$" "./$${line%:*}" || failed="$$failed $$line"; \
+	done; \
+	test -z "$$failed" || { echo "failed:$$failed"; exit 1; }
 
 dist:
 	scripts/dist.sh

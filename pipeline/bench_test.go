@@ -2,77 +2,49 @@ package pipeline_test
 
 import (
 	"bytes"
-	"fmt"
+	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
 	"example.com/treeline/event"
 	"example.com/treeline/internal/offline/chart"
-	"example.com/treeline/internal/offline/oracle"
 	"example.com/treeline/internal/testbed"
 )
 
-// streamed is the number of mathoverflow's last events that come in windows.
+// streamed is the number of a real graph's last events that come in windows.
 const streamed = 40000
 
-// replay builds an engine from all but the last events, and times up to limit windows of those.
-func replay(b *testing.B, events []event.Event, subset []string, size, limit int, settings ...any) (e *engine, mean time.Duration) {
-	e = newEngine(b, subset, append(settings, "DIRECTED", false)...)
-	timeWindow(e, events[:len(events)-streamed])
-	windows := slices.Collect(slices.Chunk(events[len(events)-streamed:], size))
-	windows = windows[:min(limit, len(windows))]
-	for _, window := range windows {
-		mean += timeWindow(e, window) / time.Duration(len(windows))
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(milliseconds(mean), "window-ms")
-	return e, mean
+func timeWindow(e *engine, events []event.Event) time.Duration {
+	start := time.Now()
+	e.Apply(events)
+	e.Step()
+	return time.Since(start)
 }
 
-// BenchmarkFactorings is the paper's comparison: the lazy update, the whole tree, and one flat randomized SVD
-// in each window of 1,000 events. The flat SVD's time leaves out the push.
-func BenchmarkFactorings(b *testing.B) {
-	events, subset := readCase(b, "mathoverflow")
-	edges, _ := surviving(events, false)
-	matrix := oracle.Proximity(edges, subset, oracle.Options{Alpha: 0.5, RMax: 1e-5})
-	exact, _ := matrix.Factor(128, oracle.NearExact)
-	for _, c := range [][]any{{"lazy"}, {"equation-2", "DELTA", 0.65}, {"whole-tree", "DRIFT", 1e-9}} {
-		b.Run(c[0].(string), func(b *testing.B) {
-			for b.Loop() {
-				e, _ := replay(b, events, subset, 1000, 40, append(c[1:], "LOCAL_DIM", 0, "RMAX", 1e-5)...)
-				b.ReportMetric(oracle.Agreement(vectorsOf(e), exact), "agreement")
-			}
-		})
-	}
-	b.Run("flat", func(b *testing.B) {
-		var vectors map[string][]float32
-		for b.Loop() {
-			vectors, _ = matrix.Factor(128, 2)
-		}
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(milliseconds(b.Elapsed())/float64(b.N), "window-ms")
-		b.ReportMetric(oracle.Agreement(vectors, exact), "agreement")
-	})
-}
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
-// BenchmarkWindowSize also draws its results, if TREELINE_BENCH_PLOT names a file.
+// BenchmarkWindowSize times up to 1,000 windows of each size on mathoverflow's subset, and draws their means in the folder
+// TREELINE_BENCH_PLOTS.
 func BenchmarkWindowSize(b *testing.B) {
 	events, subset := readCase(b, "mathoverflow")
 	line := chart.Line{Marked: true}
 	for _, size := range []int{1, 10, 100, 1000, 10000, 40000} {
-		b.Run(fmt.Sprint(size), func(b *testing.B) {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			e := newEngine(b, subset, "DIRECTED", false)
+			timeWindow(e, events[:len(events)-streamed])
+			windows := slices.Collect(slices.Chunk(events[len(events)-streamed:], size))
+			windows = windows[:min(1000, len(windows))]
 			var mean time.Duration
-			for b.Loop() {
-				_, mean = replay(b, events, subset, size, 10000)
+			for _, window := range windows {
+				mean += timeWindow(e, window) / time.Duration(len(windows))
 			}
+			report(b, map[string]float64{"window-ms": milliseconds(mean)})
 			line.Add(float64(size), milliseconds(mean))
 		})
-	}
-	path := os.Getenv("TREELINE_BENCH_PLOT")
-	if path == "" {
-		return
 	}
 	var svg bytes.Buffer
 	testbed.Must(b, chart.Chart{
@@ -80,5 +52,36 @@ func BenchmarkWindowSize(b *testing.B) {
 		Y:     chart.Axis{Label: "mean time of a window (ms)", Log: true},
 		Lines: []chart.Line{line},
 	}.WriteSVG(&svg))
-	testbed.Must(b, os.WriteFile(path, svg.Bytes(), 0o644))
+	folder := cmp.Or(os.Getenv("TREELINE_BENCH_PLOTS"), b.TempDir())
+	testbed.Must(b, os.WriteFile(filepath.Join(folder, "window-cost.svg"), svg.Bytes(), 0o644))
+}
+
+// BenchmarkHub times 200 windows of one event at a node with a million edges, in a generated graph of which 3,000 other
+// nodes are tracked.
+func BenchmarkHub(b *testing.B) {
+	const nodes, sources = 200_000, 3000
+	subset := []string{"tracked hub"}
+	for i := range sources {
+		subset = append(subset, strconv.Itoa((2*i+1)*nodes/(2*sources)))
+	}
+	for _, hub := range []string{"hub", "tracked hub"} {
+		b.Run(hub, func(b *testing.B) {
+			spokes := make([]event.Event, 1_000_000)
+			for i := range spokes {
+				spokes[i] = event.Event{Src: hub, Dst: strconv.Itoa(i), Weight: 1}
+			}
+			e, p := newEngine(b, subset, "DIRECTED", false), testbed.NewPowerLaw(nodes)
+			e.Apply(p.Edges(10 * nodes))
+			timeWindow(e, spokes)
+			timeWindow(e, p.Edges(1))
+			var total, worst time.Duration
+			for i := range 200 {
+				spoke := spokes[i/2*9973]
+				spoke.Op = []event.Op{event.Delete, event.Insert}[i%2]
+				took := timeWindow(e, []event.Event{spoke})
+				total, worst = total+took, max(worst, took)
+			}
+			report(b, map[string]float64{"mean-ms": milliseconds(total / 200), "worst-ms": milliseconds(worst)})
+		})
+	}
 }

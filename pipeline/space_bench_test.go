@@ -183,17 +183,13 @@ func BenchmarkQualityBackfill(b *testing.B) {
 		events = append(events, edge(ev.Src, ev.Dst))
 	}
 	events, past := timed(events), len(events)*7/10
-	for _, own := range [][]any{nil, {"LOCAL_DIM", 0, "RMAX", 1e-5}} {
-		options := pipeline.OptionsOf(settings(b, append(own, "RECOMMEND_K", 0)...), nil)
-		for _, savedAt := range []int{past, len(events)} {
-			b.Run(fmt.Sprintf("local=%d/saved=%d", options.LocalDim, savedAt), func(b *testing.B) {
-				for b.Loop() {
-					cosines := backfilledAgainstServed(b, options, savedAfter(b, options, events[:savedAt]), events, past)
-					low, _ := slices.BinarySearch(cosines, 0.9)
-					report(b, map[string]float64{"median-cosine": cosines[len(cosines)/2], "%-below-0.9": 100 * float64(low) / float64(len(cosines))})
-				}
-			})
-		}
+	options := pipeline.OptionsOf(settings(b, "RECOMMEND_K", 0), nil)
+	for name, savedAt := range map[string]int{"before": past, "after": len(events)} {
+		b.Run("saved-"+name, func(b *testing.B) {
+			cosines := backfilledAgainstServed(b, options, savedAfter(b, options, events[:savedAt]), events, past)
+			low, _ := slices.BinarySearch(cosines, 0.9)
+			report(b, map[string]float64{"median-cosine": cosines[len(cosines)/2], "%-below-0.9": 100 * float64(low) / float64(len(cosines))})
+		})
 	}
 }
 

@@ -130,18 +130,15 @@ func BenchmarkWhere(b *testing.B) {
 			}[name]}
 		}
 		b.Run("recommend/"+name, func(b *testing.B) {
-			for i := 0; b.Loop(); i++ {
-				if ids, _ := r.recommend(vectors.RecommendRequest{Node: events[i*7919%asked].Src, Selection: selection(i)}); len(ids) != defaultK {
-					b.Fatalf("the list is %v", ids)
-				}
-			}
+			timeRequests(b, func(i int) []string {
+				ids, _ := r.recommend(vectors.RecommendRequest{Node: events[i*7919%asked].Src, Selection: selection(i)})
+				return ids
+			})
 		})
 		b.Run("similar/"+name, func(b *testing.B) {
-			for i := 0; b.Loop(); i++ {
-				if ids := r.similar(vectors.SimilarRequest{Node: events[i*7919%asked].Dst, Selection: selection(i)}); len(ids) != defaultK {
-					b.Fatalf("the list is %v", ids)
-				}
-			}
+			timeRequests(b, func(i int) []string {
+				return r.similar(vectors.SimilarRequest{Node: events[i*7919%asked].Dst, Selection: selection(i)})
+			})
 		})
 	}
 }

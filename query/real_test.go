@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -21,8 +22,6 @@ import (
 	"example.com/treeline/vectors"
 )
 
-var isDirected = map[string]string{"facebook": "false", "mathoverflow": "false", "github": "false", "wiki": "true", "cnr": "true"}
-
 func TestSimilarFindsAsManyHeldOutLinksAsAScan(t *testing.T) {
 	for _, name := range []string{"facebook", "wiki"} {
 		if search, scan, _ := similarRecall(t, name); search < scan-1 {
@@ -33,7 +32,7 @@ func TestSimilarFindsAsManyHeldOutLinksAsAScan(t *testing.T) {
 
 // BenchmarkSimilarRecall gives the share of a node's held-out edges among its 20 nearest non-neighbours, for 500 nodes.
 func BenchmarkSimilarRecall(b *testing.B) {
-	for _, name := range slices.Sorted(maps.Keys(isDirected)) {
+	for _, name := range []string{"facebook", "mathoverflow", "wiki", "github"} {
 		b.Run(name, func(b *testing.B) {
 			search, scan, took := similarRecall(b, name)
 			b.ReportMetric(search, "search-recall")
@@ -45,7 +44,7 @@ func BenchmarkSimilarRecall(b *testing.B) {
 
 func similarRecall(t testing.TB, name string) (search, scan float64, took time.Duration) {
 	const asked = 500
-	r := newRig(t, testbed.Settings{"DIRECTED": isDirected[name], "RECOMMEND_K": "0"}, testbed.ReadEvents(t, "cases/"+name+"/edges.txt.gz"))
+	r := newRig(t, testbed.Settings{"DIRECTED": strconv.FormatBool(name == "wiki"), "RECOMMEND_K": "0"}, testbed.ReadEvents(t, "cases/"+name+"/edges.txt.gz"))
 	g, wanted := r.view.Facts().Graph, map[string][]string{}
 	for _, e := range testbed.ReadPairs(t, "cases/"+name+"/pairs.txt.gz") {
 		if _, found := g.Find(e.Src); found && e.Op == event.Insert {
@@ -101,7 +100,7 @@ func shareIn(wanted, found []string) (share float64) {
 	return share
 }
 
-// BenchmarkFilter times a session's list on Gowalla with no filter, and with one that about one place in 300 fits.
+// BenchmarkFilter times a user's list on Gowalla with no filter, and with one that about one place in 300 fits.
 func BenchmarkFilter(b *testing.B) {
 	events := testbed.ReadEvents(b, "lists/gowalla/train.csv.gz")
 	for i := range events {
@@ -110,12 +109,23 @@ func BenchmarkFilter(b *testing.B) {
 	r := newRig(b, nil, events)
 	for _, match := range [][]string{nil, {"*!"}} {
 		b.Run(cmp.Or(strings.Join(match, ""), "none"), func(b *testing.B) {
-			for i := 0; b.Loop(); i++ {
+			timeRequests(b, func(i int) []string {
 				ids, _ := r.recommend(vectors.RecommendRequest{Node: events[i*7919%len(events)].Src, Selection: vectors.Selection{Match: match}})
-				if len(ids) != defaultK {
-					b.Fatalf("the list is %v", ids)
-				}
-			}
+				return ids
+			})
 		})
 	}
+}
+
+// timeRequests reports the mean time of some thousands of requests, whose answers must be full.
+func timeRequests(b *testing.B, ask func(i int) []string) {
+	const count = 3000
+	for b.Loop() {
+		for i := range count {
+			if ids := ask(i); len(ids) != defaultK {
+				b.Fatalf("the list is %v", ids)
+			}
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(count*b.N), "ns/op")
 }

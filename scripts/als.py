@@ -9,8 +9,9 @@ is then fitted to all of it. It needs the packages implicit, numpy and scipy.
 
 import argparse
 import gzip
+import json
 import os
-import time
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -88,7 +89,7 @@ def tune(edges: Edges, nodes: int, undirected: bool, latest: bool, k: int) -> Se
     def score(settings: Settings) -> float:
         if settings not in scores:
             scores[settings] = recall(train, test, sources, settings, k)
-            print(f"validation {scores[settings]:5.1f}  {settings}", flush=True)
+            print(f"validation {scores[settings]:5.1f}  {settings}", file=sys.stderr, flush=True)
         return scores[settings]
 
     best = FIRST
@@ -119,9 +120,8 @@ def main() -> None:
     edges, held_out = read_edges(args.train, numbers), read_edges(args.test, numbers)
     settings = tune(edges, len(numbers), args.undirected, args.validate == "latest", args.k)
     train, test = matrix_of(edges, len(numbers), args.undirected), matrix_of(held_out, len(numbers), False)
-    started = time.perf_counter()
     result = recall(train, test, np.unique(held_out[:, 0]), settings, args.k)
-    print(f"recall@{args.k} {result:.1f}  {time.perf_counter() - started:.1f} s to fit and rank  {settings}")
+    print(json.dumps({f"recall@{args.k}": round(result, 1)} | settings._asdict()))
 
 
 if __name__ == "__main__":

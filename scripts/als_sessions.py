@@ -7,6 +7,7 @@ session is folded into the model and ranked alone, as a server would. It needs t
 """
 
 import gzip
+import json
 import os
 import sys
 import time
@@ -42,7 +43,7 @@ def main(train_path: str, sessions_path: str) -> None:
         best, _ = model.recommend(0, row, N=K, filter_already_liked_items=False, recalculate_user=True)
         took += time.perf_counter() - started
         hits += column_of.get(following, -1) in best
-    print(f"hit rate@{K} {100 * hits / len(sessions):.1f}, {1000 * took / len(sessions):.2f} ms a session, {SETTINGS}")
+    print(json.dumps({f"hit-rate@{K}": 100 * hits / len(sessions), "ms/session": 1000 * took / len(sessions)}))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ OTC has. Gradient boosting is fitted to the first rows and scored on the rest. I
 import argparse
 import gzip
 import json
-import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -34,7 +33,7 @@ def main() -> None:
         events.write("src,dst,weight,ts\n" + text)
         events.flush()
         command = [args.treeline, "backfill", events.name, "--at", events.name, "--out", "-"]
-        rows = subprocess.check_output(command, env=os.environ | {"TREELINE_NEUTRAL_WEIGHT": "0"})
+        rows = subprocess.check_output(command, env={"TREELINE_NEUTRAL_WEIGHT": "0"})
     features = np.array([list(json.loads(row)["features"].values()) for row in rows.splitlines()], dtype=float)
     negative = np.array([float(line.split(",")[2]) < 0 for line in text.splitlines()])
 
@@ -43,7 +42,7 @@ def main() -> None:
         model = HistGradientBoostingClassifier(random_state=seed).fit(features[: args.train], negative[: args.train])
         foreseen = model.predict_proba(features[args.train :])[:, 1]
         scores.append(average_precision_score(negative[args.train :], foreseen))
-    print(f"average precision {np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f} over {SEEDS} seeds)")
+    print(json.dumps({"average_precision": np.mean(scores)}))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,16 @@
-"""Chooses a peer's settings for a graph, and prints them as JSON for peers.py.
+"""Chooses a peer's settings for a graph, and records them in tuned.json for the benchmarks.
 
     python3 scripts/tune.py {cleora,fastrp,prone} EDGES [--directed]
 
-A part of EDGES is set aside to validate on, so the pairs that score.py asks about have no say. Each setting in turn
-takes the value that gives the highest sum of link AUC and recall of similar nodes.
+The graph's name is that of the folder of EDGES. A part of EDGES is set aside to validate on, so the pairs that score.py
+asks about have no say. Each setting in turn takes the value that gives the highest sum of link AUC and recall of
+similar nodes.
 """
 
 import argparse
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from score import Split, link_scores, links, similar_recall
 
 VALIDATION_SHARE = 0.15
 VALIDATION_SOURCES = 2000
+TABLE = Path(__file__).with_name("tuned.json")
 
 
 def validation_split(edges: Rows, directed: bool) -> Split:
@@ -55,13 +58,21 @@ def tune(peer: Peer, split: Split) -> Settings:
     return best
 
 
+def record(key: str, settings: Settings) -> None:
+    """Sets one row of the table, which has a line for each."""
+    table = json.loads(TABLE.read_text()) | {key: settings}
+    lines = [f"  {json.dumps(name)}: {json.dumps(row)}" for name, row in sorted(table.items())]
+    TABLE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("edges")
     parser.add_argument("--directed", action="store_true")
     args = parser.parse_args()
-    print(json.dumps(tune(PEERS[args.peer], validation_split(read_rows(args.edges)[:, :2], args.directed))))
+    best = tune(PEERS[args.peer], validation_split(read_rows(args.edges)[:, :2], args.directed))
+    record(f"{Path(args.edges).absolute().parent.name}/{args.peer}", best)
 
 
 if __name__ == "__main__":

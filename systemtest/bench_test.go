@@ -1,7 +1,6 @@
 package systemtest
 
 import (
-	"fmt"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -44,21 +43,12 @@ func (s *system) awaitClosely() time.Duration {
 // acknowledgement to the meta hash. Lists are on. With no rest between windows, the sweep, the lists and new bases
 // compete with them for the processor.
 func BenchmarkAckToMeta(b *testing.B) {
-	for _, tracked := range []string{"every-node", "subset"} {
-		for _, rest := range []time.Duration{0, 500 * time.Millisecond} {
-			b.Run(fmt.Sprint(tracked, "/rest=", rest), func(b *testing.B) {
-				eachRelease(b, func(b *testing.B, binary string) (median time.Duration) {
-					for b.Loop() {
-						median = ackToMeta(b, binary, tracked == "subset", rest)
-					}
-					return median
-				})
-			})
-		}
-	}
+	b.Run("every-node", func(b *testing.B) { ackToMeta(b, false, 0) })
+	b.Run("every-node-rested", func(b *testing.B) { ackToMeta(b, false, 500*time.Millisecond) })
+	b.Run("subset", func(b *testing.B) { ackToMeta(b, true, 0) })
 }
 
-func ackToMeta(b *testing.B, binary string, subset bool, rest time.Duration) (median time.Duration) {
+func ackToMeta(b *testing.B, subset bool, rest time.Duration) {
 	const streamed = 40000
 	s, events := newCase(b, "mathoverflow", "false")
 	s.Settings["WINDOW_EVENTS"] = "1000"
@@ -66,16 +56,15 @@ func ackToMeta(b *testing.B, binary string, subset bool, rest time.Duration) (me
 		delete(s.Settings, "SUBSET_FILE")
 	}
 	s.Send(events[:len(events)-streamed]...)
-	m := s.startBinary(binary, nil)
-	defer m.stop()
+	m := s.start(nil)
 	s.Await()
-	awaitIdle([]*member{m}, "treeline_ready")
-	return s.timeWindows(b, events[len(events)-streamed:], rest)
+	awaitIdle(m)
+	s.timeWindows(b, events[len(events)-streamed:], rest)
 }
 
-// timeWindows sends each window of 1,000 events once the last is published and the rest is over, and returns the
-// median time. It also counts the tracked ends of their edges that have a new vector by then.
-func (s *system) timeWindows(b *testing.B, events []event.Event, rest time.Duration) (median time.Duration) {
+// timeWindows sends each window of 1,000 events once the last is published and the rest is over. It also counts the
+// tracked ends of their edges that have a new vector by then.
+func (s *system) timeWindows(b *testing.B, events []event.Event, rest time.Duration) {
 	var times []time.Duration
 	var touched, fresh float64
 	for events := range slices.Chunk(events, 1000) {
@@ -83,7 +72,7 @@ func (s *system) timeWindows(b *testing.B, events []event.Event, rest time.Durat
 		ids := testbed.Play(events).Nodes()
 		old := s.rawVectors(ids)
 		s.Send(events...)
-		times = append(times, s.awaitClosely().Round(100*time.Microsecond))
+		times = append(times, s.awaitClosely())
 		for i, vector := range s.rawVectors(ids) {
 			if vector != "" {
 				touched++
@@ -93,27 +82,38 @@ func (s *system) timeWindows(b *testing.B, events []event.Event, rest time.Durat
 			}
 		}
 	}
-	b.Log(times)
 	slices.Sort(times)
-	median = times[len(times)/2]
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median.Seconds()*1000, "median-ms")
-	b.ReportMetric(times[len(times)-2].Seconds()/median.Seconds(), "second-slowest/median")
+	b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
+	b.ReportMetric(times[len(times)-2].Seconds()/times[len(times)/2].Seconds(), "second-slowest/median")
 	b.ReportMetric(100*fresh/touched, "%-of-touched-fresh")
-	return median
 }
 
-// BenchmarkBacklog times a member from its start to the meta hash, with cnr's 2.2M events waiting in each format.
-func BenchmarkBacklog(b *testing.B) {
-	for _, format := range testbed.Formats {
-		b.Run(format, func(b *testing.B) {
-			eachRelease(b, func(b *testing.B, binary string) time.Duration { return benchmarkBacklog(b, binary, format, "") })
-		})
+// rawVectors returns the bytes of each id's vector, or nothing.
+func (s *system) rawVectors(ids []string) (vectors []string) {
+	pipe := s.Redis.Pipeline()
+	for _, id := range ids {
+		pipe.HGet(s.t.Context(), s.Key("vec:"+id), "vector")
 	}
-	b.Run("where", func(b *testing.B) { benchmarkBacklog(b, binary, "json", `value.src != "bot" && !has(value.resolved)`) })
+	answers, _ := pipe.Exec(s.t.Context()) // a new node has none yet
+	for _, answer := range answers {
+		vectors = append(vectors, answer.(interface{ Val() string }).Val())
+	}
+	return vectors
 }
 
-func benchmarkBacklog(b *testing.B, binary, format, where string) (mean time.Duration) {
+// BenchmarkBacklog times a member from its start to the meta hash, with cnr's 2.2M events waiting.
+func BenchmarkBacklog(b *testing.B) {
+	b.Run("json", func(b *testing.B) {
+		eachRelease(b, func(b *testing.B, binary string) time.Duration { return benchmarkBacklog(b, binary, "json", "") })
+	})
+	b.Run("where", func(b *testing.B) { benchmarkBacklog(b, binary, "json", `value.src != "bot" && !has(value.resolved)`) })
+	for _, format := range []string{"avro", "protobuf"} {
+		b.Run(format, func(b *testing.B) { benchmarkBacklog(b, binary, format, "") })
+	}
+}
+
+func benchmarkBacklog(b *testing.B, binary, format, where string) time.Duration {
 	s, events := newCase(b, "cnr", "true")
 	registry := testbed.NewRegistry(b)
 	if format != "json" {
@@ -124,28 +124,24 @@ func benchmarkBacklog(b *testing.B, binary, format, where string) (mean time.Dur
 		s.SendEncoded(encode, events...)
 	}
 	runtime.GC() // or this process would compete with the member
-	var took time.Duration
-	for b.Loop() {
+	return fastest(b, func() process {
 		m := s.startBinary(binary, settings{"RECOMMEND_K": "0", "WHERE": where})
-		took += s.awaitClosely()
+		p := process{took: s.awaitClosely(), peak: m.peakMegabytes()}
 		m.stop()
 		testbed.Must(b, s.Redis.FlushAll(b.Context()).Err())
 		testbed.Must(b, s.Kafka.DeleteTopic(s.Topic("embeddings")))
-	}
-	b.ReportMetric(0, "ns/op")
-	mean = took / time.Duration(b.N)
-	b.ReportMetric(mean.Seconds(), "seconds")
-	return mean
+		return p
+	}).took
 }
 
 // BenchmarkIdle measures the share of one core that a leader uses while no event comes, and then a window of one event.
 func BenchmarkIdle(b *testing.B) {
-	const quiet, singles = 20 * time.Second, 50
+	const quiet, singles = 10 * time.Second, 50
 	s, events := newCase(b, "mathoverflow", "false")
 	s.Send(events[:len(events)-singles]...)
 	m := s.start(settings{"WINDOW_EVENTS": "1"})
 	s.Await()
-	time.Sleep(5 * time.Second) // for the lists and the first checkpoint
+	awaitIdle(m)
 	before := m.metric("process_cpu_seconds_total")
 	for b.Loop() {
 		time.Sleep(quiet)

@@ -1,14 +1,16 @@
 package systemtest
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -30,9 +32,6 @@ func eachRelease(b *testing.B, measure func(b *testing.B, binary string) time.Du
 	})
 }
 
-// everyNode is the default, spelled out.
-var everyNode = settings{"TRACK_MATCH": "*", "MAX_TRACKED": "100000000"}
-
 // benchGraph is a file of edges. A real one has pairs.txt.gz and subset.txt beside it, and perhaps labels.txt.
 type benchGraph struct {
 	edges    string
@@ -47,9 +46,9 @@ func (g benchGraph) file(name string) string { return filepath.Join(filepath.Dir
 
 func (g benchGraph) subset() settings { return settings{"SUBSET_FILE": g.file("subset.txt")} }
 
-func (g benchGraph) command(binary, name string, own settings, flags ...string) *exec.Cmd {
+func (g benchGraph) command(name string, own settings, flags ...string) *exec.Cmd {
 	cmd := exec.Command(binary, append([]string{name, g.edges}, flags...)...)
-	cmd.Env = []string{fmt.Sprint("TREELINE_DIRECTED=", g.directed)}
+	cmd.Env = []string{fmt.Sprint("TREELINE_DIRECTED=", g.directed), "GODEBUG=" + os.Getenv("GODEBUG")}
 	for name, value := range own {
 		cmd.Env = append(cmd.Env, "TREELINE_"+name+"="+value)
 	}
@@ -91,51 +90,49 @@ func fastest(b *testing.B, run func() process) process {
 	return best
 }
 
-// embed runs the whole process, and writes text.
-func (g benchGraph) embed(b *testing.B, binary string, own settings, flags ...string) process {
-	out := filepath.Join(b.TempDir(), "vectors.txt")
-	defer os.Remove(out)
-	return timeProcess(b, g.command(binary, "embed", own, append(flags, "--out", out)...))
+// embed times the whole process.
+func (g benchGraph) embed(b *testing.B, own settings, flags ...string) {
+	flags = append(flags, "--out", filepath.Join(b.TempDir(), "x.npy"))
+	fastest(b, func() process { return timeProcess(b, g.command("embed", own, flags...)) })
 }
 
-func BenchmarkEmbedSubset(b *testing.B) {
-	for _, name := range []string{"mathoverflow", "facebook", "cnr"} {
-		b.Run(name, func(b *testing.B) {
+// BenchmarkEmbed measures what a subset saves, and what workers, the portable kernel and attributes cost.
+func BenchmarkEmbed(b *testing.B) {
+	for _, name := range []string{"facebook", "cnr"} {
+		b.Run("subset/"+name, func(b *testing.B) {
 			g := realGraph(b, name)
-			eachRelease(b, func(b *testing.B, binary string) time.Duration {
-				took := fastest(b, func() process { return g.embed(b, binary, g.subset()) }).took
-				return took
-			})
+			g.embed(b, g.subset())
 		})
 	}
-}
-
-func BenchmarkEmbedEveryNode(b *testing.B) {
-	for _, name := range []string{"mathoverflow", "cnr"} {
-		b.Run(name, func(b *testing.B) {
-			g := realGraph(b, name)
-			eachRelease(b, func(b *testing.B, binary string) time.Duration {
-				return fastest(b, func() process { return g.embed(b, binary, everyNode) }).took
-			})
-		})
+	for _, workers := range []string{"2", "64"} {
+		b.Run("workers/"+workers, func(b *testing.B) { realGraph(b, "github").embed(b, settings{"WORKERS": workers}) })
 	}
-}
-
-// BenchmarkEmbedWindows takes mathoverflow's last 40,000 events in windows of 1,000. Its time is their mean.
-func BenchmarkEmbedWindows(b *testing.B) {
-	g := realGraph(b, "mathoverflow")
-	eachRelease(b, func(b *testing.B, binary string) time.Duration {
-		mean := fastest(b, func() process {
-			p := g.embed(b, binary, g.subset(), "--initial", "91767", "--window", "1000")
-			p.took = loggedTime(b, p.log, `count=40 mean=(\S+)`)
-			return p
-		}).took
-		return mean
+	b.Run("kernel/best", func(b *testing.B) { realGraph(b, "facebook").embed(b, nil) })
+	b.Run("kernel/portable", func(b *testing.B) {
+		b.Setenv("GODEBUG", "cpu.avx2=off,cpu.avx512f=off")
+		realGraph(b, "facebook").embed(b, nil)
+	})
+	b.Run("attributes", func(b *testing.B) {
+		g := benchGraph{edges: testbed.NewPowerLaw(largeNodes(b)).WriteFile(b)}
+		b.Run("none", func(b *testing.B) { g.embed(b, nil) })
+		b.Run("ten-tags", func(b *testing.B) {
+			g.embed(b, settings{"ATTRIBUTE_DIM": "64"}, "--nodes", writeTags(b, largeNodes(b)))
+		})
 	})
 }
 
-func loggedTime(b *testing.B, log []byte, pattern string) time.Duration {
-	took, err := time.ParseDuration(string(regexp.MustCompile(pattern).FindSubmatch(log)[1]))
+// writeTags gives each node ten of 20,000 tags, of which the first are the most common.
+func writeTags(b *testing.B, nodes int) string {
+	path, random := filepath.Join(b.TempDir(), "nodes.jsonl"), rand.New(rand.NewPCG(1, 1))
+	file, err := os.Create(path)
 	testbed.Must(b, err)
-	return took
+	lines, tags := bufio.NewWriter(file), make([]string, 10)
+	for node := range nodes {
+		for i := range tags {
+			tags[i] = fmt.Sprintf(`"t%.0f"`, 20000*random.Float64()*random.Float64())
+		}
+		fmt.Fprintf(lines, `{"id": "%d", "tags": [%s]}`+"\n", node, strings.Join(tags, ","))
+	}
+	testbed.Must(b, cmp.Or(lines.Flush(), file.Close()))
+	return path
 }

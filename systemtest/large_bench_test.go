@@ -1,8 +1,10 @@
 package systemtest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"syscall"
@@ -11,9 +13,19 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"example.com/treeline/config"
 	"example.com/treeline/event"
+	"example.com/treeline/internal/service"
 	"example.com/treeline/internal/testbed"
+	"example.com/treeline/pipeline"
 )
+
+// largeNodes is the size of a generated graph: TREELINE_TEST_NODES, or a million.
+func largeNodes(b *testing.B) int {
+	nodes, err := strconv.Atoi(cmp.Or(os.Getenv("TREELINE_TEST_NODES"), "1000000"))
+	testbed.Must(b, err)
+	return nodes
+}
 
 // newLargeSystem starts from an undirected graph in a file, and keeps the topics on disk.
 func newLargeSystem(b *testing.B, path string, window int) *system {
@@ -74,6 +86,18 @@ func BenchmarkLargeGraph(b *testing.B) {
 	})
 }
 
+// BenchmarkMemoryEstimate gives what a member would estimate for graphs that are too large to run here.
+func BenchmarkMemoryEstimate(b *testing.B) {
+	options := pipeline.OptionsOf(config.Default(), nil)
+	options.Live = true
+	for _, nodes := range []int{10_000_000, 100_000_000} {
+		for _, shards := range []int{1, 8} {
+			bytes := service.EstimateMemory(options, pipeline.Size{Nodes: nodes, Edges: 10 * nodes, Tracked: nodes, Served: nodes / shards})
+			b.Logf("%d nodes, SHARDS=%d: %.0f GB", nodes, shards, float64(bytes)/1e9)
+		}
+	}
+}
+
 // laterEdges draws on from where the graph's file ends.
 func laterEdges(b *testing.B) testbed.Generator {
 	g := testbed.NewPowerLaw(largeNodes(b))
@@ -90,7 +114,7 @@ func BenchmarkSteadyRate(b *testing.B) {
 	for b.Loop() {
 		s, m := startLarge(b, binary, path)
 		stream := laterEdges(b)
-		for _, rate := range []int{500, 1000, 2000, 5000, 10000, 20000, 30000} {
+		for _, rate := range []int{1000, 5000, 10000, 20000, 30000} {
 			delay, listed := s.sendSteadily(stream, rate, 15*time.Second)
 			b.Logf("%d events/s: 99%% within %.2f s, %.0f%% of active nodes listed, %.0f MB", rate, delay.Seconds(), 100*listed, m.peakMegabytes())
 		}

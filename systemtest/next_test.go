@@ -13,8 +13,8 @@ import (
 	"example.com/treeline/internal/testbed"
 )
 
-// BenchmarkNextInRedis scores a service's lists on what came next. TREELINE_TEST_MOVIELENS names MovieLens-100k's
-// ratings: a user, a film, the stars and Unix time on each line.
+// BenchmarkNextInRedis scores a service's lists on what came next, beside a simple rule. TREELINE_TEST_MOVIELENS names
+// MovieLens-100k's ratings: a user, a film, the stars and Unix time on each line.
 func BenchmarkNextInRedis(b *testing.B) {
 	b.Run("beauty", func(b *testing.B) {
 		s, m := startWithLog(b, nil, testbed.ReadEvents(b, "lists/beauty/train.csv.gz"))
@@ -22,12 +22,13 @@ func BenchmarkNextInRedis(b *testing.B) {
 	})
 	b.Run("movielens-by-time", func(b *testing.B) {
 		log := readMovieLens(b)
-		before, known := log[:80000], map[string]bool{}
-		for _, e := range before {
-			known[e.Src] = true
-		}
+		before := log[:80000]
+		seen := targetsBySource(before)
+		later := slices.DeleteFunc(log[80000:], func(e event.Event) bool { return seen[e.Src] == nil })
 		s, m := startWithLog(b, nil, before)
-		b.ReportMetric(s.settledRecall(m, slices.DeleteFunc(log[80000:], func(e event.Event) bool { return !known[e.Src] }), 20), "recall@20")
+		b.ReportMetric(s.settledRecall(m, later, 20), "recall@20")
+		recent := bestsellers(before[len(before)*98/100:])
+		b.ReportMetric(recallOf(later, func(user string) []string { return firstNew(recent, seen[user], 20) }), "recent-popularity")
 	})
 	b.Run("movielens-last", func(b *testing.B) {
 		var before, last []event.Event
@@ -42,32 +43,81 @@ func BenchmarkNextInRedis(b *testing.B) {
 		slices.Reverse(before)
 		s, m := startWithLog(b, nil, before)
 		b.ReportMetric(s.settledRecall(m, last, 10), "hit-rate@10")
+		b.ReportMetric(recallOf(last, transitions(before, 10)), "transitions")
 		s.reportShelves(b, m, before)
 	})
-	b.Run("wikipedia", func(b *testing.B) {
-		s, m := startWithLog(b, settings{"RECOMMEND_REPEATS": "true", "REPEATS": "sum", "WINDOW_TIME": "20ms"}, testbed.ReadEvents(b, "lists/wikipedia/train.csv.gz"))
-		s.settle(m)
-		test, mrr := testbed.ReadEvents(b, "lists/wikipedia/test.csv.gz"), 0.0
-		for batch := range slices.Chunk(test, 200) {
-			popular := s.Redis.ZRevRange(b.Context(), s.Key("popular"), 0, 19).Val()
-			for _, e := range batch {
-				list := s.top(e.Src, 20)
+	b.Run("wikipedia", scoreEdits)
+}
+
+// scoreEdits sends Wikipedia's last edits in batches, and scores each on the lists before it.
+func scoreEdits(b *testing.B) {
+	train, test := testbed.ReadEvents(b, "lists/wikipedia/train.csv.gz"), testbed.ReadEvents(b, "lists/wikipedia/test.csv.gz")
+	s, m := startWithLog(b, settings{"RECOMMEND_REPEATS": "true", "REPEATS": "sum", "WINDOW_TIME": "20ms"}, train)
+	s.settle(m)
+	edited, scores := targetsBySource(train), map[string]float64{}
+	for batch := range slices.Chunk(test, 200) {
+		popular := s.Redis.ZRevRange(b.Context(), s.Key("popular"), 0, 19).Val()
+		for _, e := range batch {
+			latest := slices.Clone(edited[e.Src])
+			slices.Reverse(latest)
+			for name, list := range map[string][]string{"MRR@20": s.top(e.Src, 20), "most-recent": firstNew(latest, nil, 20)} {
 				if len(list) == 0 {
 					list = popular
 				}
 				if rank := 1 + slices.Index(list, e.Dst); rank > 0 {
-					mrr += 100 / float64(rank*len(test))
+					scores[name] += 100 / float64(rank*len(test))
 				}
 			}
-			s.Send(batch...)
-			s.Await()
-			time.Sleep(500 * time.Millisecond) // the lists of active owners come first, but after meta
 		}
-		b.ReportMetric(mrr, "MRR@20")
-	})
+		for _, e := range batch {
+			edited[e.Src] = append(edited[e.Src], e.Dst)
+		}
+		s.Send(batch...)
+		s.Await()
+		time.Sleep(500 * time.Millisecond) // the lists of active owners come first, but after meta
+	}
+	for name, score := range scores {
+		b.ReportMetric(score, name)
+	}
+}
+
+// bestsellers returns a log's targets, the most frequent first.
+func bestsellers(log []event.Event) (items []string) {
+	counts := map[string]int{}
+	for _, e := range log {
+		if counts[e.Dst]++; counts[e.Dst] == 1 {
+			items = append(items, e.Dst)
+		}
+	}
+	slices.SortStableFunc(items, func(x, y string) int { return counts[y] - counts[x] })
+	return items
+}
+
+// transitions lists what most often came directly after a user's last item, and then the bestsellers.
+func transitions(log []event.Event, k int) func(user string) []string {
+	seen, popular, following := targetsBySource(log), bestsellers(log), map[string][]event.Event{}
+	last := map[string]string{}
+	for _, e := range log {
+		following[last[e.Src]] = append(following[last[e.Src]], e)
+		last[e.Src] = e.Dst
+	}
+	return func(user string) []string {
+		return firstNew(append(bestsellers(following[last[user]]), popular...), seen[user], k)
+	}
+}
+
+// firstNew returns the first k distinct items that are not among those seen.
+func firstNew(items, seen []string, k int) (list []string) {
+	for _, id := range items {
+		if len(list) < k && !slices.Contains(seen, id) && !slices.Contains(list, id) {
+			list = append(list, id)
+		}
+	}
+	return list
 }
 
 func startWithLog(b *testing.B, own settings, log []event.Event) (*system, *member) {
+	b.ReportMetric(0, "ns/op")
 	s := newSystem(b)
 	s.Settings["DIRECTED"] = "true"
 	delete(s.Settings, "WINDOW_TIME")
@@ -100,13 +150,7 @@ func readMovieLens(b *testing.B) (log []event.Event) {
 // reportShelves measures the bestsellers' share of the items' lists. Then, for each of 40 items, one stranger clicks it
 // and a junk item, and a visitor clicks it alone.
 func (s *system) reportShelves(b *testing.B, m *member, log []event.Event) {
-	degrees, items := map[string]int{}, []string{}
-	for _, e := range log {
-		if degrees[e.Dst]++; degrees[e.Dst] == 1 {
-			items = append(items, e.Dst)
-		}
-	}
-	slices.SortStableFunc(items, func(x, y string) int { return degrees[y] - degrees[x] })
+	items := bestsellers(log)
 	var share, inLists, inSimilar float64
 	for _, item := range items {
 		for _, id := range s.top(item, 10) {

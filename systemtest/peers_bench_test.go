@@ -1,78 +1,113 @@
 package systemtest
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
+	"regexp"
 	"testing"
+	"time"
 
 	"example.com/treeline/internal/testbed"
 )
 
-// largeNodes is the size of a generated graph: TREELINE_TEST_NODES, or a million.
-func largeNodes(b *testing.B) int {
-	nodes, err := strconv.Atoi(cmp.Or(os.Getenv("TREELINE_TEST_NODES"), "1000000"))
-	testbed.Must(b, err)
-	return nodes
-}
-
 // BenchmarkPeers embeds every node with both methods and with the peers. Treeline's time is the whole process, which
 // writes vectors and targets. A peer's is reading and embedding. The peers and all scores need TREELINE_BENCH_PYTHON.
 func BenchmarkPeers(b *testing.B) {
-	for _, name := range []string{"mathoverflow", "facebook", "wiki", "cnr", "github"} {
+	for _, name := range []string{"facebook", "github", "mathoverflow", "wiki", "cnr"} {
 		b.Run(name, func(b *testing.B) {
 			g := realGraph(b, name)
-			comparePeers(b, g, g.reportScores, func(b *testing.B, peer string) string {
-				if large := name == "cnr" || name == "github"; large && peer != "fastrp" {
-					return realGraph(b, "facebook").tune(b, peer) // each trial would take minutes
-				}
-				return g.tune(b, peer)
-			})
+			b.Run("tree", func(b *testing.B) { g.reportScores(b, g.runMethod(b, "tree")...) })
+			if name != "github" {
+				b.Run("nrp", func(b *testing.B) { g.reportScores(b, g.runMethod(b, "nrp")...) })
+			}
+			for _, peer := range []string{"fastrp", "prone", "cleora"} {
+				b.Run(peer, func(b *testing.B) { g.reportScores(b, g.runPeer(b, peer, tuned(b, name, peer))) })
+			}
 		})
 	}
 	// Tuning for links can cost a peer in classification, and these two recommend more dimensions.
 	for _, peer := range []string{"fastrp", "cleora"} {
-		b.Run("facebook-untuned-"+peer, func(b *testing.B) {
+		b.Run("facebook-untuned/"+peer, func(b *testing.B) {
 			g := realGraph(b, "facebook")
 			g.reportScores(b, g.runPeer(b, peer, `{"dim": 256}`))
 		})
 	}
 	b.Run("generated", func(b *testing.B) {
 		g := benchGraph{edges: testbed.NewPowerLaw(largeNodes(b)).WriteFile(b)}
-		comparePeers(b, g, func(*testing.B, ...string) {}, func(*testing.B, string) string { return "{}" })
+		b.Run("tree", func(b *testing.B) { g.runMethod(b, "tree") })
+		b.Run("fastrp", func(b *testing.B) { g.runPeer(b, "fastrp", "{}") })
 	})
 }
 
-func comparePeers(b *testing.B, g benchGraph, score func(b *testing.B, flags ...string), settingsOf func(b *testing.B, peer string) string) {
-	folder := b.TempDir()
-	vectors, targets := filepath.Join(folder, "x.npy"), filepath.Join(folder, "y.npy")
-	for _, method := range []string{"tree", "nrp"} {
-		b.Run(method, func(b *testing.B) {
-			fastest(b, func() process {
-				return timeProcess(b, g.command(binary, "embed", settings{"METHOD": method}, "--out", vectors, "--targets", targets))
-			})
-			score(b, vectors, "--targets", targets)
-		})
-	}
-	for _, peer := range []string{"fastrp", "prone", "cleora"} {
-		b.Run(peer, func(b *testing.B) { score(b, g.runPeer(b, peer, settingsOf(b, peer))) })
-	}
+// tuned returns the settings that scripts/tune.py chose for a peer, as JSON. Where it was not run, they are Facebook's.
+func tuned(b *testing.B, graph, peer string) string {
+	text, err := os.ReadFile("../scripts/tuned.json")
+	testbed.Must(b, err)
+	var table map[string]json.RawMessage
+	testbed.Must(b, json.Unmarshal(text, &table))
+	return cmp.Or(string(table[graph+"/"+peer]), string(table["facebook/"+peer]))
+}
+
+// runMethod returns the arguments that give score.py its vectors.
+func (g benchGraph) runMethod(b *testing.B, method string) []string {
+	vectors, targets := filepath.Join(b.TempDir(), "x.npy"), filepath.Join(b.TempDir(), "y.npy")
+	fastest(b, func() process {
+		return timeProcess(b, g.command("embed", settings{"METHOD": method}, "--out", vectors, "--targets", targets))
+	})
+	return []string{vectors, "--targets", targets}
 }
 
 // runPeer returns the file of its vectors.
 func (g benchGraph) runPeer(b *testing.B, peer, chosen string) string {
 	vectors := filepath.Join(b.TempDir(), "x.npy")
-	b.Log(chosen)
 	fastest(b, func() process {
 		p := timeProcess(b, script(b, "peers.py", peer, g.edges, vectors, "--settings", chosen))
-		p.took = loggedTime(b, p.log, `took=(\S+)`)
+		var err error
+		p.took, err = time.ParseDuration(string(regexp.MustCompile(`took=(\S+)`).FindSubmatch(p.log)[1]))
+		testbed.Must(b, err)
 		return p
 	})
 	return vectors
+}
+
+func (g benchGraph) reportScores(b *testing.B, args ...string) {
+	if benchPython == "" {
+		return
+	}
+	args = append([]string{filepath.Dir(g.edges)}, args...)
+	if g.directed {
+		args = append(args, "--directed")
+	}
+	reportScript(b, "score.py", args...)
+}
+
+// BenchmarkALS tunes implicit's ALS on the splits that the lists are scored on.
+func BenchmarkALS(b *testing.B) {
+	run := func(split, train, test string, flags ...string) {
+		b.Run(split, func(b *testing.B) {
+			folder := testbed.DataPath(b, split)
+			reportScript(b, "als.py", append(flags, filepath.Join(folder, train), filepath.Join(folder, test))...)
+		})
+	}
+	run("lists/gowalla", "train.csv.gz", "test.csv.gz")
+	run("lists/mathoverflow", "train.csv.gz", "test.csv.gz", "--undirected", "--validate", "latest")
+	run("cases/mathoverflow", "edges.txt.gz", "pairs.txt.gz", "--undirected")
+	run("cases/facebook", "edges.txt.gz", "pairs.txt.gz", "--undirected")
+}
+
+// BenchmarkAttributeVectors classifies nodes that have tags, by their vectors and by a graph convolutional network.
+func BenchmarkAttributeVectors(b *testing.B) {
+	for _, name := range []string{"cora", "facebook"} {
+		b.Run(name, func(b *testing.B) { reportScript(b, "attributes.py", binary, testbed.DataPath(b, "attributed/"+name)) })
+	}
+}
+
+// BenchmarkDistrust foresees Bitcoin OTC's negative ratings from the features of pairs.
+func BenchmarkDistrust(b *testing.B) {
+	reportScript(b, "distrust.py", binary, testbed.DataPath(b, "files/soc-sign-bitcoinotc.csv.gz"))
 }
 
 // benchPython is an interpreter that has scripts/peers.txt installed.
@@ -85,26 +120,12 @@ func script(b *testing.B, name string, args ...string) *exec.Cmd {
 	return exec.Command(benchPython, append([]string{"../scripts/" + name}, args...)...)
 }
 
-// runScript returns what a script prints, and tells it if the graph is directed.
-func (g benchGraph) runScript(b *testing.B, name string, args ...string) []byte {
-	if g.directed {
-		args = append(args, "--directed")
-	}
-	return bytes.TrimSpace(output(b, script(b, name, args...)))
-}
-
-// tune returns a peer's best settings for the graph, as JSON.
-func (g benchGraph) tune(b *testing.B, peer string) string {
-	return string(g.runScript(b, "tune.py", peer, g.edges))
-}
-
-func (g benchGraph) reportScores(b *testing.B, flags ...string) {
-	if benchPython == "" {
-		return
-	}
-	var scores map[string]float64
-	testbed.Must(b, json.Unmarshal(g.runScript(b, "score.py", append([]string{filepath.Dir(g.edges)}, flags...)...), &scores))
-	for name, score := range scores {
-		b.ReportMetric(score, name)
+// reportScript runs a script that prints its figures as a JSON object.
+func reportScript(b *testing.B, name string, args ...string) {
+	var figures map[string]float64
+	testbed.Must(b, json.Unmarshal(output(b, script(b, name, args...)), &figures))
+	b.ReportMetric(0, "ns/op")
+	for name, figure := range figures {
+		b.ReportMetric(figure, name)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -31,7 +30,14 @@ func (m *member) client() *vectors.Client {
 // BenchmarkSessions asks for Diginetica's test sessions, one after another, and scores the answers on what came next.
 // Where TREELINE_BENCH_PYTHON is set, implicit's ALS then answers the same ones, in its own process and with no HTTP.
 func BenchmarkSessions(b *testing.B) {
-	train, test := "lists/diginetica/train.csv.gz", "lists/diginetica/sessions.tsv.gz"
+	const train, test = "lists/diginetica/train.csv.gz", "lists/diginetica/sessions.tsv.gz"
+	b.Run("treeline", func(b *testing.B) { askSessions(b, train, test) })
+	b.Run("als", func(b *testing.B) {
+		reportScript(b, "als_sessions.py", testbed.DataPath(b, train), testbed.DataPath(b, test))
+	})
+}
+
+func askSessions(b *testing.B, train, test string) {
 	s, m := startWithLog(b, settings{"RECOMMEND_REPEATS": "true", "TRACK_MATCH": "i*"}, testbed.ReadEvents(b, train))
 	s.settle(m)
 	file, err := os.Open(testbed.DataPath(b, test))
@@ -50,12 +56,9 @@ func BenchmarkSessions(b *testing.B) {
 			hits++
 		}
 	}
-	b.ReportMetric(float64(time.Since(began))/float64(len(sessions)), "ns/op")
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(1000*time.Since(began).Seconds()/float64(len(sessions)), "ms/session")
 	b.ReportMetric(100*hits/float64(len(sessions)), "hit-rate@20")
-	m.stop()
-	if python := os.Getenv("TREELINE_BENCH_PYTHON"); python != "" {
-		b.Logf("ALS: %s", output(b, exec.Command(python, "../scripts/als_sessions.py", testbed.DataPath(b, train), testbed.DataPath(b, test))))
-	}
 }
 
 // BenchmarkQueryLoad asks a member for lists, half of them of a node and half of a session of five. It does so at 1,000 a second

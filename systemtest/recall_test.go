@@ -1,12 +1,9 @@
 package systemtest
 
 import (
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"example.com/treeline/event"
 	"example.com/treeline/internal/testbed"
@@ -33,30 +30,13 @@ func TestTheListsInRedisRecallHeldOutEdges(t *testing.T) {
 
 // BenchmarkListsInRedis sends a file over several partitions to a service that runs under the default settings.
 func BenchmarkListsInRedis(b *testing.B) {
-	for _, split := range []struct{ folder, train, directed string }{
-		{"lists/gowalla", "train.csv.gz", "true"},
-		{"lists/mathoverflow", "train.csv.gz", "false"},
-		{"cases/mathoverflow", "edges.txt.gz", "false"},
-		{"cases/facebook", "edges.txt.gz", "false"},
-	} {
-		b.Run(split.folder, func(b *testing.B) {
-			var heldOut []event.Event
-			if filepath.Dir(split.folder) == "lists" {
-				heldOut = testbed.ReadEvents(b, split.folder+"/test.csv.gz")
-			} else {
-				heldOut = testbed.ReadPairs(b, split.folder+"/pairs.txt.gz")
-			}
-			s := newSystem(b)
-			s.Settings["DIRECTED"] = split.directed
-			delete(s.Settings, "WINDOW_TIME")
-			delete(s.Settings, "KAFKA_SESSION_TIMEOUT")
-			m := s.start(nil)
-			s.Await()
-			output(b, s.command(nil, "send", testbed.DataPath(b, split.folder+"/"+split.train)))
+	for _, split := range []struct{ name, directed string }{{"gowalla", "true"}, {"mathoverflow", "false"}} {
+		b.Run(split.name, func(b *testing.B) {
+			folder := "lists/" + split.name
+			heldOut := testbed.ReadEvents(b, folder+"/test.csv.gz")
+			s, m := startWithLog(b, settings{"DIRECTED": split.directed}, nil)
+			output(b, s.command(m.settings, "send", testbed.DataPath(b, folder+"/train.csv.gz")))
 			b.ReportMetric(s.settledRecall(m, heldOut, 20), "recall@20")
-			b.ReportMetric(m.metric("treeline_ranker_fits_total"), "fits")
-			b.ReportMetric(m.metric("process_cpu_seconds_total"), "cpu-s")
-			m.stop()
 		})
 	}
 }
@@ -72,26 +52,36 @@ func (s *system) settle(m *member) {
 	}
 }
 
-// settledRecall scores the first k of the settled lists in Redis on the inserts of heldOut.
-func (s *system) settledRecall(m *member, heldOut []event.Event, k int64) (recall float64) {
+// settledRecall scores the first k of the settled lists in Redis.
+func (s *system) settledRecall(m *member, heldOut []event.Event, k int64) float64 {
 	s.settle(m)
-	wanted, lists, pipe := map[string][]string{}, map[string]*redis.StringSliceCmd{}, s.Redis.Pipeline()
-	for _, e := range heldOut {
-		if e.Op == event.Insert {
-			wanted[e.Src] = append(wanted[e.Src], e.Dst)
-		}
-	}
-	for src := range wanted {
-		lists[src] = pipe.ZRevRange(s.t.Context(), s.Key("rec:"+src), 0, k-1)
-	}
-	_, err := pipe.Exec(s.t.Context())
-	testbed.Must(s.t, err)
-	for src, list := range lists {
-		for _, id := range list.Val() {
-			if slices.Contains(wanted[src], id) {
-				recall += 100 / float64(len(wanted[src])*len(wanted))
+	return recallOf(heldOut, func(src string) []string {
+		list, err := s.Redis.ZRevRange(s.t.Context(), s.Key("rec:"+src), 0, k-1).Result()
+		testbed.Must(s.t, err)
+		return list
+	})
+}
+
+// recallOf returns the mean share of a source's inserts in heldOut that its list has, in percent.
+func recallOf(heldOut []event.Event, listOf func(src string) []string) (recall float64) {
+	wanted := targetsBySource(heldOut)
+	for src, targets := range wanted {
+		for _, id := range listOf(src) {
+			if slices.Contains(targets, id) {
+				recall += 100 / float64(len(targets)*len(wanted))
 			}
 		}
 	}
 	return recall
+}
+
+// targetsBySource keeps the order of the inserts.
+func targetsBySource(events []event.Event) map[string][]string {
+	targets := map[string][]string{}
+	for _, e := range events {
+		if e.Op == event.Insert {
+			targets[e.Src] = append(targets[e.Src], e.Dst)
+		}
+	}
+	return targets
 }

@@ -3,12 +3,10 @@ package publish
 import (
 	"iter"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
@@ -67,31 +65,6 @@ func BenchmarkWindow(b *testing.B) {
 		testbed.Must(b, term.turn(b.Context(), false))
 	}
 	report(b.N * source.nodes)
-}
-
-// BenchmarkTakeover times a claim of a million nodes until meta covers a new event, and until all of them are checked.
-func BenchmarkTakeover(b *testing.B) {
-	r, source := newBenchRig(b), generated{nodes: 1_000_000}
-	take := func() *Term {
-		term := r.claim(shard.Only)
-		term.SubmitSpace("space", savedText("saved"))
-		term.Begin("space", "", Window{Source: source, Resumes: true, Due: []string{"1"}})
-		r.turn(term)
-		return term
-	}
-	take()
-	for b.Loop() {
-		started := time.Now()
-		term := take()
-		b.ReportMetric(time.Since(started).Seconds(), "s-to-meta")
-		r.settle(term)
-		b.ReportMetric(time.Since(started).Seconds(), "s-to-checked")
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		runtime.KeepAlive(term)
-		b.ReportMetric(float64(stats.HeapAlloc)/1e6, "heap-MB")
-	}
 }
 
 // reportProcessorTime returns a function that reports the time since, for each of so many vectors. This process is also the broker.
