@@ -40,7 +40,7 @@ func (t *table) renew(g *graph.View, nodes []graph.Node, workers pool.Pool) {
 		defer idleScratch.Put(s)
 		for _, node := range nodes[from:to] {
 			row := t.own.Row(int(node))
-			for j, x := range normalize(s.predict(t.model, t.model.block, g.Attributes(node))) {
+			for j, x := range dense.Normalize(s.predict(t.model, t.model.block, g.Attributes(node))) {
 				row[j] = int8(math.RoundToEven(float64(x) * math.MaxInt8))
 			}
 		}
@@ -107,7 +107,7 @@ func (v *View) extend(s *scratch, vector []float32, node graph.Node) []float32 {
 		t.mu.RLock()
 		t.own.Gather(block, s.nodes, s.shares)
 		t.mu.RUnlock()
-		dense.Scale(normalize(block), float32(dense.Norm(vector)))
+		dense.Scale(dense.Normalize(block), float32(dense.Norm(vector)))
 	}
 	return append(vector, block...)
 }
@@ -116,7 +116,7 @@ func (v *View) extend(s *scratch, vector []float32, node graph.Node) []float32 {
 func (v *View) guess(s *scratch, node graph.Node) []float32 {
 	m, set := v.table.model, v.graph.Attributes(node)
 	vector := append(make([]float32, 0, m.structure.Cols+m.block.Cols), s.predict(m, m.structure, set)...)
-	vector = append(vector, normalize(s.predict(m, m.block, set))...)
+	vector = append(vector, dense.Normalize(s.predict(m, m.block, set))...)
 	if dense.Norm(vector) == 0 { // the model knows none of them, and a vector needs a direction
 		const faint = 1e-3
 		for _, term := range append(s.terms, hashed{hash: uint64(len(s.terms))}) {

@@ -48,7 +48,7 @@ func (f *fitting) run() *Model {
 	sample, own, x, mixed := f.read(m, sample, arcs)
 
 	components := f.components(x, mixed, cols)
-	targets := normalizeRows(mixed.times(f.Workers, normalizeRows(centre(x.times(f.Workers, components)))))
+	targets := dense.NormalizeRows(mixed.times(f.Workers, dense.NormalizeRows(centre(x.times(f.Workers, components)))))
 	m.block = ridge(f.Workers, x.pick(own), cols, targets)
 	if f.anchor != nil {
 		f.turn(m, sample)
@@ -160,5 +160,5 @@ func (f *fitting) fitStructure(m *Model, sample []graph.Node, x *sparse, own []i
 		lengths += dense.Norm(vector)
 	}
 	m.Length = cmp.Or(float32(lengths/float64(max(1, len(nodes)))), 1)
-	m.structure = ridge(f.Workers, x.pick(rows), cols, normalizeRows(vectors))
+	m.structure = ridge(f.Workers, x.pick(rows), cols, dense.NormalizeRows(vectors))
 }

@@ -29,7 +29,7 @@ func (m *mixture) mix(g *graph.View, node graph.Node, nearArcs, farArcs int) {
 // step spreads a share over a node's neighbours in both directions, by weight.
 func (m *mixture) step(g *graph.View, node graph.Node, limit int, share float32) {
 	degree := g.Degree(node)
-	for direction := graph.Out; direction == graph.Out || direction == graph.In && g.Directed(); direction++ {
+	for _, direction := range g.Directions() {
 		arcs := g.Arcs(direction, node)
 		all := len(arcs.Heads)
 		if all == 0 {

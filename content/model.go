@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 
 	"example.com/treeline/attribute"
@@ -68,14 +67,14 @@ func (m *Model) appendFeatures(f *features, r *reading, set attribute.Set) {
 			f.index, f.values = append(f.index, row), append(f.values, term.weight*m.Rarities[row-1])
 		}
 	}
-	normalize(f.values[first:])
+	dense.Normalize(f.values[first:])
 	for _, e := range r.embeddings {
 		for i := range e.values {
 			f.index = append(f.index, m.rows[e.key]+int32(i))
 		}
 		f.values = append(f.values, e.values...)
 	}
-	if normalize(f.values[first:]); len(f.index) > first {
+	if dense.Normalize(f.values[first:]); len(f.index) > first {
 		f.index, f.values = append(f.index, 0), append(f.values, 1)
 	}
 }
@@ -103,7 +102,7 @@ func (m *Model) encode() []byte {
 	pack := func(matrix kernel.Matrix) (b []byte) {
 		for _, row := range dense.Rows(matrix) {
 			for _, x := range row {
-				b = binary.LittleEndian.AppendUint16(b, uint16((math.Float32bits(x)+0x8000)>>16))
+				b = binary.LittleEndian.AppendUint16(b, kernel.ToBFloat16(x))
 			}
 		}
 		return b
@@ -128,7 +127,7 @@ func parseModel(encoded []byte, structureDim, dim int, names pattern.List) (*Mod
 	unpack := func(b []byte, cols int) kernel.Matrix {
 		matrix := kernel.NewMatrix(rows, cols)
 		for i := range rows * cols {
-			matrix.Row(i / cols)[i%cols] = math.Float32frombits(uint32(binary.LittleEndian.Uint16(b[2*i:])) << 16)
+			matrix.Row(i / cols)[i%cols] = kernel.FromBFloat16(binary.LittleEndian.Uint16(b[2*i:]))
 		}
 		return matrix
 	}

@@ -133,8 +133,7 @@ func (p *Profile) Search(blend Likeness, role Role, n, budget int, allows func(g
 		limit := max(0, budget-len(p.found)) / min(3, len(lead)-i) // the weightier terms get more
 		p.found = append(append(p.found, recent[max(0, len(recent)-limit):]...), holders[:min(len(holders), limit)]...)
 	}
-	slices.Sort(p.found)
-	for _, node := range slices.Compact(p.found) {
+	for _, node := range graph.Distinct(p.found) {
 		cosines := p.Compare(node)
 		if score := blend.Dot(&cosines); score > 0 && best.Admits(score) && allows(node) {
 			best.Add(node, score)

@@ -187,7 +187,7 @@ func (r *reading) addEmbedding(key uint64, means map[uint64][]float32, value att
 	for i, x := range means[key] {
 		values[i] -= x
 	}
-	r.embeddings = append(r.embeddings, embedding{key, normalize(values)})
+	r.embeddings = append(r.embeddings, embedding{key, dense.Normalize(values)})
 }
 
 // appendUnit returns a list of numbers at length 1, however large they are.
@@ -199,13 +199,7 @@ func (r *reading) appendUnit(value attribute.Value) []float32 {
 	for x := range value.Numbers() {
 		r.values = append(r.values, float32(x/largest))
 	}
-	return normalize(r.values[first:])
-}
-
-// normalize works in place, and leaves zeros as they are.
-func normalize(x []float32) []float32 {
-	dense.Scale(x, float32(1/max(1e-20, dense.Norm(x))))
-	return x
+	return dense.Normalize(r.values[first:])
 }
 
 // rarity is the weight of a term that so many of some nodes have.

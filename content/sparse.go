@@ -125,10 +125,3 @@ func centre(m kernel.Matrix) kernel.Matrix {
 	}
 	return m
 }
-
-func normalizeRows(m kernel.Matrix) kernel.Matrix {
-	for _, row := range dense.Rows(m) {
-		normalize(row)
-	}
-	return m
-}

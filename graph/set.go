@@ -3,6 +3,7 @@ package graph
 import (
 	"iter"
 	"math/bits"
+	"slices"
 )
 
 // Set has a bit for each node. The zero Set is empty.
@@ -67,4 +68,10 @@ func (s Set) Renumbered(renumbered Renumbering) (kept Set) {
 		}
 	}
 	return kept
+}
+
+// Distinct sorts a list of nodes, or of rows, and drops its repeats.
+func Distinct[T int | Node](list []T) []T {
+	slices.Sort(list)
+	return slices.Compact(list)
 }

@@ -88,9 +88,7 @@ func (t *Table) Update(view *graph.View, delta *graph.Delta, workers pool.Pool) 
 	t.shared.Unlock()
 
 	t.followHubs(delta)
-	nodes := slices.Clone(delta.Nodes)
-	slices.Sort(nodes)
-	nodes = slices.DeleteFunc(slices.Compact(nodes), t.keepsSums)
+	nodes := slices.DeleteFunc(graph.Distinct(slices.Clone(delta.Nodes)), t.keepsSums)
 	t.inBatches(nodes, workers, t.renewA)
 	t.renewB(nodes, workers)
 }
@@ -115,8 +113,7 @@ func (t *Table) RenewAround(nodes []graph.Node, workers pool.Pool) {
 			s.sumOverEdges(node, func(_ []float32, heads []graph.Node, _ []float32) { around = append(around, heads...) })
 		}
 	}
-	slices.Sort(around)
-	t.renewB(slices.DeleteFunc(slices.Compact(around), t.isHub), workers)
+	t.renewB(slices.DeleteFunc(graph.Distinct(around), t.isHub), workers)
 }
 
 func (t *Table) inBatches(nodes []graph.Node, workers pool.Pool, task func(*scratch, []graph.Node)) {

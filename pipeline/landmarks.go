@@ -120,7 +120,7 @@ func (l *landmarks) update(w *window) {
 		l.state = matrixCurrent
 	}
 	rows, targets := l.tree.Commit()
-	l.moved, l.targets = distinct(append(l.moved, rows...)), distinct(append(l.targets, targets...))
+	l.moved, l.targets = graph.Distinct(append(l.moved, rows...)), graph.Distinct(append(l.targets, targets...))
 }
 
 // addExtra makes landmarks of nodes outside the sample, in the place of the oldest such if there are too many.

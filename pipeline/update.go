@@ -69,7 +69,7 @@ type StageTime struct {
 func (e *Engine) report(v *View, moved movement) *Update {
 	w := &e.window
 	u := &Update{Step: e.steps, Covers: moved.covers, View: v, Stats: e.stats(), Touched: w.changed.ids(v.graph)}
-	for _, node := range distinct(moved.nodes) {
+	for _, node := range graph.Distinct(moved.nodes) {
 		switch {
 		case !v.hasVector(node):
 		case w.changed.nodes.Has(node):
@@ -112,7 +112,7 @@ func (e *Engine) stats() Stats {
 func (e *Engine) reportTargets(u *Update, moved movement) {
 	v := u.View
 	e.dropDepartedTargets()
-	nodes := distinct(moved.targets)
+	nodes := graph.Distinct(moved.targets)
 	if moved.allTargets {
 		nodes = dense.Indexes(v.graph.Len())
 	}

@@ -92,7 +92,7 @@ func (v *View) Lists(ids []string) []List {
 		return nil
 	}
 	nodes, _ := v.find(ids, v.subset.served.Has)
-	return v.lists.Lists(v.pool(false), distinct(nodes))
+	return v.lists.Lists(v.pool(false), graph.Distinct(nodes))
 }
 
 // MayHold reports whether an owner's list may still hold a node. The engine must make lists.

@@ -53,7 +53,7 @@ func (w *window) note(g *graph.Graph, delta *graph.Delta) {
 	}
 	for _, nodes := range w.lists() {
 		if len(*nodes) > 4*g.Len() {
-			*nodes = distinct(*nodes)
+			*nodes = graph.Distinct(*nodes)
 		}
 	}
 }
@@ -63,7 +63,7 @@ func (w *window) lists() []*[]graph.Node {
 }
 
 func (w *window) close(step uint64, bothWays bool) {
-	w.step, w.bothWays, w.touched = step, bothWays, distinct(w.touched)
+	w.step, w.bothWays, w.touched = step, bothWays, graph.Distinct(w.touched)
 }
 
 // renumber takes the graph as it was before the Compact.
@@ -91,10 +91,4 @@ func (w *window) addTime(stage string, took time.Duration) {
 		i, w.stats.Stages = len(w.stats.Stages), append(w.stats.Stages, StageTime{Name: stage})
 	}
 	w.stats.Stages[i].Took += took
-}
-
-// distinct sorts a list and drops its repeats.
-func distinct[T int | graph.Node](list []T) []T {
-	slices.Sort(list)
-	return slices.Compact(list)
 }

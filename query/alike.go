@@ -37,7 +37,7 @@ func (s *search) alike(n int) []topk.Item[graph.Node, float32] {
 			best.Add(item.Key, min(1, item.Score))
 			seen = append(seen, item.Key)
 		}
-		seen = distinct(seen)
+		seen = graph.Distinct(seen)
 	}
 	// A filter may leave few of those that were read. It is quick to ask, so all others are then tried, up to a number.
 	if len(seen) < n && s.filter != nil {

@@ -28,7 +28,7 @@ func (f *Features) describe(g *graph.View, id string) *end {
 		}
 	}
 	age := 0.0
-	for _, direction := range f.directions {
+	for _, direction := range g.Directions() {
 		var all []graph.Edge
 		isHub := false
 		for sign, arcs := range e.arcs[direction] {

@@ -25,17 +25,16 @@ var signNames = [...]string{positive: "pos", negative: "neg"}
 // Features describes pairs of nodes for a model. Their names depend on the settings alone, and their values on the graph's
 // edges alone, but for the cosine.
 type Features struct {
-	Names      []string
-	directions []graph.Direction
-	kinds      []event.Kind // none if there is only one
+	Names []string
+	kinds []event.Kind // none if there is only one
 }
 
 // NewFeatures returns those of a deployment.
 func NewFeatures(cfg *config.Config) *Features {
-	f := &Features{directions: []graph.Direction{graph.Out}, kinds: kindsOf(cfg)}
+	f := &Features{kinds: kindsOf(cfg)}
 	directionNames := []string{""}
 	if cfg.Directed {
-		f.directions, directionNames = []graph.Direction{graph.Out, graph.In}, []string{"out_", "in_"}
+		directionNames = []string{"out_", "in_"}
 	}
 	for _, end := range []string{"src_", "dst_"} {
 		for _, direction := range directionNames {
@@ -49,7 +48,7 @@ func NewFeatures(cfg *config.Config) *Features {
 		}
 		f.Names = append(f.Names, end+"age")
 	}
-	for _, edge := range []string{"edge_", "reverse_"}[:len(f.directions)] {
+	for _, edge := range []string{"edge_", "reverse_"}[:len(directionNames)] {
 		f.Names = append(f.Names, edge+"weight", edge+"recency")
 		for _, kind := range f.kinds {
 			f.Names = append(f.Names, edge+"weight:"+nameOf(kind))
@@ -114,7 +113,7 @@ func (f *Features) Of(g *graph.View, project func([]graph.Node) [][]float32, pai
 		if g.Directed() {
 			row = f.appendEdge(row, g, dst, src)
 		}
-		rows[i] = f.appendPaths(row, g, src, dst)
+		rows[i] = appendPaths(row, g, src, dst)
 	}
 	for i, vector := range project(walked) {
 		ends[g.Name(walked[i])].vector = vector

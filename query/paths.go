@@ -9,15 +9,15 @@ import (
 
 // appendPaths appends what the nodes between two ends say: how many they are, how many paths of two steps lead from src
 // to dst for each sign of each step, and for each direction at each end the weight that they have with dst.
-func (f *Features) appendPaths(row []float64, g *graph.View, src, dst *end) []float64 {
+func appendPaths(row []float64, g *graph.View, src, dst *end) []float64 {
 	row = append(row, count(common(slices.Concat(src.arcs[0][:], src.arcs[1][:]), slices.Concat(dst.arcs[0][:], dst.arcs[1][:]))))
 	for _, first := range src.arcs[graph.Out] {
 		for _, second := range dst.arcs[graph.In] {
 			row = append(row, count(common([]graph.Arcs{first}, []graph.Arcs{second})))
 		}
 	}
-	for _, first := range f.directions {
-		for _, second := range f.directions {
+	for _, first := range g.Directions() {
+		for _, second := range g.Directions() {
 			row = append(row, weightVia(g, src, first, dst, second))
 		}
 	}

@@ -3,8 +3,6 @@
 package query
 
 import (
-	"slices"
-
 	"example.com/treeline/config"
 	"example.com/treeline/graph"
 	"example.com/treeline/pipeline"
@@ -66,7 +64,7 @@ func (a *Answerer) Recommend(view *pipeline.View, request *vectors.RecommendRequ
 // Vectors leaves out the ids that have none.
 func Vectors(view *pipeline.View, ids []string) vectors.LookupAnswer {
 	facts := view.Facts()
-	nodes := distinct(findAll(facts.Graph, ids))
+	nodes := graph.Distinct(findAll(facts.Graph, ids))
 	answer := vectors.LookupAnswer{Space: facts.Space, Vectors: make(map[string][]float32, len(nodes))}
 	for i, vector := range view.Project(nodes) {
 		if vector != nil {
@@ -100,9 +98,4 @@ func findAll(g *graph.View, ids []string) (nodes []graph.Node) {
 		}
 	}
 	return nodes
-}
-
-func distinct(nodes []graph.Node) []graph.Node {
-	slices.Sort(nodes)
-	return slices.Compact(nodes)
 }

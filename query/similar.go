@@ -24,11 +24,11 @@ func (a *Answerer) Similar(view *pipeline.View, request *vectors.SimilarRequest,
 	facts := view.Facts()
 	g, k := facts.Graph, lengthOf(&request.Selection)
 	given := findAll(g, append(slices.Clip(request.Items), request.Node))
-	from := distinct(slices.Clone(given[max(0, len(given)-countedItems):]))
+	from := graph.Distinct(slices.Clone(given[max(0, len(given)-countedItems):]))
 	answer := vectors.SimilarAnswer{Items: []vectors.Scored{}}
 	to := meanDirection(view.Project(from))
 
-	s := search{Facts: facts, from: from, excluded: distinct(append(findAll(g, request.Exclude), given...))}
+	s := search{Facts: facts, from: from, excluded: graph.Distinct(append(findAll(g, request.Exclude), given...))}
 	s.filter = both(a.filter(&facts, &request.Selection), further)
 	if s.oneSide = facts.BothWays && len(request.Match) == 0 && len(given) > 0; s.oneSide {
 		s.wantsItems = s.isItem(given[len(given)-1])
@@ -89,13 +89,13 @@ func (s *search) candidates(k int, hasBlock bool) []graph.Node {
 		for _, item := range s.alike(max(n/4, 2*(n-len(nodes)))) {
 			nodes = append(nodes, item.Key)
 		}
-		nodes = distinct(nodes)
+		nodes = graph.Distinct(nodes)
 	}
 	if len(nodes) >= k {
 		return nodes
 	}
 	nodes = append(nodes, recommend.Nearby(s.Graph, s.from, max(0, n-len(nodes)), func(node graph.Node) bool { return s.allows(node) && s.isUnproven(node) })...)
-	nodes = distinct(nodes)
+	nodes = graph.Distinct(nodes)
 	near := slices.Clone(nodes)
 	for node := graph.Node(0); len(nodes) < n && int(node) < s.Graph.Len(); node++ {
 		if exists := s.Graph.Has(node) || hasBlock && s.Graph.Described().Has(node); exists && s.allows(node) && !has(near, node) {

@@ -1,7 +1,6 @@
 package recommend
 
 import (
-	"math"
 	"slices"
 
 	"example.com/treeline/graph"
@@ -54,7 +53,7 @@ func (p *proposer) ask(s *View, q Query, history []insert, answers []graph.Node,
 	e.rows = make([]uint16, 0, len(p.indexes)*s.width())
 	for _, i := range p.indexes {
 		for _, x := range p.rows.Row(int(i)) {
-			e.rows = append(e.rows, uint16((math.Float32bits(x)+1<<15)>>16))
+			e.rows = append(e.rows, kernel.ToBFloat16(x))
 		}
 	}
 	return e
@@ -83,12 +82,10 @@ func (e *example) width() int { return len(e.rows) / len(e.offsets) }
 func (e *example) unpack(rows *kernel.Matrix) kernel.Matrix {
 	rows.Reset(len(e.offsets), e.width())
 	for i, x := range e.rows {
-		rows.Data[i] = unpacked(x)
+		rows.Data[i] = kernel.FromBFloat16(x)
 	}
 	return *rows
 }
-
-func unpacked(x uint16) float32 { return math.Float32frombits(uint32(x) << 16) }
 
 // shares turns the rows' scores into the shares of all candidates that they stand for.
 func (e *example) shares(scores []float32) []float32 {

@@ -227,8 +227,7 @@ func headsOf(inserts []insert) (heads []graph.Node) {
 	for _, e := range inserts {
 		heads = append(heads, e.head)
 	}
-	slices.Sort(heads)
-	return slices.Compact(heads)
+	return graph.Distinct(heads)
 }
 
 // sample returns up to n of the nodes that pass a test, in random order.

@@ -49,10 +49,7 @@ func Nearby(g *graph.View, from []graph.Node, n int, allows func(graph.Node) boo
 
 // stepBothWays goes on from the likeliest nodes of a level, as if edges had no direction.
 func (w *walker) stepBothWays(from, to *level) {
-	directions := []graph.Direction{graph.Out, graph.In}
-	if !w.graph.Directed() {
-		directions = directions[:1]
-	}
+	directions := w.graph.Directions()
 	w.indexes, w.frontier = from.likeliest(w.indexes, nearbyArcs/16), w.frontier[:0]
 	for _, i := range w.indexes {
 		for _, direction := range directions {

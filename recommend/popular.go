@@ -37,9 +37,8 @@ func (p *popularList) hasShifted(s *View) bool {
 // reviewPopular lets some nodes compete with the popular ones.
 func (l *Lists) reviewPopular(nodes []graph.Node) {
 	s := &l.view
-	nodes = slices.Concat(nodes, keysOf(s.popular))
-	slices.Sort(nodes)
-	nodes = slices.DeleteFunc(slices.Compact(nodes), func(node graph.Node) bool { return node < 0 })
+	nodes = graph.Distinct(slices.Concat(nodes, keysOf(s.popular)))
+	nodes = slices.DeleteFunc(nodes, func(node graph.Node) bool { return node < 0 })
 	s.keepPopular(func(yield func(graph.Node) bool) {
 		for run := range slices.Chunk(nodes, 32) {
 			s.prefetch(run)

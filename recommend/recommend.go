@@ -133,7 +133,7 @@ func (l *Lists) Update(change Change) (corrected []List) {
 		return nil
 	}
 	if len(change.Renewed) > 0 {
-		touched = slices.Compact(slices.Sorted(slices.Values(slices.Concat(touched, change.Renewed))))
+		touched = graph.Distinct(slices.Concat(touched, change.Renewed))
 	}
 	l.updates++
 	l.analyzer.count(g, max(l.hits.close(), len(touched)/2))

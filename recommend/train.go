@@ -111,7 +111,7 @@ func (t *trainer) accumulate(e *example) {
 	for i := range e.offsets {
 		row, packed, mean, scale := t.rows.Row(i)[:width], e.rows[i*width:][:width], mean[:width], t.scale[:width]
 		for f := range row {
-			row[f] = (unpacked(packed[f]) - mean[f]) * scale[f]
+			row[f] = (kernel.FromBFloat16(packed[f]) - mean[f]) * scale[f]
 		}
 	}
 	t.scores = e.shares(t.ranker.score(t.scores[:0], t.rows, &t.work))

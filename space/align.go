@@ -106,8 +106,8 @@ func (a *Alignment) takeSample() {
 		globals, locals = append(globals, vector), append(locals, e.localBlock(i))
 	}
 	workers := pool.New(e.Workers)
-	a.sample.global = normalize(rotated(workers, dense.FromRows(globals, s.Settings.GlobalDim()), a.Rotation))
-	a.sample.local = normalize(rotated(workers, dense.FromRows(locals, s.Settings.LocalDim), s.LocalRotation))
+	a.sample.global = dense.NormalizeRows(rotated(workers, dense.FromRows(globals, s.Settings.GlobalDim()), a.Rotation))
+	a.sample.local = dense.NormalizeRows(rotated(workers, dense.FromRows(locals, s.Settings.LocalDim), s.LocalRotation))
 }
 
 // Rotation returns, by rows, the orthogonal matrix that brings vectors closest in angle to others (orthogonal

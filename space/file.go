@@ -11,6 +11,9 @@ import (
 	"math"
 	"os"
 	"slices"
+
+	"example.com/treeline/internal/compute/dense"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // docs/formats.md gives the format.
@@ -84,7 +87,7 @@ func (s *Space) MarshalBinary() ([]byte, error) {
 	data = append(binary.LittleEndian.AppendUint32(data, uint32(len(text))), text...)
 	for _, vector := range vectors {
 		for _, value := range vector {
-			data = binary.LittleEndian.AppendUint16(data, uint16((math.Float32bits(value)+0x8000)>>16))
+			data = binary.LittleEndian.AppendUint16(data, kernel.ToBFloat16(value))
 		}
 	}
 	return binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli)), nil
@@ -157,9 +160,9 @@ func (h *header) withVectors(data []byte) (*Space, error) {
 	for i := range vectors {
 		vectors[i] = make([]float32, dim)
 		for j := range dim {
-			vectors[i][j] = math.Float32frombits(uint32(binary.LittleEndian.Uint16(data[2*(i*dim+j):])) << 16)
+			vectors[i][j] = kernel.FromBFloat16(binary.LittleEndian.Uint16(data[2*(i*dim+j):]))
 		}
-		if !finite(vectors[i]) {
+		if !dense.IsFinite(vectors[i]) {
 			return nil, errDamaged
 		}
 	}

@@ -72,10 +72,10 @@ func newOrigin(workers pool.Pool, sample blocks, edges int) *Origin {
 	centroids := sample.slice(0, k)
 	for range kMeansSteps {
 		members = assign(workers, sample.global, centroids.global, -1)
-		centroids.global = normalize(dense.Cross(workers, members, sample.global))
+		centroids.global = dense.NormalizeRows(dense.Cross(workers, members, sample.global))
 	}
 	if sample.local.Cols > 0 {
-		centroids.local = normalize(dense.Cross(workers, members, sample.local))
+		centroids.local = dense.NormalizeRows(dense.Cross(workers, members, sample.local))
 	}
 	o := &Origin{Nodes: seen + unseen.global.Rows, Edges: edges}
 	o.Centroids = slices.DeleteFunc(centroids.joined(), func(centroid []float32) bool { return dense.Norm(centroid[:sample.global.Cols]) == 0 })
@@ -115,7 +115,7 @@ func (o *Origin) pull(workers pool.Pool, sample blocks, homes [][]float32, setti
 		dense.Add(targets, directions)
 		return Rotation(dense.Rows(directions), dense.Rows(targets), directions.Cols, workers.Size())
 	}
-	normalize(known.global)
+	dense.NormalizeRows(known.global)
 	var members kernel.Matrix
 	from, onto := centred(dense.Rows(sample.global)), centred(dense.Rows(centroids.global))
 	for range pullSteps {
@@ -165,7 +165,7 @@ func centred(vectors [][]float32) kernel.Matrix {
 			row[j] -= mean[j]
 		}
 	}
-	return normalize(m)
+	return dense.NormalizeRows(m)
 }
 
 func meanOfHighest(m kernel.Matrix) (mean float64) {
@@ -173,14 +173,6 @@ func meanOfHighest(m kernel.Matrix) (mean float64) {
 		mean += float64(slices.Max(row)) / float64(m.Rows)
 	}
 	return mean
-}
-
-// normalize scales a matrix's rows to length 1, in place.
-func normalize(m kernel.Matrix) kernel.Matrix {
-	for _, row := range dense.Rows(m) {
-		dense.Scale(row, float32(1/max(1e-20, dense.Norm(row))))
-	}
-	return m
 }
 
 // rotated returns m itself for a rotation of nil.

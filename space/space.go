@@ -16,6 +16,8 @@ import (
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
+
+	"example.com/treeline/internal/compute/dense"
 )
 
 // Space is a frame for vectors. It never changes, so any goroutine may read it: its methods return new ones.
@@ -122,19 +124,11 @@ func FromVectors(id string, settings Settings, vectors map[string][]float32) *Sp
 	s := &Space{ID: id, Settings: settings}
 	byRank := func(a, b string) int { return cmp.Compare(Rank(a), Rank(b)) }
 	for _, node := range slices.SortedFunc(maps.Keys(vectors), byRank) {
-		if vector := vectors[node]; len(vector) == settings.Dim && finite(vector) && len(s.References) < wantedReferences {
+		if vector := vectors[node]; len(vector) == settings.Dim && dense.IsFinite(vector) && len(s.References) < wantedReferences {
 			s.References = append(s.References, Reference{ID: node, Vector: slices.Clone(vector[:settings.GlobalDim()])})
 		}
 	}
 	return s
-}
-
-func finite(vector []float32) bool {
-	var sum float32
-	for _, value := range vector {
-		sum += value * 0
-	}
-	return sum == 0
 }
 
 // Check returns an error that names the settings, as a user would give them, under which the space was made, unless

@@ -154,3 +154,26 @@ func Zeros(count, dim int) [][]float32 {
 	}
 	return vectors
 }
+
+// Normalize scales x to length 1 in place, and leaves zeros as they are.
+func Normalize(x []float32) []float32 {
+	Scale(x, float32(1/max(1e-20, Norm(x))))
+	return x
+}
+
+// NormalizeRows does so to each row.
+func NormalizeRows(m kernel.Matrix) kernel.Matrix {
+	for _, row := range Rows(m) {
+		Normalize(row)
+	}
+	return m
+}
+
+// IsFinite reports whether x holds neither an infinity nor a NaN.
+func IsFinite(x []float32) bool {
+	var sum float32
+	for _, value := range x {
+		sum += value * 0
+	}
+	return sum == 0
+}

@@ -2,6 +2,12 @@ package kernel
 
 import "math"
 
+// ToBFloat16 rounds x to the upper half of its bits.
+func ToBFloat16(x float32) uint16 { return uint16((math.Float32bits(x) + 0x8000) >> 16) }
+
+// FromBFloat16 returns the number that those bits stand for.
+func FromBFloat16(bits uint16) float32 { return math.Float32frombits(uint32(bits) << 16) }
+
 // BFloat16Matrix is a dense matrix with 16 bits for each value, and so about three digits. Reading a table that the
 // cache does not hold is bound by memory, and takes half as long from one of these.
 //

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/service/publish/outputtopic"
 	"example.com/treeline/internal/service/publish/redisstore"
 	"example.com/treeline/pipeline"
@@ -157,7 +158,7 @@ func standingOf(source Source, id string) vectors.Standing {
 
 // withholds reports a vector that is missing or not finite. Its node keeps what this term last gave it, if anything.
 func (t *Term) withholds(k *table, c *change) bool {
-	if c.Values != nil && finite(c.Values) {
+	if c.Values != nil && dense.IsFinite(c.Values) {
 		return false
 	}
 	if c.Values != nil {

@@ -80,11 +80,3 @@ func checksum(v *vectors.Vector) uint64 {
 	values := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(v.Values))), 4*len(v.Values))
 	return maphash.Bytes(seed, values) + maphash.String(seed, v.Space) + uint64(len(v.Standing))
 }
-
-func finite(values []float32) bool {
-	var sum float32
-	for _, x := range values {
-		sum += x * 0
-	}
-	return sum == 0
-}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"example.com/treeline/internal/compute/dense"
 	"example.com/treeline/internal/service/publish/outputtopic"
 	"example.com/treeline/internal/service/publish/redisstore"
 	"example.com/treeline/vectors"
@@ -117,7 +118,7 @@ func (h *inheritance) finishSample(dim int) {
 	}
 	h.Vectors = map[string][]float32{}
 	for id, vector := range h.sample {
-		if vector.Space == h.SpaceID && len(vector.Values) == dim && finite(vector.Values) {
+		if vector.Space == h.SpaceID && len(vector.Values) == dim && dense.IsFinite(vector.Values) {
 			h.Vectors[id] = vector.Values
 		}
 	}
