@@ -11,7 +11,6 @@ import (
 	"example.com/treeline/attribute"
 	"example.com/treeline/graph"
 	"example.com/treeline/pattern"
-	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
 )
 
@@ -20,28 +19,37 @@ import (
 // be a look-up in a table by node, which takes a few nanoseconds.
 type Filter = func(graph.Node) bool
 
-// filter returns all of a selection's conditions on a node as one. Both lists and similar nodes go by it.
-func (a *Answerer) filter(facts *pipeline.Facts, selection *vectors.Selection) (all Filter) {
-	g := facts.Graph
-	if patterns := pattern.List(selection.Match); len(patterns) > 0 {
-		key := "match" + strings.Join(patterns, "\xff") // which no text holds
-		all = a.matches.filter(g, key, 0, func(node graph.Node) bool { return patterns.Match(g.Name(node)) })
-	}
-	if len(selection.Where) > 0 {
-		where, key, err := Where(selection)
-		all = both(all, a.matches.filter(g, key, g.AttributeRevision(), func(node graph.Node) bool { return err == nil && g.Fits(node, where) }))
-	}
-	return all
+// Conditions are those that a request sets for the nodes of its answer. The zero value has none.
+type Conditions struct {
+	Further Filter // of the caller's own
+
+	match    pattern.List
+	where    *attribute.Filter
+	whereKey string
 }
 
-// Where returns a selection's conditions on attributes, and a text that stands for them.
-func Where(selection *vectors.Selection) (*attribute.Filter, string, error) {
-	text, err := json.Marshal(selection.Where)
-	if err != nil {
-		return nil, "", err
+// ConditionsOf reads a selection's Match and Where. It fails only for the second.
+func ConditionsOf(selection *vectors.Selection) (c Conditions, err error) {
+	if c.match = selection.Match; len(selection.Where) == 0 {
+		return c, nil
 	}
-	filter, err := attribute.ParseFilter(string(text))
-	return filter, string(text), err
+	text, err := json.Marshal(selection.Where)
+	if c.whereKey = string(text); err == nil {
+		c.where, err = attribute.ParseFilter(c.whereKey)
+	}
+	return c, err
+}
+
+// filter returns all of the conditions as one. Both lists and similar nodes go by it.
+func (a *Answerer) filter(g *graph.View, c Conditions) (all Filter) {
+	if len(c.match) > 0 {
+		key := "match" + strings.Join(c.match, "\xff") // which no text holds
+		all = a.matches.filter(g, key, 0, func(node graph.Node) bool { return c.match.Match(g.Name(node)) })
+	}
+	if c.where != nil {
+		all = both(all, a.matches.filter(g, c.whereKey, g.AttributeRevision(), func(node graph.Node) bool { return g.Fits(node, c.where) }))
+	}
+	return both(all, c.Further)
 }
 
 func both(first, second Filter) Filter {

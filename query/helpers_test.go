@@ -14,6 +14,7 @@ import (
 // rig is an engine that fits and counts on the caller's goroutine.
 type rig struct {
 	*Answerer
+	t      testing.TB
 	engine *pipeline.Engine
 	view   *pipeline.View
 }
@@ -27,7 +28,7 @@ func newRig(t testing.TB, settings testbed.Settings, events []event.Event) *rig 
 	testbed.Must(t, err)
 	options := pipeline.OptionsOf(cfg, nil)
 	options.Graph.KeepTimes = true
-	r := &rig{Answerer: New(cfg), engine: pipeline.New(options)}
+	r := &rig{Answerer: New(cfg), t: t, engine: pipeline.New(options)}
 	r.step(events...)
 	return r
 }
@@ -51,8 +52,14 @@ func tastes() (events []event.Event) {
 	return events
 }
 
+func (r *rig) conditions(selection vectors.Selection) Conditions {
+	conditions, err := ConditionsOf(&selection)
+	testbed.Must(r.t, err)
+	return conditions
+}
+
 func (r *rig) recommend(request vectors.RecommendRequest) (ids []string, answer vectors.RecommendAnswer) {
-	answer = r.Recommend(r.view, &request)
+	answer = r.Recommend(r.view, &request, r.conditions(request.Selection))
 	for _, item := range answer.Items {
 		ids = append(ids, item.ID)
 	}
@@ -60,7 +67,7 @@ func (r *rig) recommend(request vectors.RecommendRequest) (ids []string, answer 
 }
 
 func (r *rig) similar(request vectors.SimilarRequest) (ids []string) {
-	for _, item := range r.Similar(r.view, &request, nil).Items {
+	for _, item := range r.Similar(r.view, &request, r.conditions(request.Selection)).Items {
 		ids = append(ids, item.ID)
 	}
 	return ids

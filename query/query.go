@@ -26,13 +26,13 @@ func New(cfg *config.Config) *Answerer {
 	return &Answerer{repeats: cfg.RecommendRepeats, hasBlock: cfg.AttributeDim > 0, features: NewFeatures(cfg), matches: newMatchCache()}
 }
 
-// Recommend needs a view that has lists: see [pipeline.Facts].
-func (a *Answerer) Recommend(view *pipeline.View, request *vectors.RecommendRequest) vectors.RecommendAnswer {
+// Recommend needs a view that has lists: see [pipeline.Facts]. The request's Match and Where count by way of [ConditionsOf].
+func (a *Answerer) Recommend(view *pipeline.View, request *vectors.RecommendRequest, conditions Conditions) vectors.RecommendAnswer {
 	facts := view.Facts()
 	g := facts.Graph
 	q := recommend.Query{
 		Owner: recommend.NoOwner, Session: findAll(g, request.Items), Length: lengthOf(&request.Selection),
-		Repeats: a.repeats, Exclude: findAll(g, request.Exclude), Allows: a.filter(&facts, &request.Selection), Explain: request.Explain,
+		Repeats: a.repeats, Exclude: findAll(g, request.Exclude), Allows: a.filter(g, conditions), Explain: request.Explain,
 	}
 	if owner, found := g.FindKnown(request.Node); found {
 		q.Owner = owner

@@ -19,8 +19,8 @@ const (
 )
 
 // Similar needs no index: a short walk gives the candidates, and the cosines of their vectors the order. Where the walk
-// finds too few, the oldest nodes that are allowed make up the number. A further filter may narrow the request's.
-func (a *Answerer) Similar(view *pipeline.View, request *vectors.SimilarRequest, further Filter) vectors.SimilarAnswer {
+// finds too few, the oldest nodes that are allowed make up the number. The conditions are as for Recommend.
+func (a *Answerer) Similar(view *pipeline.View, request *vectors.SimilarRequest, conditions Conditions) vectors.SimilarAnswer {
 	facts := view.Facts()
 	g, k := facts.Graph, lengthOf(&request.Selection)
 	given := findAll(g, append(slices.Clip(request.Items), request.Node))
@@ -29,8 +29,8 @@ func (a *Answerer) Similar(view *pipeline.View, request *vectors.SimilarRequest,
 	to := meanDirection(view.Project(from))
 
 	s := search{Facts: facts, from: from, excluded: graph.Distinct(append(findAll(g, request.Exclude), given...))}
-	s.filter = both(a.filter(&facts, &request.Selection), further)
-	if s.oneSide = facts.BothWays && len(request.Match) == 0 && len(given) > 0; s.oneSide {
+	s.filter = a.filter(g, conditions)
+	if s.oneSide = facts.BothWays && len(conditions.match) == 0 && len(given) > 0; s.oneSide {
 		s.wantsItems = s.isItem(given[len(given)-1])
 	}
 	if to == nil { // attributes may be all that is known

@@ -26,6 +26,9 @@ func TestThePythonPackage(t *testing.T) {
 			s.Send(event.Event{Src: fmt.Sprint("user:", user), Dst: fmt.Sprint("item:", user%3, "-", (user/3+i*i)%12)})
 		}
 	}
+	for i, brand := range []string{"other", "acme", "北京", "acme"} {
+		s.Send(testbed.SetNode(fmt.Sprint("item:2-", i), `{"brand":%q,"price":%d}`, brand, 10*i))
+	}
 	m := s.start(settings{"DIRECTED": "true", "DIM": "16", "API_ADDR": testbed.Loopback(testbed.FreePort(t)), "API_KEY": "made-up"})
 	s.Await()
 	m.awaitPage("/readyz", "ready: leader")

@@ -77,7 +77,7 @@ func (s *Service) Similar(id string, k int) []vectors.Scored {
 	if err != nil {
 		return nil
 	}
-	return s.api.Answerer().Similar(view, &vectors.SimilarRequest{Node: id, Selection: vectors.Selection{K: &k}}, view.Facts().Tracked.Has).Items
+	return s.api.Answerer().Similar(view, &vectors.SimilarRequest{Node: id, Selection: vectors.Selection{K: &k}}, query.Conditions{Further: view.Facts().Tracked.Has}).Items
 }
 
 // List returns a node's recommendations, as the query API makes them. It is nil while the member makes none.
@@ -86,5 +86,5 @@ func (s *Service) List(id string, k int) []vectors.Recommended {
 	if err != nil || view.Facts().Lists == nil {
 		return nil
 	}
-	return s.api.Answerer().Recommend(view, &vectors.RecommendRequest{Node: id, Explain: true, Selection: vectors.Selection{K: &k}}).Items
+	return s.api.Answerer().Recommend(view, &vectors.RecommendRequest{Node: id, Explain: true, Selection: vectors.Selection{K: &k}}, query.Conditions{}).Items
 }

@@ -43,6 +43,14 @@ class ServiceTest(unittest.TestCase):
         own, other = api.vectors(["item:2-3", alike.ids[0]]).matrix
         self.assertAlmostEqual(alike.scores[0], own @ other / np.linalg.norm(own) / np.linalg.norm(other), places=4)
 
+    def test_where_filters_by_attributes(self):
+        where = {"brand": ["acme", "北京"], "price": {"max": 20}}
+        self.assertEqual(sorted(api.recommend("user:0", where=where).ids), ["item:2-1", "item:2-2"])
+        self.assertEqual(api.similar("item:2-1", where=where).ids, ["item:2-2"])
+        with self.assertRaises(treeline.Refused) as refused:
+            api.similar("item:2-1", where={"price": {"below": 20}})
+        self.assertEqual(refused.exception.field, "where")
+
     def test_pairs_are_a_matrix(self):
         pairs = api.pairs([("user:0", "item:0-0")] * 1000 + [("nobody", "item:0-0")])
         first, last = (dict(zip(pairs.names, pairs.matrix[row], strict=True)) for row in (0, 1000))

@@ -58,25 +58,25 @@ func New(options Options) *API {
 	a.states.newest.Store(&state{replaced: make(chan struct{})})
 	a.operations = []operation{
 		newOperation(a, "recommend", "What a node, a session or both will link to next.", needsLists, checkRecommend,
-			func(v *pipeline.View, r *vectors.RecommendRequest, at vectors.Position) vectors.RecommendAnswer {
-				answer := a.answerer.Recommend(v, r)
+			func(v *pipeline.View, r *vectors.RecommendRequest, c query.Conditions, at vectors.Position) vectors.RecommendAnswer {
+				answer := a.answerer.Recommend(v, r, c)
 				answer.Position = at
 				return answer
 			}),
 		newOperation(a, "similar", "The nodes that are most like a node, or like several together.", needsVectors, checkSimilar,
-			func(v *pipeline.View, r *vectors.SimilarRequest, at vectors.Position) vectors.SimilarAnswer {
-				answer := a.answerer.Similar(v, r, nil)
+			func(v *pipeline.View, r *vectors.SimilarRequest, c query.Conditions, at vectors.Position) vectors.SimilarAnswer {
+				answer := a.answerer.Similar(v, r, c)
 				answer.Position = at
 				return answer
 			}),
 		newOperation(a, "vectors", "The vectors of any nodes, all in one space.", needsSpace, checkVectors,
-			func(v *pipeline.View, r *vectors.LookupRequest, at vectors.Position) vectors.LookupAnswer {
+			func(v *pipeline.View, r *vectors.LookupRequest, _ query.Conditions, at vectors.Position) vectors.LookupAnswer {
 				answer := query.Vectors(v, r.IDs)
 				answer.Position = at
 				return answer
 			}),
 		newOperation(a, "pairs", "What the graph says of pairs of nodes, as features for a model.", needsGraph, checkPairs,
-			func(v *pipeline.View, r *vectors.PairsRequest, at vectors.Position) vectors.PairsAnswer {
+			func(v *pipeline.View, r *vectors.PairsRequest, _ query.Conditions, at vectors.Position) vectors.PairsAnswer {
 				answer := a.answerer.Pairs(v, r.Pairs)
 				answer.Position = at
 				return answer
@@ -99,17 +99,17 @@ type operation struct {
 // newOperation joins the steps of a request: parse, wait for a view, and compute.
 func newOperation[Request, Answer any](
 	a *API, name, summary string, needs need,
-	check func(*Request) (vectors.Freshness, error), answer func(*pipeline.View, *Request, vectors.Position) Answer,
+	check func(*Request) (checked, error), answer func(*pipeline.View, *Request, query.Conditions, vectors.Position) Answer,
 ) operation {
 	run := func(ctx context.Context, t *ticket, body []byte) (encoded []byte, err error) {
 		var request Request
-		var after consumer.Offsets
+		var c checked
 		err = a.load.parse(ctx, len(body), func() (err error) {
-			after, err = parse(body, &request, check, a.options.Config)
+			c, err = parse(body, &request, check, a.options.Config)
 			return err
 		})
 		if err == nil {
-			err = a.await(ctx, t, after, needs)
+			err = a.await(ctx, t, consumer.Offsets(c.after), needs)
 		}
 		if err != nil {
 			return nil, err
@@ -121,7 +121,7 @@ func newOperation[Request, Answer any](
 			}
 			defer func(began time.Time) { a.room.note(s.Engine.Workers(), time.Since(began)) }(time.Now())
 			defer s.Engine.Workers().Hold(1)()
-			encoded, err = json.Marshal(answer(s.View, &request, vectors.Position{Offsets: vectors.Offsets(s.offsets(needs))}))
+			encoded, err = json.Marshal(answer(s.View, &request, c.conditions, vectors.Position{Offsets: vectors.Offsets(s.offsets(needs))}))
 			return err
 		})
 		return encoded, err

@@ -15,7 +15,6 @@ import (
 	"unicode/utf8"
 
 	"example.com/treeline/config"
-	"example.com/treeline/consumer"
 	"example.com/treeline/event"
 	"example.com/treeline/query"
 	"example.com/treeline/vectors"
@@ -35,26 +34,32 @@ func invalid(field, format string, args ...any) error {
 	return refuse(http.StatusBadRequest, field, format, args...)
 }
 
-// parse fills in a request and checks it. It returns the offsets to wait for.
-func parse[Request any](body []byte, request *Request, check func(*Request) (vectors.Freshness, error), cfg *config.Config) (consumer.Offsets, error) {
+// checked is what the check of a request has read from it.
+type checked struct {
+	after      vectors.Offsets
+	conditions query.Conditions
+}
+
+// parse fills in a request and checks it.
+func parse[Request any](body []byte, request *Request, check func(*Request) (checked, error), cfg *config.Config) (checked, error) {
 	if err := decode(body, request); err != nil {
-		return nil, err
+		return checked{}, err
 	}
-	freshness, err := check(request)
+	c, err := check(request)
 	if err != nil {
-		return nil, err
+		return checked{}, err
 	}
-	for topic, partitions := range freshness.After {
+	for topic, partitions := range c.after {
 		if topic == "" || topic != cfg.ControlTopic && !slices.Contains(cfg.KafkaTopics, topic) {
-			return nil, invalid("after", "this deployment does not read the topic %s", event.Quote(topic))
+			return checked{}, invalid("after", "this deployment does not read the topic %s", event.Quote(topic))
 		}
 		for partition, offset := range partitions {
 			if partition < 0 || offset < 0 {
-				return nil, invalid("after", "partitions and offsets must not be negative")
+				return checked{}, invalid("after", "partitions and offsets must not be negative")
 			}
 		}
 	}
-	return consumer.Offsets(freshness.After), nil
+	return c, nil
 }
 
 // decode is strict, since a field that was misspelt and passed over would give a wrong answer in silence.
@@ -102,33 +107,42 @@ func describe(t reflect.Type) string {
 	}
 }
 
-func checkRecommend(r *vectors.RecommendRequest) (vectors.Freshness, error) {
-	return r.Freshness, cmp.Or(checkNode(r.Node), checkIDs("items", r.Items, mostIDs), checkSelection(&r.Selection))
+func checkRecommend(r *vectors.RecommendRequest) (checked, error) {
+	return checkList(r.Node, r.Items, &r.Selection, r.After)
 }
 
-func checkSimilar(r *vectors.SimilarRequest) (vectors.Freshness, error) {
+func checkSimilar(r *vectors.SimilarRequest) (checked, error) {
 	if r.Node == "" && len(r.Items) == 0 {
-		return r.Freshness, invalid("node", "is needed, or else items")
+		return checked{}, invalid("node", "is needed, or else items")
 	}
-	return r.Freshness, cmp.Or(checkNode(r.Node), checkIDs("items", r.Items, mostIDs), checkSelection(&r.Selection))
+	return checkList(r.Node, r.Items, &r.Selection, r.After)
 }
 
-func checkVectors(r *vectors.LookupRequest) (vectors.Freshness, error) {
+func checkVectors(r *vectors.LookupRequest) (checked, error) {
 	if r.IDs == nil {
-		return r.Freshness, invalid("ids", "is needed")
+		return checked{}, invalid("ids", "is needed")
 	}
-	return r.Freshness, checkIDs("ids", r.IDs, mostIDs)
+	return checked{after: r.After}, checkIDs("ids", r.IDs, mostIDs)
 }
 
-func checkPairs(r *vectors.PairsRequest) (vectors.Freshness, error) {
+func checkPairs(r *vectors.PairsRequest) (checked, error) {
 	if r.Pairs == nil {
-		return r.Freshness, invalid("pairs", "is needed")
+		return checked{}, invalid("pairs", "is needed")
 	}
 	err := checkLength("pairs", len(r.Pairs), mostIDs)
 	for i := 0; err == nil && i < len(r.Pairs); i++ {
 		err = cmp.Or(checkID(r.Pairs[i].Src, "pairs[%d].src", i), checkID(r.Pairs[i].Dst, "pairs[%d].dst", i))
 	}
-	return r.Freshness, err
+	return checked{after: r.After}, err
+}
+
+// checkList is for what the requests for lists and for similar nodes share.
+func checkList(node string, items []string, s *vectors.Selection, after vectors.Offsets) (checked, error) {
+	conditions, err := query.ConditionsOf(s)
+	if err != nil {
+		err = invalid("where", "%v", err)
+	}
+	return checked{after, conditions}, cmp.Or(checkNode(node), checkIDs("items", items, mostIDs), checkSelection(s), err)
 }
 
 func checkSelection(s *vectors.Selection) error {
@@ -137,9 +151,6 @@ func checkSelection(s *vectors.Selection) error {
 	}
 	if slices.ContainsFunc(s.Match, func(pattern string) bool { return pattern == "" || len(pattern) > mostPatternBytes }) {
 		return invalid("match", "a pattern must have from 1 to %d bytes", mostPatternBytes)
-	}
-	if _, _, err := query.Where(s); err != nil {
-		return invalid("where", "%v", err)
 	}
 	return cmp.Or(checkLength("match", len(s.Match), mostPatterns), checkIDs("exclude", s.Exclude, mostExcluded))
 }

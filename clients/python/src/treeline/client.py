@@ -45,14 +45,8 @@ class Client:
         after: Offsets | None = None,
     ) -> Recommendations:
         """What a node, a session of items (the oldest first) or both will link to next."""
-        answer = self._post(
-            "recommend",
-            after,
-            repeats=repeats,
-            explain=explain,
-            where=dict(where or {}),
-            **_selection(node, items, k, match, exclude),
-        )
+        selection = _selection(node, items, k, match, exclude, where)
+        answer = self._post("recommend", after, repeats=repeats, explain=explain, **selection)
         ranking = _ranking(answer)
         because = [item["because"] for item in answer["items"]] if explain else None
         return Recommendations(ranking.ids, ranking.scores, ranking.offsets, answer["source"], because)
@@ -69,8 +63,7 @@ class Client:
         after: Offsets | None = None,
     ) -> Ranking:
         """The nodes that are most like a node, or like several together."""
-        selection = _selection(node, items, k, match, exclude)
-        return _ranking(self._post("similar", after, where=dict(where or {}), **selection))
+        return _ranking(self._post("similar", after, **_selection(node, items, k, match, exclude, where)))
 
     def vectors(self, ids: Iterable[str], *, after: Offsets | None = None) -> Vectors:
         """The vectors of any nodes that have an edge, tracked or not."""
@@ -111,10 +104,21 @@ class Client:
 
 
 def _selection(
-    node: str | None, items: Iterable[str], k: int, match: Iterable[str], exclude: Iterable[str]
+    node: str | None,
+    items: Iterable[str],
+    k: int,
+    match: Iterable[str],
+    exclude: Iterable[str],
+    where: Mapping[str, object] | None,
 ) -> dict[str, Any]:
-    patterns = [match] if isinstance(match, str) else list(match)
-    return {"node": node, "items": listed(items), "k": int(k), "match": patterns, "exclude": listed(exclude)}
+    return {
+        "node": node,
+        "items": listed(items),
+        "k": int(k),
+        "match": [match] if isinstance(match, str) else list(match),
+        "exclude": listed(exclude),
+        "where": dict(where or {}),
+    }
 
 
 def _ranking(answer: Any) -> Ranking:
