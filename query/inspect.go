@@ -42,8 +42,7 @@ type Neighbour struct {
 // It takes microseconds, whatever the node's degree.
 func Inspect(view *pipeline.View, id string, limit int) NodeInfo {
 	v := view.Facts()
-	node, found := v.Graph.FindKnown(id)
-	found = found && (v.Graph.Has(node) || v.Tracked.Has(node) || v.OverLimit.Has(node))
+	node, found := findSeen(&v, id)
 	attributes := Attributes(view, id)
 	if !found && v.Named[id] {
 		return NodeInfo{State: NodeUnseen, Attributes: attributes}
@@ -62,6 +61,23 @@ func Inspect(view *pipeline.View, id string, limit int) NodeInfo {
 		info.State = NodeOverLimit
 	}
 	return info
+}
+
+// Unseen returns the ids in the state NodeUnseen, in no order.
+func Unseen(view *pipeline.View) (ids []string) {
+	v := view.Facts()
+	for id := range v.Named {
+		if _, found := findSeen(&v, id); !found {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// findSeen finds a node that has an edge, or stands by its attributes.
+func findSeen(v *pipeline.Facts, id string) (graph.Node, bool) {
+	node, found := v.Graph.FindKnown(id)
+	return node, found && (v.Graph.Has(node) || v.Tracked.Has(node) || v.OverLimit.Has(node))
 }
 
 func sampleEdges(g *graph.View, direction graph.Direction, node graph.Node, limit int) EdgeSample {

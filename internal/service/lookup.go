@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"example.com/treeline/internal/connect"
-	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/pipeline"
 	"example.com/treeline/query"
 	"example.com/treeline/vectors"
@@ -18,9 +17,6 @@ const lookUpWithin = 2 * time.Second
 
 // ErrBusy means that the member has not yet built its graph.
 var ErrBusy = errors.New("this member is busy with its graph")
-
-// Published returns the terms that the member runs. A standby has none.
-func (s *Service) Published() publish.Terms { return *s.terms.Load() }
 
 // Inspect describes any node of the graph, with up to limit edges each way.
 func (s *Service) Inspect(id string, limit int) (query.NodeInfo, error) {
@@ -41,18 +37,12 @@ func (s *Service) TrackedIDs() (iter.Seq[string], error) {
 }
 
 // UnseenIDs returns the ids that are tracked by name, and have no edge.
-func (s *Service) UnseenIDs() (ids []string) {
+func (s *Service) UnseenIDs() []string {
 	view, err := s.view()
 	if err != nil {
 		return nil
 	}
-	facts := view.Facts()
-	for id := range facts.Named {
-		if _, hasEdge := facts.Graph.Find(id); !hasEdge && query.Inspect(view, id, 1).State == query.NodeUnseen {
-			ids = append(ids, id)
-		}
-	}
-	return ids
+	return query.Unseen(view)
 }
 
 // view returns the newest. It never waits for the engine.

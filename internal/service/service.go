@@ -26,7 +26,6 @@ import (
 	"example.com/treeline/internal/service/erasure"
 	"example.com/treeline/internal/service/intake"
 	"example.com/treeline/internal/service/loop"
-	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/recovery"
 	"example.com/treeline/kafkaclient"
 	"example.com/treeline/pipeline"
@@ -60,7 +59,6 @@ type Service struct {
 	memory  memoryGuard
 	api     *api.API
 	sites   []site
-	terms   atomic.Pointer[publish.Terms]
 	engine  atomic.Pointer[pipeline.Engine] // only for its views
 }
 
@@ -75,7 +73,6 @@ func New(cfg *config.Config, log *slog.Logger, options Options) (*Service, error
 	}
 	s.memory.engine = s.engineOptions(nil)
 	s.api = s.newAPI()
-	s.terms.Store(new(publish.Terms))
 	var err error
 	s.kafka, err = connect.NewKafka(cfg)
 	if err != nil {

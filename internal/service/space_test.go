@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"example.com/treeline/event"
 	"example.com/treeline/internal/service"
+	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/publish/redisstore"
 	"example.com/treeline/internal/service/savedspace"
 	"example.com/treeline/internal/testbed"
@@ -19,21 +21,20 @@ import (
 // projecting leaves room for only some of a few hundred nodes to be landmarks.
 var projecting = settings{"LANDMARK_MEMORY": "1MB", "RECOMMEND_K": "0"}
 
-// settle waits until the members have nothing left to sweep or to write.
-func (d *deployment) settle(members ...*member) map[string][]float32 {
+// settle waits until the members have nothing left to sweep, and their terms have had a heartbeat with nothing to write.
+func (d *deployment) settle(members ...*member) (values map[string][]float32) {
 	d.t.Helper()
 	d.Await()
-	for _, m := range members {
-		testbed.Eventually(d.t, func() error {
-			backlog := m.Status().Stats.SweepBacklog
-			for _, term := range m.Published() {
-				waiting, _ := term.Backlog()
-				backlog += waiting
-			}
-			return testbed.Unless(backlog == 0, "%d vectors are stale", backlog)
-		})
-	}
-	return d.Values()
+	changedAt := time.Now()
+	testbed.Eventually(d.t, func() error {
+		sweeps := slices.ContainsFunc(members, func(m *member) bool { return m.Status().Stats.SweepBacklog > 0 })
+		readAt, before := time.Now(), values
+		if values = d.Values(); sweeps || !maps.EqualFunc(before, values, slices.Equal) {
+			changedAt = time.Now()
+		}
+		return testbed.Unless(readAt.Sub(changedAt) > publish.Heartbeat, "vectors are still stale")
+	})
+	return values
 }
 
 func (d *deployment) saveSpace() string {

@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// recentSeconds is how far back a stage's work counts as recent.
-const recentSeconds = 20
-
 // Stage is one stage of the work.
 type Stage struct {
 	Name   string
@@ -25,12 +22,7 @@ type stageTimes struct {
 type timedStage struct {
 	Stage
 	window int
-	work   [recentSeconds]secondOfWork // a ring
-}
-
-type secondOfWork struct {
-	second int64
-	took   time.Duration
+	work   ring
 }
 
 func (s *stageTimes) set(name string, took time.Duration) {
@@ -46,11 +38,7 @@ func (s *stageTimes) extend(name string, took time.Duration) {
 	}
 	stage.Took, stage.At, stage.window = stage.Took+took, now, s.windows
 
-	work := &stage.work[now.Unix()%recentSeconds]
-	if work.second != now.Unix() {
-		*work = secondOfWork{second: now.Unix()}
-	}
-	work.took += min(took, recentSeconds*time.Second) // the start of a longer run is not recent
+	stage.work.add(now, int64(min(took, recentSeconds*time.Second))) // the start of a longer run is not recent
 }
 
 func (s *stageTimes) find(name string) *timedStage {
@@ -63,14 +51,9 @@ func (s *stageTimes) find(name string) *timedStage {
 }
 
 func (s *stageTimes) list() (stages []Stage) {
-	now := time.Now().Unix()
 	for _, timed := range s.stages {
 		stage := timed.Stage
-		for _, work := range timed.work {
-			if now-work.second < recentSeconds {
-				stage.Recent += work.took
-			}
-		}
+		stage.Recent = time.Duration(timed.work.sum(time.Now(), recentSeconds))
 		stages = append(stages, stage)
 	}
 	return stages

@@ -124,7 +124,6 @@ func (s *Service) leadershipOptions(p *parts) leadership.Options {
 			OnAssigned:   s.monitor.assigned,
 			OnClaiming:   s.monitor.claiming,
 			OnClaimed:    s.monitor.claimed,
-			OnTerms:      func(terms publish.Terms) { s.terms.Store(&terms) },
 			OnMeta:       s.monitor.sawMeta,
 			OnShards:     s.monitor.sawShards,
 			OnEnds:       s.monitor.sawEnds,

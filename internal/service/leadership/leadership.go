@@ -55,7 +55,6 @@ type Hooks struct {
 	OnAssigned   func([]shard.Shard) // after each rebalance, once the terms of other shards have stopped
 	OnClaiming   func(shard.Shard)   // the shard has no term, and the member is starting one
 	OnClaimed    func(shard.Shard)
-	OnTerms      func(publish.Terms)      // the terms that run now
 	OnMeta       func(publish.Meta)       // what another member has published
 	OnShards     func([]publish.Progress) // what every shard last wrote, at each heartbeat
 	OnEnds       func(consumer.Offsets)   // where the topics end, at each heartbeat

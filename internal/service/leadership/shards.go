@@ -9,7 +9,6 @@ import (
 	"example.com/treeline/consumer"
 	"example.com/treeline/internal/mailbox"
 	"example.com/treeline/internal/service/loop"
-	"example.com/treeline/internal/service/publish"
 	"example.com/treeline/internal/service/shard"
 )
 
@@ -80,11 +79,8 @@ func (m *Member) changeRole(change func()) {
 	defer m.mu.Unlock()
 	change()
 	role := loop.Role{Shards: m.shards}
-	var terms publish.Terms
 	for _, c := range m.claims {
 		role.Claims = append(role.Claims, loop.Claim{Term: c.term, Ends: c.ends})
-		terms = append(terms, c.term)
 	}
 	m.roles.Put(role)
-	m.options.OnTerms(terms)
 }

@@ -27,8 +27,8 @@ func (t *Term) Busy() (sweep, lists bool) {
 	return len(t.vectors.queues[background])+len(t.targets.queues[background]) >= maxBacklog, len(t.lists.queues[background]) >= maxBacklog
 }
 
-// Backlog counts the vectors, and the lists, that wait to be checked or written between windows.
-func (t *Term) Backlog() (vectors, lists int) {
+// backlog counts the vectors, and the lists, that wait to be checked or written between windows.
+func (t *Term) backlog() (vectors, lists int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	waiting := func(k *table) int { return len(k.queues[background]) + len(k.queues[idle]) }

@@ -103,7 +103,7 @@ func (t *Term) turn(ctx context.Context, heartbeat bool) error {
 	if err == nil && heartbeat {
 		err = t.inspect(ctx)
 	}
-	if vectors, lists := t.Backlog(); vectors > 0 && !t.rests() || lists > 0 || t.hasUrgentWork() {
+	if vectors, lists := t.backlog(); vectors > 0 && !t.rests() || lists > 0 || t.hasUrgentWork() {
 		signal(t.wake)
 	}
 	return err

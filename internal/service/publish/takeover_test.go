@@ -15,7 +15,7 @@ import (
 // settle runs a term until it has checked everything.
 func (r *rig) settle(term *Term) {
 	r.t.Helper()
-	for waiting := 1; waiting > 0 || term.scan.due || term.hasUrgentWork(); waiting, _ = term.Backlog() {
+	for waiting := 1; waiting > 0 || term.scan.due || term.hasUrgentWork(); waiting, _ = term.backlog() {
 		<-term.wake
 		testbed.Must(r.t, term.turn(r.t.Context(), false))
 	}
@@ -49,7 +49,7 @@ func TestATakeoverPublishesNewEventsFirstAndRewritesOnlyWhatIsWrong(t *testing.T
 	heir := r.resume(now, 2, "1", "2", "new", "never tracked")
 	_, err := heir.flush(t.Context(), false)
 	testbed.Must(t, err)
-	if waiting, _ := heir.Backlog(); r.Meta().Offsets()["edges"][0] != 2 || r.Meta().Int("tracked") != nodes || r.records() != before+3 || waiting < nodes {
+	if waiting, _ := heir.backlog(); r.Meta().Offsets()["edges"][0] != 2 || r.Meta().Int("tracked") != nodes || r.records() != before+3 || waiting < nodes {
 		t.Fatalf("after %d records, and with %d vectors to check, meta is %v", r.records()-before, waiting, r.Meta())
 	}
 	r.settle(heir)

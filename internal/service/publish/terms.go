@@ -1,4 +1,0 @@
-package publish
-
-// Terms are those that a member runs, one for each shard that it publishes.
-type Terms []*Term
