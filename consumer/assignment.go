@@ -17,9 +17,6 @@ type Assignment struct {
 	Shards []int
 }
 
-// Leads reports whether the member is the group's leader.
-func (a Assignment) Leads() bool { return slices.Contains(a.Shards, 0) }
-
 // Fitness is what a member says of itself at a rebalance.
 type Fitness struct {
 	Warm   bool // it could publish at once

@@ -11,6 +11,7 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/treeline/internal/mailbox"
 	"example.com/treeline/internal/retry"
 	"example.com/treeline/kafkaclient"
 )
@@ -40,7 +41,7 @@ type GroupOptions struct {
 type Group struct {
 	client  *kafkaclient.Client
 	options GroupOptions
-	rejoin  chan struct{}
+	rejoin  mailbox.Signal
 
 	mu         sync.Mutex
 	elected    *kafka.Generation // the last generation, if this member led it
@@ -50,7 +51,7 @@ type Group struct {
 
 // NewGroup returns a member that has not joined yet.
 func NewGroup(client *kafkaclient.Client, options GroupOptions) *Group {
-	return &Group{client: client, options: options, rejoin: make(chan struct{}, 1)}
+	return &Group{client: client, options: options, rejoin: mailbox.NewSignal()}
 }
 
 // Run keeps the member in the group until ctx ends, and then leaves. It fails only if the broker refuses it for good.
@@ -107,12 +108,7 @@ func leave(group *kafka.ConsumerGroup) {
 }
 
 // Rejoin has the member declare its fitness anew, which starts a rebalance if that has changed.
-func (g *Group) Rejoin() {
-	select {
-	case g.rejoin <- struct{}{}:
-	default:
-	}
-}
+func (g *Group) Rejoin() { g.rejoin.Raise() }
 
 func (g *Group) declare() candidacy {
 	select {

@@ -55,7 +55,7 @@ func (m *member) await(elected bool) {
 	m.t.Helper()
 	testbed.Eventually(m.t, func() error {
 		last, err := m.last.Load(), m.Confirm(m.t.Context(), 0, 1)
-		return testbed.Unless(last != nil && last.Leads() == elected && (err == nil) == elected, "the member has %v, and confirms with %v", last, err)
+		return testbed.Unless(last != nil && slices.Contains(last.Shards, 0) == elected && (err == nil) == elected, "the member has %v, and confirms with %v", last, err)
 	})
 }
 

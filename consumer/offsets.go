@@ -50,6 +50,22 @@ func (o Offsets) Reaches(target Offsets) bool {
 // Equal reports whether o and other stand at the same place.
 func (o Offsets) Equal(other Offsets) bool { return o.Reaches(other) && other.Reaches(o) }
 
+// Sum adds up the offsets of a topic's partitions.
+func (o Offsets) Sum(topic string) (sum int64) {
+	for _, offset := range o[topic] {
+		sum += offset
+	}
+	return sum
+}
+
+// Total adds up those of all topics.
+func (o Offsets) Total() (total int64) {
+	for topic := range o {
+		total += o.Sum(topic)
+	}
+	return total
+}
+
 // Earliest and Latest stand for a time in [Seek]. Latest stops before any open transaction.
 const (
 	Earliest int64 = -2

@@ -56,22 +56,15 @@ func (c *Client) NewPartitionWriter(topic string, partition int) *PartitionWrite
 
 // Write appends messages in order and waits for all replicas. It returns how many are surely written.
 func (w *PartitionWriter) Write(ctx context.Context, messages []kafka.Message) (written int, err error) {
-	for limit := batchBytes; written < len(messages); {
-		count, size := batchSize(messages[written:], limit)
-		err := w.deliver(ctx, messages[written:written+count])
-		switch {
-		case rejected(err) && count > 1:
-			limit = size / 2
-		case rejected(err):
-			return written, fmt.Errorf("write to topic %s: %w: %w", w.topic, ErrRejected, err)
-		case err != nil:
-			return written, fmt.Errorf("write to topic %s: %w", w.topic, err)
-		default:
-			written += count
-			w.sequence = (w.sequence + int32(count)) & math.MaxInt32
+	err = inBatches(w.topic, messages, func(batch []kafka.Message) error {
+		err := w.deliver(ctx, batch)
+		if err == nil {
+			written += len(batch)
+			w.sequence = (w.sequence + int32(len(batch))) & math.MaxInt32
 		}
-	}
-	return written, nil
+		return err
+	})
+	return written, err
 }
 
 func (w *PartitionWriter) deliver(ctx context.Context, messages []kafka.Message) error {

@@ -21,10 +21,9 @@ type OffsetRange struct{ First, Next int64 }
 // they went. After an error the ranges cover those that are known to be written; ErrRejected is about the next one.
 func (c *Client) Produce(ctx context.Context, topic string, partition int, messages []kafka.Message) ([]OffsetRange, error) {
 	var written []OffsetRange
-	for limit := batchBytes; len(messages) > 0; {
-		count, size := batchSize(messages, limit)
-		records := make([]kafka.Record, count)
-		for i, message := range messages[:count] {
+	err := inBatches(topic, messages, func(batch []kafka.Message) error {
+		records := make([]kafka.Record, len(batch))
+		for i, message := range batch {
 			records[i] = kafka.Record{Time: message.Time, Key: kafka.NewBytes(message.Key), Value: kafka.NewBytes(message.Value), Headers: message.Headers}
 		}
 		response, err := c.client.Produce(ctx, &kafka.ProduceRequest{
@@ -33,19 +32,30 @@ func (c *Client) Produce(ctx context.Context, topic string, partition int, messa
 		if err == nil {
 			err = response.Error
 		}
-		switch {
-		case rejected(err) && len(records) > 1:
+		if err == nil {
+			written = append(written, OffsetRange{response.BaseOffset, response.BaseOffset + int64(len(batch))})
+		}
+		return err
+	})
+	return written, err
+}
+
+// inBatches sends messages in order. It halves a batch that the broker rejects, until one message is left to blame.
+func inBatches(topic string, messages []kafka.Message, send func([]kafka.Message) error) error {
+	for limit := batchBytes; len(messages) > 0; {
+		count, size := batchSize(messages, limit)
+		switch err := send(messages[:count]); {
+		case rejected(err) && count > 1:
 			limit = size / 2
 		case rejected(err):
-			return written, fmt.Errorf("write to topic %s: %w: %w", topic, ErrRejected, err)
+			return fmt.Errorf("write to topic %s: %w: %w", topic, ErrRejected, err)
 		case err != nil:
-			return written, fmt.Errorf("write to topic %s: %w", topic, err)
+			return fmt.Errorf("write to topic %s: %w", topic, err)
 		default:
-			written = append(written, OffsetRange{response.BaseOffset, response.BaseOffset + int64(len(records))})
-			messages = messages[len(records):]
+			messages = messages[count:]
 		}
 	}
-	return written, nil
+	return nil
 }
 
 // rejected reports that the broker has not written a batch, for its size or for what it holds.

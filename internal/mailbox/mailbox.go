@@ -25,3 +25,17 @@ func (m *Mailbox[T]) Put(value T) {
 
 // C is where the value is received.
 func (m *Mailbox[T]) C() <-chan T { return m.value }
+
+// Signal is a mailbox with no value: it fires once, however often it was raised since it last did.
+type Signal chan struct{}
+
+// NewSignal returns one that is not raised.
+func NewSignal() Signal { return make(Signal, 1) }
+
+// Raise never waits.
+func (s Signal) Raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}

@@ -25,7 +25,7 @@ func DataPath(t testing.TB, name string) string {
 // ReadEvents reads a file of edges under TREELINE_TEST_DATA.
 func ReadEvents(t testing.TB, name string) []event.Event {
 	t.Helper()
-	return readEvents(t, name, config.Default(), edgefile.Options{})
+	return readEvents(t, DataPath(t, name), config.Default(), edgefile.Options{})
 }
 
 // ReadPairs reads a case's pairs: the held-out edges as inserts, and the non-edges as deletes.
@@ -33,12 +33,12 @@ func ReadPairs(t testing.TB, name string) []event.Event {
 	t.Helper()
 	cfg := config.Default()
 	cfg.InsertWords, cfg.DeleteWords = []string{"1"}, []string{"0"}
-	return readEvents(t, name, cfg, edgefile.Options{Op: "3"})
+	return readEvents(t, DataPath(t, name), cfg, edgefile.Options{Op: "3"})
 }
 
-func readEvents(t testing.TB, name string, cfg *config.Config, opts edgefile.Options) (events []event.Event) {
+func readEvents(t testing.TB, path string, cfg *config.Config, opts edgefile.Options) (events []event.Event) {
 	t.Helper()
-	reader, err := edgefile.Open(t.Context(), DataPath(t, name), edgefile.SettingsOf(cfg), opts)
+	reader, err := edgefile.Open(t.Context(), path, edgefile.SettingsOf(cfg), opts)
 	Must(t, err)
 	defer reader.Close()
 	Must(t, reader.Each(func(batch []event.Event) error {
@@ -49,16 +49,9 @@ func readEvents(t testing.TB, name string, cfg *config.Config, opts edgefile.Opt
 }
 
 // ReadNodes reads a file of attributes under TREELINE_TEST_DATA.
-func ReadNodes(t testing.TB, name string) (events []event.Event) {
+func ReadNodes(t testing.TB, name string) []event.Event {
 	t.Helper()
-	reader, err := edgefile.Open(t.Context(), "", edgefile.SettingsOf(config.Default()), edgefile.Options{Nodes: DataPath(t, name)})
-	Must(t, err)
-	defer reader.Close()
-	Must(t, reader.Each(func(batch []event.Event) error {
-		events = append(events, batch...)
-		return nil
-	}))
-	return events
+	return readEvents(t, "", config.Default(), edgefile.Options{Nodes: DataPath(t, name)})
 }
 
 // SetNode returns the event that gives a node the attributes of a JSON object, which is formatted as by fmt.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"example.com/treeline/consumer"
+	"example.com/treeline/internal/mailbox"
 )
 
 // maxBytes is about how much the queue holds before the stream must pause.
@@ -15,7 +16,7 @@ const maxBytes = 16 << 20
 // Queue is the dead letters that no leader is known to have written. A standby keeps each until the meta hash has
 // passed it, since it may have to write it as the next leader. It is safe for concurrent use.
 type Queue struct {
-	added, room chan struct{}
+	added, room mailbox.Signal
 
 	mu      sync.Mutex
 	letters []consumer.DeadLetter
@@ -25,7 +26,7 @@ type Queue struct {
 
 // NewQueue returns an empty queue.
 func NewQueue() *Queue {
-	return &Queue{added: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	return &Queue{added: mailbox.NewSignal(), room: mailbox.NewSignal()}
 }
 
 // Add queues those of the letters that are not known to be written.
@@ -36,7 +37,7 @@ func (q *Queue) Add(letters []consumer.DeadLetter) {
 		if letter.Offset >= q.written[letter.Topic][letter.Partition] {
 			q.letters = append(q.letters, letter)
 			q.bytes += sizeOf(&letter)
-			signal(q.added)
+			q.added.Raise()
 		}
 	}
 }
@@ -56,7 +57,7 @@ func (q *Queue) dropBefore(offsets consumer.Offsets) {
 		drop := letter.Offset < offsets[letter.Topic][letter.Partition]
 		if drop {
 			q.bytes -= sizeOf(&letter)
-			signal(q.room)
+			q.room.Raise()
 		}
 		return drop
 	})
@@ -95,12 +96,4 @@ func sizeOf(letter *consumer.DeadLetter) int {
 		size += 40 + len(header.Key) + len(header.Value)
 	}
 	return size
-}
-
-// signal leaves a token in a channel with room for one.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

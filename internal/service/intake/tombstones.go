@@ -30,7 +30,7 @@ func CheckAbsence(from Position, ends consumer.Offsets, deleteRetention map[stri
 	behind := time.Since(from.CurrentAt)
 	for topic, retention := range deleteRetention {
 		// Tombstones matter only to a graph that has something of the topic.
-		if behind > retention && sum(from.Offsets[topic]) > 0 && !from.Offsets.Reaches(consumer.Offsets{topic: ends[topic]}) {
+		if behind > retention && from.Offsets.Sum(topic) > 0 && !from.Offsets.Reaches(consumer.Offsets{topic: ends[topic]}) {
 			return &MissedDeletesError{topic, behind, retention}
 		}
 	}
@@ -69,8 +69,8 @@ func (w *tombstoneWatch) count(record *consumer.Record) {
 func (w *tombstoneWatch) check(offsets consumer.Offsets) error {
 	behind := time.Since(w.currentAt)
 	for topic, retention := range w.retention {
-		before := sum(w.offsets[topic])
-		skipped := sum(offsets[topic]) - before - w.delivered[topic]
+		before := w.offsets.Sum(topic)
+		skipped := offsets.Sum(topic) - before - w.delivered[topic]
 		if skipped > 0 && before > 0 && behind > max(retention, leastAbsence) {
 			return &MissedDeletesError{topic, behind, retention}
 		}
@@ -82,10 +82,7 @@ func (w *tombstoneWatch) check(offsets consumer.Offsets) error {
 
 // advance moves currentAt on, once the stream has passed the ends that it last marked. Then it marks them anew.
 func (w *tombstoneWatch) advance(offsets consumer.Offsets, lag int64) {
-	var reached int64
-	for _, partitions := range offsets {
-		reached += sum(partitions)
-	}
+	reached := offsets.Total()
 	if reached < w.markedEnd && lag > 0 {
 		return
 	}
@@ -94,11 +91,4 @@ func (w *tombstoneWatch) advance(offsets consumer.Offsets, lag int64) {
 		w.currentAt = w.markedAt
 	}
 	w.markedAt, w.markedEnd = time.Now(), reached+lag
-}
-
-func sum(offsets map[int]int64) (total int64) {
-	for _, offset := range offsets {
-		total += offset
-	}
-	return total
 }

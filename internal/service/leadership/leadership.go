@@ -75,7 +75,7 @@ type Member struct {
 	commits     *mailbox.Mailbox[consumer.Offsets] // the newest that are published and not committed
 	roles       *mailbox.Mailbox[loop.Role]
 	spaces      *mailbox.Mailbox[savedspace.Saved]
-	progress    *mailbox.Mailbox[struct{}]
+	progress    mailbox.Signal
 
 	mu     sync.Mutex
 	shards []shard.Shard
@@ -91,7 +91,7 @@ func New(options Options) *Member {
 		commits:     mailbox.New[consumer.Offsets](),
 		roles:       mailbox.New[loop.Role](),
 		spaces:      mailbox.New[savedspace.Saved](),
-		progress:    mailbox.New[struct{}](),
+		progress:    mailbox.NewSignal(),
 	}
 	m.group = consumer.NewGroup(options.Kafka, consumer.GroupOptions{
 		Name: options.Group, Topics: m.topics(), SessionTimeout: options.SessionTimeout,
@@ -107,7 +107,7 @@ func New(options Options) *Member {
 func (m *Member) Roles() <-chan loop.Role { return m.roles.C() }
 
 // Progress fires when one of the terms has written something.
-func (m *Member) Progress() <-chan struct{} { return m.progress.C() }
+func (m *Member) Progress() <-chan struct{} { return m.progress }
 
 // Run joins the group. It leaves when ctx ends, after the terms have stopped and their offsets are committed.
 func (m *Member) Run(ctx context.Context) error {

@@ -16,7 +16,7 @@ import (
 type holder struct {
 	stop       context.CancelFunc
 	done       chan struct{}
-	rebalanced *mailbox.Mailbox[struct{}]
+	rebalanced mailbox.Signal
 }
 
 // holdShards keeps a holder running for each shard of the last assignment. A shard that stays is not disturbed.
@@ -42,7 +42,7 @@ func (m *Member) holdShards(ctx context.Context) error {
 		m.options.OnAssigned(shards)
 		for _, own := range shards {
 			if h := holders[own]; h != nil {
-				h.rebalanced.Put(struct{}{})
+				h.rebalanced.Raise()
 			} else {
 				holders[own] = m.startHolder(ctx, tasks, own)
 			}
@@ -59,10 +59,10 @@ func shardsOf(assignment consumer.Assignment) (shards []shard.Shard) {
 
 func (m *Member) startHolder(ctx context.Context, tasks *errgroup.Group, own shard.Shard) *holder {
 	ctx, stop := context.WithCancel(ctx)
-	h := &holder{stop: stop, done: make(chan struct{}), rebalanced: mailbox.New[struct{}]()}
+	h := &holder{stop: stop, done: make(chan struct{}), rebalanced: mailbox.NewSignal()}
 	tasks.Go(func() error {
 		defer close(h.done)
-		return m.runTerms(ctx, own, h.rebalanced.C())
+		return m.runTerms(ctx, own, h.rebalanced)
 	})
 	return h
 }

@@ -122,7 +122,7 @@ func (m *Member) runTerm(ctx context.Context, c claim) error {
 	for {
 		select {
 		case <-c.term.Written():
-			m.progress.Put(struct{}{})
+			m.progress.Raise()
 		case err := <-ended:
 			if errors.Is(err, publish.ErrLost) {
 				m.options.Log.Warn("stopped publishing, to start again if the shard is still this member's", "shard", c.term.Shard(), "cause", err)

@@ -263,7 +263,7 @@ func (t *Term) writeRedis(ctx context.Context, k *table, b *batch) error {
 
 // finish notes what has arrived or queues it again, and forgets the ids that no table has a use for.
 func (t *Term) finish(k *table, b *batch) {
-	defer signal(t.written)
+	defer t.written.Raise()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, c := range b.changes {

@@ -77,7 +77,7 @@ func (t *Term) tooManyRemovals() bool {
 
 // turn writes the pending windows, and then a little of what can wait.
 func (t *Term) turn(ctx context.Context, heartbeat bool) error {
-	defer signal(t.written)
+	defer t.written.Raise()
 	started := time.Now()
 	if err := t.followScan(ctx); err != nil {
 		return err
@@ -104,7 +104,7 @@ func (t *Term) turn(ctx context.Context, heartbeat bool) error {
 		err = t.inspect(ctx)
 	}
 	if vectors, lists := t.backlog(); vectors > 0 && !t.rests() || lists > 0 || t.hasUrgentWork() {
-		signal(t.wake)
+		t.wake.Raise()
 	}
 	return err
 }

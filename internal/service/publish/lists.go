@@ -69,7 +69,7 @@ func (t *Term) TakeInheritedLists() []pipeline.List {
 	lists := t.oldLists.read
 	t.oldLists.read = nil
 	if len(lists) > 0 {
-		signal(t.wake)
+		t.wake.Raise()
 	}
 	return lists
 }

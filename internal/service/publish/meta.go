@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -126,7 +127,7 @@ func (t *Term) writeProgress(ctx context.Context, own Progress, news bool) (Meta
 // that is furthest behind.
 func merge(shards []Progress) Progress {
 	first := shards[0]
-	all := slices.MinFunc(shards, func(a, b Progress) int { return int(sum(a.Offsets) - sum(b.Offsets)) })
+	all := slices.MinFunc(shards, func(a, b Progress) int { return cmp.Compare(a.Offsets.Total(), b.Offsets.Total()) })
 	all.Origin, all.Fields = first.Origin, first.Fields
 	all.Offsets, all.Vectors = consumer.Offsets{}, 0
 	var cursors []outputtopic.Cursor
@@ -150,15 +151,6 @@ func merge(shards []Progress) Progress {
 	}
 	all.Output = outputtopic.Earliest(cursors)
 	return all
-}
-
-func sum(offsets consumer.Offsets) (total int64) {
-	for _, partitions := range offsets {
-		for _, offset := range partitions {
-			total += offset
-		}
-	}
-	return total
 }
 
 func decodeShards(stored map[int]string, count int) []Progress {

@@ -60,7 +60,7 @@ func (t *Term) scanKeys(ctx context.Context, ended chan<- error) {
 			}
 		}
 	})
-	signal(t.wake)
+	t.wake.Raise()
 }
 
 // noteKey has a key removed unless its node has a vector. A list stays until its node gets a new one.

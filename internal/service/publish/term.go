@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/treeline/consumer"
+	"example.com/treeline/internal/mailbox"
 	"example.com/treeline/internal/service/publish/outputtopic"
 	"example.com/treeline/internal/service/publish/redisstore"
 	"example.com/treeline/internal/service/shard"
@@ -19,8 +20,8 @@ import (
 type Term struct {
 	publisher *Publisher
 	shard     shard.Shard
-	wake      chan struct{}
-	written   chan struct{}
+	wake      mailbox.Signal
+	written   mailbox.Signal
 
 	// These belong to Run.
 	writer     *redisstore.Writer
@@ -108,7 +109,7 @@ type Source interface {
 }
 
 func newTerm(p *Publisher, own shard.Shard, writer *redisstore.Writer, epoch int64) *Term {
-	t := &Term{publisher: p, shard: own, writer: writer, version: epoch, wake: make(chan struct{}, 1), written: make(chan struct{}, 1)}
+	t := &Term{publisher: p, shard: own, writer: writer, version: epoch, wake: mailbox.NewSignal(), written: mailbox.NewSignal()}
 	keys := p.store.Keys
 	t.vectors.key, t.targets.key, t.lists.key = keys.Vector, keys.Target, keys.List
 	for _, k := range t.tables() {
@@ -233,7 +234,7 @@ func (t *Term) submit(window Window) {
 	t.setLists(window.Lists, urgent)
 	t.setUnseen(window.Unseen)
 	t.setTracked(window.Tracked)
-	signal(t.wake)
+	t.wake.Raise()
 }
 
 // SubmitSweep takes the ids of stale vectors and target vectors, which the last window's source has. They are renewed
@@ -243,7 +244,7 @@ func (t *Term) SubmitSweep(ids, targetIDs []string) {
 	defer t.mu.Unlock()
 	t.offer(&t.vectors, ids, news, background)
 	t.offer(&t.targets, targetIDs, news, background)
-	signal(t.wake)
+	t.wake.Raise()
 }
 
 // SubmitLists takes lists, which are written as the sweep's vectors are, in the order given. It keeps their items.
@@ -251,7 +252,7 @@ func (t *Term) SubmitLists(lists []pipeline.List) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.setLists(lists, background)
-	signal(t.wake)
+	t.wake.Raise()
 }
 
 // SubmitPopular has the first shard write the list for someone who has none, before its next progress.
@@ -259,7 +260,7 @@ func (t *Term) SubmitPopular(list []pipeline.Scored) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.popular = single[[]pipeline.Scored]{list, t.shard.IsFirst()}
-	signal(t.wake)
+	t.wake.Raise()
 }
 
 // SubmitSpace has the first shard save a space, before any vector that is submitted after it. The content must never
@@ -268,7 +269,7 @@ func (t *Term) SubmitSpace(id string, content encoding.BinaryMarshaler) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.space = single[pendingSpace]{pendingSpace{id, content}, t.shard.IsFirst()}
-	signal(t.wake)
+	t.wake.Raise()
 }
 
 func (t *Term) offer(into *table, ids []string, state row, q queue) {
@@ -297,13 +298,5 @@ func (t *Term) remove(from *table, id string, round int) {
 	}
 	if from == &t.vectors && options.VectorSet {
 		t.set.remove(slot, round)
-	}
-}
-
-// signal leaves a token in a channel with room for one.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

@@ -74,7 +74,7 @@ func (t *Term) flushSet(ctx context.Context, allowed time.Duration) error {
 			}
 		}
 		if time.Since(started) >= allowed {
-			signal(t.wake)
+			t.wake.Raise()
 			return nil
 		}
 	}
