@@ -153,7 +153,8 @@ func (d *Decoder) passesRow(c *change) (bool, error) {
 	if c.op != opDelete && c.op != opTruncate {
 		return counts, err
 	}
-	return counts || err != nil || c.op == opDelete && d.needsPlaceholders(c), nil
+	isInDoubt := err != nil || !counts && c.op == opDelete && d.needsPlaceholders(c)
+	return counts || isInDoubt, nil
 }
 
 // skipRow leaves a row as it was: the record may be of another table, or no state of the row at all.
