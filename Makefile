@@ -59,6 +59,7 @@ BENCHMARKS := \
 	systemtest:Embed \
 	systemtest:Sessions,QueryLoad \
 	systemtest:Shards \
+	systemtest:Commands \
 	systemtest:ListsInRedis,NextInRedis \
 	systemtest:Eval,Replay \
 	query:SimilarRecall,Filter,AttributeLists,Where \

@@ -108,9 +108,7 @@ func BenchmarkBacklog(b *testing.B) {
 		eachRelease(b, func(b *testing.B, binary string) time.Duration { return benchmarkBacklog(b, binary, "json", "") })
 	})
 	b.Run("where", func(b *testing.B) { benchmarkBacklog(b, binary, "json", `value.src != "bot" && !has(value.resolved)`) })
-	for _, format := range []string{"avro", "protobuf"} {
-		b.Run(format, func(b *testing.B) { benchmarkBacklog(b, binary, format, "") })
-	}
+	b.Run("avro", func(b *testing.B) { benchmarkBacklog(b, binary, "avro", "") })
 }
 
 func benchmarkBacklog(b *testing.B, binary, format, where string) time.Duration {

@@ -75,11 +75,11 @@ func timeProcess(b *testing.B, cmd *exec.Cmd) process {
 	return process{log, time.Since(start), peak}
 }
 
-// fastest takes the best of three runs, or of fewer once they have taken ten seconds.
+// fastest takes the best of three runs, or of fewer once they have taken six seconds.
 func fastest(b *testing.B, run func() process) process {
 	var runs []process
 	for b.Loop() {
-		for start := time.Now(); len(runs) < 3 && time.Since(start) < 10*time.Second; {
+		for start := time.Now(); len(runs) < 3 && time.Since(start) < 6*time.Second; {
 			runs = append(runs, run())
 		}
 	}

@@ -13,28 +13,25 @@ import (
 	"example.com/treeline/internal/testbed"
 )
 
-// BenchmarkEval logs the tables of `treeline eval` on each split, with its subset tracked.
+// BenchmarkEval logs the tables of `treeline eval` on the small splits, with its subset tracked.
 func BenchmarkEval(b *testing.B) {
-	const (
-		quickRows = "tree,tree-scaled,nrp,popularity,degree-product,exact-ppr,flat-svd,hashed-ppr"
-		allRows   = quickRows + ",tree-lists,item-knn,randne,frede"
-		listRows  = "tree-lists,popularity,item-knn,exact-ppr"
-	)
-	for _, split := range []struct{ name, rows string }{{"mathoverflow", allRows}, {"facebook", allRows}, {"wiki", allRows}, {"cnr", quickRows}} {
-		b.Run(split.name, func(b *testing.B) {
-			g := realGraph(b, split.name)
+	const listRows = "tree-lists,popularity,item-knn,exact-ppr"
+	const rows = listRows + ",tree,tree-scaled,nrp,degree-product,flat-svd,hashed-ppr,randne,frede"
+	for _, name := range []string{"mathoverflow", "facebook", "wiki"} {
+		b.Run(name, func(b *testing.B) {
+			g := realGraph(b, name)
 			given := []string{"--pairs", g.file("pairs.txt.gz")}
-			if split.name == "facebook" {
+			if name == "facebook" {
 				given = append(given, "--labels", g.file("labels.txt"))
 			}
-			b.Run("defaults", func(b *testing.B) { g.eval(b, g.subset(), split.rows, given...) })
+			b.Run("defaults", func(b *testing.B) { g.eval(b, g.subset(), rows, given...) })
 			b.Run("no-local-block", func(b *testing.B) {
 				own := g.subset()
 				own["LOCAL_DIM"], own["RMAX"] = "0", "1e-5"
 				g.eval(b, own, "tree", given...)
 			})
 			if g.directed {
-				b.Run("no-replies", func(b *testing.B) { g.eval(b, g.subset(), listRows, "--pairs", withoutReplies(b, split.name)) })
+				b.Run("no-replies", func(b *testing.B) { g.eval(b, g.subset(), listRows, "--pairs", withoutReplies(b, name)) })
 			}
 		})
 	}

@@ -61,36 +61,19 @@ func askSessions(b *testing.B, train, test string) {
 	b.ReportMetric(100*hits/float64(len(sessions)), "hit-rate@20")
 }
 
-// BenchmarkQueryLoad asks a member for lists, half of them of a node and half of a session of five. It does so at 1,000 a second
+// BenchmarkQueryLoad asks a member of a generated graph for lists, half of them of a node and half of a session of five. It does so at 1,000 a second
 // while 2,000 events a second flow, and then as fast as it can. The member is still on its first pass over the lists in
 // Redis. The load, the broker and Redis share the member's cores.
 func BenchmarkQueryLoad(b *testing.B) {
-	b.Run("github", func(b *testing.B) {
-		const path = "cases/github/edges.txt.gz"
-		known, random := testbed.ReadEvents(b, path), rand.New(rand.NewPCG(1, 1))
-		later := make([]event.Event, 50000) // whose ends are drawn by their degrees
-		for i := range later {
-			later[i] = event.Event{Src: strings.Clone(known[random.IntN(len(known))].Src), Dst: strings.Clone(known[random.IntN(len(known))].Dst)}
-		}
-		benchmarkLoad(b, testbed.DataPath(b, path), func(count int) (events []event.Event) {
-			events, later = later[:count], later[count:]
-			return events
-		})
-	})
-	b.Run("generated", func(b *testing.B) {
-		benchmarkLoad(b, testbed.NewPowerLaw(largeNodes(b)).WriteFile(b), laterEdges(b).Edges)
-	})
-}
-
-func benchmarkLoad(b *testing.B, path string, edges func(count int) []event.Event) {
 	const rate, eventRate, steadyFor, flatOutFor, tick = 1000, 2000, 15 * time.Second, 5 * time.Second, 50 * time.Millisecond
-	requests := requestsOf(edges(20000))
-	s, m := startLarge(b, binary, path)
+	stream := laterEdges(b)
+	requests := requestsOf(stream.Edges(20000))
+	s, m := startLarge(b, binary, testbed.NewPowerLaw(largeNodes(b)).WriteFile(b))
 	var streaming sync.WaitGroup
 	streaming.Go(func() {
 		for began, sent := time.Now(), time.Duration(0); sent < steadyFor; sent += tick {
 			time.Sleep(time.Until(began.Add(sent)))
-			s.Send(edges(int(eventRate * tick / time.Second))...)
+			s.Send(stream.Edges(int(eventRate * tick / time.Second))...)
 		}
 	})
 	delays := m.load(requests, 32, time.Second/rate, steadyFor)

@@ -64,9 +64,9 @@ func (m *member) peakMegabytes() float64 {
 }
 
 // BenchmarkShards gives the busiest member's processor time for a stream that adds 1% to a generated graph, in ten windows,
-// until the sweep and the lists have ended. That renews every list, so the graph is a tenth of the large ones.
+// until the sweep and the lists have ended. That renews every list, so the graph is a twentieth of the large ones.
 func BenchmarkShards(b *testing.B) {
-	g := testbed.NewCommunities(largeNodes(b) / 10)
+	g := testbed.NewCommunities(largeNodes(b) / 20)
 	path, events := g.WriteFile(b), g.Edges(g.Nodes/10)
 	for _, count := range []int{1, 4} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
