@@ -74,7 +74,11 @@ func (c *checker) checkInputTopics(ctx context.Context) map[string]kafkaclient.T
 			continue
 		}
 		if !exists {
-			c.fail("topic "+name, "it does not exist: create it, or correct its name in %sKAFKA_TOPICS", config.Prefix)
+			setting := "KAFKA_TOPICS"
+			if prefix := c.settingsPrefix(name); prefix != "" {
+				setting = prefix + "TOPIC"
+			}
+			c.fail("topic "+name, "it does not exist: create it, or correct its name in %s%s", config.Prefix, setting)
 			continue
 		}
 		readable[name] = topic

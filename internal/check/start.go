@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -166,7 +167,7 @@ func (g growth) extrapolate() pipeline.Size {
 			middle = p
 		}
 	}
-	extend := func(first, atMiddle, atLast int) int {
+	extend := func(first, atMiddle, atLast int64) int64 {
 		if g.unread == 0 || atLast <= first {
 			return atLast
 		}
@@ -175,11 +176,12 @@ func (g growth) extrapolate() pipeline.Size {
 			exponent = math.Log(float64(atLast-first)/float64(atMiddle-first)) / math.Log(float64(last.records)/float64(middle.records))
 		}
 		factor := math.Pow(float64(g.read+g.unread)/float64(g.read), min(max(exponent, 0), 1))
-		return first + int(math.Round(float64(atLast-first)*factor))
+		return first + int64(math.Round(float64(atLast-first)*factor))
 	}
-	return pipeline.Size{
-		Nodes:  extend(g.first.Nodes, middle.size.Nodes, last.size.Nodes),
-		Edges:  extend(g.first.Edges, middle.size.Edges, last.size.Edges),
-		Served: extend(g.first.Served, middle.size.Served, last.size.Served),
+	var size pipeline.Size // all of its fields are counts
+	first, atMiddle, atLast := reflect.ValueOf(g.first), reflect.ValueOf(middle.size), reflect.ValueOf(last.size)
+	for i := range first.NumField() {
+		reflect.ValueOf(&size).Elem().Field(i).SetInt(extend(first.Field(i).Int(), atMiddle.Field(i).Int(), atLast.Field(i).Int()))
 	}
+	return size
 }
