@@ -20,6 +20,13 @@ type chunk struct {
 	following func() chunk // gives the same one each time, and is nil after the last
 }
 
+// readAhead has the next few chunks unpacked while this one is parsed.
+func (c chunk) readAhead() {
+	for i := 0; i < 4 && c.following != nil; i++ {
+		c = c.following()
+	}
+}
+
 // chunksOf returns the first of a chain of chunks, each read when it is first asked for. read writes whole lines.
 func chunksOf(read func(*bytes.Buffer) error) func() chunk {
 	var buffer bytes.Buffer
@@ -51,9 +58,7 @@ func (l *lines) fill() bool {
 	for l.text == "" && l.following != nil && l.budget > 0 {
 		l.chunk = l.following()
 		l.budget -= int64(len(l.text))
-		if l.following != nil {
-			go l.following() // so that it is unpacked while this one is parsed
-		}
+		go l.readAhead()
 	}
 	return l.text != ""
 }

@@ -112,7 +112,7 @@ func (r *Reader) readNodes(use func(*event.Event) error) error {
 func (f *nodeFile) findTypes() {
 	rows := f.sample(sampleRows)
 	f.columns, f.idName, f.numbered = nil, "", len(rows) > 2 && every(rows[:len(rows)-1], f.id, isInteger)
-	for _, i := range slices.DeleteFunc(titled(f.names), func(i int) bool { return i == f.id || i == f.value }) {
+	for _, i := range slices.DeleteFunc(titled(f.header.fields), func(i int) bool { return i == f.id || i == f.value }) {
 		c := attributeColumn{index: i, isJSON: f.typeOf(i).IsJSON()}
 		if f.parquet == nil {
 			values := slices.DeleteFunc(columnOf(rows, i), func(text string) bool { return text == "" || codec.IsNullWord(text) })
@@ -136,7 +136,7 @@ func (f *nodeFile) addCells(r *row) error {
 		return fmt.Errorf("%s looks like a row of totals: remove it", list(r.fields))
 	}
 	for _, c := range f.columns {
-		switch name, text := f.names[c.index], r.field(c.index); {
+		switch name, text := r.names[c.index], r.field(c.index); {
 		case text == "" || c.isJSON && codec.IsNullWord(text) || f.parquet == nil && isMissing(text):
 		case c.numbers != nil && isSpelledNumber(text):
 			number, err := c.numbers.parse(text)

@@ -22,8 +22,8 @@ type nodeTable struct {
 	begin      func()   // if set, it is called for each file, all columns are read, and the values may be missing
 
 	*table
-	names          []string // of the present row
-	id, dst, value int      // among them
+	id, dst, value int               // the columns of the present row
+	layouts        map[string][3]int // those three, by an object's members
 	times          *spelling[int64]
 }
 
@@ -47,7 +47,7 @@ func (n *nodeTable) readPart(ctx context.Context, p part, use func(id string, r 
 	}
 	columns := []int{n.id, n.dst, n.value}
 	if n.begin != nil {
-		columns = append(titled(n.names), n.id)
+		columns = append(titled(n.header.fields), n.id)
 		n.begin()
 	}
 	if n.isTimed {
@@ -80,16 +80,23 @@ func (n *nodeTable) readPart(ctx context.Context, p part, use func(id string, r 
 
 func (n *nodeTable) isTyped() bool { return n.parquet != nil || n.sep == members }
 
-// columnsOf finds the columns anew for an object that has other members than the one before it.
+// columnsOf finds the columns anew for an object, unless one with the same members has been met.
 func (n *nodeTable) columnsOf(r *row) *nodeTable {
-	if n.sep == members && !slices.Equal(r.names, n.names) {
-		n.findColumns(slices.Clone(r.names))
+	const mostLayouts = 4096
+	if n.sep != members {
+		return n
+	}
+	key := strings.Join(r.names, "\xff") // which no name holds
+	if at, isKnown := n.layouts[key]; isKnown {
+		n.id, n.dst, n.value = at[0], at[1], at[2]
+	} else if n.findColumns(r.names); len(n.layouts) < mostLayouts && len(key) < mostLayouts {
+		n.layouts[strings.Clone(key)] = [3]int{n.id, n.dst, n.value}
 	}
 	return n
 }
 
 func (n *nodeTable) findColumns(names []string) {
-	n.names, n.id, n.dst, n.value = names, firstNamed(names, idNames...), absent, firstNamed(names, n.valueNames...)
+	n.id, n.dst, n.value = firstNamed(names, idNames...), absent, firstNamed(names, n.valueNames...)
 	if n.pairs && firstNamed(names, "src") != absent && firstNamed(names, "dst") != absent {
 		n.id, n.dst = firstNamed(names, "src"), firstNamed(names, "dst")
 	} else if n.id == absent && len(names) == 2 && names[0] == "" { // pandas: an index and one column
@@ -100,8 +107,7 @@ func (n *nodeTable) findColumns(names []string) {
 // findLayout leaves the table under its header, if it has one, and chooses the columns.
 func (n *nodeTable) findLayout() (err error) {
 	if first := n.sample(1); n.parquet == nil && len(first) > 0 && startsJSON(first[0].field(0)) {
-		n.sep = members
-		n.findColumns(nil)
+		n.sep, n.layouts = members, map[string][3]int{}
 		return nil
 	}
 	if n.parquet == nil {
