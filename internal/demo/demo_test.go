@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -25,9 +26,9 @@ import (
 
 // running is a demo, known by what it printed.
 type running struct {
-	page, broker string
-	reader       *vectors.Reader
-	stop         func() error
+	page   string
+	reader *vectors.Reader
+	stop   func() error
 
 	mu      sync.Mutex
 	printed strings.Builder
@@ -72,10 +73,10 @@ func start(t *testing.T, cfg *config.Config, feed Feed) *running {
 		return <-done
 	})
 	t.Cleanup(func() { testbed.Must(t, r.stop()) })
-	addresses := r.await(t, `(?s)page +(\S+).*Kafka +(\S+).*Redis +(\S+)`)
-	client := redis.NewClient(&redis.Options{Addr: addresses[2]})
+	addresses := r.await(t, `(?s)page +(\S+).*Redis +(\S+)`)
+	client := redis.NewClient(&redis.Options{Addr: addresses[1]})
 	t.Cleanup(func() { _ = client.Close() })
-	r.page, r.broker, r.reader = addresses[0], addresses[1], vectors.NewReader(client, cfg.RedisPrefix)
+	r.page, r.reader = addresses[0], vectors.NewReader(client, cfg.RedisPrefix)
 	return r
 }
 
@@ -101,6 +102,14 @@ func TestANodeChangesCommunityAndNothingIsLeft(t *testing.T) {
 		return testbed.Unless(strings.HasPrefix(like[0].ID, species[forest.away[0].grove]), "%s is most like %s", id, like[0].ID)
 	})
 	demo.await(t, `\d+ +\d+ +[a-z]+-\d+ +[-+]\d`)
+	t.Run("the kcat line ends, although the stream does not", func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
+		defer cancel()
+		out, err := exec.CommandContext(ctx, testbed.Need(t, "kcat"), strings.Fields(demo.await(t, `kcat (.*)`)[0])...).Output()
+		if err != nil || strings.Count(string(out), `"src"`) != 3 {
+			t.Errorf("it gives %q, %v", out, err)
+		}
+	})
 
 	testbed.Must(t, demo.stop())
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {

@@ -72,7 +72,7 @@ func (r *reporter) welcome(ctx context.Context, cfg *config.Config, redisPort st
   API    curl http://%[1]s/v1/recommend -d %[2]s
 
   Kafka  %s
-         kcat -C -b %[3]s -t %s -o -3 -e
+         kcat -C -b %[3]s -t %s -o -3 -c 3 -e
   Redis  127.0.0.1:%s
          redis-cli -p %[5]s hgetall %s
          %sREDIS_URL=%s %s similar %s

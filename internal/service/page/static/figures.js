@@ -78,7 +78,7 @@ const figures = {
     if (!lists) return listsOff;
     if (!lists.tested) return { note: lists.missing ? "waits for the first lists" : "no new edge yet" };
     const share = (/** @type {number} */ hits) => `${((100 * hits) / lists.tested).toFixed(1)}%`;
-    return { value: share(lists.hits), note: `of ${counted(lists.tested, "new edge")}; popular list ${share(lists.popular_hits)}` };
+    return { value: share(lists.hits), note: `of ${counted(lists.tested, "new edge")}; popular\u00a0list\u00a0${share(lists.popular_hits)}` };
   },
 };
 

@@ -12,7 +12,7 @@ const order = ["graph", "push", "factor", "align", "project", "lists", "sweep", 
 export function showStages(status) {
   const { stages, now, redis_wait_seconds: wait } = status;
   const total = stages.reduce((sum, stage) => sum + stage.recent_seconds, 0);
-  setText("stages-note", total ? `They overlap, and took ${duration(total)} together in the last 20 s.` : "None has run in the last 20 s.");
+  setText("stages-note", total ? `They overlap, and took ${duration(total)} in the last 20\u00a0s.` : "None has run in the last 20 s.");
   byId("stages").replaceChildren(...[...new Set([...order, ...stages.map((stage) => stage.name)])].map((name) => {
     const stage = stages.find((one) => one.name === name);
     const share = stage?.recent_seconds ? stage.recent_seconds / total : 0;
