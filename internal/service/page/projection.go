@@ -149,9 +149,9 @@ func (m *projection2D) directions(all []*vectors.Vector) kernel.Matrix {
 	for i, v := range all {
 		row := rows.Row(i)
 		copy(row, v.Values)
-		normalize(row)
+		dense.Normalize(row)
 		addScaled(row, -1, m.mean)
-		normalize(row)
+		dense.Normalize(row)
 	}
 	return rows
 }
@@ -169,16 +169,10 @@ func cluster(rows kernel.Matrix, k int) (centres kernel.Matrix, owners []int) {
 			addScaled(centres.Row(owners[i]), 1, rows.Row(i))
 		}
 		for i := range k {
-			normalize(centres.Row(i))
+			dense.Normalize(centres.Row(i))
 		}
 	}
 	return centres, owners
-}
-
-func normalize(x []float32) {
-	if norm := dense.Norm(x); norm > 1e-30 {
-		dense.Scale(x, float32(1/norm))
-	}
 }
 
 func addScaled(sum []float32, factor float32, x []float32) {
