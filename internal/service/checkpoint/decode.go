@@ -161,7 +161,11 @@ func (d *decoder) kind() event.Kind {
 
 func (d *decoder) edges(state *pipeline.State, yield func(graph.Edge) bool) {
 	nodes := uint64(len(state.Names))
-	isNode := func(node uint64) bool { return node < nodes && state.Names[node] != "" }
+	var named graph.Set // which fits the cache, as the names do not
+	for node, name := range state.Names {
+		named.Put(graph.Node(node), name != "")
+	}
+	isNode := func(node uint64) bool { return node < nodes && named.Has(graph.Node(node)) }
 	var src, dst uint64
 	var time int64
 	var kind event.Kind
