@@ -3,9 +3,6 @@ package graph
 import (
 	"math"
 	"slices"
-	"unsafe"
-
-	"example.com/treeline/internal/compute/kernel"
 )
 
 // Arcs is the edges that leave one node, sorted by the node that they lead to. They never change.
@@ -34,33 +31,6 @@ func (a Arcs) Total() Total {
 		return a.columns.weights.totals[a.slot%pageNodes]
 	}
 	return Total{1, float64(len(a.Heads))}
-}
-
-// AppendShares appends each arc's part of an amount, which is split by weight and never rounds to 0. The arcs must be
-// Weighted.
-func (a Arcs) AppendShares(parts []float32, amount float32) []float32 {
-	const least = 1e-35
-	total := a.Total()
-	scale := float64(amount) / total.sum
-	for _, weight := range a.weights() {
-		parts = append(parts, float32(weight/total.largest*scale)+least)
-	}
-	return parts
-}
-
-func (a Arcs) weights() []float64 { return a.columns.weights.each[a.first:][:len(a.Heads)] }
-
-// PrefetchWeights speeds up AppendShares. The weights lie three loads away, so each step is taken for all at once.
-func PrefetchWeights(weighted []Arcs) {
-	for i := range weighted {
-		kernel.Prefetch(unsafe.Slice(weighted[i].columns, 1))
-	}
-	for i := range weighted {
-		kernel.Prefetch(unsafe.Slice(weighted[i].columns.weights, 1))
-	}
-	for i := range weighted {
-		kernel.Prefetch(weighted[i].weights()[:min(32, len(weighted[i].Heads))])
-	}
 }
 
 // Has reports whether an arc leads to head.

@@ -143,7 +143,7 @@ func (v *View) apply(b *batch, workers pool.Pool, play playFunc, room int) *Delt
 
 // resolve plays one node's changes in order, and appends an edit for each arc that ends up different.
 func resolve(edits []edit, s *side, tail Node, changes []change, b *batch, play playFunc) []edit {
-	arcs, at := s.page(tail).arcs(tail), 0
+	arcs, at := s.arcsOf(tail), 0
 	for len(changes) > 0 {
 		e := edit{tail: tail, head: changes[0].head()}
 		if at < len(arcs.Heads) {
@@ -191,7 +191,7 @@ func (t *task) record(s *side, edits []edit, changed *atomic.Int64, room int) {
 			continue
 		}
 		if isNext {
-			before := s.page(e.tail).arcs(e.tail)
+			before := s.arcsOf(e.tail)
 			t.tails = append(t.tails, Tail{Node: e.tail, DegreeBefore: len(before.Heads), TotalBefore: before.Total()})
 		}
 		t.arcs = append(t.arcs, ArcChange{e.head, e.before, e.weight})

@@ -16,7 +16,7 @@ const (
 )
 
 type page struct {
-	heads []Node
+	heads []Node // with weights, their shares fill the rest of its capacity
 	// ends has where each node's arcs end, and weightedBit if any of them has a weight other than 1.
 	ends    [pageNodes]uint32
 	columns *columns // nil where there are neither times nor weights
@@ -51,13 +51,27 @@ func (s *side) page(node Node) *page {
 	return (*page)(unsafe.Add(unsafe.Pointer(s.chunks[uint32(node)/chunkNodes]), offset))
 }
 
-func (p *page) arcs(node Node) Arcs {
+func (s *side) arcsOf(node Node) Arcs {
+	p := s.page(node)
+	first, end, weighted := p.span(node)
+	return Arcs{p.heads[first:end], p.columns, first, uint8(node) % pageNodes, weighted}
+}
+
+// span returns the places of a node's arcs.
+func (p *page) span(node Node) (first, end uint32, weighted bool) {
 	slot := uint32(node) % pageNodes
-	first, end := p.ends[(slot-1)%pageNodes]&^weightedBit, p.ends[slot]
+	first, end = p.ends[(slot-1)%pageNodes], p.ends[slot]
 	if slot == 0 {
 		first = 0
 	}
-	return Arcs{p.heads[first : end&^weightedBit], p.columns, first, uint8(slot), end >= weightedBit}
+	return first &^ weightedBit, end &^ weightedBit, end >= weightedBit
+}
+
+// shares returns each weighted arc's part of its tail's weight. They lie behind the heads, since the weights are three
+// loads further, and a walk waits for each. The page must have weights.
+func (p *page) shares() []float32 {
+	behind := p.heads[len(p.heads):cap(p.heads)]
+	return unsafe.Slice((*float32)(unsafe.Pointer(&behind[0])), len(behind))
 }
 
 // forWriting returns a side of that many nodes whose chunks may be replaced.
@@ -130,9 +144,13 @@ func (p *page) edited(edits []edit, timed bool) (next page) {
 	if size == 0 {
 		return page{}
 	}
-	next.heads = p.heads
-	if resized {
-		next.heads = splice(p.heads, edits, size, func(e *edit) Node { return e.head })
+	switch head := func(e *edit) Node { return e.head }; {
+	case weighted:
+		next.heads = splice(hugepage.Make[Node](2 * size)[:size], p.heads, edits, head)
+	case resized:
+		next.heads = splice(hugepage.Make[Node](size), p.heads, edits, head)
+	default:
+		next.heads = p.heads
 	}
 	var made columns
 	if timed {
@@ -142,10 +160,11 @@ func (p *page) edited(edits []edit, timed bool) (next page) {
 		var w weights
 		if old.weights != nil {
 			w = *old.weights
+			splice(next.shares(), p.shares(), edits, func(*edit) float32 { return 0 })
 		} else {
 			w.each = slices.Repeat([]float64{1}, len(p.heads))
 		}
-		w.each = splice(w.each, edits, size, func(e *edit) float64 { return e.weight })
+		w.each = splice(hugepage.Make[float64](size), w.each, edits, func(e *edit) float64 { return e.weight })
 		made.weights = next.weigh(&w, isEdited)
 	}
 	if !made.times.isZero() || made.weights != nil {
@@ -160,12 +179,15 @@ func (p *page) weigh(w *weights, isEdited [pageNodes]bool) *weights {
 	var kept *weights
 	for slot := range Node(pageNodes) {
 		if isEdited[slot] {
-			arcs := p.arcs(slot)
-			each := w.each[arcs.first:][:len(arcs.Heads)]
+			first, end, _ := p.span(slot)
+			each, shares := w.each[first:end], p.shares()[first:end]
 			p.ends[slot] &^= weightedBit
 			if slices.ContainsFunc(each, func(weight float64) bool { return weight != 1 }) {
 				w.totals[slot] = totalOf(each)
 				p.ends[slot] |= weightedBit
+				for i, weight := range each {
+					shares[i] = float32(w.totals[slot].Share(weight))
+				}
 			}
 		}
 		if p.ends[slot] >= weightedBit {
@@ -175,10 +197,10 @@ func (p *page) weigh(w *weights, isEdited [pageNodes]bool) *weights {
 	return kept
 }
 
-// splice returns one column of a page with the edits made. The runs between edits move by copy, so an edit to a hub
+// splice fills list with one column of a page, with the edits made. The runs between edits move by copy, so an edit to a hub
 // costs a memmove and no more. A nil column stands for zeros.
-func splice[T any](old []T, edits []edit, size int, value func(*edit) T) []T {
-	list, from, to := hugepage.Make[T](size), 0, 0
+func splice[T any](list, old []T, edits []edit, value func(*edit) T) []T {
+	from, to := 0, 0
 	for i := range edits {
 		e := &edits[i]
 		if old != nil {

@@ -3,6 +3,8 @@ package graph
 import (
 	"math"
 	"slices"
+
+	"example.com/treeline/internal/compute/hugepage"
 )
 
 // times is a page's column of times. They take four bytes each while they lie within 49 days of each other, as under
@@ -41,9 +43,9 @@ func (t times) edited(edits []edit, before, after int) times {
 	}
 	switch {
 	case t.far != nil:
-		t.far = splice(t.far, edits, after, func(e *edit) int64 { return e.time })
+		t.far = splice(hugepage.Make[int64](after), t.far, edits, func(e *edit) int64 { return e.time })
 	case t.near != nil || isWidened:
-		t.near = splice(t.near, edits, after, func(e *edit) uint32 {
+		t.near = splice(hugepage.Make[uint32](after), t.near, edits, func(e *edit) uint32 {
 			offset, _ := t.offset(e.time)
 			return offset
 		})

@@ -62,7 +62,7 @@ func (v *View) Has(node Node) bool { return v.present.Has(node) }
 
 // Arcs returns a node's edges in one direction.
 func (v *View) Arcs(direction Direction, node Node) Arcs {
-	return v.sides[direction&1].page(node).arcs(node)
+	return v.sides[direction&1].arcsOf(node)
 }
 
 // PrefetchArcs speeds up calls of Arcs that follow soon.
@@ -80,6 +80,14 @@ func (v *View) Degree(node Node) int {
 		degree += len(v.Arcs(In, node).Heads)
 	}
 	return degree
+}
+
+// BusierWay returns the direction in which a node has more edges, or Out.
+func (v *View) BusierWay(node Node) Direction {
+	if len(v.Arcs(In, node).Heads) > len(v.Arcs(Out, node).Heads) {
+		return In
+	}
+	return Out
 }
 
 // Directions returns those that differ.
@@ -177,4 +185,19 @@ func (v *View) Edited(edges iter.Seq[Edge], workers pool.Pool) *View {
 	next := *v
 	next.apply(&edits, workers, nil, 0)
 	return &next
+}
+
+// WeightedEdges estimates, from a sample, how many edges lie in pages that keep weights.
+func (v *View) WeightedEdges() int {
+	const sampled = 256
+	pages, weighted := 0, 0
+	for node := 0; node < v.Len(); node += v.Len()/sampled + 1 {
+		if p := v.sides[Out].page(Node(node)); len(p.heads) > 0 {
+			pages++
+			if p.columns != nil && p.columns.weights != nil {
+				weighted++
+			}
+		}
+	}
+	return v.Edges() * weighted / max(1, pages)
 }

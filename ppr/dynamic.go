@@ -50,11 +50,10 @@ type updater struct {
 	pBefore, rBefore []float32
 	changed          []uint64 // a bit for each
 
-	hits    []int32 // the positions of nodes whose arcs changed
-	queue   []graph.Node
-	gifts   []nodeGift
-	amounts []float32
-	ahead   lookahead
+	hits  []int32 // the positions of nodes whose arcs changed
+	queue []graph.Node
+	gifts []nodeGift
+	ahead graph.Lookahead
 }
 
 // nodeGift is an addition to a node's residue.
@@ -128,18 +127,15 @@ func extended[T any](list []T, item T) []T {
 func (u *updater) note(i int) { u.changed[uint(i)/64] |= 1 << (uint(i) % 64) }
 
 // give has what goes on of a node's residue added to its heads by addGifts.
-func (u *updater) give(tail graph.Node, list *headList, residue float32) {
+func (u *updater) give(list *graph.Steps, residue float32) {
 	steps, first := u.tracker.steps, len(u.gifts)
-	u.gifts = slices.Grow(u.gifts, len(list.heads))[:first+len(list.heads)]
-	gifts, amount := u.gifts[first:], steps.share(residue, list.heads)
-	for i, head := range list.heads {
+	u.gifts = slices.Grow(u.gifts, len(list.Heads))[:first+len(list.Heads)]
+	gifts, amount := u.gifts[first:], steps.share(residue, list.Heads)
+	for i, head := range list.Heads {
 		gifts[i].node, gifts[i].amount = head, amount
 	}
-	if list.weighted {
-		u.amounts = steps.appendShares(u.amounts[:0], tail, residue)
-		for i, amount := range u.amounts {
-			gifts[i].amount = amount
-		}
+	for i, share := range list.Shares {
+		gifts[i].amount = weightedShare(residue*(1-steps.alpha), share)
 	}
 }
 
@@ -187,14 +183,14 @@ func (u *updater) repair() {
 func (u *updater) push() {
 	w, steps, pushedBefore := u.walk, u.tracker.steps, len(u.walk.p)
 	for next := 0; next < len(u.queue); {
-		run := u.queue[next:min(len(u.queue), next+len(u.ahead.lists))]
+		run := u.queue[next:min(len(u.queue), next+graph.RunNodes)]
 		next += len(run)
 		due := 0
 		for _, node := range run {
 			run[due] = node
 			due += oneIf(over(w.r[u.positions.of(node)], steps.limit(node)))
 		}
-		ahead := u.ahead.read(steps.direction, run[:due])
+		ahead := steps.read(&u.ahead, run[:due])
 		for k, node := range run[:due] {
 			i := u.positions.of(node)
 			if i >= len(w.p) {
@@ -207,7 +203,7 @@ func (u *updater) push() {
 			w.r[i] = 0
 			w.p[i] += u.alpha * residue
 			u.note(i)
-			u.give(node, &ahead[k], residue)
+			u.give(&ahead[k], residue)
 		}
 		u.addGifts()
 	}

@@ -45,7 +45,7 @@ type FanPusher struct {
 
 	queue    []uint16
 	nodes    []graph.Node
-	ahead    lookahead
+	ahead    graph.Lookahead
 	chunks   []chunk
 	meetings []meeting
 	partings []parting
@@ -111,7 +111,7 @@ func (s *slot) take() (residue float32) {
 func (s *FanPusher) push(d *direction) bool {
 	s.queue = append(s.queue[:0], 0)
 	for next := 0; next < len(s.queue); {
-		run := s.queue[next:min(len(s.queue), next+len(s.ahead.lists))]
+		run := s.queue[next:min(len(s.queue), next+graph.RunNodes)]
 		next += len(run)
 		if s.nextFan+2*len(run) > mostSlots {
 			return false
@@ -120,13 +120,13 @@ func (s *FanPusher) push(d *direction) bool {
 		for _, at := range run {
 			s.nodes = append(s.nodes, s.slots[at].node)
 		}
-		met, ahead := 0, s.ahead.read(d, s.nodes)
+		met, ahead := 0, d.read(&s.ahead, s.nodes)
 		for i := range ahead {
-			heads := ahead[i].heads
+			heads := ahead[i].Heads
 			if s.fanOf[run[i]/2] == 0 {
 				s.arcs += len(heads)
 			}
-			if ahead[i].weighted || !s.marks.hash.holds(s.arcs) {
+			if ahead[i].Shares != nil || !s.marks.hash.holds(s.arcs) {
 				return false
 			}
 			if mass := s.slots[run[i]].take(); len(heads) > 0 {

@@ -98,16 +98,9 @@ func (d *direction) addDegrees() {
 
 func (d *direction) wayOf(node graph.Node) graph.Direction {
 	if d.bothWays {
-		return busierWay(d.view, node)
+		return d.view.BusierWay(node)
 	}
 	return d.way
-}
-
-func busierWay(view *graph.View, node graph.Node) graph.Direction {
-	if len(view.Arcs(graph.In, node).Heads) > len(view.Arcs(graph.Out, node).Heads) {
-		return graph.In
-	}
-	return graph.Out
 }
 
 func (d *direction) arcs(node graph.Node) graph.Arcs { return d.view.Arcs(d.wayOf(node), node) }
@@ -129,35 +122,12 @@ func (d *direction) share(mass float32, heads []graph.Node) float32 {
 	return mass * (1 - d.alpha) / float32(len(heads))
 }
 
-// appendShares splits what goes on of a pushed mass by the weights of a node's arcs. No share is 0, which in a table
-// means that a node has not been reached.
-func (d *direction) appendShares(amounts []float32, node graph.Node, mass float32) []float32 {
-	return d.arcs(node).AppendShares(amounts, mass*(1-d.alpha))
-}
+// weightedShare returns what a head with this share of the weight gets of the mass that goes on. It is never 0, which in
+// a table means that a node has not been reached.
+func weightedShare(onward, share float32) float32 { return onward*share + 1e-35 }
 
-// lookahead reads the arcs of a run of nodes at once, so that on a large graph their cache misses overlap.
-type lookahead struct{ lists [32]headList }
-
-// headList is the part of a node's arcs that most pushes need, and is much quicker to copy.
-type headList struct {
-	heads    []graph.Node
-	weighted bool
-}
-
-func (l *lookahead) read(d *direction, run []graph.Node) []headList {
-	const most = 64 // the processor goes on by itself
-	d.view.PrefetchArcs(d.way, run)
-	lists, weighted := l.lists[:len(run)], make([]graph.Arcs, 0, len(l.lists))
-	for i, u := range run {
-		arcs := d.view.Arcs(d.wayOf(u), u)
-		lists[i].heads, lists[i].weighted = arcs.Heads, arcs.Weighted()
-		kernel.Prefetch(arcs.Heads[:min(most, len(arcs.Heads))])
-		if arcs.Weighted() {
-			weighted = append(weighted, arcs)
-		}
-	}
-	graph.PrefetchWeights(weighted)
-	return lists
+func (d *direction) read(ahead *graph.Lookahead, run []graph.Node) []graph.Steps {
+	return ahead.Read(d.view, d.way, d.bothWays, run)
 }
 
 // oneIf compiles to no branch, for conditions that a processor cannot predict.

@@ -15,7 +15,7 @@ type Pusher struct {
 	queue, pushed []graph.Node
 	visits        []visit
 	amounts       []float32
-	ahead         lookahead
+	ahead         graph.Lookahead
 	row           Row
 }
 
@@ -72,24 +72,24 @@ func (s *Pusher) push(d *direction, source graph.Node) {
 	s.r[s.placeOf(source)] = 1
 	s.pushed, s.queue = s.pushed[:0], append(s.queue[:0], source)
 	for next := 0; next < len(s.queue); {
-		run := s.queue[next:min(len(s.queue), next+len(s.ahead.lists))]
+		run := s.queue[next:min(len(s.queue), next+graph.RunNodes)]
 		next += len(run)
-		ahead, count := s.ahead.read(d, run), 0
+		ahead, count := d.read(&s.ahead, run), 0
 		for i := range ahead {
-			count += len(ahead[i].heads)
+			count += len(ahead[i].Heads)
 		}
 		s.reserve(count, d.view.Len())
 		s.visits = slices.Grow(s.visits[:0], count)[:count]
 		visits := s.visits
 		for i, u := range run {
-			heads, place := ahead[i].heads, s.placeOf(u)
+			heads, place := ahead[i].Heads, s.placeOf(u)
 			mass := s.r[place]
 			if s.p[place] == 0 {
 				s.pushed = append(s.pushed, u)
 			}
 			s.r[place], s.p[place] = spent, s.p[place]+d.alpha*mass
-			if ahead[i].weighted {
-				s.addWeighted(d, u, heads, mass, visits)
+			if ahead[i].Shares != nil {
+				s.addWeighted(d, &ahead[i], mass, visits)
 			} else {
 				s.add(d, heads, d.share(mass, heads), visits)
 			}
@@ -121,10 +121,11 @@ func (s *Pusher) add(d *direction, heads []graph.Node, amount float32, visits []
 	}
 }
 
-func (s *Pusher) addWeighted(d *direction, tail graph.Node, heads []graph.Node, mass float32, visits []visit) {
-	s.amounts = d.appendShares(s.amounts[:0], tail, mass)
-	for i, place := range s.placesOf(heads) {
-		visits[i] = give(s.r, place, s.amounts[i], d.limit(heads[i]))
+func (s *Pusher) addWeighted(d *direction, steps *graph.Steps, mass float32, visits []visit) {
+	r, degrees, rmax, heads, onward := s.r, d.degrees, d.rmax, steps.Heads, mass*(1-d.alpha)
+	places, shares, visits := s.placesOf(heads)[:len(heads)], steps.Shares[:len(heads)], visits[:len(heads)]
+	for i, head := range heads {
+		visits[i] = give(r, places[i], weightedShare(onward, shares[i]), rmax*float32(degrees[head]))
 	}
 }
 
