@@ -127,10 +127,27 @@ func newEngine(cfg *config.Config, subset []string, k int, repeats bool) *pipeli
 	return pipeline.New(options)
 }
 
-func apply(engine *pipeline.Engine, events iter.Seq[event.Event]) {
-	for e := range events {
-		engine.Apply([]event.Event{e})
+// feed applies events, many at a time so that the engine can look their ids up ahead. Wherever their number so far
+// closes a window, it yields that.
+func feed(engine *pipeline.Engine, events iter.Seq[event.Event], closes func(events int) bool) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		count, batch := 0, make([]event.Event, 0, 1024)
+		for e := range events {
+			count, batch = count+1, append(batch, e)
+			if closes(count) || len(batch) == cap(batch) {
+				engine.Apply(batch)
+				batch = batch[:0]
+			}
+			if closes(count) && !yield(count) {
+				return
+			}
+		}
+		engine.Apply(batch)
 	}
+}
+
+func apply(engine *pipeline.Engine, events iter.Seq[event.Event]) {
+	feed(engine, events, func(int) bool { return false })(nil)
 }
 
 func hasEdge(g *graph.Graph, src, dst string) bool {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"example.com/treeline/config"
-	"example.com/treeline/event"
 	"example.com/treeline/internal/offline/oracle"
 	"example.com/treeline/pipeline"
 	"example.com/treeline/vectors"
@@ -49,17 +48,9 @@ func (ev *evaluation) windows(engine *pipeline.Engine, method config.Method) ite
 	if schedule := ev.options.Replay; schedule != nil && schedule.Method == method {
 		initial, size = schedule.sizes(ev.Events)
 	}
-	return func(yield func(int) bool) {
-		events := 0
-		for e := range ev.training {
-			engine.Apply([]event.Event{e})
-			events++
-			closes := events == ev.Events || events >= initial && (events-initial)%size == 0
-			if closes && !yield(events) {
-				return
-			}
-		}
-	}
+	return feed(engine, ev.training, func(events int) bool {
+		return events == ev.Events || events >= initial && (events-initial)%size == 0
+	})
 }
 
 // sweep goes on until the pace asks for no more.
