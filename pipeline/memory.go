@@ -52,7 +52,7 @@ func (b budget) leastSample() int {
 }
 
 // Size is how large a graph is, how many of its nodes are tracked, and how many of those an engine serves.
-type Size struct{ Nodes, Edges, Tracked, Served, AttributeBytes int }
+type Size struct{ Nodes, Edges, Tracked, Served, AttributeBytes, WeightedEdges int }
 
 // Size returns the size after every event applied so far, before a Step has spent memory on it.
 func (e *Engine) Size() Size {
@@ -61,13 +61,14 @@ func (e *Engine) Size() Size {
 	}
 	_, edges := e.graph.Stored()
 	_, bytes := e.graph.AttributeSize()
-	return Size{e.graph.Known(), edges, e.subset.counts.tracked, e.subset.counts.served, bytes}
+	return Size{e.graph.Known(), edges, e.subset.counts.tracked, e.subset.counts.served, bytes, e.graph.WeightedEdges()}
 }
 
 // EstimateMemory returns about the most bytes that an engine takes. docs/performance.md has the measurements.
 func EstimateMemory(o Options, size Size) int64 {
 	nodes, edges, vector := int64(size.Nodes), int64(size.Edges), 4*int64(kernel.Pad(o.Dim))
 	bytes := (100+int64(o.AttributeDim))*nodes + 12*edges + 4*int64(size.AttributeBytes) // with their index and their order
+	bytes += 28 * int64(size.WeightedEdges)                                              // a weight and a share at each end, and the nodes' totals
 	if o.Live || o.Graph.TTL > 0 {
 		bytes += 8 * edges // their times
 	}
