@@ -54,7 +54,7 @@ func newEngine(options Options, newGraph func(graph.Options) *graph.Graph) *Engi
 		trackUse: newPatternUse(options.Match), listUse: newPatternUse(options.Lists.Match),
 	}
 	e.content = &content.Tracker{Options: content.Options{
-		Dim: options.AttributeDim, StructureDim: options.NRP.Dim, Names: options.Attributes, Workers: s.workers, Jobs: s.jobs, Wake: s.askForStep,
+		Dim: options.AttributeDim, StructureDim: options.structureDim(), Names: options.Attributes, Workers: s.workers, Jobs: s.jobs, Wake: s.askForStep,
 	}}
 	s.subset.stands = e.content.Stands
 	e.startMethod()

@@ -102,9 +102,12 @@ func Keeping(cfg *config.Config, made space.Settings) *config.Config {
 	return cfg.Keeping(config.Method(made.Method), made.Dim, made.LocalDim, made.RMax)
 }
 
+// structureDim is how much of a vector the edges decide.
+func (o Options) structureDim() int { return o.Dim - o.AttributeDim }
+
 // spread gives the parts what they share.
 func (o Options) spread(s *shared) Options {
-	o.Tree.Dim, o.NRP.Dim = o.Dim-o.AttributeDim-o.LocalDim, o.Dim-o.AttributeDim
+	o.Tree.Dim, o.NRP.Dim = o.structureDim()-o.LocalDim, o.structureDim()
 	o.Graph.Workers, o.Tree.Workers, o.Lists.Workers = s.workers, s.workers, s.workers
 	o.MaxTracked = cmp.Or(o.MaxTracked, math.MaxInt)
 	o.Graph.KeepTimes = o.Graph.KeepTimes || o.Live

@@ -149,7 +149,7 @@ func (m *treeMethod) useBasis() {
 	}
 	m.sweeper.restart(swept)
 	o := projection.Options{
-		Dim: m.options.NRP.Dim, Room: m.options.AttributeDim, LocalDim: m.options.LocalDim, Basis: l.tree.Basis(), LocalRotation: m.space.current.LocalRotation,
+		Dim: m.options.structureDim(), Room: m.options.AttributeDim, LocalDim: m.options.LocalDim, Basis: l.tree.Basis(), LocalRotation: m.space.current.LocalRotation,
 		Landmarks: l.nodes, Tracked: m.subset.counts.linked,
 	}
 	for row := range l.nodes {
