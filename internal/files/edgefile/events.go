@@ -128,6 +128,9 @@ func (f *file) convertToRecord(out *batcher, r *row, src, dst, weight string) (e
 		weightJSON = "null"
 	}
 	texts, jsons := [...]string{src, dst, r.field(f.cols.op), weight, r.field(f.cols.time), r.field(f.cols.deleted)}, [6]string{3: weightJSON, 4: timeJSON}
+	if codec.IsSet(texts[5]) && !f.isDeleted(r) {
+		jsons[5] = "null"
+	}
 	for i, path := range pathsOf(&f.own) {
 		if column := f.cols.list()[i]; column >= 0 || column == absent && *path != "" && texts[i] != "" {
 			add(*path, column, texts[i], jsons[i])
@@ -137,6 +140,10 @@ func (f *file) convertToRecord(out *batcher, r *row, src, dst, weight string) (e
 		return err
 	}
 	return out.addRecord(string(f.record[:len(f.record)-1])+"}", r.line, cmp.Or(weightErr, timeErr))
+}
+
+func (f *file) isDeleted(r *row) bool {
+	return f.cols.deleted >= 0 && marksDeletion(r.field(f.cols.deleted))
 }
 
 func (f *file) badText(column int, text string, err error) error {
@@ -160,7 +167,7 @@ func (f *file) readDetails(out *batcher, r *row, weight string, e *event.Event) 
 		out.records.Ignored++
 		return false, nil
 	}
-	if f.cols.deleted != absent && codec.IsSet(r.field(f.cols.deleted)) {
+	if f.isDeleted(r) {
 		action = action.Deleted()
 	}
 	if text := cmp.Or(weight, r.field(f.cols.weight)); text != "" && action.Op == event.Insert {

@@ -161,7 +161,7 @@ func (f *file) watchSpareColumns(rows []row) error {
 		switch {
 		case f.cols.deleted != absent:
 		case codec.NamesDeletion(name):
-			f.watched = append(f.watched, watched{column, codec.IsSet, fmt.Sprintf("set %sDELETED_FIELD=%s", config.Prefix, name)})
+			f.watched = append(f.watched, watched{column, marksDeletion, fmt.Sprintf("set %sDELETED_FIELD=%s", config.Prefix, name)})
 		case f.cols.op == absent && len(words) <= mostWords && slices.ContainsFunc(words, isWord):
 			says := func(word string) bool { return f.ops.SaysRemoval(word) || areLetters && strings.EqualFold(word, "d") }
 			f.watched = append(f.watched, watched{column, says, fmt.Sprintf("pass --op %s or set %sOP_FIELD", name, config.Prefix)})

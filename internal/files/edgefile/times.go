@@ -60,6 +60,15 @@ func isDate(text string) bool {
 	return same || dayFirst == nil || monthFirst == nil
 }
 
+// marksDeletion is [codec.IsSet] for a file, where a date that never comes may be spelled 31.12.9999 or 1/1/1900.
+func marksDeletion(text string) bool {
+	isNever := func(monthFirst bool) bool {
+		ms, _, err := readTime(text, monthFirst)
+		return err == nil && !codec.IsSet(event.FormatTime(ms))
+	}
+	return codec.IsSet(text) && (strings.IndexAny(text, "./- ") < 1 || isNumber(text) || !isNever(false) && !isNever(true))
+}
+
 // isEpoch reports whether text is a number that, as Unix time, falls between 1990 and 2040.
 func isEpoch(text string) bool {
 	ms, err := codec.ParseTime(text)
