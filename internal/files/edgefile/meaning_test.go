@@ -196,6 +196,8 @@ func TestSettingsApplyToFiles(t *testing.T) {
 		{"src,dst,deleted_at\na,b,NA\nb,c,NaT\nc,d,None\nd,e,nan\ne,f,2026-03-01\n", "DELETED_FIELD=deleted_at", Options{}, "a>b b>c c>d d>e -e>f"},
 		{"src,dst,gone\na,b,31.12.9999\nb,c,1/1/1900 0:00\nc,d,12/31/9999\nd,e,27.03.2026\ne,f,1.0\n", "DELETED_FIELD=gone", Options{}, "a>b b>c c>d -d>e -e>f"},
 		{"id,src,dst,gone\n1,a,b,31.12.9999\n2,b,c,27.03.2026\n", "DELETED_FIELD=gone ROW_KEY=id", Options{}, "a>b -b>c"},
+		{"src,dst,k,gone\na,b,insert,\na,b,delete,\n", "DELETED_FIELD=gone", Options{}, "--op k"},
+		{"src,dst,k,gone\na,b,live,0\na,c,deleted,1\n", "DELETED_FIELD=gone", Options{}, "a>b -a>c"},
 		{"u1\ti1\n\\N\ti2\n", "", Options{}, "--null-ids"},
 		{"src,dst\nann,NULL\n", "", Options{}, "a word for NULL"},
 		{"src,dst\n1,2\nNA,3\n2,3\n", "", Options{}, "a word for NULL"},

@@ -159,10 +159,9 @@ func (f *file) watchSpareColumns(rows []row) error {
 		name, words := cmp.Or(field(f.names, column), strconv.Itoa(column+1)), slices.Collect(maps.Keys(count(columnOf(rows, column))))
 		areLetters := len(words) > 1 && all(words, func(word string) bool { return len(word) == 1 && strings.ContainsAny(word, "cdiruCDIRU") })
 		switch {
-		case f.cols.deleted != absent:
-		case codec.NamesDeletion(name):
+		case f.cols.deleted == absent && codec.NamesDeletion(name):
 			f.watched = append(f.watched, watched{column, marksDeletion, fmt.Sprintf("set %sDELETED_FIELD=%s", config.Prefix, name)})
-		case f.cols.op == absent && len(words) <= mostWords && slices.ContainsFunc(words, isWord):
+		case f.cols.op == absent && f.cols.deleted != computed && len(words) <= mostWords && slices.ContainsFunc(words, isWord):
 			says := func(word string) bool { return f.ops.SaysRemoval(word) || areLetters && strings.EqualFold(word, "d") }
 			f.watched = append(f.watched, watched{column, says, fmt.Sprintf("pass --op %s or set %sOP_FIELD", name, config.Prefix)})
 		}
@@ -172,7 +171,7 @@ func (f *file) watchSpareColumns(rows []row) error {
 
 func (f *file) checkWatched(r *row) error {
 	for _, w := range f.watched {
-		if text := r.field(w.column); text != "" && w.says(text) {
+		if text := r.field(w.column); text != "" && w.says(text) && !f.isDeleted(r) {
 			return fmt.Errorf("a column that is not read says %s, so the row may be a delete: %s, or else pass --op none", event.Quote(text), w.remedy)
 		}
 	}
