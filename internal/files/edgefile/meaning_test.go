@@ -250,6 +250,7 @@ func TestFoldersAndParquetLayouts(t *testing.T) {
 	ab, cd := parquetOf(edge{"a", "b"}), parquetOf(edge{"c", "d"}, edge{"d", "e"})
 	for want, files := range map[string]map[string]string{
 		"a>b c>d d>e":            {"_SUCCESS": "", ".part-0.crc": "x", "part-0.parquet": ab, "part-1.parquet": cd, "part-2.csv": ""},
+		"pass --op 3":            {"op=delete/0.csv": "1,2\n", "op=insert/0.csv": "1,3\n"},
 		"joined end to end":      {"x": ab + cd, "y": ab},
 		"joined end to":          {"x": cd + ab},
 		"a>1 a>2 c>3":            {"x": parquetOf(basket{"a", []int64{1, 2}}, basket{"b", nil}, basket{"c", []int64{3}})},

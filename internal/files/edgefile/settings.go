@@ -19,9 +19,11 @@ import (
 func (f *file) findColumns() (err error) {
 	f.names = f.header.fields
 	for i, name := range f.part.names {
-		if len(f.names) > 0 && len(named(f.names, name)) == 0 {
-			f.constants = append(append(f.constants, make([]string, len(f.names)-len(f.constants))...), f.part.values[i])
-			f.names, f.width = append(slices.Clip(f.names), name), len(f.names)+1
+		if column := cmp.Or(len(f.names), f.width); len(named(f.names, name)) == 0 {
+			f.constants, f.width = slices.Concat(f.constants, make([]string, column-len(f.constants)), f.part.values[i:i+1]), column+1
+			if len(f.names) > 0 {
+				f.names = append(slices.Clip(f.names), name)
+			}
 		}
 	}
 	at := &f.cols
