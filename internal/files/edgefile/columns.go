@@ -149,7 +149,7 @@ func chooseColumns(names []string, records config.Records, opts *Options, d decl
 		return chosen
 	}
 	at.src, at.dst = c.chooseEnds(records, opts)
-	at.weight = c.choose("--weight", opts.Weight, records.WeightField, "weight", "weights", "edgeweight")
+	at.weight = c.choose("--weight", opts.Weight, append([]string{records.WeightField}, weightNames...)...)
 	at.time = c.choose("--time", opts.Time, records.TimeField, "ts")
 	at.op = c.choose("--op", opts.Op, append([]string{records.OpField}, opNames...)...)
 	at.deleted = c.choose(config.Prefix+"DELETED_FIELD", "", records.DeletedField)

@@ -43,12 +43,12 @@ func (f *file) openJSON(first string) error {
 		}
 		return object
 	}
-	isGuess, err := f.chooseMembers(complete(strings.TrimSpace(first)))
+	isGuess, err := f.chooseMembers(complete(f.withLaterMembers(strings.TrimSpace(first))))
 	own := &f.own
 	stringOf := func(value gjson.Result) string { return value.Str } // a JSON number has one spelling
 	f.weights = newWeights(&f.opts, f.member(own.WeightField, stringOf))
 	if err == nil {
-		f.times, err = f.findTimes(f.member(own.TimeField, textOf), own.TimeField, isGuess, gjson.Get(first, own.OpField).Exists() || own.RowKey != "")
+		f.times, err = f.findTimes(f.member(own.TimeField, textOf), own.TimeField, isGuess, firstValues(f.member(own.OpField, textOf), 1) != nil || own.RowKey != "")
 	}
 	if err != nil {
 		return f.at(f.number+1, err)
@@ -73,6 +73,20 @@ func (f *file) openJSON(first string) error {
 		return out.addRecord(object, line.line, cmp.Or(weightErr, timeErr))
 	}
 	return nil
+}
+
+// withLaterMembers adds a time and a weight that only later objects have, since exports leave out nulls.
+func (f *file) withLaterMembers(first string) string {
+	wanted := slices.Concat(timeNames, weightNames, []string{"ts"})
+	for _, r := range f.sample(sampleRows) {
+		gjson.Parse(r.fields[0]).ForEach(func(name, _ gjson.Result) bool {
+			if slices.Contains(wanted, normal(name.Str)) && !gjson.Get(first, gjson.Escape(name.Str)).Exists() {
+				first = withMember(first, name.Str, "null")
+			}
+			return true
+		})
+	}
+	return first
 }
 
 // chooseMembers sets the fields in r.own, and reports whether the time's is only called one.

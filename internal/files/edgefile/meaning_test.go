@@ -198,6 +198,8 @@ func TestSettingsApplyToFiles(t *testing.T) {
 		{"id,src,dst,gone\n1,a,b,31.12.9999\n2,b,c,27.03.2026\n", "DELETED_FIELD=gone ROW_KEY=id", Options{}, "a>b -b>c"},
 		{"src,dst,k,gone\na,b,insert,\na,b,delete,\n", "DELETED_FIELD=gone", Options{}, "--op k"},
 		{"src,dst,k,gone\na,b,live,0\na,c,deleted,1\n", "DELETED_FIELD=gone", Options{}, "a>b -a>c"},
+		{`{"src":1,"dst":2}` + "\n" + `{"src":1,"dst":3,"Weight":4,"date":"2026-03-27"}`, "", Options{}, "1>2 1>3*4@1774569600000"},
+		{`{"src":1,"dst":2,"date":"02/03/2026"}` + "\n" + `{"src":1,"dst":2,"op":"delete","date":"01/03/2026"}`, "", Options{}, "--day-first"},
 		{"u1\ti1\n\\N\ti2\n", "", Options{}, "--null-ids"},
 		{"src,dst\nann,NULL\n", "", Options{}, "a word for NULL"},
 		{"src,dst\n1,2\nNA,3\n2,3\n", "", Options{}, "a word for NULL"},

@@ -17,8 +17,9 @@ var (
 	itemEnds = pairsOf("userid:movieid userid:productid userid:songid userid:trackid userid:bookid userid:videoid userid:articleid " +
 		"customerid:productid customerid:itemid customerid:articleid visitorid:itemid uid:iid")
 
-	opNames   = []string{"op", "operation", "action"}
-	timeNames = []string{"timestamp", "time", "datetime", "date", "eventtime", "eventtimestamp", "createdat", "unixts", "unixtime"}
+	opNames     = []string{"op", "operation", "action"}
+	weightNames = []string{"weight", "weights", "edgeweight"}
+	timeNames   = []string{"timestamp", "time", "datetime", "date", "eventtime", "eventtimestamp", "createdat", "unixts", "unixtime"}
 
 	// These words say which end a column is, and nothing about its kind of node.
 	roleWords = strings.Fields("id ids name node vertex key no number index idx code src dst dest tgt trg source target destination origin from to " +
