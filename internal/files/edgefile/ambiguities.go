@@ -132,8 +132,8 @@ func holdsLists(values, ids []string, hasHeader, isLast bool) bool {
 	var pieces []string
 	distinct := count(values)
 	for value := range distinct {
-		own := splitList(value)
-		if len(own) > 1 && all(own, func(piece string) bool { return known[piece] > 0 || numbered && isInteger(piece) }) {
+		own, isArray := splitList(value), strings.HasPrefix(value, "[") && strings.Index(value, "]") == len(value)-1 && strings.Contains(value, ",")
+		if len(own) > 1 && (isArray || all(own, func(piece string) bool { return known[piece] > 0 || numbered && isInteger(piece) })) {
 			return true
 		}
 		pieces = append(pieces, own...)

@@ -218,6 +218,8 @@ func TestSettingsApplyToFiles(t *testing.T) {
 		{"ann,17,5\nbob,17,4\ncy,18,5\ncy,19,4\n", "", Options{}, "ann>17 bob>17 cy>18 cy>19"},
 		{"u1\ttea jam\nu2\tjam\nu3\toil tea\n", "", Options{}, "--adjacency"},
 		{"user,item\nu1,i1;i2\nu2,i3\n", "", Options{}, "--adjacency"},
+		{"src\tdst\nann\t[\"hat\",\"cap\"]\nbob\t[\"mug\"]\n", "", Options{}, "--adjacency"},
+		{"src\tdst\nann\t[\"hat\",\"cap\"]\nbob\t[\"mug\"]\n", "", Options{Adjacency: true}, "ann>hat ann>cap bob>mug"},
 		{"u1\ttea jam\nu2\tjam\n", "", Options{Adjacency: true}, "u1>tea u1>jam u2>jam"},
 		{"ann\tNew York\nbob\tNew Delhi\n", "", Options{}, "ann>New York bob>New Delhi"},
 		{"0 1 1\n1 0 0\n1 0 0\n", "", Options{}, "dense matrix"},
