@@ -356,3 +356,10 @@ func TestSortingCountsOnlyWhereItMayChangeTheGraph(t *testing.T) {
 		}
 	}
 }
+
+func TestATableOfUpdatesWarnsAsATopicDoes(t *testing.T) {
+	_, r, err := readAll(t.Context(), strings.NewReader("src,dst,op\na,b,update\n"), settings("INSERT_WORDS=update"), Options{})
+	if got := must(r, err).Summary().Warnings; len(got) != 1 || !strings.Contains(got[0], "ROW_KEY") {
+		t.Errorf("the warnings are %q", got)
+	}
+}

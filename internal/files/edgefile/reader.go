@@ -185,6 +185,9 @@ func (r *Reader) Each(use func([]event.Event) error) error {
 		out.free <- batch[:0]
 	}
 	r.summary = out.records.Summary
+	if out.records.decoder == nil && r.first.ops != nil && r.first.cols.op >= 0 { // no decoder has judged the words
+		r.summary.Warnings = append(r.summary.Warnings, codec.NewDecoder(codec.Options{Records: r.first.own}).TakeWarnings()...)
+	}
 	r.summary.Reordered = out.sorter.Moved && out.orderCounts()
 	if out.records.areChanges && r.settings.Records.RowKey != "" {
 		r.rows = out.records.decoder.Snapshot().Rows
