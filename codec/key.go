@@ -137,7 +137,7 @@ func keyPart(value raw) (_ raw, ok bool) {
 	ok = len(value) <= event.MaxIDBytes
 	for _, item := range value.items(nil) {
 		text := item.text()
-		ok = ok && text != "" && text != `\N`
+		ok = ok && text != "" && text != `\N` && text != "NULL"
 		switch {
 		case item.isObject() || item.isArray():
 			text = gjson.Get(text, `@pretty:{"sortKeys":true}|@ugly`).Raw

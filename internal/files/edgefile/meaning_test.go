@@ -200,6 +200,7 @@ func TestSettingsApplyToFiles(t *testing.T) {
 		{"src,dst,k,gone\na,b,live,0\na,c,deleted,1\n", "DELETED_FIELD=gone", Options{}, "a>b -a>c"},
 		{`{"src":1,"dst":2}` + "\n" + `{"src":1,"dst":3,"Weight":4,"date":"2026-03-27"}`, "", Options{}, "1>2 1>3*4@1774569600000"},
 		{`{"src":1,"dst":2,"date":"02/03/2026"}` + "\n" + `{"src":1,"dst":2,"op":"delete","date":"01/03/2026"}`, "", Options{}, "--day-first"},
+		{"id,src,dst\nNULL,a,b\nNULL,a,c\n", "ROW_KEY=id", Options{}, "which row it is of"},
 		{"u1\ti1\n\\N\ti2\n", "", Options{}, "--null-ids"},
 		{"src,dst\nann,NULL\n", "", Options{}, "a word for NULL"},
 		{"src,dst\n1,2\nNA,3\n2,3\n", "", Options{}, "a word for NULL"},
