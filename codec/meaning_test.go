@@ -98,6 +98,7 @@ func TestWhatRecordsMean(t *testing.T) {
 		"the op is under another name":   {[]string{"OP_FIELD=event_type", "INSERT_WORDS=follow"}, []string{`|{"eventType":"follow",` + ab + `}`, `|{"m":{"is":"follow"},` + ab + `}`}, "", "OP_FIELD"},
 		"no op, and an id like one":      {[]string{"OP_FIELD=did", "DST_FIELD=o.id"}, []string{`|{"src":"delete","o":{"id":"insert"}}`}, "delete>insert", ""},
 		"an unnamed field says delete":   {nil, []string{`|{"_change_type":"delete",` + ab + `}`, `|{"is_deleted":true,` + ab + `}`, `|{"note":"delete",` + ac + `}`}, "a>c", "DELETED_FIELD"},
+		"an op under a connector's name": {nil, []string{`|{"op_type":"delete",` + ab + `}`, `|{"operationType":"delete",` + ab + `}`, `|{"METADATA$ACTION":"DELETE",` + ab + `}`}, "", "OP_FIELD"},
 		"every other op is ignored":      {[]string{"ACTIONS=star:3", "IGNORE_ACTIONS=*"}, []string{`|{"op":"star",` + ab + `}`, `|{"op":"push",` + ac + `}`, `|{"op":"track"}`}, "a>b:3", ""},
 		"words for NULL delete no row":   {[]string{"DELETED_FIELD=gone"}, []string{`|{"gone":"NaT",` + ab + `}`, `|{"gone":"None",` + ac + `}`}, "a>b a>c", ""},
 		"WHERE needs a field":            {[]string{`WHERE=value.kind == "x"`}, []string{`|{` + ab + `}`, `|{"op":"delete_node","node":"z"}`}, "", "WHERE: no such key: kind"},
