@@ -77,14 +77,18 @@ func (f *file) openJSON(first string) error {
 
 // withLaterMembers adds a time and a weight that only later objects have, since exports leave out nulls.
 func (f *file) withLaterMembers(first string) string {
-	wanted := slices.Concat(timeNames, weightNames, []string{"ts"})
-	for _, r := range f.sample(sampleRows) {
-		gjson.Parse(r.fields[0]).ForEach(func(name, _ gjson.Result) bool {
-			if slices.Contains(wanted, normal(name.Str)) && !gjson.Get(first, gjson.Escape(name.Str)).Exists() {
-				first = withMember(first, name.Str, "null")
+	rows := f.sample(sampleRows)
+	for _, wanted := range [][]string{append([]string{"ts"}, timeNames...), weightNames} {
+		for _, r := range rows {
+			var object row
+			_ = object.splitObject(strings.TrimSpace(r.fields[0])) // the codec will report a fault
+			if i := firstNamed(object.names, wanted...); i != absent {
+				if r.line != rows[0].line {
+					first = withMember(first, object.names[i], "null")
+				}
+				break
 			}
-			return true
-		})
+		}
 	}
 	return first
 }

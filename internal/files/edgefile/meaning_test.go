@@ -201,6 +201,7 @@ func TestSettingsApplyToFiles(t *testing.T) {
 		{`{"src":1,"dst":2}` + "\n" + `{"src":1,"dst":3,"Weight":4,"date":"2026-03-27"}`, "", Options{}, "1>2 1>3*4@1774569600000"},
 		{`{"src":1,"dst":2,"date":"02/03/2026"}` + "\n" + `{"src":1,"dst":2,"op":"delete","date":"01/03/2026"}`, "", Options{}, "--day-first"},
 		{"id,src,dst\nNULL,a,b\nNULL,a,c\n", "ROW_KEY=id", Options{}, "which row it is of"},
+		{`{"src":1,"dst":2,"date":"2026-03-27"}` + "\n" + `{"src":1,"dst":3,"date":"2026-03-27","timestamp":5}`, "", Options{}, "1>2@1774569600000 1>3@1774569600000"},
 		{"u1\ti1\n\\N\ti2\n", "", Options{}, "--null-ids"},
 		{"src,dst\nann,NULL\n", "", Options{}, "a word for NULL"},
 		{"src,dst\n1,2\nNA,3\n2,3\n", "", Options{}, "a word for NULL"},
