@@ -82,7 +82,12 @@ func (b *batcher) decode(object string) (err error) {
 		return r.forward(object, onRow)
 	}
 	for i := 0; err == nil && i < len(r.events); i++ {
-		err = b.add(&r.events[i])
+		// A row that leaves an edge removes it, and inserts what older rows give it. Whoever replays by time must keep that order.
+		e, last := &r.events[i], &r.events[max(i-1, 0)]
+		if opts := &b.part.opts; opts.UsesTimes && !opts.ForTopic && last.Op.RemovesEdge() && last.Src == e.Src && last.Dst == e.Dst {
+			e.Time = max(e.Time, last.Time)
+		}
+		err = b.add(e)
 	}
 	return err
 }
