@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack"
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
@@ -39,22 +42,31 @@ func NewSpectrum(gram kernel.Matrix) *Spectrum {
 	if factor == nil {
 		return s
 	}
-	var inner mat.SymDense
-	inner.SymOuterK(1, factor)
-	var eigen mat.EigenSym
-	if !eigen.Factorize(&inner, true) {
-		panic("dense: the eigenproblem of a Gram matrix did not converge")
-	}
-	var left mat.Dense
-	eigen.VectorsTo(&left)
+	left, squares := eigenOfRows(factor)
 	s.vectors.Mul(left.T(), factor)
-	squares := eigen.Values(nil)
 	for _, square := range slices.Backward(squares) {
 		if square > noise*squares[len(squares)-1] {
 			s.Values = append(s.Values, math.Sqrt(square))
 		}
 	}
 	return s
+}
+
+// eigenOfRows returns the eigenvectors of F·Fᵀ as columns, and their values, rising.
+func eigenOfRows(factor *mat.Dense) (vectors mat.Matrix, values []float64) {
+	// LAPACK walks down columns. Rows that are a power of two apart share their place in the cache, which costs up to six times.
+	n := factor.RawMatrix().Rows
+	stride := (n+7)&^7 | 8
+	padded := mat.NewDense(n, stride, nil)
+	inner := blas64.Symmetric{N: n, Stride: stride, Data: padded.RawMatrix().Data, Uplo: blas.Upper}
+	blas64.Syrk(blas.NoTrans, 1, factor.RawMatrix(), 0, inner)
+	values, work := make([]float64, n), make([]float64, 1)
+	lapack64.Syev(lapack.EVCompute, inner, values, work, -1) // asks for the size of the work space
+	work = make([]float64, int(work[0]))
+	if !lapack64.Syev(lapack.EVCompute, inner, values, work, len(work)) {
+		panic("dense: the eigenproblem of a Gram matrix did not converge")
+	}
+	return padded.Slice(0, n, 0, n), values
 }
 
 // noise is the share of a float32 Gram matrix that is round-off.
