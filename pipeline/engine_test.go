@@ -360,3 +360,23 @@ func TestMemoryLevelsOffUnderEndlessChurn(t *testing.T) {
 		t.Errorf("the heap grew from %d to %d bytes", early, late)
 	}
 }
+
+func TestTheEstimateOfMemoryCountsWeights(t *testing.T) {
+	options := pipeline.OptionsOf(settings(t, "LOCAL_DIM", 0), []string{"nobody"})
+	measure := func(weight float64) (heap, estimate float64) {
+		before, e := liveHeap(), pipeline.New(options)
+		events := communities(1, 20000, 20, 200000)
+		for i := range events {
+			events[i].Weight = weight
+		}
+		e.Apply(events)
+		e.Step()
+		heap = float64(liveHeap() - before)
+		return heap, float64(pipeline.EstimateMemory(options, e.Size()))
+	}
+	plainHeap, plainEstimate := measure(1)
+	heap, estimate := measure(2.5)
+	if taken, counted := heap-plainHeap, estimate-plainEstimate; math.Abs(counted/taken-1) > 0.25 {
+		t.Errorf("weights take %.0f bytes, and %.0f are counted", taken, counted)
+	}
+}
