@@ -30,6 +30,9 @@ const (
 	Void
 	// SetNode replaces all attributes of the node Src. It does not move the clock. See [Describing].
 	SetNode
+	// Known says that the next event came about at Time, whatever its own: a change to a row may bear the row's first time.
+	// It is for a replay of a file, and no engine takes it.
+	Known
 )
 
 // IsControl reports whether the op says how a node is served, and leaves the graph alone.

@@ -65,7 +65,7 @@ func (a *app) backfill(ctx context.Context, path string, f backfillFlags) error 
 	if err := f.check(path, a.cfg.SubsetFile, a.cfg.SpaceFile); err != nil {
 		return err
 	}
-	f.file.Stdin, f.file.AllowEmpty = a.stdin, true
+	f.file.Stdin, f.file.AllowEmpty, f.file.DatesChanges = a.stdin, true, true
 	rows, err := edgefile.ReadRows(ctx, f.at, *f.file)
 	if err != nil {
 		return fmt.Errorf("--at: %w", err)

@@ -6,10 +6,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/tidwall/gjson"
 
 	"example.com/treeline/vectors"
 )
@@ -145,5 +147,35 @@ func TestPairsAreBackfilledInEitherFormat(t *testing.T) {
 	}](out)
 	if err != nil || len(rows) != 3 || rows[2].Dst != "c" || rows[2].TS != 1700007200 || *rows[2].Features.Weight != -2 || rows[2].Features.Cosine != nil {
 		t.Errorf("the file holds %+v, %v", rows, err)
+	}
+}
+
+// The rows ask for the weight of a>b on each of four days.
+func TestAChangeToARowCountsFromWhenItWasMade(t *testing.T) {
+	day := func(n int) string { return fmt.Sprintf("2026-03-%02d", n) }
+	change := func(op string, made, id, weight int) string {
+		return fmt.Sprintf(`{"op":%q,"source":{"ts_ms":"%s"},"after":{"id":%d,"src":"a","dst":"b","weight":%d,"created_at":"%s"}}`+"\n", op, day(made), id, weight, day(id))
+	}
+	rows := "src,dst,ts\n"
+	for n := 1; n <= 4; n++ {
+		rows += "a,b," + day(n) + "T12:00:00Z\n"
+	}
+	for _, c := range []struct {
+		name, setting, file string
+		want                []float64
+	}{
+		{"one of an edge's rows leaves", "TIME_FIELD=ts", "id,src,dst,weight,op,ts\n1,a,b,2,,2026-03-01\n2,a,b,3,,2026-03-02\n1,a,b,,delete,2026-03-03\n", []float64{2, 5, 3, 3}},
+		{"an update keeps the row's time", "TIME_FIELD=created_at", change("c", 1, 1, 2) + change("u", 3, 1, 7), []float64{2, 2, 7, 7}},
+		{"a snapshot comes later than its rows", "TIME_FIELD=created_at", change("r", 3, 2, 3) + change("r", 3, 1, 2) + change("u", 4, 1, 7), []float64{2, 5, 5, 10}},
+	} {
+		out := filepath.Join(t.TempDir(), "pairs.jsonl")
+		invoke(t, rows, "ROW_KEY=id", "REPEATS=sum", c.setting, "backfill", fileHolding(t, c.file), "--at", "-", "-o", out).expect(t, exitOK)
+		var got []float64
+		for line := range strings.Lines(contentOf(t, out)) {
+			got = append(got, gjson.Get(line, "features.edge_weight").Num)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("where %s, the weights are %v, not %v", c.name, got, c.want)
+		}
 	}
 }

@@ -57,6 +57,7 @@ func (a *app) evalFile(ctx context.Context, path string, f *evalFlags) (*eval.Re
 }
 
 func (a *app) readStream(ctx context.Context, path string, opts edgefile.Options) (stream *eval.Stream, directed bool, err error) {
+	opts.DatesChanges = true
 	file, err := a.openEdges(ctx, path, opts)
 	if err != nil {
 		return nil, false, err

@@ -112,7 +112,7 @@ func (f *edgeFile) Each(use func([]event.Event) error) error {
 			}
 		}
 		if f.subset != nil {
-			example = strings.Clone(batch[0].Src)
+			example = cmp.Or(strings.Clone(batch[0].Src), example)
 			if slices.ContainsFunc(batch, func(e event.Event) bool { return f.subset[e.Src] || f.subset[e.Dst] }) {
 				f.subset = nil
 			}

@@ -42,7 +42,7 @@ type Answers struct {
 // the features of a pair unless those are nil. The saved space may be nil. It fails if that is of another graph.
 func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space, source Source, questions []Question, features *query.Features) (*Answers, error) {
 	options.Graph.KeepTimes = options.Graph.KeepTimes || features != nil
-	events, ids, err := readInOrder(source)
+	all, ids, err := readInOrder(source)
 	if err != nil {
 		return nil, err
 	}
@@ -60,8 +60,8 @@ func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space,
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(questions[a].Time, questions[b].Time) })
 
 	answers := &Answers{Vectors: make([][]float32, len(questions)), Features: make([][]float64, len(questions))}
-	for len(order) > 0 {
-		before := sort.Search(len(events), func(i int) bool { return events[i].Time >= questions[order[0]].Time })
+	for events, times := all.events, all.times; len(order) > 0; {
+		before, _ := slices.BinarySearch(times, questions[order[0]].Time)
 		for batch := range slices.Chunk(events[:before], batchSize) {
 			if ctx.Err() == nil {
 				history.Apply(batch)
@@ -70,11 +70,11 @@ func Backfill(ctx context.Context, options pipeline.Options, saved *space.Space,
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		events, answers.Events = events[before:], answers.Events+before
+		events, times, answers.Events = events[before:], times[before:], answers.Events+before
 
 		// All questions up to the next event see the same graph.
 		asked := 0
-		for asked < min(len(order), batchSize) && (len(events) == 0 || questions[order[asked]].Time <= events[0].Time) {
+		for asked < min(len(order), batchSize) && (len(events) == 0 || questions[order[asked]].Time <= times[0]) {
 			asked++
 		}
 		if features != nil {
@@ -127,8 +127,20 @@ func (a *Answers) addPairs(history *pipeline.History, features *query.Features, 
 // batchSize events or questions are taken between two looks at the context.
 const batchSize = 4096
 
+// timeline is events, with the time from which each is known.
+type timeline struct {
+	events []event.Event
+	times  []int64
+}
+
+func (t *timeline) Len() int           { return len(t.times) }
+func (t *timeline) Less(i, j int) bool { return t.times[i] < t.times[j] }
+func (t *timeline) Swap(i, j int) {
+	t.events[i], t.events[j], t.times[i], t.times[j] = t.events[j], t.events[i], t.times[j], t.times[i]
+}
+
 // readInOrder returns the events by time, and their ids, of which it keeps one copy each. Commands come first.
-func readInOrder(source Source) (events []event.Event, ids map[string]string, err error) {
+func readInOrder(source Source) (t timeline, ids map[string]string, err error) {
 	ids = map[string]string{}
 	intern := func(id string) string {
 		kept, known := ids[id]
@@ -138,16 +150,21 @@ func readInOrder(source Source) (events []event.Event, ids map[string]string, er
 		}
 		return kept
 	}
+	var known int64
 	err = source.Each(func(batch []event.Event) error {
 		for _, e := range batch {
-			if e.Time == 0 && !e.Op.IsControl() && e.Op != event.SetNode {
-				return fmt.Errorf("event %d, from %s to %s: %w", len(events)+1, event.Quote(e.Src), event.Quote(e.Dst), ErrNoTime)
+			switch {
+			case e.Op == event.Known:
+				known = e.Time
+				continue
+			case e.Time == 0 && !e.Op.IsControl() && e.Op != event.SetNode:
+				return fmt.Errorf("event %d, from %s to %s: %w", t.Len()+1, event.Quote(e.Src), event.Quote(e.Dst), ErrNoTime)
 			}
 			e.Src, e.Dst = intern(e.Src), intern(e.Dst)
-			events = append(events, e)
+			t.events, t.times, known = append(t.events, e), append(t.times, cmp.Or(known, e.Time)), 0
 		}
 		return nil
 	})
-	slices.SortStableFunc(events, func(a, b event.Event) int { return cmp.Compare(a.Time, b.Time) })
-	return events, ids, err
+	sort.Stable(&t)
+	return t, ids, err
 }

@@ -2,7 +2,6 @@ package edgefile
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -364,16 +363,5 @@ func TestATableOfUpdatesWarnsAsATopicDoes(t *testing.T) {
 	_, r, err := readAll(t.Context(), strings.NewReader("src,dst,op\na,b,update\n"), settings("INSERT_WORDS=update"), Options{})
 	if got := must(r, err).Summary().Warnings; len(got) != 1 || !strings.Contains(got[0], "ROW_KEY") {
 		t.Errorf("the warnings are %q", got)
-	}
-}
-
-func TestRowsOfOneEdgeCanBeReplayedByTime(t *testing.T) {
-	const content = "id,src,dst,weight,op,ts\n1,a,b,2,,2026-03-01\n2,a,b,3,,2026-03-02\n1,a,b,,delete,2026-03-03\n"
-	for _, repeats := range []string{"", " REPEATS=sum"} {
-		events, _, err := readAll(t.Context(), strings.NewReader(content), settings("ROW_KEY=id"+repeats), Options{UsesTimes: true})
-		slices.SortStableFunc(events, func(a, b event.Event) int { return cmp.Compare(a.Time, b.Time) })
-		if got := weightsOf(must(events, err), repeats != ""); !maps.Equal(got, map[string]float64{"a>b": 3}) {
-			t.Errorf("under %q the edges are %v", repeats, got)
-		}
 	}
 }

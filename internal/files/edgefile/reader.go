@@ -52,6 +52,8 @@ type Options struct {
 	NeedOp     bool // a row of a table with no op is a fault, and not an insert
 	UsesTimes  bool // the times count, even if edges do not expire
 	AllowEmpty bool // a file with no events is no fault
+	// DatesChanges puts an [event.Known] before each event that a replay by time would misplace.
+	DatesChanges bool
 	// ForTopic says that the field settings describe a topic's records, so a file with no column to spare need not have theirs.
 	ForTopic bool
 

@@ -26,6 +26,7 @@ type records struct {
 
 	// What a change to a row does depends on those before it, so changes are put in order before they are decoded.
 	areChanges bool
+	hasRemoved bool
 	sorter     timesort.Sorter
 	files      []*lines // the sorted changes name their place by these
 }
@@ -39,14 +40,14 @@ func (b *batcher) addRecord(object string, line int, fault error) error {
 		}
 	}
 	if !r.areChanges && fault == nil {
-		return b.decode(object)
+		return b.decode(object, 0)
 	}
 	time, _, isSkipped := r.decoder.Glance(object)
 	if fault != nil && !isSkipped {
 		return fault
 	}
 	if !r.areChanges {
-		return b.decode(object)
+		return b.decode(object, 0)
 	}
 	b.buffer = fmt.Appendf(b.buffer[:0], "%d %d %s", len(r.files)-1, line, object)
 	return r.sorter.Add(time, b.buffer)
@@ -74,7 +75,8 @@ func (b *batcher) takeSettings(first string) error {
 	return nil
 }
 
-func (b *batcher) decode(object string) (err error) {
+// decode passes on a record's events. changed is its time if it is a change to a row.
+func (b *batcher) decode(object string, changed int64) (err error) {
 	r := &b.records
 	r.rowKey = ""
 	r.events, err = r.decoder.Decode(r.events[:0], codec.Record{Value: []byte(object)})
@@ -82,12 +84,12 @@ func (b *batcher) decode(object string) (err error) {
 		return r.forward(object, onRow)
 	}
 	for i := 0; err == nil && i < len(r.events); i++ {
-		// A row that leaves an edge removes it, and inserts what older rows give it. Whoever replays by time must keep that order.
-		e, last := &r.events[i], &r.events[max(i-1, 0)]
-		if opts := &b.part.opts; opts.UsesTimes && !opts.ForTopic && last.Op.RemovesEdge() && last.Src == e.Src && last.Dst == e.Dst {
-			e.Time = max(e.Time, last.Time)
+		// Until something is removed, rows may be of a snapshot, and their own times are all that tell their history.
+		e := &r.events[i]
+		if r.hasRemoved = r.hasRemoved || e.Op != event.Insert; r.hasRemoved && b.part.opts.DatesChanges && changed != 0 && changed != e.Time {
+			err = b.emit(&event.Event{Op: event.Known, Time: changed})
 		}
-		err = b.add(e)
+		err = cmp.Or(err, b.add(e))
 	}
 	return err
 }
@@ -109,9 +111,9 @@ func (r *records) forward(object string, use func(key, value string) error) erro
 func (b *batcher) finishRecords() error {
 	r := &b.records
 	b.inOrder = true
-	err := r.sorter.Each(func(_ int64, data string) error {
+	err := r.sorter.Each(func(time int64, data string) error {
 		parts := strings.SplitN(data, " ", 3)
-		if err := cmp.Or(b.ctx.Err(), b.decode(parts[2])); err != nil {
+		if err := cmp.Or(b.ctx.Err(), b.decode(parts[2], time)); err != nil {
 			file, _ := strconv.Atoi(parts[0])
 			line, _ := strconv.Atoi(parts[1])
 			return r.files[file].at(line, err)

@@ -131,3 +131,14 @@ func TestWhichNodesAreTracked(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangeIsSplitByWhenItWasKnown(t *testing.T) {
+	at := func(e event.Event, time int64) event.Event { e.Time = time; return e }
+	var times []int64
+	for _, e := range streamOf(t, []event.Event{at(link(1, 2), 10), {Op: event.Known, Time: 30}, at(link(1, 3), 10), at(link(1, 4), 40)}).all() {
+		times = append(times, e.Time)
+	}
+	if !slices.Equal(times, []int64{10, 30, 40}) {
+		t.Errorf("the times are %v", times)
+	}
+}

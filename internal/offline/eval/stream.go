@@ -2,6 +2,7 @@ package eval
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -30,6 +31,7 @@ type Stream struct {
 	kinds   []event.Kind
 	count   int
 	timed   bool
+	known   int64 // the time of the next event, if not its own
 	// numbered has the events' positions stand for their times, as the records' timestamps would in a service.
 	numbered   bool
 	attributes []event.Event   // every SetNode, by time
@@ -48,6 +50,11 @@ func NewStream(file TempFile) *Stream {
 func (s *Stream) Add(events []event.Event) error {
 	out, order := s.buffer[:0], binary.LittleEndian
 	for _, e := range events {
+		if e.Op == event.Known {
+			s.known = e.Time
+			continue
+		}
+		e.Time, s.known = cmp.Or(s.known, e.Time), 0 // the split is by time
 		if e.Op == event.Track || e.Op == event.Untrack {
 			s.tracks[strings.Clone(e.Src)] = e.Op == event.Track
 		}
