@@ -22,7 +22,7 @@ type Fan struct {
 	Heads []graph.Node
 }
 
-// Prefetcher hears of each fan as soon as the push has found it.
+// Prefetcher hears of each fan before the push has its heads.
 type Prefetcher interface{ Prefetch(Fan) }
 
 // FanPusher computes a row with fans. On a large sparse graph, nine in ten of a row's nodes are reached from one
@@ -121,6 +121,11 @@ func (s *FanPusher) push(d *direction) bool {
 			s.nodes = append(s.nodes, s.slots[at].node)
 		}
 		met, ahead := 0, d.read(&s.ahead, s.nodes)
+		if s.prefetcher != nil {
+			for _, node := range s.nodes { // in a loop of their own, so that the waits for their pages' addresses overlap
+				s.prefetcher.Prefetch(Fan{Tail: node, Way: d.wayOf(node)})
+			}
+		}
 		for i := range ahead {
 			heads := ahead[i].Heads
 			if s.fanOf[run[i]/2] == 0 {
@@ -147,9 +152,6 @@ func (s *FanPusher) fanSlot(d *direction, at uint16, heads []graph.Node) uint16 
 	if s.fanOf[at/2] == 0 {
 		tail := s.slots[at].node
 		s.row.Fans = append(s.row.Fans, Fan{tail, d.wayOf(tail), heads})
-		if s.prefetcher != nil {
-			s.prefetcher.Prefetch(s.row.Fans[len(s.row.Fans)-1])
-		}
 		s.fanOf[at/2], s.slots[s.nextFan] = uint16(s.nextFan), slot{}
 		s.nextFan += 2
 	}
@@ -188,7 +190,7 @@ func (s *FanPusher) spread(d *direction, from uint16, heads []graph.Node, amount
 		heads = heads[len(c.heads):]
 		c.flags = s.marks.claim(c.heads, at)
 		if dueDegree > 0 {
-			c.flags |= due(c.heads, d.degrees, dueDegree) &^ (c.flags << 1)
+			c.flags |= d.due(c.heads, dueDegree) &^ (c.flags << 1)
 		}
 		met += bits.OnesCount64(c.flags)
 	}
@@ -198,7 +200,14 @@ func (s *FanPusher) spread(d *direction, from uint16, heads []graph.Node, amount
 // due flags the heads whose degree is at most dueDegree.
 //
 //go:noinline
-func due(heads []graph.Node, degrees []uint16, dueDegree uint32) (flags uint64) {
+func (d *direction) due(heads []graph.Node, dueDegree uint32) (flags uint64) {
+	degrees, nibbles := d.degrees, d.nibbles
+	if dueDegree < mostNibble {
+		for _, head := range heads {
+			flags = 4*flags + dueFlag*uint64(oneIf(uint32(nibbles[uint32(head)/2])>>(uint32(head)%2*4)&mostNibble <= dueDegree))
+		}
+		return flags
+	}
 	for _, head := range heads {
 		flags = 4*flags + dueFlag*uint64(oneIf(uint32(degrees[head]) <= dueDegree))
 	}

@@ -40,7 +40,7 @@ type Walks struct {
 // leaves a node along its edges if most of them go out, and against them otherwise. That is for graphs whose edges
 // only run from one kind of node to another, as from users to items, where a walk would end after one step.
 func NewWalks(view *graph.View, options Options, bothWays bool) *Walks {
-	forward := direction{view, graph.Out, bothWays && view.Directed(), float32(options.Alpha), float32(options.RMax), nil}
+	forward := direction{view, graph.Out, bothWays && view.Directed(), float32(options.Alpha), float32(options.RMax), nil, nil}
 	w := &Walks{view, []direction{forward}, 2 * forward.alpha / forward.rmax}
 	if view.Directed() && !bothWays {
 		reverse := forward
@@ -61,7 +61,7 @@ func (w *Walks) Next(view *graph.View, changed []graph.Node) *Walks {
 		d.view = view
 		d.addDegrees()
 		for _, node := range changed {
-			d.degrees[node] = uint16(min(mostDegree, d.degree(node)))
+			d.noteDegree(node)
 		}
 	}
 	return next
@@ -83,17 +83,27 @@ type direction struct {
 	alpha, rmax float32
 	// degrees has each node's, from 1 to mostDegree. A push asks for one at every arc, and this fits the cache.
 	degrees []uint16
+	// nibbles has them again, up to mostNibble. Most of a fan's heads are only asked whether they are that small.
+	nibbles []uint8
 }
 
 // A node of higher degree is pushed as soon as one of this degree would be. That takes an rmax below 1.5e-5.
-const mostDegree = math.MaxUint16
+const mostDegree, mostNibble = math.MaxUint16, 15
 
 // addDegrees makes the table anew, with the nodes that it lacks.
 func (d *direction) addDegrees() {
-	d.degrees = append(hugepage.Make[uint16](d.view.Len())[:0], d.degrees...)
-	for node := graph.Node(len(d.degrees)); int(node) < d.view.Len(); node++ {
-		d.degrees = append(d.degrees, uint16(min(mostDegree, d.degree(node))))
+	degrees, nibbles := d.degrees, d.nibbles
+	d.degrees, d.nibbles = hugepage.Make[uint16](d.view.Len()), hugepage.Make[uint8](d.view.Len()/2+1)
+	copy(d.nibbles, nibbles)
+	for node := copy(d.degrees, degrees); node < len(d.degrees); node++ {
+		d.noteDegree(graph.Node(node))
 	}
+}
+
+func (d *direction) noteDegree(node graph.Node) {
+	degree, shift := d.degree(node), node%2*4
+	d.degrees[node] = uint16(min(mostDegree, degree))
+	d.nibbles[node/2] = d.nibbles[node/2]&^(mostNibble<<shift) | uint8(min(mostNibble, degree))<<shift
 }
 
 func (d *direction) wayOf(node graph.Node) graph.Direction {
