@@ -42,12 +42,12 @@ end`
 	removeScript = checkFence + runCommands + countWrite + "\nreturn 1"
 
 	// Redis spends more on passing an argument to a script than on storing it, so vectors share all that they can.
-	// ARGV goes on with the version, the space, the event time and the standing, and then has a length, an id and numbers for each key.
+	// ARGV goes on with the version, the space, the event time, the standing and where a key's id starts, and then has each key's numbers.
 	vectorScript = checkFence + countWrite + `
-local version, space, time, standing = ARGV[5], ARGV[6], ARGV[7], ARGV[8]
+local version, space, time, standing, start, sub = ARGV[5], ARGV[6], ARGV[7], ARGV[8], tonumber(ARGV[9]), string.sub
 for k = 2, #KEYS do
-  call('HSET', KEYS[k], 'id', ARGV[3 * k + 4], 'vector', ARGV[3 * k + 5], 'version', version, 'space', space, 'event_time', time,
-    'standing', standing)
+  local key = KEYS[k]
+  call('HSET', key, 'id', sub(key, start), 'vector', ARGV[k + 8], 'version', version, 'space', space, 'event_time', time, 'standing', standing)
 end
 return 1`
 
@@ -121,18 +121,18 @@ func (w *Writer) Put(ctx context.Context, commands []Command) error {
 	return w.write(ctx, putScript, commands)
 }
 
-// PutVectors is Put for the hashes of vectors, under the keys that key gives their ids.
+// PutVectors is Put for the hashes of vectors, under the keys that key gives their ids, which must end in them.
 func (w *Writer) PutVectors(ctx context.Context, key func(id string) string, all []*vectors.Vector) error {
 	slices.SortStableFunc(all, func(a, b *vectors.Vector) int { return cmp.Compare(a.Standing, b.Standing) })
 	commands := make([]Command, 0, len(all))
 	for i, v := range all {
 		start := len(w.packed)
 		w.packed = pack(w.packed, v.Values)
-		commands = append(commands, Command{key(v.ID), []any{v.ID, w.packed[start:]}})
+		commands = append(commands, Command{key(v.ID), []any{w.packed[start:]}})
 		if i+1 < len(all) && all[i+1].Version == v.Version && all[i+1].Space == v.Space && all[i+1].Standing == v.Standing && all[i+1].EventTime.Equal(v.EventTime) {
 			continue
 		}
-		err := w.write(ctx, vectorScript, commands, v.Version, v.Space, vectors.FormatTime(v.EventTime), string(v.Standing))
+		err := w.write(ctx, vectorScript, commands, v.Version, v.Space, vectors.FormatTime(v.EventTime), string(v.Standing), len(key(""))+1)
 		if commands, w.packed = commands[:0], w.packed[:0]; err != nil {
 			return err
 		}
@@ -162,7 +162,10 @@ func (w *Writer) write(ctx context.Context, script string, commands []Command, s
 			calls, open[fence] = append(calls, call), call
 		}
 		call.keys = append(call.keys, command.key)
-		call.args = append(append(call.args, len(command.words)), command.words...)
+		if script != vectorScript { // whose commands are all of one length
+			call.args = append(call.args, len(command.words))
+		}
+		call.args = append(call.args, command.words...)
 	}
 	return w.run(ctx, script, calls, w.acknowledge)
 }
