@@ -19,7 +19,7 @@ const (
 
 	// longestTurn is how long one queue is written between windows before the next gets its turn.
 	longestTurn = 100 * time.Millisecond
-	// After a window the sweep rests half as long as that took, up to longestRest. A stream that has just kept the
+	// After a window the sweep rests as long as that took, up to longestRest. A stream that has just kept the
 	// processor busy is likely to go on, and its next window would wait for what the sweep has begun to write.
 	longestRest = 250 * time.Millisecond
 	maxRemovals = 100_000
@@ -87,7 +87,7 @@ func (t *Term) turn(ctx context.Context, heartbeat bool) error {
 		return err
 	}
 	if written > 0 {
-		rest := min(time.Since(started)/2, longestRest)
+		rest := min(time.Since(started), longestRest)
 		t.restEnds, t.rested = time.Now().Add(rest), time.After(rest)
 	}
 	// Under a stream that never pauses, the sweep, the lists and the vector set still get their share.
