@@ -49,15 +49,15 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 		return err
 	}
 	defer t.publisher.options.OnWriting(q < background)()
-	size := batchSize
+	size, waiting := batchSize, 0
 	if q < background {
-		size = windowBatchSize
+		size, waiting = windowBatchSize, 4 // the stages take about equally long, so each one's delays would stall the others
 	}
-	var failed atomic.Bool
-	computed := make(chan *batch)
+	var failure atomic.Pointer[error] // the first; no stage begins a batch after it
+	computed := make(chan *batch, waiting)
 	go func() {
 		defer close(computed)
-		for taken := 0; taken < n && !failed.Load() && (enough == nil || !enough(taken)); taken += size {
+		for taken := 0; taken < n && failure.Load() == nil && (enough == nil || !enough(taken)); taken += size {
 			if q == urgent && n > windowBatchSize {
 				size = max(batchSize/2, min(size, (n-taken)/2)) // nothing overlaps with the writing of the last
 			}
@@ -68,17 +68,16 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 			computed <- b
 		}
 	}()
-	// A stage passes its first error on to every later batch.
 	stage := func(in <-chan *batch, work func(context.Context, *table, *batch) error) <-chan *batch {
-		out := make(chan *batch)
+		out := make(chan *batch, waiting)
 		go func() {
 			defer close(out)
-			var err error
 			for b := range in {
-				if err = cmp.Or(err, b.err); err == nil {
-					err = work(ctx, k, b)
+				if first := failure.Load(); first != nil {
+					b.err = *first
+				} else if b.err = work(ctx, k, b); b.err != nil {
+					failure.CompareAndSwap(nil, new(b.err))
 				}
-				b.err = err
 				out <- b
 			}
 		}()
@@ -88,7 +87,6 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 	for b := range stage(stage(computed, t.prepare), t.writeRedis) {
 		t.finish(k, b)
 		err = b.err
-		failed.Store(err != nil)
 	}
 	return err
 }
