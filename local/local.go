@@ -88,9 +88,11 @@ func (t *Table) Update(view *graph.View, delta *graph.Delta, workers pool.Pool) 
 	t.shared.Unlock()
 
 	t.followHubs(delta)
+	t.followC(delta, false)
 	nodes := slices.DeleteFunc(graph.Distinct(slices.Clone(delta.Nodes)), t.keepsSums)
 	t.inBatches(nodes, workers, t.renewA)
 	t.renewB(nodes, workers)
+	t.followC(delta, true)
 }
 
 // Renew brings B of some distinct nodes up to date with their neighbours' edges, as of the last Update.
@@ -158,7 +160,8 @@ func (t *Table) renewB(nodes []graph.Node, workers pool.Pool) {
 	var hubs []graph.Node
 	t.inBatches(nodes, workers, func(s *scratch, nodes []graph.Node) {
 		for i, node := range nodes {
-			round(s.rows.Row(i), s.dampedSum(node, t.a))
+			s.dampedSum(node, t.a)
+			round(s.rows.Row(i), s.result())
 			*damping(s.rows, graph.Node(i)) = *damping(t.a, node)
 		}
 		t.shared.Lock()
@@ -173,10 +176,10 @@ func (t *Table) renewB(nodes []graph.Node, workers pool.Pool) {
 	workers.For(len(hubs), func(_, i int) {
 		s := t.borrow(t.view)
 		defer t.release(s)
-		c := slices.Clone(s.dampedSum(hubs[i], t.b))
+		largest, h := s.dampedSum(hubs[i], t.b), t.hubs[hubs[i]]
 		t.shared.Lock()
 		defer t.shared.Unlock()
-		t.hubs[hubs[i]].c = c
+		h.c, h.cLargest = slices.Clone(s.result()), largest
 	})
 }
 
@@ -200,13 +203,14 @@ func (r Reader) Close() {
 }
 
 // Block sets block to that of a node, at the given length. It costs a sum over the node's edges. With quick, a hub
-// takes that sum from when its B was last renewed.
+// has a running sum in its place.
 func (r Reader) Block(block []float32, node graph.Node, length float64, quick bool) {
 	t := r.table
 	if h := t.hubs[node]; quick && h != nil && h.c != nil {
 		copy(block, h.c)
 	} else {
-		copy(block, r.dampedSum(node, t.b))
+		r.dampedSum(node, t.b)
+		copy(block, r.result())
 	}
 	b := r.result()
 	for j, value := range t.b.Row(int(node))[:len(b)] {

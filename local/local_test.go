@@ -94,6 +94,27 @@ func TestBlocksFollowTheDefinitionAsTheGraphChanges(t *testing.T) {
 	}
 }
 
+func TestAHubsQuickBlockShowsEachOfItsEdges(t *testing.T) {
+	for _, directed := range []bool{false, true} {
+		rng, g := rand.New(rand.NewPCG(1, 4)), graph.New(graph.Options{Directed: directed})
+		mutate(g, rng, 3000, func() float64 { return 1 })
+		g.Commit()
+		table := local.New(g.View, local.Options{Dim: 32, HubDegree: 100}, workers)
+		ofHub := func(quick bool) []float32 { return blocks(g, table, 32, quick)["0"] }
+		before := ofHub(true)
+		g.Insert("new", "0", 3, 0)
+		commit(g, table)
+		if gained := ofHub(true); slices.Equal(gained, before) || vectors.Cosine(gained, ofHub(false)) < 1-1e-6 {
+			t.Errorf("directed %t: a new edge turned %v into %v, want %v", directed, before, gained, ofHub(false))
+		}
+		g.Delete("new", "0", 0)
+		commit(g, table)
+		if cosine := vectors.Cosine(ofHub(true), before); cosine < 1-1e-6 {
+			t.Errorf("directed %t: without that edge the cosine to the first block is %g", directed, cosine)
+		}
+	}
+}
+
 func TestARenewedTableHasTheBitsOfANewOne(t *testing.T) {
 	rng, g := rand.New(rand.NewPCG(1, 2)), graph.New(graph.Options{Directed: true})
 	mutate(g, rng, 3000, rng.ExpFloat64)

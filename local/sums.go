@@ -98,15 +98,14 @@ func largestWeight(arcs graph.Arcs) (largest float64) {
 	return largest
 }
 
-// dampedSum returns the sum of a table's rows over a node's edges. A neighbour of many says less about each.
-func (s *scratch) dampedSum(node graph.Node, rows kernel.Int8Matrix) []float32 {
-	s.sumOverEdges(node, func(sum []float32, heads []graph.Node, weights []float32) {
+// dampedSum is sumOverEdges of a table's rows. A neighbour of many says less about each.
+func (s *scratch) dampedSum(node graph.Node, rows kernel.Int8Matrix) (largest float64) {
+	return s.sumOverEdges(node, func(sum []float32, heads []graph.Node, weights []float32) {
 		for i, head := range heads {
 			weights[i] *= *damping(rows, head)
 		}
 		rows.Gather(sum, heads, weights)
 	})
-	return s.result()
 }
 
 // gatherR adds R of each node to sum, times its weight.
