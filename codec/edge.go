@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/treeline/config"
 	"example.com/treeline/event"
@@ -34,7 +35,7 @@ func (d *Decoder) checkNoOtherOp(members object, names *fields) error {
 		if m.name == names.src.whole || m.name == names.dst.whole || m.name == names.time.whole || m.name == names.weight.whole {
 			continue
 		}
-		if hasOwnOp && m.value.isObject() {
+		if m.value.isObject() && (hasOwnOp || strings.HasPrefix(strings.TrimLeft(m.name, "_"), "meta")) {
 			var inner object
 			inner.split(m.value)
 			ends := [...]raw{d.value.find(&names.src), d.value.find(&names.dst)}

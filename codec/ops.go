@@ -172,10 +172,11 @@ var deletionName = regexp.MustCompile(`(?i)^_*((fivetran|ab_cdc|sdc|peerdb)_)?(i
 // mayBeOp reports whether a field that is not the op seems to be. Where the user has named the op's field, any of the
 // user's words shows that. Otherwise it takes a removal, under a name that an op may have.
 func (o *Ops) mayBeOp(name, word string, hasOwnOp bool) bool {
-	return hasOwnOp && o.Knows(word) || o.SaysRemoval(word) && opName.MatchString(name)
+	return hasOwnOp && o.Knows(word) || o.SaysRemoval(word) && opName.MatchString(name) ||
+		strings.EqualFold(word, "d") && strings.EqualFold(strings.TrimLeft(name, "_"), "op") // as AWS DMS writes to files
 }
 
-var opName = regexp.MustCompile(`(?i)^_*(op|operation|verb|(op|operation|action)_?type|(metadata\$)?action)_*$|change|^event`)
+var opName = regexp.MustCompile(`(?i)^_*(op|operation|verb|type|(op|operation|action)_?type|(metadata\$)?action)_*$|change|^event`)
 
 // wordFor returns the word that gives an event's op and kind.
 func (o *Ops) wordFor(e *event.Event) (opWord, error) {

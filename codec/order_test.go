@@ -149,10 +149,14 @@ func TestAnInsertThatMayUndoAForgottenDeleteIsCounted(t *testing.T) {
 func TestADeleteInAnotherFieldIsNoInsert(t *testing.T) {
 	m := newReplica(t)
 	for value, refused := range map[string]bool{
-		`{"src":"a","dst":"b","action":"delete"}`:               true,
-		`{"src":"a","dst":"b","operation":"DELETE"}`:            true,
-		`{"src":"a","dst":"b","action":"like"}`:                 false,
-		`{"src":"a","dst":"b","op":"insert","action":"delete"}`: false,
+		`{"src":"a","dst":"b","action":"delete"}`:                 true,
+		`{"src":"a","dst":"b","operation":"DELETE"}`:              true,
+		`{"src":"a","dst":"b","type":"unfollow"}`:                 true,
+		`{"src":"a","dst":"b","Op":"D"}`:                          true,
+		`{"src":"a","dst":"b","meta":{"op":"delete"}}`:            true,
+		`{"src":"a","dst":"b","type":"D","meta":{"op":"insert"}}`: false,
+		`{"src":"a","dst":"b","action":"like"}`:                   false,
+		`{"src":"a","dst":"b","op":"insert","action":"delete"}`:   false,
 	} {
 		events, err := m.decoder.Decode(nil, unkeyed(0, m.now, value))
 		if refused != (len(events) == 0) || refused != strings.Contains(fmt.Sprint(err), "TREELINE_OP_FIELD") {

@@ -155,7 +155,7 @@ func TestKindsOfChanges(t *testing.T) {
 			`|{"table":"T","op_type":"I","op_ts":"2026-03-01 12:00:00.000000","after":` + ab + `}`,
 			`|{"table":"T","op_type":"U","op_ts":"2026-03-01 12:00:00.000000","before":` + ab + `,"after":` + ac + `}`,
 		}, "a>c:1"},
-		"an event with a change format's names": {"", []string{`|{"database":"x","type":"delete","ts":1772366400,"data":{},"src":"a","dst":"b"}`}, "a>b:1"},
+		"an event with a change format's names": {"", []string{`|{"database":"x","type":"update","ts":1772366400,"data":{},"src":"a","dst":"b"}`}, "a>b:1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newReplica(t, strings.Fields(c.settings)...)
