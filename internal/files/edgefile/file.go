@@ -36,6 +36,7 @@ type file struct {
 	ops        *codec.Ops
 	watched    []watched
 	endSamples [2][]string
+	nullHubs   [2][]string
 	direction  string // what the first row's Type says
 	hasNodes   bool   // APOC's export has the nodes in rows with no ends
 

@@ -38,6 +38,7 @@ func TestFilesOfNodes(t *testing.T) {
 		"id,price,genres\na,\"1,577.5\",\"1,2\"\nb,n/a,\"1,2,3\"\n": `a 0 {"genres":"1,2","price":1577.5} b 0 {"genres":"1,2,3"}`,
 		"id;price\na;1,234\n":                                       "--decimal-comma",
 		"id,n\n1,2\n2,3\nTotal,5\n":                                 "line 4: \"Total\", \"5\" looks like a row of totals",
+		"```csv\nid,n\na,2\n```\n":                                  `[a 0 {"n":2}] <nil>`,
 		"id,time\na,30 min\n":                                       `a 0 {"time":"30 min"}`,
 		`{"op":"delete_node","node":"a"}`:                           "belongs in the file of edges",
 		"sku,v\na,1\n":                                              "needs a header with a column id",

@@ -68,6 +68,8 @@ func (n *nodeTable) readPart(ctx context.Context, p part, use func(id string, r 
 		case n.isTyped():
 		case len(r.fields) == 1 && strings.Trim(r.fields[0], ",; \t") == "", slices.Equal(r.fields, r.names): // files were joined
 			return nil
+		case len(r.fields) == 1 && strings.HasPrefix(r.fields[0], "```"): // pasted from Markdown
+			return nil
 		case r.names != nil && len(r.fields) > len(r.names):
 			return fmt.Errorf("the row has %d fields, and the header %d", len(r.fields), len(r.names))
 		}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,11 +53,19 @@ func listParts(paths ...string) (parts []part, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", root, err)
 		}
+		slices.SortStableFunc(parts[before:], func(a, b part) int { return strings.Compare(padNumbers(a.path), padNumbers(b.path)) })
 	}
 	for i := 1; i < len(parts); i++ {
 		parts[i].offset = parts[i-1].offset + parts[i-1].size
 	}
 	return parts, nil
+}
+
+var numberInName = pattern(`\d+`)
+
+// padNumbers makes part-2 sort before part-10.
+func padNumbers(name string) string {
+	return numberInName().ReplaceAllStringFunc(name, func(number string) string { return fmt.Sprintf("%020s", number) })
 }
 
 // sizeOf is -1 for all but a regular file.

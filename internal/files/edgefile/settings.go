@@ -58,6 +58,7 @@ func (f *file) findColumns() (err error) {
 	for end, column := range at.list()[:2] {
 		if !f.opts.NullIDs {
 			f.endSamples[end] = slices.DeleteFunc(columnOf(rows, column), func(id string) bool { return id == "" || codec.IsNullWord(id) })
+			f.nullHubs[end] = nullHubs(columnOf(rows, column), columnOf(rows, at.list()[1-end]))
 		}
 	}
 	f.direction = cmp.Or(columnOf(rows, at.direction)...)
@@ -154,7 +155,7 @@ type watched struct {
 // watchSpareColumns picks those that are named like a soft delete, or have a few words in their first rows.
 func (f *file) watchSpareColumns(rows []row) error {
 	const mostWords = 8
-	if len(rows) == 0 || f.opts.Op != "" {
+	if len(rows) == 0 || f.opts.Op == none {
 		return nil
 	}
 	for _, column := range f.spare() {
@@ -173,7 +174,7 @@ func (f *file) watchSpareColumns(rows []row) error {
 
 func (f *file) checkWatched(r *row) error {
 	for _, w := range f.watched {
-		if text := r.field(w.column); text != "" && w.says(text) && !f.isDeleted(r) {
+		if text := r.field(w.column); text != "" && w.says(text) && !f.isDeleted(r) && !f.ops.SaysRemoval(r.field(f.cols.op)) {
 			return fmt.Errorf("a column that is not read says %s, so the row may be a delete: %s, or else pass --op none", event.Quote(text), w.remedy)
 		}
 	}
