@@ -43,6 +43,9 @@ func newStream(s *system) *stream {
 		r.events = testbed.ReadEvents(s.t, "files/as733-events.csv.gz")
 	case long:
 		r.events = testbed.Churn(r.random.Uint64(), 4000, 100000)
+		// Until its communities form, this graph is mostly lone pairs, and rightly outgrows each space.
+		r.sent = len(r.events) / 10
+		r.Send(r.events[:r.sent]...)
 	default:
 		r.events, r.window, tracked = testbed.Churn(r.random.Uint64(), 600, 9000), 200, 300
 	}
