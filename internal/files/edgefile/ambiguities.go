@@ -110,8 +110,6 @@ func notIDs(rows []row, column, other int, hasHeader, hasSpare bool) (cause, oth
 	switch {
 	case every(rows, column, wholeFraction().MatchString) && every(rows, other, isInteger):
 		return "writes ids like 12.0 or 1.2E+01, which are other nodes than 12", "export the ids as integers"
-	case slices.ContainsFunc(columnOf(rows, column), roundedNumber().MatchString):
-		return "has ids like 1.23E+17, which is how a spreadsheet or a float rounds long numbers", "export the ids as text"
 	case most(columnOf(rows, column), hasUnpairedBracket):
 		return "has brackets that are not paired, so its ids may be cut in two", "remove the brackets around a row, or put tabs between the ids, or pass --separator"
 	case every(rows, column, arrow().MatchString):

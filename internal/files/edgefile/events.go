@@ -200,7 +200,7 @@ func (f *file) openParquet() error {
 	hasFloats := f.typeOf(f.cols.src).IsFloat() || f.typeOf(f.cols.dst).IsFloat()
 	f.readRow = func(out *batcher, r *row) error {
 		src, dst := r.field(f.cols.src), r.field(f.cols.dst)
-		if hasFloats && (roundedNumber().MatchString(src) || roundedNumber().MatchString(dst)) {
+		if hasFloats && (hasExponent(src) || hasExponent(dst)) {
 			return errors.New("an id is stored as a float, and is too long to be exact: export the ids as integers or text")
 		}
 		return f.convert(out, r, src, dst, "")

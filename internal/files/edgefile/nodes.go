@@ -135,6 +135,9 @@ func (f *nodeFile) addCells(r *row) error {
 	if f.numbered && isTotal(r.field(f.id)) {
 		return fmt.Errorf("%s looks like a row of totals: remove it", list(r.fields))
 	}
+	if hasExponent(r.field(f.id)) {
+		return fmt.Errorf("%s %s", list(r.fields), exponentFault)
+	}
 	for _, c := range f.columns {
 		switch name, text := r.names[c.index], r.field(c.index); {
 		case text == "" || c.isJSON && codec.IsNullWord(text) || f.parquet == nil && isMissing(text):

@@ -39,6 +39,7 @@ func TestFilesOfNodes(t *testing.T) {
 		"id;price\na;1,234\n":                                       "--decimal-comma",
 		"id,n\n1,2\n2,3\nTotal,5\n":                                 "line 4: \"Total\", \"5\" looks like a row of totals",
 		"```csv\nid,n\na,2\n```\n":                                  `[a 0 {"n":2}] <nil>`,
+		"id,n\n99999,2\n1e+05,3\n":                                  "line 3: \"1e+05\", \"3\" has an id like",
 		"id,time\na,30 min\n":                                       `a 0 {"time":"30 min"}`,
 		`{"op":"delete_node","node":"a"}`:                           "belongs in the file of edges",
 		"sku,v\na,1\n":                                              "needs a header with a column id",

@@ -213,6 +213,8 @@ func TestAmbiguousAndMalformedFilesNameTheCause(t *testing.T) {
 		"src,dst\n1,2.0\n2,3.0\n":                          "12.0",
 		"1E+00\t2\n2E+00\t1\n":                             "export the ids as integers",
 		"src;dst\n1;2\n1,23457E+17;3\n":                    "spreadsheet",
+		strings.Repeat("1,2\n", 2000) + "3,1e+05\n":        "line 2001: \"3\", \"1e+05\" has an id like",
+		strings.Repeat("1,2\n", 2000) + "1.2E+17,3\n":      "line 2001",
 		"#go #rust 1 2\n":                                  "--comments",
 		"Edges from A to B\n\n1 2\n2 3\n":                  "--skip 1",
 		"#my graph\n1 2\n":                                 "--comments",

@@ -75,6 +75,9 @@ func (f *file) readText(out *batcher, r *row) error {
 			return err
 		}
 	}
+	if (hasExponent(src) || hasExponent(dst)) && !f.opts.namesEnds() {
+		return fmt.Errorf("%s %s, or pass --src %d --dst %d if it is right", list(r.fields), exponentFault, at.src+1, at.dst+1)
+	}
 	if braces := f.attributes(r); len(braces) > 2 {
 		weight = field(attributeWeight().FindStringSubmatch(braces), 1)
 	}

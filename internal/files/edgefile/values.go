@@ -35,9 +35,16 @@ func isFraction(text string) bool { return strings.Contains(text, ".") && isNumb
 
 var (
 	wholeFraction = pattern(`^-?\d+(\.0+|(\.\d+)?[eE]\+\d\d)$`)
-	roundedNumber = pattern(`^-?\d[.,]\d*E\+\d+$`)
+	exponentForm  = pattern(`^-?\d([.,]\d*)?[eE]\+\d\d$`)
 	arrow         = pattern(`^(->|--|=>|<->|-->|→)$`)
 )
+
+const exponentFault = "has an id like 1.23E+17 or 1e+05, which is how a spreadsheet or R writes a long number: export the ids as text"
+
+// hasExponent knows a whole number that was written as a float, like 1.23E+17 or 1e+05. It is quick to say no.
+func hasExponent(id string) bool {
+	return len(id) > 3 && id[len(id)-3] == '+' && exponentForm().MatchString(id)
+}
 
 func isQuantity(text string) bool {
 	return isNumber(strings.Replace(text, ",", ".", 1)) || isDate(text)
