@@ -135,7 +135,7 @@ func (m *monitor) compareSettings(leader string) {
 	}
 	m.diffsLoggedAt = time.Now()
 	for _, diff := range m.diffs {
-		m.log.Warn("a setting differs from the leader's, so what is published will change if this member takes over",
+		m.log.Warn("a setting differs from the last leader's, so what is published will change once this member leads",
 			"setting", config.Prefix+diff.name, "own", diff.own, "leader", diff.leader)
 	}
 }
