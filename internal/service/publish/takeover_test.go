@@ -16,7 +16,10 @@ import (
 func (r *rig) settle(term *Term) {
 	r.t.Helper()
 	for waiting := 1; waiting > 0 || term.scan.due || term.hasUrgentWork(); waiting, _ = term.backlog() {
-		<-term.wake
+		select {
+		case <-term.wake:
+		case <-term.rested:
+		}
 		testbed.Must(r.t, term.turn(r.t.Context(), false))
 	}
 }
