@@ -148,6 +148,7 @@ func warnsWhereAnAlertWould(t *testing.T, b browser, s *site) {
 }
 
 func keepsTheWorstLeafUnderAFinger(_ *testing.T, b browser, _ *site) {
+	b.shows("#tree-note", "of 64 leaves") // not the edited tree of another check, whose leaves would go from under the finger
 	b.do(chromedp.MouseEvent(chromedp.MouseMoved, 0, 0), chromedp.Blur("#tree"))
 	b.run(`for (const type of ["pointerdown", "pointermove", "pointercancel"]) $("#tree").dispatchEvent(new PointerEvent(type, {pointerType: "touch"}))`)
 	b.until(`text("#worst-leaf").includes("has drifted most") && !$("#tree .picked")`)
