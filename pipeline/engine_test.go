@@ -364,15 +364,18 @@ func TestMemoryLevelsOffUnderEndlessChurn(t *testing.T) {
 func TestTheEstimateOfMemoryCountsWeights(t *testing.T) {
 	options := pipeline.OptionsOf(settings(t, "LOCAL_DIM", 0), []string{"nobody"})
 	measure := func(weight float64) (heap, estimate float64) {
-		before, e := liveHeap(), pipeline.New(options)
+		e := pipeline.New(options)
 		events := communities(1, 20000, 20, 200000)
 		for i := range events {
 			events[i].Weight = weight
 		}
 		e.Apply(events)
 		e.Step()
-		heap = float64(liveHeap() - before)
-		return heap, float64(pipeline.EstimateMemory(options, e.Size()))
+		// The heap is read just before and after the engine goes, since what earlier tests left may go at any time.
+		runtime.GC() // pools keep what they hold through one collection
+		heap, estimate = float64(liveHeap()), float64(pipeline.EstimateMemory(options, e.Size()))
+		runtime.GC()
+		return heap - float64(liveHeap()), estimate
 	}
 	plainHeap, plainEstimate := measure(1)
 	heap, estimate := measure(2.5)
