@@ -24,6 +24,9 @@ func (d *Decoder) readAction(doc *document, names *fields) (Action, error) {
 	}
 	if err == nil && action.Op == event.Insert && !action.Ignored {
 		err = doc.faultOf(&names.deleted, d.in.settings, "DELETED_FIELD")
+		if err == nil && names.deleted.whole == "" {
+			d.noteSoftDelete(doc.object)
+		}
 	}
 	return action, err
 }
@@ -43,7 +46,7 @@ func (d *Decoder) checkNoOtherOp(members object, names *fields) error {
 				return err
 			}
 		}
-		if NamesDeletion(m.name) && d.value.find(&names.deleted) == "" && IsSet(m.value.text()) {
+		if m.marksDeletion() && d.value.find(&names.deleted) == "" {
 			return fmt.Errorf("the record has no op, but its field %s is set: name that field in %sDELETED_FIELD", event.Quote(m.name), d.in.settings)
 		}
 		if word := m.value.text(); m.value.isString() && d.in.ops.mayBeOp(m.name, word, hasOwnOp) {
@@ -52,6 +55,8 @@ func (d *Decoder) checkNoOtherOp(members object, names *fields) error {
 	}
 	return nil
 }
+
+func (m member) marksDeletion() bool { return NamesDeletion(m.name) && IsSet(m.value.text()) }
 
 // readEdges reads the rest of a record: one edge, or one for each item of a list. They happened at the time implied,
 // unless they have their own, and are valid until the next call. There are none with an error.

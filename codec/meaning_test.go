@@ -223,9 +223,11 @@ func TestANewRowKeyDoesNotKnowOlderEdges(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	schema := `{"schema":{"fields":[{"field":"after","fields":[{"field":"dst","optional":true,"default":"x"},{"field":"note","optional":true,"default":"y"}]}]},"payload":`
 	for want, c := range map[string]struct{ settings, values []string }{
-		`"dst" may be NULL`: {nil, []string{schema + envelope("c", "null", `{"src":"a","dst":"x"}`) + `}`}},
-		"the edge stays":    {[]string{"ROW_KEY=n", "WHERE=value.ok"}, []string{`{"n":1,"ok":true,"src":1,"dst":2}`, `{"n":1,"ok":false}`}},
-		"leaves the old":    {[]string{"INSERT_WORDS=MODIFY"}, nil},
+		`"dst" may be NULL`:        {nil, []string{schema + envelope("c", "null", `{"src":"a","dst":"x"}`) + `}`}},
+		"the edge stays":           {[]string{"ROW_KEY=n", "WHERE=value.ok"}, []string{`{"n":1,"ok":true,"src":1,"dst":2}`, `{"n":1,"ok":false}`}},
+		"DELETED_FIELD=deleted_at": {nil, []string{envelope("u", "null", `{"src":1,"dst":2,"deleted_at":"2026-03-01"}`)}},
+		"DELETED_FIELD=is_deleted": {nil, []string{`{"op":"insert","src":1,"dst":2}`, `{"op":"insert","src":1,"dst":2,"is_deleted":true}`}},
+		"leaves the old":           {[]string{"INSERT_WORDS=MODIFY"}, nil},
 	} {
 		m := newReplica(t, c.settings...)
 		for _, value := range slices.Concat(c.values, c.values) {
@@ -233,6 +235,31 @@ func TestWarnings(t *testing.T) {
 		}
 		if got := m.decoder.TakeWarnings(); len(got) != 1 || !strings.Contains(got[0], want) {
 			t.Errorf("got %q, want one with %q", got, want)
+		}
+	}
+}
+
+func TestRecordsCannotAddWarningsWithoutEnd(t *testing.T) {
+	m := newReplica(t)
+	for i := range 500 {
+		m.feed("", `{"op":"insert","src":1,"dst":2,"`+strings.Repeat("_", i)+`is_deleted":true}`)
+	}
+	if got := len(m.decoder.TakeWarnings()); got != 100 {
+		t.Errorf("%d warnings, want 100", got)
+	}
+}
+
+func TestASoftDeleteThatIsUnsetOrSettledGivesNoWarning(t *testing.T) {
+	for value, settings := range map[string][]string{
+		`{"op":"insert","src":1,"dst":2,"is_deleted":false,"deleted_at":null}`: nil,
+		`{"op":"delete","src":1,"dst":2,"is_deleted":true}`:                    nil,
+		`{"id":1,"src":1,"dst":2,"__deleted":"true"}`:                          nil,
+		`{"op":"insert","src":1,"dst":2,"is_deleted":true}`:                    {"DELETED_FIELD==false"},
+	} {
+		m := newReplica(t, settings...)
+		m.feed(`{"id":1}`, value)
+		if got := m.decoder.TakeWarnings(); got != nil {
+			t.Errorf("%s gave %q", value, got)
 		}
 	}
 }

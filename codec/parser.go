@@ -29,7 +29,7 @@ type Parsed struct {
 
 // NewParser returns a parser with the decoder's options. Any goroutine may call it.
 func (d *Decoder) NewParser() *Parser {
-	p := &Parser{scratch: &Decoder{options: d.options, plain: d.plain, inputs: d.inputs, topics: map[string]*topic{}}}
+	p := &Parser{scratch: &Decoder{options: d.options, plain: d.plain, inputs: d.inputs, topics: map[string]*topic{}, warned: map[string]bool{}}}
 	p.scratch.keyAsJSON = p.scratch.keyText
 	if shared, ok := d.options.Schemas.(SharedSchemas); ok {
 		p.schemas = shared.Known()
@@ -61,7 +61,8 @@ func (p *Parser) Parse(into *Parsed) {
 	}
 	if !isBare {
 		action, err := d.readAction(&d.value, names)
-		if err != nil || action.Ignored || action.Op == event.DeleteNode {
+		// The decoder reads the first record that has a warning, and so gives it.
+		if len(d.TakeWarnings()) > 0 || err != nil || action.Ignored || action.Op == event.DeleteNode {
 			return
 		}
 		edges, _ := d.readEdges(&d.value, names, action, d.stamp.time)

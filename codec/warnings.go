@@ -12,7 +12,8 @@ import (
 func (d *Decoder) warn(text string) { d.warnOnce(fmt.Sprintf(text, d.in.settings)) }
 
 func (d *Decoder) warnOnce(text string) {
-	if !d.warned[text] {
+	const mostWarnings = 100 // they may quote a record
+	if !d.warned[text] && len(d.warned) < mostWarnings {
 		d.warned[text] = true
 		d.warnings = append(d.warnings, text)
 	}
@@ -22,6 +23,15 @@ func (d *Decoder) warnOnce(text string) {
 func (d *Decoder) TakeWarnings() (warnings []string) {
 	warnings, d.warnings = d.warnings, nil
 	return warnings
+}
+
+// noteSoftDelete only warns, since the record's op says insert. The field __deleted is a flattened row's own op.
+func (d *Decoder) noteSoftDelete(members object) {
+	for _, m := range members {
+		if m.marksDeletion() && m.name != "__deleted" {
+			d.warnOnce(fmt.Sprintf("a record whose field %q is set is read as an insert: if it is a soft delete, set %sDELETED_FIELD=%[1]s", m.name, d.in.settings))
+		}
+	}
 }
 
 // noteFields looks for the fields that the user has named, and for those to which the schema gives a default.
