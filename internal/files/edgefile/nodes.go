@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"gonum.org/v1/gonum/floats/scalar"
 
 	"example.com/treeline/attribute"
 	"example.com/treeline/codec"
@@ -66,6 +69,7 @@ type nodeFile struct {
 	idName   string // in the first object
 	columns  []attributeColumn
 	numbered bool // the ids are numbers
+	added    int  // rows of the table
 }
 
 // attributeColumn is a column of a table.
@@ -73,6 +77,7 @@ type attributeColumn struct {
 	index   int
 	isJSON  bool               // it holds numbers, booleans or lists
 	numbers *spelling[float64] // if those are written with commas
+	sum     float64            // of its numbers so far
 }
 
 // readNodes gives a SetNode for each row, in the file's order.
@@ -111,7 +116,7 @@ func (r *Reader) readNodes(use func(*event.Event) error) error {
 // findTypes lets a text's first rows decide for a whole column, so that a postcode which could be a number is text like the others.
 func (f *nodeFile) findTypes() {
 	rows := f.sample(sampleRows)
-	f.columns, f.idName, f.numbered = nil, "", len(rows) > 2 && every(rows[:len(rows)-1], f.id, isInteger)
+	f.columns, f.idName, f.added, f.numbered = nil, "", 0, len(rows) > 2 && every(rows[:len(rows)-1], f.id, isInteger)
 	for _, i := range slices.DeleteFunc(titled(f.header.fields), func(i int) bool { return i == f.id || i == f.value }) {
 		c := attributeColumn{index: i, isJSON: f.typeOf(i).IsJSON()}
 		if f.parquet == nil {
@@ -132,28 +137,55 @@ func isSpelledNumber(text string) bool {
 }
 
 func (f *nodeFile) addCells(r *row) error {
-	if f.numbered && isTotal(r.field(f.id)) {
-		return fmt.Errorf("%s looks like a row of totals: remove it", list(r.fields))
-	}
 	if hasExponent(r.field(f.id)) {
 		return fmt.Errorf("%s %s", list(r.fields), exponentFault)
 	}
-	for _, c := range f.columns {
-		switch name, text := r.names[c.index], r.field(c.index); {
-		case text == "" || c.isJSON && codec.IsNullWord(text) || f.parquet == nil && isMissing(text):
-		case c.numbers != nil && isSpelledNumber(text):
-			number, err := c.numbers.parse(text)
-			if err != nil {
-				return fmt.Errorf("the column %q: %w", name, err)
-			}
-			f.builder.AddJSON(name, fmt.Sprint(number))
-		case c.isJSON && cellAsJSON(text) != "":
-			f.builder.AddJSON(name, cellAsJSON(text))
-		default:
+	var hasText, hasValue, hasSum bool
+	for i := range f.columns {
+		c := &f.columns[i]
+		name, text := r.names[c.index], r.field(c.index)
+		if text == "" || c.isJSON && codec.IsNullWord(text) || f.parquet == nil && isMissing(text) {
+			continue
+		}
+		value, err := c.asJSON(text)
+		switch {
+		case err != nil:
+			return fmt.Errorf("the column %q: %w", name, err)
+		case value == "":
 			f.builder.AddText(name, text)
+			hasText = true
+		default:
+			f.builder.AddJSON(name, value)
+			hasValue, hasSum = true, c.add(value) || hasSum
 		}
 	}
+	// Among words, Total may be a node's name, so the rest of the row decides.
+	isSummary := f.added > 1 && len(f.columns) > 0 && !hasText && hasSum == hasValue
+	if (f.numbered || isSummary) && isTotal(r.field(f.id)) {
+		return fmt.Errorf("%s looks like a row of totals: remove it", list(r.fields))
+	}
+	f.added++
 	return nil
+}
+
+// asJSON returns nothing for a text.
+func (c *attributeColumn) asJSON(text string) (string, error) {
+	switch {
+	case c.numbers != nil && isSpelledNumber(text):
+		number, err := c.numbers.parse(text)
+		return fmt.Sprint(number), err
+	case c.isJSON:
+		return cellAsJSON(text), nil
+	}
+	return "", nil
+}
+
+// add reports whether a value is the sum of those before it, but for a spreadsheet's rounding.
+func (c *attributeColumn) add(value string) bool {
+	number, err := strconv.ParseFloat(value, 64)
+	isSum := err == nil && scalar.EqualWithinAbsOrRel(number, c.sum, 1e-9, 0.01)
+	c.sum += number
+	return isSum
 }
 
 func (f *nodeFile) addMembers(r *row) error {

@@ -127,6 +127,8 @@ func (n *nodeTable) findLayout() (err error) {
 	switch {
 	case len(names) <= 1 && (n.valueNames == nil || n.anyName):
 		n.id = 0
+	case len(names) == 0 && n.begin != nil:
+		return n.at(0, errors.New("it needs a header with a column id and a column for each attribute"))
 	case n.valueNames == nil || n.begin != nil:
 		if n.id == absent {
 			return n.at(n.header.line, fmt.Errorf("it needs a header with a column id, and has the columns [%s]", list(names)))
