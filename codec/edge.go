@@ -24,7 +24,7 @@ func (d *Decoder) readAction(doc *document, names *fields) (Action, error) {
 	}
 	if err == nil && action.Op == event.Insert && !action.Ignored {
 		err = doc.faultOf(&names.deleted, d.in.settings, "DELETED_FIELD")
-		if err == nil && names.deleted.whole == "" {
+		if names.deleted.whole == "" {
 			d.noteSoftDelete(doc.object)
 		}
 	}

@@ -224,6 +224,7 @@ func TestWarnings(t *testing.T) {
 	schema := `{"schema":{"fields":[{"field":"after","fields":[{"field":"dst","optional":true,"default":"x"},{"field":"note","optional":true,"default":"y"}]}]},"payload":`
 	for want, c := range map[string]struct{ settings, values []string }{
 		`"dst" may be NULL`:        {nil, []string{schema + envelope("c", "null", `{"src":"a","dst":"x"}`) + `}`}},
+		`"src" may be NULL`:        {nil, []string{`{"src":1,"dst":2}`, `{"schema":{"fields":[{"field":"src","optional":true,"default":"x"}]},"payload":{"src":"x","dst":"b"}}`}},
 		"the edge stays":           {[]string{"ROW_KEY=n", "WHERE=value.ok"}, []string{`{"n":1,"ok":true,"src":1,"dst":2}`, `{"n":1,"ok":false}`}},
 		"DELETED_FIELD=deleted_at": {nil, []string{envelope("u", "null", `{"src":1,"dst":2,"deleted_at":"2026-03-01"}`)}},
 		"DELETED_FIELD=is_deleted": {nil, []string{`{"op":"insert","src":1,"dst":2}`, `{"op":"insert","src":1,"dst":2,"is_deleted":true}`}},

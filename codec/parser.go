@@ -9,7 +9,7 @@ import (
 // Parser does the part of decoding that depends on no other record, so that many goroutines can share that work.
 // Each needs its own.
 type Parser struct {
-	scratch *Decoder // remembers nothing
+	scratch *Decoder // remembers no record
 	schemas Schemas  // those that are known already; may be nil
 	free    []byte   // for the JSON of Avro and Protobuf
 }
@@ -61,8 +61,7 @@ func (p *Parser) Parse(into *Parsed) {
 	}
 	if !isBare {
 		action, err := d.readAction(&d.value, names)
-		// The decoder reads the first record that has a warning, and so gives it.
-		if len(d.TakeWarnings()) > 0 || err != nil || action.Ignored || action.Op == event.DeleteNode {
+		if err != nil || action.Ignored || action.Op == event.DeleteNode {
 			return
 		}
 		edges, _ := d.readEdges(&d.value, names, action, d.stamp.time)
@@ -70,6 +69,9 @@ func (p *Parser) Parse(into *Parsed) {
 			return
 		}
 		into.edge = edges[0]
+	}
+	if len(d.TakeWarnings()) > 0 {
+		return // so the decoder reads the record, and gives the warning
 	}
 	into.isEdge, into.ends, into.seen = true, hashEnds(&into.edge), d.topic.seen
 }
@@ -128,8 +130,7 @@ func (p *Parser) fromRegistry(into *Parsed) bool {
 }
 
 func (d *Decoder) isPlainEvent() bool {
-	hasDefaults := d.value.schema != nil && len(d.value.schema.defaults) > 0 // which only the decoder can warn of
-	return len(d.value.object) > 0 && !hasDefaults && !d.isDeleteNode() && !d.isSetNode(&d.in.columns, &d.value) && d.formatOf() == nil && !d.needsKey() && !d.isFlatRow()
+	return len(d.value.object) > 0 && !d.isDeleteNode() && !d.isSetNode(&d.in.columns, &d.value) && d.formatOf() == nil && !d.needsKey() && !d.isFlatRow()
 }
 
 // Prefetch speeds up the decoding of a record that follows soon. Call it for a few dozen records at a time.
