@@ -31,8 +31,10 @@ type candidacy struct {
 	Count   int    `json:"count,omitempty"`
 	Held    []int  `json:"held,omitempty"`
 	Profile string `json:"profile,omitempty"`
+	Token   string `json:"token,omitempty"` // the same under every id that the member has had
 
-	id string
+	id    string
+	leads bool
 }
 
 // readCandidacy ranks a member below all others if its user data makes no sense.

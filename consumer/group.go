@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,6 +43,8 @@ type Group struct {
 	client  *kafkaclient.Client
 	options GroupOptions
 	rejoin  mailbox.Signal
+	token   string
+	failed  bool // a join has failed since the last assignment; only Run uses it
 
 	mu         sync.Mutex
 	elected    *kafka.Generation // the last generation, if this member led it
@@ -51,7 +54,7 @@ type Group struct {
 
 // NewGroup returns a member that has not joined yet.
 func NewGroup(client *kafkaclient.Client, options GroupOptions) *Group {
-	return &Group{client: client, options: options, rejoin: mailbox.NewSignal()}
+	return &Group{client: client, options: options, rejoin: mailbox.NewSignal(), token: rand.Text()}
 }
 
 // Run keeps the member in the group until ctx ends, and then leaves. It fails only if the broker refuses it for good.
@@ -73,6 +76,7 @@ func (g *Group) Run(ctx context.Context) error {
 	defer leave(group)
 	for {
 		generation, err := group.Next(ctx)
+		g.failed = g.failed || err != nil
 		switch {
 		case ctx.Err() != nil:
 			return nil
@@ -116,7 +120,10 @@ func (g *Group) declare() candidacy {
 	default:
 	}
 	fitness := g.options.Fitness()
-	c := candidacy{Warm: fitness.Warm && !fitness.CutOff, CutOff: fitness.CutOff, Count: g.options.Shards, Profile: g.options.Profile}
+	c := candidacy{
+		Warm: fitness.Warm && !fitness.CutOff, CutOff: fitness.CutOff,
+		Count: g.options.Shards, Profile: g.options.Profile, Token: g.token,
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	c.Held = g.assignment.Shards
@@ -128,6 +135,12 @@ func (g *Group) declare() candidacy {
 
 // attend runs until the generation ends. Its return ends the generation, and so makes the member join again.
 func (g *Group) attend(ctx context.Context, generation *kafka.Generation) {
+	if g.failed {
+		if g.evictAbandoned(ctx, generation.MemberID); ctx.Err() != nil {
+			return
+		}
+		g.failed = false
+	}
 	var elected *kafka.Generation
 	for _, partitions := range generation.Assignments {
 		if len(partitions) > 0 {

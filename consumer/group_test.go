@@ -3,6 +3,9 @@ package consumer_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"net"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -20,6 +23,7 @@ import (
 type member struct {
 	*consumer.Group
 	t      *testing.T
+	first  atomic.Pointer[consumer.Assignment]
 	last   atomic.Pointer[consumer.Assignment]
 	cutOff atomic.Bool
 	leave  func()
@@ -32,7 +36,10 @@ func joinSharded(t *testing.T, brokers string, warm bool, shards int) *member {
 	m.Group = consumer.NewGroup(newClient(t, brokers), consumer.GroupOptions{
 		Name: "group", Topics: []string{"edges"}, SessionTimeout: 10 * time.Second, Shards: shards,
 		Fitness: func() consumer.Fitness { return consumer.Fitness{Warm: warm, CutOff: m.cutOff.Load()} },
-		OnJoin:  func(a consumer.Assignment) { m.last.Store(&a) },
+		OnJoin: func(a consumer.Assignment) {
+			m.first.CompareAndSwap(nil, &a)
+			m.last.Store(&a)
+		},
 		OnError: func(error) {},
 	})
 	ctx, cancel := context.WithCancel(context.Background())
@@ -162,4 +169,72 @@ func TestShardsFollowTheMembers(t *testing.T) {
 	first.cutOff.Store(false)
 	first.Rejoin()
 	first.awaitShards(2, 1)
+}
+
+// cutNextJoin has the coordinator take the next new member's request to join, and the member see its connection cut.
+// The rebalance lasts until the member has joined again, under another id.
+func cutNextJoin(t *testing.T, kafka *testbed.Kafka) (joinedAgain func()) {
+	members := len(kafka.GroupInfo("group").Members)
+	var held atomic.Bool
+	held.Store(true)
+	kafka.ControlKey(int16(kmsg.Heartbeat), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		kafka.KeepControl()
+		return request.ResponseKind(), nil, held.Load()
+	})
+	requests := make(chan kmsg.Request, 1)
+	kafka.ControlKey(int16(kmsg.JoinGroup), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		requests <- request
+		return nil, io.EOF, true
+	})
+	client := newClient(t, kafka.Addr)
+	return func() {
+		request := <-requests
+		go func() { _, _ = client.Request(t.Context(), kafkaclient.AnyBroker, request, request.GetVersion()) }()
+		testbed.Eventually(t, func() error {
+			now := len(kafka.GroupInfo("group").Members)
+			return testbed.Unless(now == members+2, "the group has %d members", now)
+		})
+		held.Store(false)
+	}
+}
+
+func TestAMemberLosesNothingToAnIDThatItAbandoned(t *testing.T) {
+	t.Parallel()
+	for _, shards := range [][]int{{0}, {0, 1, 2}} {
+		t.Run(fmt.Sprint(len(shards), " shards"), func(t *testing.T) {
+			t.Parallel()
+			kafka := testbed.NewKafka(t, kfake.SeedTopics(1, "edges"))
+			join(t, kafka.Addr, false).await(true)
+			joinedAgain := cutNextJoin(t, kafka)
+			m := joinSharded(t, kafka.Addr, true, len(shards))
+			joinedAgain()
+			m.awaitShards(len(shards), shards...)
+			if first := m.first.Load(); !slices.Equal(first.Shards, shards) {
+				t.Errorf("the member was first given %v", first)
+			}
+			if members := kafka.GroupInfo("group").Members; len(members) != 2 {
+				t.Errorf("the group has %d members", len(members))
+			}
+		})
+	}
+}
+
+func TestAMemberThatDiedWhileItJoinedIsReplaced(t *testing.T) {
+	t.Parallel()
+	kafka := testbed.NewKafka(t, kfake.SeedTopics(1, "edges"))
+	m := join(t, kafka.Addr, false)
+	m.await(true)
+	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{"edges"}, UserData: []byte(`{"warm":true}`)}
+	conn, err := net.Dial("tcp", kafka.Addr)
+	testbed.Must(t, err)
+	_, err = conn.Write(new(kmsg.RequestFormatter).AppendRequest(nil, &kmsg.JoinGroupRequest{
+		Group: "group", SessionTimeoutMillis: 2000, ProtocolType: "consumer",
+		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "treeline-leader", Metadata: subscription.AppendTo(nil)}},
+	}, 0))
+	testbed.Must(t, errors.Join(err, conn.Close()))
+	testbed.Eventually(t, func() error {
+		group := kafka.GroupInfo("group")
+		return testbed.Unless(group.Epoch >= 3 && len(group.Members) == 1, "generation %d has %d members", group.Epoch, len(group.Members))
+	})
+	m.await(true)
 }

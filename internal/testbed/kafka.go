@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"context"
-	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -33,7 +32,8 @@ type Kafka struct {
 // NewKafka starts a cluster, of one broker unless the options say otherwise.
 func NewKafka(t testing.TB, options ...kfake.Opt) *Kafka {
 	t.Helper()
-	k := &Kafka{t: t, options: slices.Concat([]kfake.Opt{kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(100 * time.Millisecond)}, options)}
+	base := []kfake.Opt{kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(100 * time.Millisecond), listenOn("", nil)}
+	k := &Kafka{t: t, options: slices.Concat(base, options)}
 	k.Start()
 	k.Addr = k.ListenAddrs()[0]
 	t.Cleanup(func() { k.Close() })
@@ -45,21 +45,10 @@ func NewDurableKafka(t testing.TB) *Kafka {
 	t.Helper()
 	behind := Loopback(FreePort(t))
 	proxy := NewProxy(t, behind)
-	k := NewKafka(t, kfake.DataDir(t.TempDir()), kfake.ListenFn(func(network, _ string) (net.Listener, error) {
-		listener, err := net.Listen(network, behind)
-		return advertising{listener, proxy.listener.Addr()}, err
-	}))
+	k := NewKafka(t, kfake.DataDir(t.TempDir()), listenOn(behind, proxy.listener.Addr()))
 	k.Proxy = proxy
 	return k
 }
-
-// advertising makes a broker tell clients another address than its own.
-type advertising struct {
-	net.Listener
-	addr net.Addr
-}
-
-func (a advertising) Addr() net.Addr { return a.addr }
 
 // Start starts the cluster again after Close.
 func (k *Kafka) Start() {

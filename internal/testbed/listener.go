@@ -1,0 +1,72 @@
+package testbed
+
+import (
+	"cmp"
+	"net"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// listenOn has a broker listen on address and tell clients another. Either may be empty, for kfake's choice.
+func listenOn(address string, advertised net.Addr) kfake.Opt {
+	return kfake.ListenFn(func(network, chosen string) (net.Listener, error) {
+		listener, err := net.Listen(network, cmp.Or(address, chosen))
+		if err != nil {
+			return nil, err
+		}
+		return brokerListener{listener, cmp.Or(advertised, listener.Addr())}, nil
+	})
+}
+
+type brokerListener struct {
+	net.Listener
+	advertised net.Addr
+}
+
+func (l brokerListener) Addr() net.Addr { return l.advertised }
+
+func (l brokerListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return brokerConn{conn, make(chan struct{}, 1)}, nil
+}
+
+// brokerConn hides that a client has hung up until its request is answered. Apache Kafka ends the session of a member
+// that died while it joined. kfake may start no timer for one that it knows is gone, and then keeps it for ever.
+type brokerConn struct {
+	net.Conn
+	unanswered chan struct{}
+}
+
+func (c brokerConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if err != nil {
+		c.unanswered <- struct{}{}
+		c.answer()
+		return n, err
+	}
+	select {
+	case c.unanswered <- struct{}{}:
+	default:
+	}
+	return n, nil
+}
+
+func (c brokerConn) Write(p []byte) (int, error) {
+	c.answer()
+	return c.Conn.Write(p)
+}
+
+func (c brokerConn) Close() error {
+	defer c.answer()
+	return c.Conn.Close()
+}
+
+func (c brokerConn) answer() {
+	select {
+	case <-c.unanswered:
+	default:
+	}
+}
