@@ -66,9 +66,10 @@ type links struct {
 }
 
 type chunk struct {
-	entries [chunkEntries]stored
 	// places is made for the first entry whose are not the usual ones, while a snapshot may be reading the earlier ones.
-	places atomic.Pointer[[chunkEntries]places]
+	// It stands first, since the collector reads an object up to its last pointer.
+	places  atomic.Pointer[[chunkEntries]places]
+	entries [chunkEntries]stored
 	// These let the search for a node's inserts pass most chunks by.
 	newest int64
 	ends   endFilter

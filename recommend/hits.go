@@ -38,7 +38,7 @@ func (l *Lists) Observe(src, dst string) {
 	}
 	h.seen[edge] = struct{}{}
 	h.tested++
-	h.own += int64(oneIf(holds(l.owners[source].items, target)))
+	h.own += int64(oneIf(holds(l.itemsOf(source), target)))
 	h.popular += int64(oneIf(l.popularFor(source, target)))
 }
 

@@ -59,7 +59,8 @@ type Lists struct {
 	popular  popularList
 	hits     hitCounter
 
-	owners   []owner   // by node
+	owners   []owner // by node
+	slots    slots
 	held     graph.Set // some list may hold these
 	missing  int       // owners with no list
 	unknown  int       // owners in the state unknownList
@@ -72,7 +73,7 @@ type Lists struct {
 
 // owner is what was last reported for a node.
 type owner struct {
-	items  []item
+	list   slot
 	degree int32 // its out-degree at that time
 	update int32 // the one that it was computed after
 	state  listState
@@ -91,7 +92,10 @@ const (
 
 // New returns lists for no node yet.
 func New(g *graph.View, options Options) *Lists {
-	return &Lists{options: options, awake: options.Length > 0 || options.Queries, view: View{graph: g, ranker: defaultRanker, length: options.Length, repeats: options.Repeats, stats: &statistics{}}}
+	return &Lists{
+		options: options, awake: options.Length > 0 || options.Queries, slots: slots{length: options.Length},
+		view: View{graph: g, ranker: defaultRanker, length: options.Length, repeats: options.Repeats, stats: &statistics{}},
+	}
 }
 
 // View returns what lists are made from at present, or nil if neither lists nor queries are wanted.
@@ -147,7 +151,6 @@ func (l *Lists) Update(change Change) (corrected []List) {
 
 	for _, node := range change.Removed {
 		l.setState(node, notServed)
-		l.owners[node].items = nil
 		l.schedule.done(node)
 	}
 	stripped, followers := l.inspect(touched)
@@ -224,6 +227,9 @@ func (l *Lists) setState(node graph.Node, state listState) {
 	l.missing += oneIf(state == noList) - oneIf(o.state == noList)
 	l.unknown += oneIf(state == unknownList) - oneIf(o.state == unknownList)
 	o.state = state
+	if state <= noList {
+		l.slots.release(&o.list)
+	}
 }
 
 func oneIf(condition bool) int {
@@ -243,8 +249,19 @@ func (l *Lists) markAll() {
 	l.popular.renewed(&l.view)
 }
 
+func (l *Lists) itemsOf(node graph.Node) []item { return l.slots.get(l.owners[node].list) }
+
+// keep makes the items what readers have for a node.
+func (l *Lists) keep(node graph.Node, items []item) {
+	l.setState(node, knownList)
+	l.slots.set(&l.owners[node].list, items)
+	for _, it := range items {
+		l.held.Add(it.Key)
+	}
+}
+
 func (l *Lists) listOf(node graph.Node) List {
-	return List{l.view.graph.Name(node), l.view.named(l.owners[node].items)}
+	return List{l.view.graph.Name(node), l.view.named(l.itemsOf(node))}
 }
 
 // Readers says what lists the readers of some owners have.
@@ -265,7 +282,6 @@ func (l *Lists) ReportAll(readers Readers) {
 		case readers.Of != nil && !readers.Of(l.view.graph.Name(node)):
 		case !readers.Inherited:
 			l.setState(node, noList)
-			o.items = nil
 		case o.state >= adoptedList:
 			l.setState(node, adoptedList)
 		default:
@@ -289,16 +305,15 @@ func (l *Lists) Adopt(lists []List) (corrected []List) {
 		if !found || l.owners[node].state == notServed || l.owners[node].state == knownList {
 			continue
 		}
-		o, arcs := &l.owners[node], l.view.graph.Arcs(graph.Out, node)
-		o.items, o.degree = make([]item, 0, len(list.Items)), int32(len(arcs.Heads))
+		var items []item
 		for _, scored := range list.Items {
 			if target, found := l.view.graph.FindKnown(scored.ID); found && l.view.mayHold(node, target) {
-				o.items = append(o.items, item{Key: target, Score: scored.Score})
-				l.held.Add(target)
+				items = append(items, item{Key: target, Score: scored.Score})
 			}
 		}
-		l.setState(node, knownList)
-		if len(o.items) < len(list.Items) {
+		l.keep(node, items)
+		l.owners[node].degree = int32(len(l.view.graph.Arcs(graph.Out, node).Heads))
+		if len(l.itemsOf(node)) < len(list.Items) {
 			corrected = append(corrected, l.listOf(node))
 		}
 	}
@@ -353,7 +368,7 @@ func (l *Lists) Renumber(renumbered graph.Renumbering) {
 	}
 	l.owners, l.held = graph.RenumberTable(l.owners, renumbered), l.held.Renumbered(renumbered)
 	for _, o := range l.owners {
-		renumberItems(o.items, renumbered)
+		renumberItems(l.slots.get(o.list), renumbered)
 	}
 	l.unscanned = len(l.owners)
 	l.schedule.renumber(renumbered)

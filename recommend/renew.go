@@ -75,14 +75,10 @@ func (l *Lists) takeUp(changed []List, running **batch) []List {
 			l.schedule.mark(node)
 		}
 		o.degree, o.update = int32(len(b.view.graph.Arcs(graph.Out, node).Heads)), b.update
-		if o.state == knownList && slices.EqualFunc(items, o.items, l.alike) {
+		if o.state == knownList && slices.EqualFunc(items, l.itemsOf(node), l.alike) {
 			continue
 		}
-		l.setState(node, knownList)
-		o.items = append(o.items[:0], items...)
-		for _, it := range items {
-			l.held.Add(it.Key)
-		}
+		l.keep(node, items)
 		changed = append(changed, l.listOf(node))
 	}
 	return changed
@@ -99,10 +95,10 @@ func (l *Lists) stripped(owner graph.Node, items []item) []item {
 
 // strip does so to an owner's list, and reports whether that changed it.
 func (l *Lists) strip(node graph.Node) bool {
-	o := &l.owners[node]
-	before := len(o.items)
-	o.items = l.stripped(node, o.items)
-	return len(o.items) < before
+	list := &l.owners[node].list
+	before := list.items
+	list.items = int32(len(l.stripped(node, l.slots.get(*list))))
+	return list.items < before
 }
 
 // scan strips some lists of the nodes that were hidden or lost their last follower. That takes far less than

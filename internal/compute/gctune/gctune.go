@@ -28,7 +28,9 @@ func retune(struct{}) {
 	runtime.AddCleanup(new(*byte), retune, struct{}{}) // runs after the next collection
 }
 
+// percent allows three to eight times the memory that holds pointers. Those of a graph lead to small pages all over the
+// heap and are slow to follow, so it takes the upper end while that is within a quarter of the live heap.
 func percent(live, scanned uint64) int {
-	allowance := max(leastAllowance, 3*scanned)
+	allowance := max(leastAllowance, 3*scanned, min(8*scanned, live/4))
 	return int(min(400, max(10, 100*allowance/max(1, live))))
 }

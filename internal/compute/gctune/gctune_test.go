@@ -25,3 +25,21 @@ func TestThePaceFollowsTheHeap(t *testing.T) {
 	runtime.KeepAlive(numbers)
 	await(400)
 }
+
+func TestTheAllowanceOfGarbage(t *testing.T) {
+	const megabyte = 1 << 20
+	for name, c := range map[string]struct {
+		live, scanned uint64
+		percent       int
+	}{
+		"a small heap":        {48, 10, 200},
+		"only numbers":        {4000, 1, 10},
+		"a graph":             {1000, 25, 20},
+		"a graph's old pages": {1000, 60, 25},
+		"mostly pointers":     {1000, 500, 150},
+	} {
+		if got := percent(c.live*megabyte, c.scanned*megabyte); got != c.percent {
+			t.Errorf("%s: %d%%, want %d%%", name, got, c.percent)
+		}
+	}
+}
