@@ -2,6 +2,7 @@ package edgefile
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -214,6 +215,14 @@ func isMatrix(rows []row) bool {
 	return width > 2 && len(rows) > 2 && len(cells) == width*len(rows) && all(cells, isNumber) && (isSquare || isSparse || every(rows, 0, isFraction))
 }
 
+// holdsOps knows a few words that are never at the other end, with a removal among them.
+func (f *file) holdsOps(values, ids []string) bool {
+	const mostOps = 4
+	uses := count(values)
+	words := slices.Collect(maps.Keys(uses))
+	return len(words) > 1 && len(words) <= mostOps && shared(uses, count(ids)) == 0 && slices.ContainsFunc(words, f.removalAmong(words))
+}
+
 // checkEnds stops where the columns that were taken for the ends may not be.
 func (f *file) checkEnds(c columns, reading string) error {
 	rows := withoutNulls(f.rows)
@@ -225,7 +234,11 @@ func (f *file) checkEnds(c columns, reading string) error {
 	hasSpare := len(rows[0].fields) > 2 && (hasHeader || thirdIsSpare)
 	var cause, otherwise string
 	for _, pair := range [][2]int{{c.src, c.dst}, {c.dst, c.src}} {
-		if why, advice := notIDs(rows, pair[0], pair[1], hasHeader, hasSpare); why != "" && cause == "" {
+		why, advice := notIDs(rows, pair[0], pair[1], hasHeader, hasSpare)
+		if thirdIsSpare && hasSpare && f.holdsOps(columnOf(rows, pair[0]), columnOf(rows, pair[1])) {
+			why, advice = "may say which rows are deletes", fmt.Sprintf("pass --op %d, and name the ends with --src and --dst", pair[0]+1)
+		}
+		if why != "" && cause == "" {
 			cause, otherwise = fmt.Sprintf("column %d %s", pair[0]+1, why), advice
 		}
 	}

@@ -28,6 +28,7 @@ func testdata(name string) string { return string(must(os.ReadFile(filepath.Join
 // Each file stops with a message, and is read rightly when that is followed.
 func TestFilesThatStopAndWhatSettlesThem(t *testing.T) {
 	ends, adjacency, third := Options{Src: "1", Dst: "2"}, Options{Adjacency: true}, Options{Dst: "3"}
+	opFirst := Options{Op: "1", Src: "2", Dst: "3"}
 	for _, c := range []struct {
 		content, message, settings string
 		opts                       Options
@@ -49,6 +50,12 @@ func TestFilesThatStopAndWhatSettlesThem(t *testing.T) {
 		{"<a> <knows> <b> .\n<a> <knows> <c> .\n", "--dst 3", "", third, "<a>><b> <a>><c>"},
 		{"01\t_hypernym\t02\n01\t_hypernym\t03\n", "--dst 3", "", third, "01>02 01>03"},
 		{"ann,5,bob\nbob,3,cy\ncy,5,ann\n", "--dst 3", "", third, "ann>bob bob>cy cy>ann"},
+		{"I,ann,bob\nI,bob,cy\nD,ann,bob\n", "--op 1", "INSERT_WORDS=I DELETE_WORDS=D", opFirst, "ann>bob bob>cy -ann>bob"},
+		{"insert,1,2\ndelete,1,2\n", "--op 1", "", opFirst, "1>2 -1>2"},
+		{"+ 1 2\n+ 2 3\n- 1 2\n", "--op 1", "INSERT_WORDS=+ DELETE_WORDS=-", opFirst, "1>2 2>3 -1>2"},
+		{"ann remove bob\nann add bob\n", "--op 2", "INSERT_WORDS=add DELETE_WORDS=remove", Options{Src: "1", Op: "2", Dst: "3"}, "-ann>bob ann>bob"},
+		{"1 2 +\n2 3 +\n1 2 -\n", "--op 3", "", Options{Op: none}, "1>2 2>3 1>2"},
+		{"src,dst,x\n" + strings.Repeat("1,2,I\n", 3000) + "1,2,D\n", "line 3002", "", Options{Op: none}, strings.Repeat("1>2 ", 3000) + "1>2"},
 		{testdata("adjacency-list.txt"), "--adjacency", "", adjacency, "7>10 7>11 7>12 7>19 1>11 1>13 1>14 5>10 5>14 3>12 3>13 3>15"},
 		{testdata("adjacency-list-counted.txt"), "--adjacency", "", adjacency, "0>7 0>8 0>9 1>7 1>9 2>8 2>10 2>11 2>12 3>7 3>12 4>9 4>10"},
 		{"#-c\n# GMT Fri\n# \nann bob cy\nbob cy\ncy\n", "--adjacency", "", adjacency, "ann>bob ann>cy bob>cy"},

@@ -160,16 +160,28 @@ func (f *file) watchSpareColumns(rows []row) error {
 	}
 	for _, column := range f.spare() {
 		name, words := cmp.Or(field(f.names, column), strconv.Itoa(column+1)), slices.Collect(maps.Keys(count(columnOf(rows, column))))
-		areLetters := len(words) > 1 && all(words, func(word string) bool { return len(word) == 1 && strings.ContainsAny(word, "cdiruCDIRU") })
 		switch {
 		case f.cols.deleted == absent && codec.NamesDeletion(name):
 			f.watched = append(f.watched, watched{column, marksDeletion, fmt.Sprintf("set %sDELETED_FIELD=%s", config.Prefix, name)})
 		case f.cols.op == absent && f.cols.deleted != computed && len(words) <= mostWords && slices.ContainsFunc(words, isWord):
-			says := func(word string) bool { return f.ops.SaysRemoval(word) || areLetters && strings.EqualFold(word, "d") }
-			f.watched = append(f.watched, watched{column, says, fmt.Sprintf("pass --op %s or set %sOP_FIELD", name, config.Prefix)})
+			f.watched = append(f.watched, watched{column, f.removalAmong(words), fmt.Sprintf("pass --op %s or set %sOP_FIELD", name, config.Prefix)})
 		}
 	}
 	return f.checkActions(f.cols, f.names, rows[0].fields)
+}
+
+// removalAmong returns a test for the removals in a column that has these words. D and - count only beside their like.
+func (f *file) removalAmong(words []string) func(string) bool {
+	mark := ""
+	for _, marks := range []string{"dciru", "-+"} { // the removal first
+		isMark := func(word string) bool { return len(word) == 1 && strings.Contains(marks, strings.ToLower(word)) }
+		if all(words, isMark) && (len(words) > 1 || !strings.EqualFold(words[0], marks[:1])) {
+			mark = marks[:1]
+		}
+	}
+	return func(word string) bool {
+		return word != "" && (f.ops.SaysRemoval(word) || strings.EqualFold(word, mark))
+	}
 }
 
 func (f *file) checkWatched(r *row) error {
