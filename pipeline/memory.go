@@ -78,7 +78,7 @@ func EstimateMemory(o Options, size Size) int64 {
 	var ranker int64 // while it is fitted: its examples, and the pages that it has edited
 	if o.Live && (o.Lists.Length > 0 || o.Lists.Queries) {
 		ranker = 8*edges + min(150<<20, 4000*edges)
-		bytes += int64(size.Served)*int64(8*o.Lists.Length) + 100*nodes + ranker
+		bytes += int64(size.Served)*int64(8*o.Lists.Length) + 80*nodes + ranker
 	}
 	if o.Method == config.MethodNRP {
 		return bytes + 10*vector*nodes
