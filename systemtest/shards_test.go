@@ -118,6 +118,7 @@ func TestARollingUpgradeFromTheLastRelease(t *testing.T) {
 			t.Parallel()
 			r := newStream(newSystem(t))
 			r.Settings["SHARDS"] = strconv.Itoa(shards)
+			r.method.LocalDim, r.method.RMax = 0, 1e-5 // the space keeps those of 0.2.0
 			r.Watch()
 			members := awaitShared(shards, r.startBinary(releasedBinary, nil), r.startBinary(releasedBinary, nil), r.startBinary(releasedBinary, nil))
 			for i, share := range r.moments(len(members)) {

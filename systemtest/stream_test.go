@@ -33,10 +33,11 @@ type stream struct {
 	subset []string
 	sent   int
 	window int
+	method oracle.Options // what the vectors are made with
 }
 
 func newStream(s *system) *stream {
-	r := &stream{system: s, random: newRandom(s.t), window: 2000}
+	r := &stream{system: s, random: newRandom(s.t), window: 2000, method: oracle.Defaults(false)}
 	tracked := 1000
 	switch {
 	case long && dataDir != "":
@@ -110,7 +111,7 @@ func (r *stream) verify() {
 		}
 	}
 	const least = 0.77
-	rebuilt, agreement := oracle.Rebuild(edges, r.subset, oracle.Defaults(false)), 0.0
+	rebuilt, agreement := oracle.Rebuild(edges, r.subset, r.method), 0.0
 	testbed.Eventually(r.t, func() error { // local blocks wait for the sweep
 		agreement = oracle.Agreement(r.Values(), rebuilt)
 		return testbed.Unless(agreement >= least, "the agreement with a rebuild is %.3f, and below %v", agreement, least)
