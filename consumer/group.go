@@ -115,10 +115,7 @@ func leave(group *kafka.ConsumerGroup) {
 func (g *Group) Rejoin() { g.rejoin.Raise() }
 
 func (g *Group) declare() candidacy {
-	select {
-	case <-g.rejoin:
-	default:
-	}
+	g.rejoin.Clear()
 	fitness := g.options.Fitness()
 	c := candidacy{
 		Warm: fitness.Warm && !fitness.CutOff, CutOff: fitness.CutOff,

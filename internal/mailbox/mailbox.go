@@ -39,3 +39,11 @@ func (s Signal) Raise() {
 	default:
 	}
 }
+
+// Clear takes back a Raise that has not fired yet, and never waits.
+func (s Signal) Clear() {
+	select {
+	case <-s:
+	default:
+	}
+}

@@ -5,6 +5,8 @@ import (
 	"net"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+
+	"example.com/treeline/internal/mailbox"
 )
 
 // listenOn has a broker listen on address and tell clients another. Either may be empty, for kfake's choice.
@@ -30,43 +32,33 @@ func (l brokerListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return brokerConn{conn, make(chan struct{}, 1)}, nil
+	return brokerConn{conn, mailbox.NewSignal()}, nil
 }
 
 // brokerConn hides that a client has hung up until its request is answered. Apache Kafka ends the session of a member
 // that died while it joined. kfake may start no timer for one that it knows is gone, and then keeps it for ever.
 type brokerConn struct {
 	net.Conn
-	unanswered chan struct{}
+	unanswered mailbox.Signal
 }
 
 func (c brokerConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if err != nil {
-		c.unanswered <- struct{}{}
-		c.answer()
+		c.unanswered <- struct{}{} // waits until it is clear
+		c.unanswered.Clear()
 		return n, err
 	}
-	select {
-	case c.unanswered <- struct{}{}:
-	default:
-	}
+	c.unanswered.Raise()
 	return n, nil
 }
 
 func (c brokerConn) Write(p []byte) (int, error) {
-	c.answer()
+	c.unanswered.Clear()
 	return c.Conn.Write(p)
 }
 
 func (c brokerConn) Close() error {
-	defer c.answer()
+	defer c.unanswered.Clear()
 	return c.Conn.Close()
-}
-
-func (c brokerConn) answer() {
-	select {
-	case <-c.unanswered:
-	default:
-	}
 }
