@@ -300,12 +300,13 @@ func (l *Lists) IsUnknown(id string) bool {
 // Adopt takes note of another engine's lists, which are then kept free of neighbours and of nodes that no list may
 // hold, long before all are renewed. It returns those that hold one now, without it.
 func (l *Lists) Adopt(lists []List) (corrected []List) {
+	var items []item
 	for _, list := range lists {
 		node, found := l.view.graph.FindKnown(list.ID)
 		if !found || l.owners[node].state == notServed || l.owners[node].state == knownList {
 			continue
 		}
-		var items []item
+		items = items[:0]
 		for _, scored := range list.Items {
 			if target, found := l.view.graph.FindKnown(scored.ID); found && l.view.mayHold(node, target) {
 				items = append(items, item{Key: target, Score: scored.Score})
