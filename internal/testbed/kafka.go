@@ -32,7 +32,7 @@ type Kafka struct {
 // NewKafka starts a cluster, of one broker unless the options say otherwise.
 func NewKafka(t testing.TB, options ...kfake.Opt) *Kafka {
 	t.Helper()
-	base := []kfake.Opt{kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(100 * time.Millisecond), listenOn("", nil)}
+	base := []kfake.Opt{kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(100 * time.Millisecond), listenOn(t, "", nil)}
 	k := &Kafka{t: t, options: slices.Concat(base, options)}
 	k.Start()
 	k.Addr = k.ListenAddrs()[0]
@@ -45,7 +45,7 @@ func NewDurableKafka(t testing.TB) *Kafka {
 	t.Helper()
 	behind := Loopback(FreePort(t))
 	proxy := NewProxy(t, behind)
-	k := NewKafka(t, kfake.DataDir(t.TempDir()), listenOn(behind, proxy.listener.Addr()))
+	k := NewKafka(t, kfake.DataDir(t.TempDir()), listenOn(t, behind, proxy.listener.Addr()))
 	k.Proxy = proxy
 	return k
 }

@@ -3,6 +3,7 @@ package testbed
 import (
 	"cmp"
 	"net"
+	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
@@ -10,12 +11,14 @@ import (
 )
 
 // listenOn has a broker listen on address and tell clients another. Either may be empty, for kfake's choice.
-func listenOn(address string, advertised net.Addr) kfake.Opt {
+func listenOn(t testing.TB, address string, advertised net.Addr) kfake.Opt {
 	return kfake.ListenFn(func(network, chosen string) (net.Listener, error) {
-		listener, err := net.Listen(network, cmp.Or(address, chosen))
-		if err != nil {
-			return nil, err
-		}
+		var listener net.Listener
+		// After a restart, a process that another test is starting may still hold the last listener.
+		Eventually(t, func() (err error) {
+			listener, err = net.Listen(network, cmp.Or(address, chosen))
+			return err
+		})
 		return brokerListener{listener, cmp.Or(advertised, listener.Addr())}, nil
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,10 +22,9 @@ type Redis struct {
 	Addr   string
 	Client *redis.Client // with no credentials
 
-	t       testing.TB
-	port    int
-	args    []string
-	process *exec.Cmd
+	t      testing.TB
+	port   int
+	server *Server // nil for miniredis
 }
 
 // NewRedis starts a real redis-server, which saves only when told to.
@@ -35,14 +35,12 @@ func NewRedis(t testing.TB, args ...string) *Redis {
 
 func newRedis(t testing.TB, before, after []string) *Redis {
 	t.Helper()
-	r := &Redis{t: t, port: FreePort(t)}
-	r.Addr = Loopback(r.port)
-	r.args = append(append(before, "--bind", "127.0.0.1", "--port", strconv.Itoa(r.port), "--dir", t.TempDir()), after...)
+	program, port := Need(t, "redis-server"), FreePort(t)
+	args := slices.Concat(before, []string{"--bind", "127.0.0.1", "--port", strconv.Itoa(port), "--dir", t.TempDir(), "--loglevel", "warning"}, after)
+	r := &Redis{t: t, port: port, Addr: Loopback(port)}
+	r.server = startServer(t, "Redis at "+r.Addr, func() *exec.Cmd { return exec.Command(program, args...) })
 	r.Client = redis.NewClient(&redis.Options{Addr: r.Addr, DialerRetries: 1})
-	t.Cleanup(func() {
-		_ = r.Client.Close()
-		r.Kill()
-	})
+	t.Cleanup(func() { _ = r.Client.Close() })
 	r.Start()
 	return r
 }
@@ -68,13 +66,11 @@ func AnyRedis(t testing.TB) *Redis {
 // URL is the server's value for REDIS_URL.
 func (r *Redis) URL() string { return "redis://" + r.Addr }
 
-// Start starts the server again after Kill, with what it last saved.
+// Start starts the server again after Kill, with what it last saved, and waits until it listens.
 func (r *Redis) Start() {
 	r.t.Helper()
-	r.process = exec.Command(Need(r.t, "redis-server"), r.args...)
-	dieWithTest(r.process)
-	Must(r.t, r.process.Start())
-	Eventually(r.t, func() error {
+	r.server.Start()
+	r.server.await(r.t, func() error {
 		conn, err := net.Dial("tcp", r.Addr)
 		if err != nil {
 			return err
@@ -84,13 +80,7 @@ func (r *Redis) Start() {
 }
 
 // Kill ends the server at once.
-func (r *Redis) Kill() {
-	if r.process != nil {
-		_ = r.process.Process.Kill()
-		_ = r.process.Wait()
-		r.process = nil
-	}
-}
+func (r *Redis) Kill() { r.server.Kill() }
 
 // NewRedisCluster starts three masters that share the slots.
 func NewRedisCluster(t testing.TB) (nodes []*Redis, client *redis.ClusterClient) {

@@ -4,8 +4,6 @@ package testbed
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -60,24 +58,6 @@ func Unless(ok bool, format string, args ...any) error {
 	}
 	return fmt.Errorf(format, args...)
 }
-
-// FreePort lies below the ports that the system hands out, so it stays free while a server restarts.
-func FreePort(t testing.TB) int {
-	t.Helper()
-	var port int
-	Eventually(t, func() error {
-		port = 10000 + rand.N(20000)
-		listener, err := net.Listen("tcp", Loopback(port))
-		if err != nil {
-			return err
-		}
-		return listener.Close()
-	})
-	return port
-}
-
-// Loopback is the address of a port.
-func Loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
 
 // Log gathers text that one goroutine may read while another writes.
 type Log struct {
