@@ -66,33 +66,6 @@ func withoutNulls(rows []row) []row {
 	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return codec.IsNullWord(r.field(0)) || codec.IsNullWord(r.field(1)) })
 }
 
-// checkNotNull refuses an id that is a word for NULL, unless the other ids of its column may be words too.
-func (f *file) checkNotNull(end int, id string) error {
-	id = strings.TrimPrefix(id, []string{f.own.SrcPrefix, f.own.DstPrefix}[end])
-	if f.endSamples[end] == nil || len(id) > len("undefined") || !codec.IsNullWord(id) {
-		return nil
-	}
-	others := f.endSamples[end]
-	isLikeFirst := func(other string) bool {
-		return strings.TrimRight(other, digits) == strings.TrimRight(others[0], digits)
-	}
-	isOdd := len(others) > 1 && all(others, hasDigit) && (id != "NA" || all(others, isLikeFirst)) // NA is also Namibia
-	if isOdd || slices.Contains(f.nullHubs[end], id) || id == "NULL" || strings.ContainsAny(id, `\<(#[`) {
-		return fmt.Errorf("the id %s looks like a word for NULL: skip such rows with %sWHERE='value.%s != %s', or pass --null-ids if it is a node",
-			id, config.Prefix, roles[end], strconv.Quote(id))
-	}
-	f.endSamples[end] = append(others[:0:0], id) // judged once
-	return nil
-}
-
-// nullHubs returns the words for NULL, as programs spell them, that recur at one end and never stand at the other.
-func nullHubs(ids, otherEnd []string) []string {
-	uses, areCodes := count(ids), all(ids, func(id string) bool { return len(id) == 2 && id == strings.ToUpper(id) })
-	return slices.DeleteFunc(strings.Fields("NA N/A NaN nan NaT None null undefined"), func(word string) bool {
-		return uses[word] < 2 || areCodes || slices.Contains(otherEnd, word)
-	})
-}
-
 // resemblesIDs reports whether other rows hold ids like the words in these columns of header: node7 for node1.
 func resemblesIDs(header row, columns [2]int, rows []row) bool {
 	alike := func(r row, column int) bool {

@@ -27,6 +27,7 @@ type batcher struct {
 	now   int64            // what times are judged by, or 0
 	endOf map[string]uint8 // where the ends are two kinds of node with one prefix, the end at which each id was seen
 	unmet map[string]bool  // ids from the file of nodes, until an edge has one
+	nulls nullWords
 
 	isTimed, inOrder, hasRemoval, hasWeight bool
 	edges                                   []uint64 // hashed, while someone watches
@@ -41,7 +42,7 @@ func (r *Reader) newBatcher() *batcher {
 	for range batches {
 		b.free <- make([]event.Event, 0, batchEvents)
 	}
-	b.batch, b.endOf = <-b.free, map[string]uint8{}
+	b.batch, b.endOf, b.nulls = <-b.free, map[string]uint8{}, nullWords{}
 	if r.settings.TTL > 0 && r.export == nil {
 		b.now = time.Now().UnixMilli()
 	}
@@ -128,7 +129,7 @@ func (b *batcher) check(e *event.Event) error {
 	isApart := part.declared.twoKinds != "" && e.Op == event.Insert && !part.opts.SharedIDs && records.SrcPrefix == records.DstPrefix
 	for end, id := range [2]string{e.Src, e.Dst} {
 		if id != "" && id[len(id)-1] > '9' || strings.HasSuffix(id, ")") {
-			if err := part.checkNotNull(end, id); err != nil {
+			if err := b.nulls.check(part, end, id); err != nil {
 				return err
 			}
 		}

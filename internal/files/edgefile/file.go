@@ -29,16 +29,15 @@ type file struct {
 	times       *spelling[int64]
 
 	// Of text and Parquet.
-	names      []string // the header's, and then the folder's
-	width      int
-	cols       columns
-	members    map[string]int // the columns that expressions and ROW_KEY read
-	ops        *codec.Ops
-	watched    []watched
-	endSamples [2][]string
-	nullHubs   [2][]string
-	direction  string // what the first row's Type says
-	hasNodes   bool   // APOC's export has the nodes in rows with no ends
+	names     []string // the header's, and then the folder's
+	width     int
+	cols      columns
+	members   map[string]int // the columns that expressions and ROW_KEY read
+	ops       *codec.Ops
+	watched   []watched
+	ends      [2]*idSample // nil if any word is an id
+	direction string       // what the first row's Type says
+	hasNodes  bool         // APOC's export has the nodes in rows with no ends
 
 	// Of text.
 	rows     []row // the first ones under the header

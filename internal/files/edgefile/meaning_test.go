@@ -209,6 +209,8 @@ func TestSettingsApplyToFiles(t *testing.T) {
 		{"src,dst\n1,2\nNA,3\n2,3\n", "", Options{}, "a word for NULL"},
 		{"src,dst\nu1,i1\nu2,i2\nu3,nan\n", "", Options{}, "value.dst != \"nan\""},
 		{"src,dst\nann,hat\nNone,cap\nbob,hat\nNone,pen\n", "", Options{}, "value.src != \"None\""},
+		{"src,dst\n" + strings.Repeat("ann,hat\n", 2000) + "None,cap\nNone,pen\n", "", Options{}, "line 2003: the id None"},
+		{"src,dst\na1,hat\nb2,cap\nNA,pen\nNone,pen\n", "", Options{}, "line 5: the id None"},
 		{"src,dst\nann,NA\nbob,cy\ncy,NA\n", "", Options{}, "a word for NULL"},
 		{"src,dst\nann,nan\nbob,nan\nnan,ann\n", "", Options{}, "ann>nan bob>nan nan>ann"},
 		{"src,dst\nDE,NA\nFR,NA\nFR,DE\n", "", Options{}, "DE>NA FR>NA FR>DE"},
@@ -239,6 +241,35 @@ func TestSettingsApplyToFiles(t *testing.T) {
 		namesCause := strings.HasPrefix(got, "error") && !strings.Contains(c.want, ">") && strings.Contains(got, c.want)
 		if got != c.want && !namesCause {
 			t.Errorf("%.70q under %s gave %.300s; want %s", c.content, c.settings, got, c.want)
+		}
+	}
+}
+
+func TestAWordForNullIsNeverANodeInSilence(t *testing.T) {
+	for _, c := range []struct {
+		parts []string
+		opts  Options
+		want  string
+	}{
+		{[]string{"ann,hat\nNone,cap\nbob,hat\n"}, Options{}, "None was read as a node"},
+		{[]string{"ann,nan\nbob,nan\nnan,ann\n"}, Options{}, "nan was read as a node"},
+		{[]string{"ann,hat\nNone,cap\n", "None,pen\nbob,hat\n"}, Options{}, "line 2: the id None looks like a word for NULL"},
+		{[]string{"ann,hat\nNone,cap\n", "None,pen\nbob,hat\n"}, Options{NullIDs: true}, ""},
+		{[]string{"DE,NA\nFR,NA\nFR,DE\n"}, Options{}, ""},
+		{[]string{"ann,Nat\nbob,Nat\n"}, Options{}, ""},
+	} {
+		folder := t.TempDir()
+		for i, rows := range c.parts {
+			must(0, os.WriteFile(filepath.Join(folder, fmt.Sprint("part-", i, ".csv")), []byte("src,dst\n"+rows), 0o600))
+		}
+		r := must(Open(t.Context(), folder, Settings{}, c.opts))
+		err := r.Each(func([]event.Event) error { return nil })
+		said := strings.Join(r.Summary().Warnings, "\n")
+		if err != nil {
+			said = err.Error()
+		}
+		if !strings.Contains(said, c.want) || c.want == "" && said != "" {
+			t.Errorf("%q gave %q; want %q", c.parts, said, c.want)
 		}
 	}
 }

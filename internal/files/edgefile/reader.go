@@ -187,6 +187,7 @@ func (r *Reader) Each(use func([]event.Event) error) error {
 		out.free <- batch[:0]
 	}
 	r.summary = out.records.Summary
+	r.summary.Warnings = append(r.summary.Warnings, out.nulls.warnings()...)
 	if out.records.decoder == nil && r.first.ops != nil && r.first.cols.op >= 0 { // no decoder has judged the words
 		r.summary.Warnings = append(r.summary.Warnings, codec.NewDecoder(codec.Options{Records: r.first.own}).TakeWarnings()...)
 	}

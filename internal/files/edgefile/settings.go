@@ -57,8 +57,7 @@ func (f *file) findColumns() (err error) {
 	}
 	for end, column := range at.list()[:2] {
 		if !f.opts.NullIDs {
-			f.endSamples[end] = slices.DeleteFunc(columnOf(rows, column), func(id string) bool { return id == "" || codec.IsNullWord(id) })
-			f.nullHubs[end] = nullHubs(columnOf(rows, column), columnOf(rows, at.list()[1-end]))
+			f.ends[end] = newIDSample(columnOf(rows, column))
 		}
 	}
 	f.direction = cmp.Or(columnOf(rows, at.direction)...)
