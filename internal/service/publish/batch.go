@@ -53,11 +53,14 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 	if q < background {
 		size, waiting = windowBatchSize, 4 // the stages take about equally long, so each one's delays would stall the others
 	}
-	var failure atomic.Pointer[error] // the first; no stage begins a batch after it
+	writing, cancel := withGrace(ctx)
+	defer cancel()
+	ctx, fail := context.WithCancelCause(ctx) // no batch is begun after it
+	defer fail(nil)
 	computed := make(chan *batch, waiting)
 	go func() {
 		defer close(computed)
-		for taken := 0; taken < n && failure.Load() == nil && (enough == nil || !enough(taken)); taken += size {
+		for taken := 0; taken < n && ctx.Err() == nil && (enough == nil || !enough(taken)); taken += size {
 			if q == urgent && n > windowBatchSize {
 				size = max(batchSize/2, min(size, (n-taken)/2)) // nothing overlaps with the writing of the last
 			}
@@ -68,27 +71,46 @@ func (t *Term) drain(ctx context.Context, k *table, q queue, n int, enough func(
 			computed <- b
 		}
 	}()
-	stage := func(in <-chan *batch, work func(context.Context, *table, *batch) error) <-chan *batch {
-		out := make(chan *batch, waiting)
-		go func() {
-			defer close(out)
-			for b := range in {
-				if first := failure.Load(); first != nil {
-					b.err = *first
-				} else if b.err = work(ctx, k, b); b.err != nil {
-					failure.CompareAndSwap(nil, new(b.err))
-				}
-				out <- b
-			}
-		}()
-		return out
-	}
-	var err error
-	for b := range stage(stage(computed, t.prepare), t.writeRedis) {
+	prepared := stage(computed, fail, func(b *batch) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return t.prepare(writing, k, b)
+	})
+	for b := range stage(prepared, fail, func(b *batch) error { return t.writeRedis(writing, k, b) }) {
 		t.finish(k, b)
-		err = b.err
 	}
-	return err
+	return context.Cause(ctx)
+}
+
+// stage passes on every batch. It works on those that have not failed, until its own work does.
+func stage(in <-chan *batch, fail func(error), work func(*batch) error) <-chan *batch {
+	out := make(chan *batch, cap(in))
+	go func() {
+		defer close(out)
+		var err error
+		for b := range in {
+			if b.err == nil && err == nil {
+				if err = work(b); err != nil {
+					fail(err)
+				}
+			}
+			b.err = cmp.Or(b.err, err)
+			out <- b
+		}
+	}()
+	return out
+}
+
+// withGrace outlasts ctx by a little, so that an orderly stop leaves no batch in the topic that Redis lacks.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	const grace = 2 * time.Second
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	forget := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return longer, func() {
+		forget()
+		cancel()
+	}
 }
 
 func (t *Term) beforeWriting(ctx context.Context, k *table, q queue) error {

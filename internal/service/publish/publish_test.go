@@ -144,6 +144,34 @@ func TestEverNewIDsDoNotPileUpDuringAnOutage(t *testing.T) {
 	r.expect(fixed{"stays": {1, 0}})
 }
 
+func TestAStopInTheSweepLeavesRedisEqualToTheTopic(t *testing.T) {
+	const nodes = 8 * batchSize
+	r := newRig(t)
+	testbed.Must(t, r.Kafka.CreateTopic(r.Topic("embeddings"), 1, nil))
+	term := r.lead(numbered(nodes, 0))
+	moved := numbered(nodes, 1)
+	term.Submit(moved.at(1))
+	r.turn(term)
+	term.SubmitSweep(moved.all(), nil)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	r.Kafka.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		stop()
+		return nil, nil, false
+	})
+	if err := term.Run(ctx); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the term ends with %v", err)
+	}
+	renewed := 0
+	for _, values := range r.Values() {
+		renewed += int(values[1])
+	}
+	if renewed != batchSize {
+		t.Fatalf("Redis has %d new vectors, want the batch of %d that was begun", renewed, batchSize)
+	}
+	r.AwaitTopicEqualsRedis()
+}
+
 func TestATakeoverReadsOnlyTheTailOfTheTopic(t *testing.T) {
 	r := newRig(t)
 	r.lead(fixed{"a": {1, 0}})
