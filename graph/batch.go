@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/treeline/internal/compute/hugepage"
+	"example.com/treeline/internal/compute/kernel"
 )
 
 // batch is the staged changes, in order. A column is empty while it would hold only its usual value.
@@ -164,6 +165,8 @@ func (s *sorter) byTail(b *batch, ofChunk []uint32, visit func(tail Node, change
 		pair := &b.ends[c/2]
 		ends[i] = [2]Node{pair[c%2], pair[1-c%2]}
 	}
+	prefetchColumn(b.weights, ofChunk)
+	prefetchColumn(b.times, ofChunk)
 	var next [chunkNodes + 1]uint32
 	for _, pair := range ends {
 		next[uint32(pair[0])%chunkNodes+1]++
@@ -183,5 +186,14 @@ func (s *sorter) byTail(b *batch, ofChunk []uint32, visit func(tail Node, change
 			visit(first+Node(i), changes[from:to])
 		}
 		from = to
+	}
+}
+
+func prefetchColumn[T any](column []T, ofChunk []uint32) {
+	if len(column) == 0 {
+		return
+	}
+	for _, c := range ofChunk {
+		kernel.Prefetch(column[c/2:][:1])
 	}
 }
