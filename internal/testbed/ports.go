@@ -39,5 +39,9 @@ func tryBind(port int) error {
 		return err
 	}
 	defer func() { _ = syscall.Close(socket) }()
+	// Go's first exec on Linux also clones without the lock. There this lets a server bind beside the copy.
+	if err := syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1); err != nil {
+		return err
+	}
 	return syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
 }
